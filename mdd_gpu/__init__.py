@@ -1,0 +1,3 @@
+"""Model-driven GPU programming. The supported interface is the `mdd-gpu` command."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,201 @@
+"""Matches a step's buffers and arguments with the ports and parameters of what it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks import program as ir
+from mdd_gpu.checks.values import Scope, Values
+from mdd_gpu.model import expressions as ex
+from mdd_gpu.model.diagnostics import Fix
+from mdd_gpu.model.tree import describe, find_all
+from mdd_gpu.model.types import UNKNOWN
+
+
+@dataclass(frozen=True)
+class Signature:
+    ports: Mapping[ir.Port, ir.Side]
+    parameters: tuple[ir.Parameter, ...]
+
+
+class Bound(NamedTuple):
+    accesses: tuple[ir.Access, ...]
+    buffers: tuple[ir.Buffer, ...]
+    arguments: tuple[ex.Expr, ...]
+    requirements: tuple[ir.Requirement, ...]
+
+
+class Binder:
+    """Works for the steps of one routine."""
+
+    def __init__(self, values: Values, buffers: Mapping[mm.Buffer, ir.Buffer]) -> None:
+        self.values = values
+        self.report = values.report
+        self.buffers = buffers
+        self.by_name = {buffer.name: buffer for buffer in buffers.values()}
+
+    def host_reads(self, *expressions: ex.Expr | None) -> tuple[ir.Access, ...]:
+        return ir.host_reads(self.by_name, *expressions)
+
+    def buffer(self, element: mm.Element, feature: str) -> ir.Buffer | None:
+        buffer = getattr(element, feature)
+        if buffer is None:
+            self.report.missing_reference(element, feature)
+        elif buffer not in self.buffers:
+            message = f"{describe(buffer)} belongs to another routine"
+            self.report.add(element, "dangling-reference", message, feature=feature)
+        return self.buffers.get(buffer)
+
+    def unresolved(self, step: mm.Step) -> ir.Step:
+        """Stands in for a step with an error. It might write its buffers, so no further error follows."""
+        buffers = [self.buffers[b.buffer] for b in find_all(step, mm.Binding) if b.buffer in self.buffers]
+        accesses = tuple(ir.Access(buffer, side, False, True) for buffer in buffers for side in ir.SIDES)
+        return ir.Step(*self.values.part(step), accesses)
+
+    def bind(self, step: mm.BoundStep, signature: Signature, scope: Scope, given: Scope | None = None) -> Bound:
+        bound = self._buffers(step, signature)
+        self._check_conflicts(step, bound)
+        fitting = {}
+        for port, (binding, buffer) in bound.items():
+            if self.check_alike(binding, buffer, port, f"port '{port.name}'"):
+                fitting[port] = binding, buffer
+            if port.writes:
+                self.check_writable(binding, buffer, signature.ports[port])
+            if isinstance(step, mm.Call) and buffer.is_constant and signature.ports[port] == ir.DEVICE:
+                message = f"'{buffer.name}' is in constant memory, so '{port.name}' must be there too"
+                self.report.add(binding, "constant-memory", message)
+        values: dict[str, ex.Expr] = {**(given or {}), **self._arguments(step, signature, scope)}
+        for port, (_, buffer) in fitting.items():
+            for extent, actual in zip(port.shape, buffer.shape, strict=True):
+                if isinstance(extent, ex.Name):
+                    values.setdefault(extent.name, actual)
+        arguments = tuple(self._value(step, signature, each, values) for each in signature.parameters)
+        requirements: list[ir.Requirement] = []
+        for port, (binding, buffer) in fitting.items():
+            wanted = [ex.substitute(extent, values) for extent in port.shape]
+            requirements += self.compare_extents(binding, buffer, wanted, f"port '{port.name}'")
+        accesses = self.host_reads(*arguments) + tuple(
+            ir.Access(buffer, signature.ports[port], port.reads, port.writes)
+            for port, (_, buffer) in bound.items()
+        )
+        distinct = {(each.found, each.wanted): each for each in reversed(requirements)}
+        buffers = tuple(buffer for _, buffer in bound.values())
+        return Bound(accesses, buffers, arguments, tuple(reversed(distinct.values())))
+
+    def _target(self, element: mm.Element, feature: str, valid: Mapping[str, object], seen: set[str]) -> str:
+        """The key of the port or parameter that a binding or argument is for; empty if it is wrong."""
+        target = getattr(element, feature)
+        key = self.report.keys.get(target, "")
+        removal = Fix("Remove it", "delete", self.report.keys[element])
+        if target is None:
+            self.report.missing_reference(element, feature, removal)
+        elif key not in valid:
+            message = f"{describe(target)} is not a {feature} of what this step runs"
+            self.report.add(element, "dangling-reference", message, feature=feature, fix=removal)
+        elif key in seen:
+            self.report.add(element, "conflicting-ports", f"the {feature} is given twice", fix=removal)
+        else:
+            seen.add(key)
+            return key
+        return ""
+
+    def _buffers(self, step: mm.BoundStep, signature: Signature) -> dict[ir.Port, tuple[mm.Binding, ir.Buffer]]:
+        ports = {port.key: port for port in signature.ports}
+        seen: set[str] = set()
+        found = {}
+        for binding in step.bindings:
+            if (key := self._target(binding, "port", ports, seen)) and (buffer := self.buffer(binding, "buffer")):
+                found[key] = binding, buffer
+        for key, port in ports.items():
+            if key not in seen:
+                fix = Fix(f"Connect a buffer to {port.name}", "connect", self.report.keys[step], key)
+                self.report.add(step, "unbound-port", f"port '{port.name}' has no buffer", fix=fix)
+        return {port: found[key] for key, port in ports.items() if key in found}
+
+    def _arguments(self, step: mm.BoundStep, signature: Signature, scope: Scope) -> dict[str, ex.Expr]:
+        parameters = {parameter.key: parameter for parameter in signature.parameters}
+        seen: set[str] = set()
+        found = {}
+        for argument in step.arguments if isinstance(step, mm.Invocation) else ():
+            if key := self._target(argument, "parameter", parameters, seen):
+                name, scalar = parameters[key].name, parameters[key].type
+                found[name] = self.values.expression(argument, "value", scope, scalar, name)
+        return found
+
+    def _value(
+        self, step: mm.Step, signature: Signature, parameter: ir.Parameter, values: dict[str, ex.Expr]
+    ) -> ex.Expr:
+        """The argument for a parameter. Completes `values` with it."""
+        name = parameter.name
+        from_shape = any(parameter.reference in port.shape for port in signature.ports)
+        if name not in values and parameter.default is not None and not from_shape:
+            values[name] = ex.Literal(parameter.default)
+        elif name not in values:
+            values[name] = ex.INVALID
+            if not from_shape:  # else the port that it would come from has been reported
+                fix = Fix(f"Pass a routine parameter {name}", "supply", self.report.keys[step], parameter.key)
+                self.report.add(step, "missing-argument", f"parameter '{name}' has no value", fix=fix)
+        try:
+            return ex.convert(values[name], parameter.type, name)
+        except ex.ExpressionError as error:
+            self.report.add(step, "type-mismatch", str(error))
+            return ex.INVALID
+
+    def _check_conflicts(self, step: mm.Step, bound: Mapping[ir.Port, tuple[mm.Binding, ir.Buffer]]) -> None:
+        first: dict[ir.Buffer, ir.Port] = {}
+        for port, (_, buffer) in bound.items():
+            earlier = first.setdefault(buffer, port)
+            if earlier is not port and (earlier.writes or port.writes):
+                message = (
+                    f"buffer '{buffer.name}' is bound to both '{earlier.name}' and '{port.name}', and is "
+                    "written through one of them; use one inout port, or a second buffer"
+                )
+                self.report.add(step, "conflicting-ports", message)
+
+    def check_writable(self, element: mm.Element, buffer: ir.Buffer, side: ir.Side) -> None:
+        if buffer.reads and not buffer.writes:
+            fix = self.report.setting(buffer.key, "role", "inout", f"Make {buffer.name} inout")
+            self.report.add(element, "write-to-input", f"it changes '{buffer.name}', which is an input", fix=fix)
+        elif buffer.is_constant and side == ir.DEVICE:
+            fix = self.report.setting(buffer.key, "memory", "default")
+            message = f"it changes '{buffer.name}', which is in constant memory"
+            self.report.add(element, "constant-memory", message, fix=fix)
+
+    def check_alike(self, element: mm.Element, buffer: ir.Buffer, other: ir.Array, words: str) -> bool:
+        """Checks type and rank, and tells whether the extents can be compared."""
+        if buffer.type is not other.type and UNKNOWN not in (buffer.type, other.type):
+            fix = self.report.setting(buffer.key, "type", other.type.name, f"Make {buffer.name} {other.type.name}")
+            message = f"buffer '{buffer.name}' is {buffer.type.name}, but {words} is {other.type.name}"
+            self.report.add(element, "type-mismatch", message, fix=fix)
+        if len(buffer.shape) != len(other.shape) and ex.is_valid(*buffer.shape, *other.shape):
+            message = (
+                f"buffer '{buffer.name}' has rank {len(buffer.shape)}, [{ex.show_list(buffer.shape)}], "
+                f"but {words} has rank {len(other.shape)}, [{ex.show_list(other.shape)}]"
+            )
+            self.report.add(element, "rank-mismatch", message)
+        return len(buffer.shape) == len(other.shape)
+
+    def compare_extents(
+        self, element: mm.Element, buffer: ir.Buffer, shape: Sequence[ex.Expr], words: str
+    ) -> list[ir.Requirement]:
+        """Reports extents that cannot be equal, and returns those that only a run can compare."""
+        requirements = []
+        for axis, (found, wanted) in enumerate(zip(buffer.shape, shape, strict=True)):
+            if not ex.is_valid(found, wanted) or found == wanted:
+                continue
+            subject = f"axis {axis} of '{buffer.name}'" if len(shape) > 1 else f"the length of '{buffer.name}'"
+            try:
+                wanted = ex.simplify(wanted)  # noqa: PLW2901
+            except ex.ExpressionError as error:
+                self.report.add(element, "expression", f"in the shape of {words}: {error}")
+                continue
+            gap = ex.difference(found, wanted)
+            if gap is None:
+                requirements.append(ir.Requirement(found, wanted, f"{subject} for {words}"))
+            elif gap:
+                message = f"{subject} is {ex.show(found)}, but {words} needs {ex.show(wanted)}"
+                self.report.add(element, "shape-mismatch", message)
+        return requirements

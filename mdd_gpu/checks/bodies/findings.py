@@ -1,0 +1,43 @@
+"""What parsing one body gives. Lines and columns count from 1, within the body."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from mdd_gpu.model.diagnostics import Severity
+
+
+class Problem(NamedTuple):
+    line: int
+    column: int
+    message: str
+    severity: Severity = "error"
+
+
+class Touch(NamedTuple):
+    """A use of a pointer. One that `escapes` hands it on, so that what happens to the data is not known."""
+
+    kind: Literal["reads", "writes", "escapes"]
+    line: int
+    in_loop: bool
+
+
+class Mention(NamedTuple):
+    """A name in the text that stands for something the model declares."""
+
+    kind: Literal["local", "function", "struct", "field"]
+    name: str  # a field is "Struct.field"
+    line: int
+    column: int
+
+
+@dataclass
+class Findings:
+    empty: bool = False
+    problems: list[Problem] = field(default_factory=list)
+    mentions: list[Mention] = field(default_factory=list)
+    library: dict[str, int] = field(default_factory=dict)  # the line of each name's first use
+    touches: dict[str, list[Touch]] = field(default_factory=dict)  # in the order that they take effect
+    macros: tuple[str, ...] = ()
+    shared_bytes: int = 0

@@ -1,0 +1,149 @@
+"""Turns what the bodies were found to do into diagnostics."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from mdd_gpu.checks import program as ir
+from mdd_gpu.checks.bodies import library
+from mdd_gpu.checks.bodies.findings import Findings, Problem
+from mdd_gpu.checks.bodies.parser import HeaderError, parse
+from mdd_gpu.checks.bodies.units import Body, bodies, context
+from mdd_gpu.checks.report import Report
+from mdd_gpu.model import lexer
+from mdd_gpu.model.diagnostics import Fix
+
+_WRITE_TO_CONST = ("read-only variable", "const-qualified type", "drops const", "no viable overloaded '='")
+
+
+def survey_bodies(program: ir.Program) -> tuple[dict[Body, Findings], HeaderError | None]:
+    headers = [source for source in program.host_sources if source.is_header]
+    everything = list(bodies(program))
+    plain = [body for body in everything if not (headers and body.on_host)]
+    with_headers = [body for body in everything if headers and body.on_host]
+    declarations = context(program)
+    found = dict(zip(plain, parse([body.unit for body in plain], declarations), strict=True))
+    try:
+        found.update(zip(with_headers, parse([b.unit for b in with_headers], declarations, headers), strict=True))
+    except HeaderError as error:
+        return found, error
+    return found, None
+
+
+def check_bodies(report: Report, program: ir.Program) -> ir.Program:
+    """Reports the problems in all bodies, and returns the program with its facts filled in."""
+    found, header_error = survey_bodies(program)
+    if header_error:
+        report.add(report.document.application, "host-source", str(header_error), feature="hostSources")
+    program = replace(program, facts={body.owner.key: _facts(each) for body, each in found.items()})
+    by_owner = {body.owner: (body, findings) for body, findings in found.items()}
+    for body, findings in found.items():
+        for problem in findings.problems:
+            _report_problem(report, body, problem)
+        if findings.empty and body.unit.is_expression:
+            report.add(body.owner.key, "body", "it has no value", feature=body.feature, body_line=1)
+        if not findings.empty and not any(problem.severity == "error" for problem in findings.problems):
+            _check_out_ports(report, body, findings)
+        if not isinstance(body.owner, ir.Function):
+            called = [by_owner[f] for f in program.functions_reached([body.owner]) if f in by_owner]
+            _check_library(report, body, [(body, findings), *called])
+    return program
+
+
+def _facts(findings: Findings) -> ir.Facts:
+    return ir.Facts(
+        empty=findings.empty,
+        used=frozenset(mention.name for mention in findings.mentions if mention.kind == "local"),
+        calls=frozenset(mention.name for mention in findings.mentions if mention.kind == "function"),
+        library=frozenset(findings.library),
+        macros=findings.macros,
+        shared_bytes=findings.shared_bytes,
+    )
+
+
+def _report_problem(report: Report, body: Body, problem: Problem) -> None:
+    code, message = "body", problem.message.replace("model::", "")
+    fix: Fix | None = None
+    line = body.unit.text.split("\n")[problem.line - 1].encode(errors="replace")
+    column = len(line[: problem.column - 1].decode(errors="ignore")) + 1
+    if any(words in message for words in _WRITE_TO_CONST) and (port := _input_written(body, problem.line, column)):
+        code, message = "write-to-input", f"it writes to '{port.name}', which is an in port"
+        fix = report.setting(port.key, "direction", "inout", f"Make {port.name} inout")
+    elif any(message.startswith(f"redefinition of '{name}'") for name, _ in body.unit.declarations):
+        message = f"{message.split(chr(39))[1]!r} is already declared for this body; use it, or pick another name"
+    report.add(
+        body.owner.key,
+        code,
+        message,
+        severity=problem.severity,
+        feature=body.feature,
+        body_line=problem.line,
+        column=column,
+        fix=fix,
+    )
+
+
+def _input_written(body: Body, line: int, column: int) -> ir.Port | None:
+    """The in port that the statement at a place, which libclang found to write to a constant, starts with."""
+    first = ""
+    for token in lexer.code_tokens(body.unit.text.split("\n")[line - 1]):
+        if token.text in (";", "{", "}", ")") and token.start < column - 1:
+            first = ""
+        elif token.kind == "name":
+            first = first or token.text
+        if first and token.start >= column - 1:
+            break
+    return next((port for port in body.ports if port.name == first and not port.writes), None)
+
+
+def _check_out_ports(report: Report, body: Body, findings: Findings) -> None:
+    for port in body.ports:
+        if port.reads:
+            continue
+        touches = findings.touches.get(port.name)
+        if not touches:
+            report.add(port.key, "never-written", "the body never writes this out port", severity="warning")
+        elif touches[0].kind == "reads":
+            # In a loop, the read may be of what an earlier repetition wrote.
+            certain = not touches[0].in_loop or all(touch.kind == "reads" for touch in touches)
+            report.add(
+                body.owner.key,
+                "read-before-write",
+                f"it reads '{port.name}' before writing it, but an out port starts with no data",
+                severity="error" if certain else "warning",
+                feature="body",
+                body_line=touches[0].line,
+                fix=report.setting(port.key, "direction", "inout", f"Make {port.name} inout"),
+            )
+
+
+def _check_library(report: Report, root: Body, reached: Iterable[tuple[Body, Findings]]) -> None:
+    """Checks what a kernel, host task or initialiser uses, itself or through the functions it calls."""
+    kernel = root.owner if isinstance(root.owner, ir.Kernel) else None
+    guard_matters = kernel is not None and bool(kernel.guarded_axes)
+    for body, findings in reached:
+        through = "" if body is root else f" (called from '{root.owner.name}')"
+        for name, line in findings.library.items():
+            problem = ""
+            if kernel is None:
+                if name in library.ONLY_ON_DEVICE:
+                    problem = f"'{name}' exists only on the device, and this runs on the host{through}"
+            elif name not in library.ONLY_ON_DEVICE and name not in library.ON_BOTH_SIDES:
+                if not name.startswith("__builtin"):
+                    problem = f"'{name}' exists only on the host, and this runs on the device{through}"
+            elif name in library.GRID_VARIABLES and through and len(kernel.range) > 1:
+                problem = f"pass {name} as a parameter: a large range is launched in parts{through}"
+            elif name in library.SYNCHRONIZING and guard_matters:
+                guard_matters = False
+                report.add(
+                    kernel.key,
+                    "barrier-under-guard",
+                    f"threads beyond the range return early and would miss {name}; "
+                    "turn the guard off and test the indices in the body",
+                    feature="body",
+                    body_line=0 if through else line,
+                    fix=report.setting(kernel.key, "guard", "false", "Turn the guard off"),
+                )
+            if problem:
+                report.add(body.owner.key, "wrong-side", problem, feature=body.feature, body_line=line)

@@ -1,0 +1,56 @@
+"""Finds, before parsing, what would let a body spill into the code around it."""
+
+from __future__ import annotations
+
+import re
+
+from mdd_gpu.checks.bodies.findings import Findings, Problem
+from mdd_gpu.checks.reserved import why_reserved
+from mdd_gpu.model import lexer
+
+_CLOSERS = {"(": ")", "[": "]", "{": "}", "#if": "#endif"}
+_DIRECTIVES = {"pragma", "define", "undef", "if", "ifdef", "ifndef", "elif", "else", "endif", "error"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+
+
+def screen(text: str) -> Findings:
+    findings = Findings()
+
+    def refuse(offset: int, message: str) -> Findings:
+        column = offset - text.rfind("\n", 0, offset)
+        findings.problems.append(Problem(text.count("\n", 0, offset) + 1, column, message))
+        return findings
+
+    if control := _CONTROL.search(text):
+        return refuse(control.start(), f"remove the control character U+{ord(control[0]):04X}")
+    if text.rstrip().endswith("\\"):
+        return refuse(text.rindex("\\"), "the last line must not end in a backslash")
+    tokens = lexer.code_tokens(text)
+    findings.empty = not tokens
+    opened: list[tuple[str, int]] = []
+    for index, token in enumerate(tokens):
+        symbol = token.text
+        if token.kind == "open_comment":
+            return refuse(token.start, "this comment is not closed")
+        if token.kind == "directive" and not text[text.rfind("\n", 0, token.start) + 1 : token.start].strip():
+            word = re.split(r"\W", symbol)[-1]
+            operand = tokens[index + 1].text if index + 1 < len(tokens) else ""
+            if word not in _DIRECTIVES:
+                hint = "; name the header among the model's host sources" if word == "include" else ""
+                return refuse(token.start, f"a body cannot use #{word}{hint}")
+            if word in ("define", "undef") and (reason := why_reserved(operand)):
+                return refuse(token.start, f"'{operand}' is {reason}, so a body cannot #{word} it")
+            if word == "define" and operand not in findings.macros and lexer.is_identifier(operand):
+                findings.macros += (operand,)
+            symbol = "#if" if word.startswith("if") else f"#{word}"
+        elif token.kind == "directive" and "include" in symbol:
+            return refuse(token.start, "a body cannot use #include")
+        if symbol in _CLOSERS:
+            opened.append((symbol, token.start))
+        elif symbol in _CLOSERS.values():
+            if not opened:
+                return refuse(token.start, f"'{symbol}' closes nothing")
+            if _CLOSERS[opened[-1][0]] != symbol:
+                break
+            opened.pop()
+    return refuse(opened[-1][1], f"'{opened[-1][0]}' is not closed") if opened else findings

@@ -1,0 +1,112 @@
+"""Wraps each body in a C++ function that declares what the generated code will declare around it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from mdd_gpu.checks import program as ir
+from mdd_gpu.checks import spelling
+from mdd_gpu.checks.names import name_problem
+from mdd_gpu.model import expressions as ex
+from mdd_gpu.model.types import UNKNOWN, Type
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Equal units have equal findings, whichever element they come from."""
+
+    returns: str
+    declarations: tuple[tuple[str, str], ...]  # the name and declaration of each thing in scope
+    text: str
+    is_expression: bool = False
+
+    def source(self, function: str) -> str:
+        """The body starts on the second line."""
+        parameters = ", ".join(declaration for _, declaration in self.declarations)
+        opening, closing = ("return", ";") if self.is_expression else ("", "")
+        return f"{self.returns} {function}({parameters}) {{ {opening}\n{self.text}\n{closing}}}\n"
+
+
+@dataclass(frozen=True)
+class Body:
+    owner: ir.Part
+    feature: str
+    unit: Unit
+    ports: tuple[ir.Port, ...] = ()
+
+    @property
+    def on_host(self) -> bool:
+        return isinstance(self.owner, ir.HostTask | ir.Buffer)
+
+
+def context(program: ir.Program) -> str:
+    """The structs and functions that every body sees. Those with a reported mistake are left out."""
+    structs = {struct.name for struct in program.structs}
+    lines = []
+    for struct in program.structs:
+        members = {m.name: spelling.array(m.type, m.name, m.shape) for m in struct.members}
+        if not name_problem(struct.name):
+            fields = "".join(f"{text}; " for name, text in members.items() if not name_problem(name, structs))
+            lines.append(f"struct {struct.name} {{ {fields}}};")
+    for function in {function.name: function for function in reversed(program.functions)}.values():
+        if not name_problem(function.name, structs):
+            parameters = ", ".join(spelling.function_parameter(each, "") for each in function.parameters)
+            lines.append(f"{spelling.result(function)} {function.name}({parameters});")
+    return "\n".join(lines) + "\n"
+
+
+def bodies(program: ir.Program) -> Iterator[Body]:
+    """Every body that can be parsed: one whose scope has a reported mistake would only echo that."""
+    structs = {struct.name for struct in program.structs}
+    for body, types in _candidates(program):
+        names = [name for name, _ in body.unit.declarations]
+        if (
+            len(set(names)) == len(names)
+            and not any(name_problem(name, structs) for name in names)
+            and not any(each is UNKNOWN or (each.name in structs and name_problem(each.name)) for each in types)
+        ):
+            yield body
+
+
+def _scalars(parameters: Iterable[ir.Parameter]) -> list[tuple[str, str]]:
+    return [(each.name, f"const {each.type.c} {each.name}") for each in parameters]
+
+
+def _indices(names: Iterable[str]) -> list[tuple[str, str]]:
+    return [(name, f"const long long {name}") for name in names]
+
+
+def _shared(array: ir.Array) -> str:
+    if array.constant_bytes is None and ex.is_valid(*array.shape):
+        return f"{array.type.c} *const {array.name}"
+    shape = [int(extent.value) if isinstance(extent, ex.Literal) else 1024 for extent in array.shape]
+    return spelling.array(array.type, f"(&{array.name})", shape)
+
+
+def _candidates(program: ir.Program) -> Iterator[tuple[Body, list[Type]]]:
+    for function in program.functions:
+        declared = tuple((p.name, spelling.function_parameter(p, p.name)) for p in function.parameters)
+        types = [p.type for p in function.parameters] + ([function.returns] if function.returns else [])
+        yield Body(function, "body", Unit(spelling.result(function), declared, function.body)), types
+    for kernel in program.kernels:
+        declared = (
+            *((port.name, spelling.pointer(port, port.name, ir.DEVICE)) for port in kernel.ports),
+            *_scalars(kernel.parameters),
+            *_indices(kernel.indices),
+            *((array.name, _shared(array)) for array in kernel.shared),
+        )
+        types = [a.type for a in (*kernel.ports, *kernel.shared)] + [p.type for p in kernel.parameters]
+        yield Body(kernel, "body", Unit("void", declared, kernel.body), kernel.ports), types
+    for routine in program.routines:
+        scalar_types: list[Type] = [parameter.type for parameter in routine.parameters]
+        for buffer in routine.buffers:
+            if buffer.initializer.strip() and not buffer.starts_as_zero and ex.is_valid(*buffer.shape):
+                declared = (*_scalars(routine.parameters), *_indices(buffer.indices))
+                unit = Unit(buffer.type.c, declared, buffer.initializer, not buffer.initializer_returns)
+                yield Body(buffer, "initializer", unit), [buffer.type, *scalar_types]
+        for task in ir.walk(routine.steps):
+            if isinstance(task, ir.HostTask):
+                pointers = ((port.name, spelling.pointer(port, port.name, ir.HOST)) for port in task.ports)
+                unit = Unit("void", (*pointers, *_scalars(task.parameters)), task.body)
+                yield Body(task, "body", unit, task.ports), [port.type for port in task.ports] + scalar_types

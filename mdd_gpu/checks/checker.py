@@ -1,0 +1,59 @@
+"""Runs the checks in order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mdd_gpu.checks import program as ir
+from mdd_gpu.checks.bodies import check_bodies
+from mdd_gpu.checks.definitions import resolve_function, resolve_kernel
+from mdd_gpu.checks.flow import check_flow
+from mdd_gpu.checks.host_sources import resolve_host_sources
+from mdd_gpu.checks.limits import check_limits
+from mdd_gpu.checks.names import check_names
+from mdd_gpu.checks.report import Report
+from mdd_gpu.checks.routines import resolve_routines
+from mdd_gpu.checks.values import Values
+from mdd_gpu.model.diagnostics import Diagnostic, MddError, has_errors
+from mdd_gpu.model.loading import Document
+
+
+@dataclass(frozen=True)
+class Checked:
+    """With errors, `program` holds as much as could be understood: enough to draw, not to generate."""
+
+    program: ir.Program
+    diagnostics: tuple[Diagnostic, ...]
+
+    @property
+    def ok(self) -> bool:
+        return not has_errors(self.diagnostics)
+
+    def require_ok(self) -> ir.Program:
+        if not self.ok:
+            raise MddError(*self.diagnostics)
+        return self.program
+
+
+def check(document: Document) -> Checked:
+    application = document.application
+    report = Report(document)
+    check_names(report)
+    values = Values(report)
+    functions = tuple(resolve_function(values, function) for function in application.functions)
+    kernels = {kernel: resolve_kernel(values, kernel) for kernel in application.kernels}
+    program = ir.Program(
+        name=application.name,
+        doc=application.doc,
+        fast_math=application.fastMath,
+        host_sources=resolve_host_sources(report),
+        structs=tuple(values.structs.values()),
+        functions=functions,
+        kernels=tuple(kernels.values()),
+        routines=resolve_routines(values, kernels),
+    )
+    program = check_bodies(report, program)
+    check_limits(report, program)
+    for routine in program.routines:
+        check_flow(report, routine)
+    return Checked(program, report.diagnostics())

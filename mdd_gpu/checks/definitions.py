@@ -1,0 +1,70 @@
+"""Resolves functions and kernels."""
+
+from __future__ import annotations
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks import program as ir
+from mdd_gpu.checks.values import Scope, Values, scope_of
+from mdd_gpu.model import expressions as ex
+
+_DEFAULT_BLOCKS = {0: (), 1: (256,), 2: (8, 32), 3: (2, 4, 32)}
+
+
+def resolve_function(values: Values, function: mm.Function) -> ir.Function:
+    returns = None if function.returns.strip() in ("", "void") else values.type(function, "returns")
+    parameters = tuple(
+        ir.FunctionParameter(*values.part(parameter), values.type(parameter), parameter.passing.name)
+        for parameter in function.parameters
+    )
+    return ir.Function(*values.part(function), returns, parameters, function.body)
+
+
+def resolve_kernel(values: Values, kernel: mm.Kernel) -> ir.Kernel:
+    assert isinstance(kernel, mm.CustomKernel)
+    declared = tuple(map(values.parameter, kernel.parameters))
+    members: list[mm.Named] = [*kernel.ports, *kernel.parameters, *kernel.shared]
+    taken = {member.name for member in members}
+    ports, extents = values.ports(kernel.ports, scope_of(declared), taken)
+    scope = scope_of(extents + declared)
+    threads = _range(values, kernel, ports, scope)
+    shared = tuple(
+        ir.Array(*values.part(array), values.type(array), values.extents(array, "shape", scope, least=1))
+        for array in kernel.shared
+    )
+    return ir.Kernel(
+        *values.part(kernel),
+        ports=ports,
+        parameters=extents + declared,
+        range=threads,
+        indices=values.indices(kernel, len(threads), kernel.body, taken),
+        block=_block(values, kernel, len(threads)),
+        guard=kernel.guard,
+        shared=shared,
+        body=kernel.body,
+    )
+
+
+def _range(
+    values: Values, kernel: mm.CustomKernel, ports: tuple[ir.Port, ...], scope: Scope
+) -> tuple[ex.Expr, ...]:
+    if not kernel.range.strip():
+        port = next((port for port in ports if port.writes), next(iter(ports), None))
+        shape = port.shape if port else ()
+        return shape if len(shape) <= 3 else (ex.product(shape),)
+    threads = values.extents(kernel, "range", scope)
+    if len(threads) > 3:
+        message = f"its range has {len(threads)} axes, but a grid has at most three"
+        values.report.add(kernel, "launch-shape", message, feature="range")
+    return threads[:3]
+
+
+def _block(values: Values, kernel: mm.CustomKernel, rank: int) -> tuple[int, ...]:
+    extents = values.extents(kernel, "block", {}, least=1)
+    block = tuple(int(extent.value) for extent in extents if isinstance(extent, ex.Literal))
+    if not extents or len(block) < len(extents):
+        return _DEFAULT_BLOCKS[rank]
+    if len(block) != rank:
+        message = f"its block and its range must have as many axes, but have {len(block)} and {rank}"
+        values.report.add(kernel, "launch-shape", message, feature="block")
+        return _DEFAULT_BLOCKS[rank]
+    return block

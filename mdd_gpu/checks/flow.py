@@ -1,0 +1,124 @@
+"""Checks that data is written before it is read and, under explicit transfers, is where it is read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from mdd_gpu.checks import program as ir
+from mdd_gpu.checks.dataflow import EVERYTHING, Bits, Guarantees, Needs
+from mdd_gpu.checks.report import Report
+from mdd_gpu.model.diagnostics import Fix
+
+
+def check_flow(report: Report, routine: ir.Routine) -> None:
+    bits = Bits(routine.buffers)
+    inputs = bits.at((buffer, side) for buffer in routine.buffers if buffer.reads for side in ir.SIDES)
+
+    def define(step: ir.Step, state: int) -> int:
+        return bits.swapped(state, step) if isinstance(step, ir.Swap) else state | bits.written(step.accesses)
+
+    defined = Guarantees(routine.steps, inputs, define)
+    _check_definitions(report, routine, bits, defined, _Possible(bits, routine.steps, inputs))
+    if routine.explicit:
+        _check_transfers(report, routine, bits, defined)
+
+
+def _reads(routine: ir.Routine, known: Guarantees) -> Iterator[tuple[ir.Step, ir.Access, int]]:
+    """Every read, with what is known at that point."""
+    for step in ir.walk(routine.steps):
+        yield from ((step, access, known.before[step]) for access in step.accesses if access.reads)
+        if isinstance(step, ir.Loop):
+            yield from ((step, access, known.at_head[step]) for access in step.tested)
+
+
+class _Possible:
+    """The buffers that can hold data when each step first runs."""
+
+    def __init__(self, bits: Bits, steps: Sequence[ir.Step], inputs: int) -> None:
+        self.bits = bits
+        self.before: dict[ir.Step, int] = {}
+        self.at_end = self._block(steps, inputs, 0)
+
+    def _block(self, steps: Sequence[ir.Step], state: int, earlier: int) -> int:
+        """`earlier` is what the loops around may have written by the time a conditional part first runs."""
+        for step in steps:
+            self.before[step] = state
+            if isinstance(step, ir.Loop):
+                written = self.bits.at((b, side) for b in ir.written_in(step.steps) for side in ir.SIDES)
+                self._block(step.steps, state | earlier, written)
+                state |= written
+            elif isinstance(step, ir.Branch):
+                arms = (step.then_steps, step.else_steps)
+                then, otherwise = (self._block(arm, state | earlier, earlier) for arm in arms)
+                state = then | otherwise
+            elif isinstance(step, ir.Swap):
+                state = self.bits.swapped(state, step)
+            state |= self.bits.written(step.accesses)
+        return state
+
+
+def _check_definitions(
+    report: Report, routine: ir.Routine, bits: Bits, defined: Guarantees, possible: _Possible
+) -> None:
+    reported: set[ir.Buffer] = set()
+    for step, access, state in _reads(routine, defined):
+        buffer = access.buffer
+        if state & bits.both(buffer) or buffer in reported:
+            continue
+        reported.add(buffer)
+        fix = report.setting(buffer.key, "initializer", "{}", f"Start {buffer.name} as zeros")
+        if possible.before[step] & bits.both(buffer):
+            message = f"it may read '{buffer.name}' before anything has written it, and then sees zeros"
+            report.add(step.key, "read-before-write", message, severity="warning", fix=fix)
+        else:
+            message = f"it reads '{buffer.name}' before anything has written it"
+            report.add(step.key, "read-before-write", message, fix=fix)
+    for buffer in routine.buffers:
+        if not buffer.writes or defined.at_end & bits.both(buffer):
+            continue
+        if possible.at_end & bits.both(buffer):
+            message = "on some paths nothing writes this output, and it is then zeros"
+            report.add(buffer.key, "never-written", message, severity="warning")
+        else:
+            report.add(buffer.key, "never-written", "nothing writes this output")
+
+
+def _check_transfers(report: Report, routine: ir.Routine, bits: Bits, defined: Guarantees) -> None:
+    def move(step: ir.Step, state: int) -> int:
+        if isinstance(step, ir.Swap):
+            return bits.swapped(state, step)
+        # A stale read is reported once: from there on, go on as if it had been put right.
+        state |= bits.read(step.accesses)
+        if isinstance(step, ir.Transfer):
+            return state | bits.one(step.buffer, step.to)
+        return bits.after_writes(state, step.accesses)
+
+    # A buffer that holds nothing yet is stale nowhere.
+    start = EVERYTHING & ~bits.at((buffer, ir.DEVICE) for buffer in routine.buffers if buffer.reads)
+    valid = Guarantees(routine.steps, start, move)
+
+    def report_stale(about: str, before: str, buffer: ir.Buffer, side: ir.Side, message: str) -> None:
+        fix = Fix(f"Copy {buffer.name} to the {side}", "transfer", before, buffer.key, side)
+        report.add(about, "stale-copy", message, fix=fix)
+
+    for step, access, state in _reads(routine, valid):
+        buffer, side = access.buffer, access.side
+        if not state & bits.one(buffer, side):
+            message = f"it reads '{buffer.name}' on the {side}, where it may be missing or out of date"
+            report_stale(step.key, step.key, buffer, side, message)
+    for buffer in routine.buffers:
+        if buffer.writes and not valid.at_end & bits.one(buffer, ir.HOST):
+            report_stale(buffer.key, routine.key, buffer, ir.HOST, "its result is not copied back to the host")
+
+    needs = Needs(bits, routine.steps, routine.homes, explicit=True)
+    for step in ir.walk(routine.steps):
+        if isinstance(step, ir.Transfer) and defined.before[step] & bits.both(step.buffer):
+            there = bits.one(step.buffer, step.to)
+            if valid.before[step] & there:
+                message = f"'{step.buffer.name}' is already up to date on the {step.to}"
+            elif not needs.after[step] & there:
+                message = f"nothing reads this copy of '{step.buffer.name}' on the {step.to}"
+            else:
+                continue
+            fix = Fix("Remove the transfer", "delete", step.key)
+            report.add(step.key, "needless-copy", message, severity="warning", fix=fix)

@@ -1,0 +1,57 @@
+"""Checks against the limits that every CUDA device from compute capability 7.5 on shares."""
+
+from __future__ import annotations
+
+import math
+
+from mdd_gpu.checks import program as ir
+from mdd_gpu.checks.report import Report
+from mdd_gpu.model import expressions as ex
+
+WARP_SIZE = 32
+MAX_BLOCK_THREADS = 1024
+MAX_BLOCK_Z = 64
+MAX_SHARED_BYTES = 48 * 1024
+MAX_CONSTANT_BYTES = 64 * 1024
+
+
+def check_limits(report: Report, program: ir.Program) -> None:
+    for kernel in program.kernels:
+        _check_block(report, kernel)
+        bodies = [kernel, *program.functions_reached([kernel])]
+        shared = sum(array.constant_bytes or 0 for array in kernel.shared)
+        shared += sum(program.facts_of(body).shared_bytes for body in bodies)
+        if shared > MAX_SHARED_BYTES:
+            message = f"it uses {shared:,} bytes of shared memory, and a block has {MAX_SHARED_BYTES:,}"
+            report.add(kernel.key, "shared-memory", message)
+    _check_constant_memory(report, program)
+
+
+def _check_block(report: Report, kernel: ir.Kernel) -> None:
+    threads = math.prod(kernel.block)
+    fix = report.setting(kernel.key, "block", "", "Use the default block")
+    if threads > MAX_BLOCK_THREADS:
+        message = f"its block has {threads:,} threads, and the limit is {MAX_BLOCK_THREADS:,}"
+        report.add(kernel.key, "block-size", message, feature="block", fix=fix)
+    elif len(kernel.block) == 3 and kernel.block[0] > MAX_BLOCK_Z:
+        message = f"its block has {kernel.block[0]} threads on the first axis (z), and the limit is {MAX_BLOCK_Z}"
+        report.add(kernel.key, "block-size", message, feature="block", fix=fix)
+    elif threads % WARP_SIZE and threads > 1:
+        message = f"its block of {threads} threads is no multiple of {WARP_SIZE}, so part of a warp is idle"
+        report.add(kernel.key, "block-size", message, severity="warning", feature="block")
+
+
+def _check_constant_memory(report: Report, program: ir.Program) -> None:
+    total = 0
+    for buffer in (each for routine in program.routines for each in routine.buffers if each.is_constant):
+        size = buffer.constant_bytes
+        end = -(-total // buffer.type.alignment) * buffer.type.alignment + (size or 0)
+        if not size and ex.is_valid(*buffer.shape):
+            message = "a buffer in constant memory needs a constant shape that is not empty"
+        elif end > MAX_CONSTANT_BYTES:
+            message = f"it brings constant memory to {end:,} bytes, and the device has {MAX_CONSTANT_BYTES:,}"
+        else:
+            total = end
+            continue
+        fix = report.setting(buffer.key, "memory", "default")
+        report.add(buffer.key, "constant-memory", message, feature="memory", fix=fix)

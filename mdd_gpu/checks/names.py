@@ -1,0 +1,69 @@
+"""Checks names. One that a body can see must be usable in C++ as it is; the generator adapts all others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks.report import Report
+from mdd_gpu.checks.reserved import why_reserved
+from mdd_gpu.model.lexer import is_identifier
+from mdd_gpu.model.tree import children, describe, find_all, slug, unique_name
+from mdd_gpu.model.types import SCALARS
+
+MAX_NAME_LENGTH = 100
+
+
+def name_problem(name: str, structs: Iterable[str] = (), *, in_bodies: bool = True) -> tuple[str, str] | None:
+    """The code and message for a name that cannot be used."""
+    if not name:
+        return "bad-name", "it needs a name"
+    if not is_identifier(name):
+        return "bad-name", f"'{name}' is not a C name: use ASCII letters, digits and _, and no digit first"
+    if len(name) > MAX_NAME_LENGTH:
+        return "bad-name", f"a name has at most {MAX_NAME_LENGTH} characters"
+    if (in_bodies or name in ("true", "false")) and (reason := why_reserved(name)):
+        return "reserved-name", f"'{name}' is {reason}; choose another name"
+    if in_bodies and name in structs:
+        return "reserved-name", f"'{name}' is the name of a struct; choose another name"
+    return None
+
+
+def usable_name(wanted: str, taken: Iterable[str] = ()) -> str:
+    """A name close to `wanted` that passes these checks."""
+    name = wanted if not name_problem(wanted) else slug(wanted)[:90] or "unnamed"
+    if name_problem(name):
+        name = f"my_{name}"
+    return unique_name(name, taken)
+
+
+def check_names(report: Report) -> None:
+    application = report.document.application
+    structs = {struct.name for struct in application.structs}
+    scopes: list[list[mm.Named]] = [
+        [*application.structs, *application.functions],
+        [*application.kernels],
+        [*application.routines],
+    ]
+    for owner in [*children(application), *find_all(application, mm.HostTask)]:
+        scopes.append([child for child in children(owner) if isinstance(child, mm.Typed)])
+    for scope in scopes:
+        _check_scope(report, scope, structs)
+    for struct in application.structs:
+        if struct.name in SCALARS and struct.name != "bool":
+            report.add(struct, "reserved-name", f"'{struct.name}' is a scalar type", feature="name")
+
+
+def _check_scope(report: Report, scope: list[mm.Named], structs: set[str]) -> None:
+    first: dict[str, mm.Named] = {}
+    for element in scope:
+        in_bodies = not isinstance(element, mm.Kernel | mm.Routine | mm.Buffer)
+        hidden = () if isinstance(element, mm.Struct | mm.Function) else structs
+        problem = name_problem(element.name, hidden, in_bodies=in_bodies)
+        earlier = first.setdefault(element.name, element)
+        if not problem and earlier is not element:
+            problem = "duplicate-name", f"{describe(earlier)} already has this name"
+        if problem:
+            better = usable_name(element.name, {each.name for each in scope} | structs)
+            fix = report.setting(element, "name", better, f"Rename to {better}")
+            report.add(element, *problem, feature="name", fix=fix)

@@ -1,0 +1,331 @@
+"""A model with its types, expressions and references resolved. Frozen, and free of pyecore.
+
+Every `key` names the model element that a part came from. Parts compare by identity.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal as OneOf
+
+from mdd_gpu.model import lexer
+from mdd_gpu.model.expressions import Expr, Literal, Name, is_multiple, names_in
+from mdd_gpu.model.types import Record, Scalar, Type, Value
+
+Side = OneOf["host", "device"]
+HOST: Side = "host"
+DEVICE: Side = "device"
+SIDES = (DEVICE, HOST)
+
+
+def other(side: Side) -> Side:
+    return HOST if side == DEVICE else DEVICE
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    key: str
+    name: str
+    doc: str
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter(Part):
+    type: Scalar
+    default: Value | None = None
+
+    @property
+    def reference(self) -> Name:
+        return Name(self.name, self.type)
+
+
+@dataclass(frozen=True, eq=False)
+class Array(Part):
+    type: Type
+    shape: tuple[Expr, ...]
+
+    @property
+    def constant_bytes(self) -> int | None:
+        """The size, if no parameter changes it."""
+        size = self.type.size
+        for extent in self.shape:
+            if not isinstance(extent, Literal):
+                return None
+            size *= int(extent.value)
+        return size
+
+
+@dataclass(frozen=True, eq=False)
+class Port(Array):
+    reads: bool
+    writes: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer(Port):
+    """To its routine's caller a buffer is a port: an input `reads`, an output `writes`."""
+
+    memory: str
+    indices: tuple[str, ...]
+    initializer: str
+
+    @property
+    def is_temporary(self) -> bool:
+        return not (self.reads or self.writes)
+
+    @property
+    def is_constant(self) -> bool:
+        return self.memory == "constant"
+
+    @property
+    def initializer_returns(self) -> bool:
+        """Whether the initialiser is statements, not an expression."""
+        return any(token.text == "return" for token in lexer.tokens(self.initializer))
+
+    @property
+    def starts_as_zero(self) -> bool:
+        return self.initializer.strip() in ("0", "0.0", "0.0f", "0.f", "0u", "false", "{}", "{0}")
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionParameter(Part):
+    type: Type
+    passing: str
+
+
+@dataclass(frozen=True, eq=False)
+class Function(Part):
+    returns: Type | None
+    parameters: tuple[FunctionParameter, ...]
+    body: str
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel(Part):
+    ports: tuple[Port, ...]
+    parameters: tuple[Parameter, ...]  # those that the ports' shapes introduce, then the declared ones
+    range: tuple[Expr, ...]
+    indices: tuple[str, ...]
+    block: tuple[int, ...]
+    guard: bool
+    shared: tuple[Array, ...]
+    body: str
+
+    @property
+    def guarded_axes(self) -> list[int]:
+        """The axes along which threads can lie beyond the range, and have to return."""
+        extents = zip(self.range, self.block, strict=True)
+        return [axis for axis, pair in enumerate(extents) if self.guard and not is_multiple(*pair)]
+
+
+@dataclass(frozen=True)
+class Access:
+    buffer: Buffer
+    side: Side
+    reads: bool = True
+    writes: bool = False
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """Two extents that have to be equal, and can only be compared at run time."""
+
+    found: Expr
+    wanted: Expr
+    subject: str
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Part):
+    accesses: tuple[Access, ...]  # the step's own, without those of the steps inside it
+
+
+@dataclass(frozen=True, eq=False)
+class Invocation(Step):
+    """`buffers` and `arguments` are in the order of the ports and parameters that they go to."""
+
+    buffers: tuple[Buffer, ...]
+    arguments: tuple[Expr, ...]
+    requirements: tuple[Requirement, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Launch(Invocation):
+    kernel: Kernel
+
+
+@dataclass(frozen=True, eq=False)
+class HostTask(Invocation):
+    ports: tuple[Port, ...]
+    parameters: tuple[Parameter, ...]
+    body: str
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Invocation):
+    routine: Routine
+
+
+@dataclass(frozen=True, eq=False)
+class Initialize(Step):
+    buffer: Buffer
+    side: Side
+    zero: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer(Step):
+    buffer: Buffer
+    to: Side
+
+
+@dataclass(frozen=True, eq=False)
+class Swap(Step):
+    first: Buffer
+    second: Buffer
+    requirements: tuple[Requirement, ...]
+    sides: tuple[Side, ...] = SIDES  # where the contents really have to move
+
+
+@dataclass(frozen=True, eq=False)
+class Loop(Step):
+    """`accesses` are those of the count; `tested` are those of the condition, before each repetition."""
+
+    count: Expr | None
+    condition: Expr | None
+    counter: str
+    tested: tuple[Access, ...]
+    steps: tuple[Step, ...]
+
+    @property
+    def runs_at_least_once(self) -> bool:
+        return self.condition is None and isinstance(self.count, Literal) and self.count.value > 0
+
+
+@dataclass(frozen=True, eq=False)
+class Branch(Step):
+    condition: Expr
+    then_steps: tuple[Step, ...]
+    else_steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Routine(Part):
+    explicit: bool
+    parameters: tuple[Parameter, ...]
+    buffers: tuple[Buffer, ...]
+    steps: tuple[Step, ...]
+    # The side on which a Call hands over each buffer, and gets it back.
+    homes: Mapping[Buffer, Side]
+
+    @property
+    def interface(self) -> tuple[Buffer, ...]:
+        return tuple(buffer for buffer in self.buffers if not buffer.is_temporary)
+
+    @property
+    def sizes_from_inputs(self) -> dict[str, tuple[Buffer, int]]:
+        """For each parameter that is by itself an extent of an input: the first such input and axis."""
+        found: dict[str, tuple[Buffer, int]] = {}
+        for buffer in self.buffers:
+            for axis, extent in enumerate(buffer.shape):
+                if buffer.reads and isinstance(extent, Name):
+                    found.setdefault(extent.name, (buffer, axis))
+        return found
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a body was found to use."""
+
+    empty: bool = True
+    used: frozenset[str] = frozenset()  # of the names that its element declares
+    calls: frozenset[str] = frozenset()  # the model's functions
+    library: frozenset[str] = frozenset()  # names from C and CUDA
+    macros: tuple[str, ...] = ()  # that it defines
+    shared_bytes: int = 0  # that it declares
+
+
+@dataclass(frozen=True)
+class HostSource:
+    name: str  # the relative path, as in the model
+    path: Path
+
+    @property
+    def is_header(self) -> bool:
+        return self.path.suffix in (".h", ".hpp")
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    name: str
+    doc: str
+    fast_math: bool
+    host_sources: tuple[HostSource, ...]
+    structs: tuple[Record, ...]  # each after those that it contains
+    functions: tuple[Function, ...]
+    kernels: tuple[Kernel, ...]
+    routines: tuple[Routine, ...]
+    facts: Mapping[str, Facts] = field(default_factory=dict)  # by the key of a body's element
+
+    def facts_of(self, part: Part) -> Facts:
+        return self.facts.get(part.key, Facts())
+
+    def functions_reached(self, parts: Iterable[Part]) -> list[Function]:
+        """The functions that bodies call, at any depth. Without recursion, each follows its callees."""
+        by_name = {function.name: function for function in self.functions}
+        reached: list[Function] = []
+
+        def visit(part: Part) -> None:
+            for name in sorted(self.facts_of(part).calls):
+                if function := by_name.pop(name, None):
+                    visit(function)
+                    reached.append(function)
+
+        for part in parts:
+            visit(part)
+        return reached
+
+
+def walk(steps: Iterable[Step]) -> Iterator[Step]:
+    """Steps and the steps inside them, in program order."""
+    for step in steps:
+        yield step
+        if isinstance(step, Loop):
+            yield from walk(step.steps)
+        elif isinstance(step, Branch):
+            yield from walk(step.then_steps + step.else_steps)
+
+
+def accesses_in(steps: Iterable[Step]) -> Iterator[Access]:
+    for step in walk(steps):
+        yield from step.accesses
+        if isinstance(step, Loop):
+            yield from step.tested
+
+
+def written_in(steps: Iterable[Step]) -> set[Buffer]:
+    written: set[Buffer] = set()
+    for step in walk(steps):
+        written.update(access.buffer for access in step.accesses if access.writes)
+        if isinstance(step, Swap):
+            written.update((step.first, step.second))
+    return written
+
+
+def first_sides(steps: Iterable[Step]) -> dict[Buffer, Side]:
+    """The side on which each buffer is first touched."""
+    found: dict[Buffer, Side] = {}
+    for access in accesses_in(steps):
+        found.setdefault(access.buffer, access.side)
+    return found
+
+
+def initializing(buffer: Buffer, side: Side, *, zero: bool) -> Initialize:
+    access = Access(buffer, side, reads=False, writes=True)
+    return Initialize(buffer.key, "", "", (access,), buffer, side, zero)
+
+
+def host_reads(buffers: Mapping[str, Buffer], *expressions: Expr | None) -> tuple[Access, ...]:
+    return tuple(Access(buffers[name.name], HOST) for name in names_in(*expressions) if name.is_buffer)

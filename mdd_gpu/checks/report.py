@@ -1,0 +1,64 @@
+"""Collects diagnostics, and gives each its place in the file."""
+
+from __future__ import annotations
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks.codes import CODES
+from mdd_gpu.metamodel import reflect
+from mdd_gpu.model.diagnostics import Diagnostic, Fix, Severity
+from mdd_gpu.model.loading import Document
+from mdd_gpu.model.tree import dangling, describe, keys
+
+
+class Report:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.keys = keys(document.application)
+        self.elements = {key: element for element, key in self.keys.items()}
+        self._found: dict[Diagnostic, None] = {}
+
+    def add(
+        self,
+        about: mm.Element | str,
+        code: str,
+        message: str,
+        *,
+        severity: Severity = "error",
+        feature: str = "",
+        body_line: int = 0,
+        column: int = 0,
+        fix: Fix | None = None,
+    ) -> None:
+        """Reports a problem with an element, given as itself or by key. The message follows its name."""
+        assert code in CODES, code
+        element = self.elements[about] if isinstance(about, str) else about
+        subject = describe(element) + (f", {feature} line {body_line}" if body_line else "")
+        diagnostic = Diagnostic(
+            code,
+            f"{subject}: {message}",
+            severity,
+            self.document.file,
+            self.document.line_of(element, feature, body_line),
+            self.keys[element],
+            feature,
+            body_line,
+            column,
+            fix,
+        )
+        self._found[diagnostic] = None
+
+    def setting(self, about: mm.Element | str, feature: str, value: str, title: str = "") -> Fix:
+        key = about if isinstance(about, str) else self.keys[about]
+        return Fix(title or f"Set {reflect.words(feature)} to {value}", "set", key, feature, value)
+
+    def missing_reference(self, element: mm.Element, feature: str, fix: Fix | None = None) -> None:
+        if identifier := dangling(element).get(feature):
+            wanted = reflect.features(type(element))[feature].type_name.replace("Endpoint", "port").lower()
+            message = f"its {feature} is '{identifier}', but no {wanted} has that ID"
+            self.add(element, "dangling-reference", message, feature=feature, fix=fix)
+        else:
+            self.add(element, "incomplete", f"its {feature} is not chosen", feature=feature, fix=fix)
+
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        order = {key: index for index, key in enumerate(self.elements)}
+        return tuple(sorted(self._found, key=lambda d: (d.line, order[d.element], d.body_line)))

@@ -1,0 +1,194 @@
+"""Resolves routines, their buffers and their steps."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Iterable, Mapping
+from typing import cast
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks import program as ir
+from mdd_gpu.checks.bindings import Binder, Signature
+from mdd_gpu.checks.ordering import dependency_order
+from mdd_gpu.checks.values import Scope, Values, scope_of
+from mdd_gpu.model import expressions as ex
+from mdd_gpu.model.tree import find_all, lineage
+from mdd_gpu.model.types import INT64, Scalar
+
+MAX_NESTING = 16
+
+
+def resolve_routines(values: Values, kernels: Mapping[mm.Kernel, ir.Kernel]) -> tuple[ir.Routine, ...]:
+    routines = values.report.document.application.routines
+    callees = {
+        routine: [call.routine for call in find_all(routine, mm.Call) if call.routine] for routine in routines
+    }
+    done: dict[mm.Routine, ir.Routine] = {}
+    for routine in dependency_order(values.report, callees, "calls itself"):
+        done[routine] = _RoutineResolver(values, kernels, done, routine).resolve()
+    return tuple(done[routine] for routine in routines)
+
+
+class _RoutineResolver:
+    def __init__(
+        self,
+        values: Values,
+        kernels: Mapping[mm.Kernel, ir.Kernel],
+        routines: Mapping[mm.Routine, ir.Routine],
+        routine: mm.Routine,
+    ) -> None:
+        self.values = values
+        self.report = values.report
+        self.kernels = kernels
+        self.routines = routines
+        self.routine = routine
+        self.explicit = routine.transfers is mm.TransferMode.EXPLICIT
+        self.parameters = tuple(map(values.parameter, routine.parameters))
+        self.buffers = {buffer: self.buffer(buffer) for buffer in routine.buffers}
+        self.binder = Binder(values, self.buffers)
+        self.single_values = {
+            buffer.name: ex.Name(buffer.name, buffer.type, is_buffer=True)
+            for buffer in self.buffers.values()
+            if not buffer.shape and isinstance(buffer.type, Scalar)
+        }
+
+    def resolve(self) -> ir.Routine:
+        steps = self.steps(self.routine.steps, scope_of(self.parameters))
+        first = ir.first_sides(steps)
+        starts = tuple(
+            ir.initializing(
+                buffer,
+                first.get(buffer, ir.HOST) if buffer.starts_as_zero and not buffer.is_constant else ir.HOST,
+                zero=buffer.starts_as_zero,
+            )
+            for buffer in self.buffers.values()
+            if buffer.initializer.strip() and not buffer.reads
+        )
+        last_written = {access.buffer: access.side for access in ir.accesses_in(steps) if access.writes}
+        homes = {
+            buffer: ir.HOST
+            if self.explicit or buffer.is_constant
+            else (first if buffer.reads else last_written).get(buffer, ir.HOST)
+            for buffer in self.buffers.values()
+            if not buffer.is_temporary
+        }
+        buffers = tuple(self.buffers.values())
+        return ir.Routine(
+            *self.values.part(self.routine), self.explicit, self.parameters, buffers, starts + steps, homes
+        )
+
+    def buffer(self, buffer: mm.Buffer) -> ir.Buffer:
+        scope = scope_of(self.parameters)
+        shape = self.values.extents(buffer, "shape", scope)
+        has_indices = buffer.initializer.strip() or buffer.indices.strip()
+        return ir.Buffer(
+            *self.values.part(buffer),
+            self.values.type(buffer),
+            shape,
+            reads=buffer.role in (mm.Role.INPUT, mm.Role.INOUT),
+            writes=buffer.role in (mm.Role.OUTPUT, mm.Role.INOUT),
+            memory=buffer.memory.name,
+            indices=self.values.indices(buffer, len(shape), buffer.initializer, {*scope}) if has_indices else (),
+            initializer=buffer.initializer,
+        )
+
+    def steps(self, steps: Iterable[mm.Step], scalars: Scope) -> tuple[ir.Step, ...]:
+        """`scalars` are the parameters, and the counters of the loops around these steps."""
+        return tuple(self.step(step, scalars) or ir.Step(*self.values.part(step), ()) for step in steps)
+
+    def step(self, step: mm.Step, scalars: Scope) -> ir.Step | None:
+        scope = ChainMap(dict(scalars), self.single_values)
+        if isinstance(step, mm.Launch):
+            return self.launch(step, scope)
+        if isinstance(step, mm.Call):
+            return self.call(step, scope)
+        if isinstance(step, mm.HostTask):
+            return self.host_task(step, scalars)
+        if isinstance(step, mm.Transfer):
+            return self.transfer(step)
+        if isinstance(step, mm.Swap):
+            return self.swap(step)
+        if sum(isinstance(each, mm.Step) for each in lineage(step)) > MAX_NESTING:
+            message = f"loops and branches nest at most {MAX_NESTING} deep; move the inner ones to a routine"
+            self.report.add(step, "too-deep", message)
+            return self.binder.unresolved(step)
+        if isinstance(step, mm.Loop):
+            return self.loop(step, scalars, scope)
+        assert isinstance(step, mm.Branch)
+        condition = self.values.expression(step, "condition", scope)
+        return ir.Branch(
+            *self.values.part(step),
+            self.binder.host_reads(condition),
+            condition,
+            self.steps(step.thenSteps, scalars),
+            self.steps(step.elseSteps, scalars),
+        )
+
+    def launch(self, step: mm.Launch, scope: Scope) -> ir.Step:
+        if step.kernel is None or step.kernel not in self.kernels:
+            self.report.missing_reference(step, "kernel")
+            return self.binder.unresolved(step)
+        kernel = self.kernels[step.kernel]
+        signature = Signature(dict.fromkeys(kernel.ports, ir.DEVICE), kernel.parameters)
+        return ir.Launch(*self.values.part(step), *self.binder.bind(step, signature, scope), kernel)
+
+    def call(self, step: mm.Call, scope: Scope) -> ir.Step:
+        if step.routine is None:
+            self.report.missing_reference(step, "routine")
+        if step.routine is None or step.routine not in self.routines:  # recursion is reported already
+            return self.binder.unresolved(step)
+        callee = self.routines[step.routine]
+        signature = Signature(dict(callee.homes.items()), callee.parameters)
+        return ir.Call(*self.values.part(step), *self.binder.bind(step, signature, scope), callee)
+
+    def host_task(self, step: mm.HostTask, scalars: Scope) -> ir.Step:
+        port_names = {port.name for port in step.ports}
+        visible = {name: value for name, value in scalars.items() if name not in port_names}
+        ports, extents = self.values.ports(step.ports, visible, port_names)
+        parameters = extents + tuple(ir.Parameter("", name, "", value.type) for name, value in visible.items())
+        signature = Signature(dict.fromkeys(ports, ir.HOST), parameters)
+        bound = self.binder.bind(step, signature, scalars, given=visible)
+        return ir.HostTask(*self.values.part(step), *bound, ports, parameters, step.body)
+
+    def transfer(self, step: mm.Transfer) -> ir.Step | None:
+        if (buffer := self.binder.buffer(step, "buffer")) is None:
+            return None
+        to = cast("ir.Side", step.to.name)
+        # Among inferred copies, a Transfer only asks that the data be there by now.
+        access = ir.Access(buffer, ir.other(to) if self.explicit else to)
+        return ir.Transfer(*self.values.part(step), (access,), buffer, to)
+
+    def swap(self, step: mm.Swap) -> ir.Step | None:
+        first, second = self.binder.buffer(step, "first"), self.binder.buffer(step, "second")
+        if first is None or second is None:
+            return None
+        if first is second:
+            self.report.add(step, "conflicting-ports", f"it swaps '{first.name}' with itself")
+            return None
+        for buffer in (first, second):
+            self.binder.check_writable(step, buffer, ir.DEVICE)
+        requirements: list[ir.Requirement] = []
+        if self.binder.check_alike(step, first, second, f"buffer '{second.name}'"):
+            requirements = self.binder.compare_extents(step, first, second.shape, f"buffer '{second.name}'")
+        return ir.Swap(*self.values.part(step), (), first, second, tuple(requirements))
+
+    def loop(self, step: mm.Loop, scalars: Scope, scope: Scope) -> ir.Step:
+        if not (step.count.strip() or step.condition.strip()):
+            self.report.add(step, "incomplete", "it needs a count or a condition", feature="count")
+        count = self.values.expression(step, "count", scope, INT64) if step.count.strip() else None
+        counter = step.counter.strip()
+        if counter:
+            self.values.declare(step, "counter", counter, {*scalars, *self.binder.by_name})
+            scalars = {**scalars, counter: ex.Name(counter, INT64)}
+        condition = None
+        if step.condition.strip():
+            condition = self.values.expression(step, "condition", ChainMap(dict(scalars), self.single_values))
+        return ir.Loop(
+            *self.values.part(step),
+            self.binder.host_reads(count),
+            count,
+            condition,
+            counter,
+            self.binder.host_reads(condition),
+            self.steps(step.steps, scalars),
+        )

@@ -1,0 +1,1 @@
+"""Models in memory and on disk: elements, types, expressions, loading and saving."""

@@ -1,0 +1,51 @@
+"""The small language of shapes, counts, conditions and arguments. Parsed into trees, never `eval`ed."""
+
+from mdd_gpu.model.expressions.algebra import difference, is_multiple
+from mdd_gpu.model.expressions.evaluation import constant, evaluate
+from mdd_gpu.model.expressions.nodes import (
+    INVALID,
+    Apply,
+    Convert,
+    Expr,
+    ExpressionError,
+    Literal,
+    Name,
+    Operation,
+    is_valid,
+    names_in,
+    product,
+    substitute,
+)
+from mdd_gpu.model.expressions.parsing import FUNCTIONS, parse, parse_list
+from mdd_gpu.model.expressions.printing import Printer, show, show_list
+from mdd_gpu.model.expressions.typing import UnknownNameError, convert, resolve, simplify, type_of
+
+__all__ = [
+    "FUNCTIONS",
+    "INVALID",
+    "Apply",
+    "Convert",
+    "Expr",
+    "ExpressionError",
+    "Literal",
+    "Name",
+    "Operation",
+    "Printer",
+    "UnknownNameError",
+    "constant",
+    "convert",
+    "difference",
+    "evaluate",
+    "is_multiple",
+    "is_valid",
+    "names_in",
+    "parse",
+    "parse_list",
+    "product",
+    "resolve",
+    "show",
+    "show_list",
+    "simplify",
+    "substitute",
+    "type_of",
+]

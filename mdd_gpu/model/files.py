@@ -1,0 +1,43 @@
+"""Writing a file so that a failure leaves the old one whole."""
+
+from __future__ import annotations
+
+import errno
+import os
+import secrets
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from mdd_gpu.model.diagnostics import os_failure
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replaces the file, or what it links to, in one step, and keeps its permissions."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".mdd-gpu-{secrets.token_hex(6)}.tmp")
+    try:
+        if target.exists() and not target.is_file():  # a device or pipe is written to, never replaced
+            target.write_bytes(content)
+            return
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError(errno.EACCES, "the file is read-only")
+        with draft.open("xb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise os_failure("write", path, error) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise os_failure("create the folder", path, error) from None

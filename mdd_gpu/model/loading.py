@@ -1,0 +1,196 @@
+"""Reading model files. Driven by the metamodel; pyecore's own reader loses data and gives no lines."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NoReturn
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.metamodel import reflect
+from mdd_gpu.metamodel.reflect import Feature, Kind
+from mdd_gpu.model import xml_text, xml_tree
+from mdd_gpu.model.diagnostics import failure, os_failure, suggestion
+from mdd_gpu.model.tree import dangling
+from mdd_gpu.model.xml_tree import Node
+
+SUFFIX = ".mddgpu"
+XMI = "http://www.omg.org/XMI"
+XSI = "http://www.w3.org/2001/XMLSchema-instance"
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+_PATH_SEGMENT = re.compile(r"@(\w+)\.([0-9]{1,9})")
+
+
+@dataclass
+class Document:
+    """A model, and where its parts stand in its file."""
+
+    application: mm.Application
+    path: Path | None = None
+    lines: dict[mm.Element, int] = field(default_factory=dict)
+    # The first line of each text that is written as element content.
+    text_lines: dict[tuple[mm.Element, str], int] = field(default_factory=dict)
+
+    @property
+    def file(self) -> str:
+        return str(self.path or "untitled")
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent if self.path else Path()
+
+    def line_of(self, element: mm.Element, feature: str = "", body_line: int = 0) -> int:
+        first = self.text_lines.get((element, feature))
+        return first + max(body_line - 1, 0) if first else self.lines.get(element, 0)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            return stream.read(xml_tree.MAX_BYTES + 1)
+    except OSError as error:
+        raise os_failure("read", path, error) from None
+
+
+def load(path: Path) -> Document:
+    return loads(read_bytes(path), path)
+
+
+def loads(content: bytes, path: Path | None = None) -> Document:
+    document = Document(mm.Application(), path)
+    _Reader(document).read(xml_tree.parse(content, document.file))
+    return document
+
+
+class _Reader:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.by_id: dict[str, mm.Element] = {}
+        self.references: list[tuple[mm.Element, Feature, str]] = []
+
+    def refuse(self, node: Node, message: str, code: str = "bad-file") -> NoReturn:
+        raise failure(code, message, self.document.file, node.line)
+
+    def read(self, root: Node) -> None:
+        if root.tag == f"{XMI} XMI" and len(root.children) == 1:
+            root = root.children[0]
+        self.check_format(root)
+        self.fill(self.document.application, root)
+        for element, feature, text in self.references:
+            target = self.resolve(text)
+            if isinstance(target, reflect.classes()[feature.type_name]):
+                setattr(element, feature.name, target)
+            else:
+                dangling(element)[feature.name] = text
+
+    def check_format(self, root: Node) -> None:
+        namespace, _, name = root.tag.rpartition(" ")
+        family, _, ours = reflect.NAMESPACE.rpartition(":")
+        theirs = re.fullmatch(rf"{family}:([0-9]{{1,9}})", namespace)
+        if theirs and int(theirs[1]) > int(ours):
+            message = f"the file has format {theirs[1]}, and this mdd-gpu reads up to {ours}; upgrade mdd-gpu"
+            self.refuse(root, message, "newer-format")
+        if (namespace, name) != (reflect.NAMESPACE, "Application"):
+            found = f"<{name}> in namespace '{namespace}'" if namespace else f"<{name}> with no namespace"
+            wanted = f"<Application> in '{reflect.NAMESPACE}'"
+            self.refuse(root, f"this is not an mdd-gpu model: its root is {found}, not {wanted}")
+
+    def fill(self, element: mm.Element, node: Node) -> None:
+        self.document.lines[element] = node.line
+        if stray := "".join(node.text).strip():
+            self.refuse(node, f"<{node.tag.rpartition(' ')[2]}> holds stray text: '{stray[:40]}'")
+        given: set[str] = set()
+        for name, value in node.attributes.items():
+            if name == f"{XMI} id":
+                self.register(element, value, node)
+            elif not name.startswith((f"{XMI} ", f"{XSI} ")):
+                self.assign(element, self.feature(element, name, node, given), value, node)
+        for child in node.children:
+            feature = self.feature(element, child.tag, child, given)
+            if feature.kind is Kind.CHILDREN:
+                member = self.create(feature, child)
+                self.fill(member, child)
+                getattr(element, feature.name).append(member)
+            else:
+                skipped = self.assign(element, feature, self.value_of(feature, child), child)
+                self.document.text_lines[element, feature.name] = child.line + skipped
+
+    def register(self, element: mm.Element, identifier: str, node: Node) -> None:
+        first = self.by_id.setdefault(identifier, element)
+        if first is not element:
+            self.refuse(node, f"the ID '{identifier}' is already used on line {self.document.lines[first]}")
+
+    def feature(self, element: mm.Element, name: str, node: Node, given: set[str]) -> Feature:
+        features = reflect.features(type(element))
+        name = name.removeprefix(f"{reflect.NAMESPACE} ")
+        if name not in features:
+            self.refuse(node, f"{type(element).__name__} has no '{name}'{suggestion(name, features)}")
+        if name in given and not features[name].many:
+            self.refuse(node, f"'{name}' is given twice")
+        given.add(name)
+        return features[name]
+
+    def value_of(self, feature: Feature, node: Node) -> str:
+        if node.children:
+            self.refuse(node.children[0], f"<{feature.name}> holds only text; write < as &lt; or use CDATA")
+        if feature.kind is Kind.REFERENCE and "href" in node.attributes:
+            return node.attributes["href"]
+        if plain := [name for name in node.attributes if " " not in name]:
+            self.refuse(node, f"<{feature.name}> holds only text, and has no '{plain[0]}'")
+        return "".join(node.text)
+
+    def create(self, feature: Feature, node: Node) -> Any:
+        written = node.attributes.get(f"{XSI} type") or node.attributes.get(f"{XMI} type", "")
+        name = written.rpartition(":")[2] or feature.type_name
+        cls = reflect.classes().get(name)
+        if not cls or reflect.is_abstract(cls) or not issubclass(cls, reflect.classes()[feature.type_name]):
+            choices = [each.__name__ for each in reflect.concrete_classes(feature.type_name)]
+            if written:
+                self.refuse(node, f"<{feature.name}> cannot be a '{name}'{suggestion(name, choices)}")
+            self.refuse(node, f"<{feature.name}> needs an xsi:type: one of {', '.join(choices)}")
+        return cls()
+
+    def assign(self, element: mm.Element, feature: Feature, raw: str, node: Node) -> int:
+        """Sets a feature from its text, and returns how many lines of the text were only its frame."""
+        skipped = 0
+        if feature.kind is Kind.CHILDREN:
+            self.refuse(node, f"'{feature.name}' must be written as elements, not as an attribute")
+        elif feature.kind is Kind.REFERENCE:
+            if raw.strip():
+                self.references.append((element, feature, xml_text.read_line(raw.strip())))
+        elif feature.kind is not Kind.STRING:
+            setattr(element, feature.name, self.choice(feature, raw.strip(), node))
+        elif feature.many:
+            getattr(element, feature.name).append(xml_text.read_line(raw))
+        else:
+            text, skipped = xml_text.read_lines(raw) if feature.multiline else (xml_text.read_line(raw), 0)
+            setattr(element, feature.name, text)
+        return skipped
+
+    def choice(self, feature: Feature, text: str, node: Node) -> object:
+        if feature.kind is Kind.BOOLEAN:
+            if text.lower() not in _BOOLEANS:
+                self.refuse(node, f"{feature.name} is '{text}', but must be true or false")
+            return _BOOLEANS[text.lower()]
+        literals = reflect.enums()[feature.type_name]
+        if text not in literals:
+            self.refuse(node, f"'{text}' is not a value of {feature.name}{suggestion(text, literals)}")
+        return literals[text]
+
+    def resolve(self, text: str) -> mm.Element | None:
+        """Follows an ID, or a path such as `//@kernels.0`, which Eclipse writes for elements with no ID."""
+        text = re.sub(r"^(\w+:\w+ )?#", "", text)
+        if not text.startswith("//"):
+            return self.by_id.get(text)
+        element: mm.Element = self.document.application
+        for segment in text[2:].split("/"):
+            step = _PATH_SEGMENT.fullmatch(segment)
+            feature = reflect.features(type(element)).get(step[1]) if step else None
+            if not step or not feature or feature.kind is not Kind.CHILDREN:
+                return None
+            members = getattr(element, feature.name)
+            if int(step[2]) >= len(members):
+                return None
+            element = members[int(step[2])]
+        return element

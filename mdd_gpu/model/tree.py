@@ -1,0 +1,122 @@
+"""Walking a model, and naming its elements."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TypeVar, cast
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.metamodel import reflect
+from mdd_gpu.metamodel.reflect import Kind
+
+E = TypeVar("E", bound=mm.Element)
+
+
+def children(element: mm.Element) -> Iterator[mm.Element]:
+    for feature in reflect.features_of_kind(type(element), Kind.CHILDREN):
+        yield from getattr(element, feature.name)
+
+
+def walk(element: mm.Element) -> Iterator[mm.Element]:
+    """An element and all that it contains, in file order."""
+    yield element
+    for child in children(element):
+        yield from walk(child)
+
+
+def find_all(root: mm.Element, cls: type[E]) -> list[E]:
+    return [element for element in walk(root) if isinstance(element, cls)]
+
+
+def lineage(element: mm.Element | None) -> Iterator[mm.Element]:
+    """An element, its container, and so on up to the root."""
+    while element is not None:
+        yield element
+        element = element.eContainer()
+
+
+def enclosing(element: mm.Element | None, cls: type[E]) -> E | None:
+    return next((each for each in lineage(element) if isinstance(each, cls)), None)
+
+
+def siblings(element: E) -> mm.Many[E]:
+    """The list that holds an element."""
+    return cast("mm.Many[E]", getattr(element.eContainer(), reflect.containing_feature(element)))
+
+
+def dangling(element: mm.Element) -> dict[str, str]:
+    """By feature, the IDs that the file gave for an element's references and that named nothing.
+
+    They are saved again while the reference is unset, so that a broken merge can still be repaired.
+    """
+    return cast("dict[str, str]", vars(element).setdefault("_dangling", {}))
+
+
+def slug(name: str) -> str:
+    """A name in ASCII letters, digits and single underscores. May be empty."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFKD", name.replace("ß", "ss")).encode("ascii", "ignore").decode()
+    return re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:100]
+
+
+def unique_name(wanted: str, taken: Iterable[str]) -> str:
+    used = set(taken)
+    stem = wanted.rstrip("0123456789") or wanted
+    number = 1
+    while wanted in used:
+        number += 1
+        wanted = f"{stem}{number}"
+    return wanted
+
+
+def kind_of(element: mm.Element) -> str:
+    """What the user calls the element's class."""
+    if isinstance(element, mm.Kernel):
+        return "kernel"
+    return "parameter" if isinstance(element, mm.FunctionParameter) else reflect.words(type(element).__name__)
+
+
+def label(element: mm.Element) -> str:
+    """The element's name, or for one without a name the name of what it refers to."""
+    if isinstance(element, mm.Named) and element.name:
+        return element.name
+    for feature in reflect.features_of_kind(type(element), Kind.REFERENCE):
+        if target := getattr(element, feature.name):
+            return str(target.name)
+    return ""
+
+
+def describe(element: mm.Element) -> str:
+    """Words for a message, such as "port 'x' of kernel 'saxpy'"."""
+    name = label(element)
+    words = f"{kind_of(element)} '{name}'" if name else kind_of(element)
+    owner = element.eContainer()
+    if owner is None or isinstance(owner, mm.Application) or isinstance(element, mm.Step | mm.Buffer):
+        return words
+    return f"{words} of {describe(owner)}"
+
+
+def keys(application: mm.Application) -> dict[mm.Element, str]:
+    """A unique, readable key for each element, such as `kernel.saxpy.x`.
+
+    Keys are the IDs in model files, and how diagnostics, layouts and generated code refer to elements.
+    They follow from the names, so equal models have equal keys.
+    """
+    found: dict[mm.Element, str] = {application: "application"}
+    seen: Counter[str] = Counter()
+
+    def visit(element: mm.Element, prefix: str) -> None:
+        key = f"{prefix}.{slug(label(element)) or slug(kind_of(element))}"
+        seen[key] += 1
+        if seen[key] > 1:
+            key = f"{key}-{seen[key]}"
+        found[element] = key
+        for child in children(element):
+            visit(child, prefix if isinstance(element, mm.Loop | mm.Branch) else key)
+
+    for definition in children(application):
+        visit(definition, kind_of(definition))
+    return found

@@ -1,0 +1,127 @@
+"""From a file's bytes to a plain XML tree with line numbers, within limits. Fetches nothing."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from dataclasses import dataclass, field
+from typing import NoReturn
+from xml.parsers import expat
+
+from mdd_gpu.model.diagnostics import failure
+
+MAX_BYTES = 64 * 2**20
+MAX_DEPTH = 64
+MAX_ELEMENTS = 500_000
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (b"<\0", "utf-16-le"),
+    (b"\0<", "utf-16-be"),
+)
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
+_MERGE_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
+_CUT_SHORT = {
+    expat.errors.XML_ERROR_NO_ELEMENTS,
+    expat.errors.XML_ERROR_UNCLOSED_TOKEN,
+    expat.errors.XML_ERROR_UNCLOSED_CDATA_SECTION,
+}
+
+
+@dataclass
+class Node:
+    """An XML element. A name with a namespace is written "URI name"."""
+
+    tag: str
+    attributes: dict[str, str]
+    line: int
+    children: list[Node] = field(default_factory=list)
+    text: list[str] = field(default_factory=list)
+
+
+def decode(content: bytes, file: str) -> str:
+    """The text of a file, with plain newlines. A byte order mark outranks the XML declaration."""
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), None)
+    if encoding is None:
+        declared = _DECLARED_ENCODING.match(content[:500])
+        encoding = declared[1].decode() if declared else "utf-8"
+        if encoding.lower().startswith(("utf-16", "utf-32")):  # saved again as UTF-8, declaration and all
+            encoding = "utf-8"
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
+        message = f"this is not {encoding.removesuffix('-sig').upper()} text; save the model as UTF-8"
+        raise failure("bad-file", message, file, line) from None
+    except (LookupError, ValueError):
+        raise failure("bad-file", f"unknown encoding '{encoding}'", file, 1) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse(content: bytes, file: str) -> Node:
+    if len(content) > MAX_BYTES:
+        raise failure("limit", f"the file is larger than the limit of {MAX_BYTES >> 20} MiB", file, 1)
+    text = decode(content, file)
+    body = text.lstrip("\ufeff \t\n")
+    blank_lines = text.count("\n", 0, len(text) - len(body))
+    if not body:
+        raise failure("bad-file", "the file is empty", file, 1)
+    if marker := _MERGE_MARKER.search(text):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise failure("merge-conflict", "unresolved merge conflict; finish the merge first", file, line)
+    if not body.startswith("<"):
+        raise failure("bad-file", "this is not an mdd-gpu model: it is not XML", file, blank_lines + 1)
+    return _TreeBuilder(file, blank_lines).build(body)
+
+
+class _TreeBuilder:
+    def __init__(self, file: str, lines_before: int) -> None:
+        self.file = file
+        self.lines_before = lines_before
+        self.open = [Node("", {}, 0)]
+        self.count = 0
+        self.parser = expat.ParserCreate(namespace_separator=" ")
+        self.parser.buffer_text = True
+        self.parser.StartElementHandler = self.start
+        self.parser.EndElementHandler = lambda _tag: self.open.pop()
+        self.parser.CharacterDataHandler = lambda text: self.open[-1].text.append(text)
+        self.parser.StartDoctypeDeclHandler = lambda *_: self.refuse(
+            "bad-file", "this is not an mdd-gpu model: a model has no DOCTYPE"
+        )
+
+    @property
+    def line(self) -> int:
+        return self.parser.CurrentLineNumber + self.lines_before
+
+    def refuse(self, code: str, message: str) -> NoReturn:
+        raise failure(code, message, self.file, self.line) from None
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.count += 1
+        if len(self.open) > MAX_DEPTH:
+            self.refuse("limit", f"elements are nested deeper than the limit of {MAX_DEPTH}")
+        if self.count > MAX_ELEMENTS:
+            self.refuse("limit", f"the file has more elements than the limit of {MAX_ELEMENTS:,}")
+        node = Node(tag, attributes, self.line)
+        self.open[-1].children.append(node)
+        self.open.append(node)
+
+    def build(self, text: str) -> Node:
+        try:
+            self.parser.Parse(text, True)
+        except expat.ExpatError as error:
+            cause = expat.errors.messages[error.code]
+            inner = self.open[-1]
+            unclosed = f"<{inner.tag.rpartition(' ')[2]}> of line {inner.line} is not closed"
+            if cause in _CUT_SHORT:
+                self.refuse("bad-file", "the file is cut short" + (f": {unclosed}" if inner.line else ""))
+            if cause == expat.errors.XML_ERROR_TAG_MISMATCH:
+                cause = unclosed
+            elif cause == expat.errors.XML_ERROR_INVALID_TOKEN:
+                cause = f"unexpected character in column {error.offset + 1} (write < as &lt; and & as &amp;)"
+            self.refuse("bad-file", f"malformed XML: {cause}")
+        return self.open[0].children[0]

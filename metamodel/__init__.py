@@ -1,0 +1,68 @@
+"""Generated from mddgpu.ecore by scripts/generate_metamodel.py. Do not edit."""
+
+from mdd_gpu.metamodel import reflect
+
+Element = reflect.python_class("Element")
+Named = reflect.python_class("Named")
+Typed = reflect.python_class("Typed")
+Array = reflect.python_class("Array")
+Endpoint = reflect.python_class("Endpoint")
+Application = reflect.python_class("Application")
+Struct = reflect.python_class("Struct")
+Field = reflect.python_class("Field")
+Function = reflect.python_class("Function")
+FunctionParameter = reflect.python_class("FunctionParameter")
+Parameter = reflect.python_class("Parameter")
+Port = reflect.python_class("Port")
+Kernel = reflect.python_class("Kernel")
+CustomKernel = reflect.python_class("CustomKernel")
+SharedArray = reflect.python_class("SharedArray")
+Routine = reflect.python_class("Routine")
+Buffer = reflect.python_class("Buffer")
+Step = reflect.python_class("Step")
+BoundStep = reflect.python_class("BoundStep")
+Invocation = reflect.python_class("Invocation")
+Binding = reflect.python_class("Binding")
+Argument = reflect.python_class("Argument")
+Launch = reflect.python_class("Launch")
+Call = reflect.python_class("Call")
+HostTask = reflect.python_class("HostTask")
+Transfer = reflect.python_class("Transfer")
+Swap = reflect.python_class("Swap")
+Loop = reflect.python_class("Loop")
+Branch = reflect.python_class("Branch")
+
+
+class Direction:
+    IN = reflect.enums()["Direction"]["in"]
+    OUT = reflect.enums()["Direction"]["out"]
+    INOUT = reflect.enums()["Direction"]["inout"]
+
+
+class Role:
+    INPUT = reflect.enums()["Role"]["input"]
+    OUTPUT = reflect.enums()["Role"]["output"]
+    INOUT = reflect.enums()["Role"]["inout"]
+    TEMPORARY = reflect.enums()["Role"]["temporary"]
+
+
+class Memory:
+    DEFAULT = reflect.enums()["Memory"]["default"]
+    PINNED = reflect.enums()["Memory"]["pinned"]
+    CONSTANT = reflect.enums()["Memory"]["constant"]
+
+
+class Side:
+    DEVICE = reflect.enums()["Side"]["device"]
+    HOST = reflect.enums()["Side"]["host"]
+
+
+class TransferMode:
+    INFERRED = reflect.enums()["TransferMode"]["inferred"]
+    EXPLICIT = reflect.enums()["TransferMode"]["explicit"]
+
+
+class Passing:
+    VALUE = reflect.enums()["Passing"]["value"]
+    READ = reflect.enums()["Passing"]["read"]
+    WRITE = reflect.enums()["Passing"]["write"]

@@ -1,0 +1,347 @@
+# Generated from mddgpu.ecore by scripts/generate_metamodel.py. Do not edit.
+from collections.abc import Iterable, Iterator
+from typing import ClassVar, Generic, TypeVar, type_check_only
+
+_T = TypeVar("_T")
+
+# pyecore's `pop` and `del` corrupt a collection, so they are left out.
+@type_check_only
+class Many(Generic[_T]):
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[_T]: ...
+    def __contains__(self, item: object) -> bool: ...
+    def __getitem__(self, index: int) -> _T: ...
+    def index(self, item: _T) -> int: ...
+    def append(self, item: _T) -> None: ...
+    def extend(self, items: Iterable[_T]) -> None: ...
+    def insert(self, index: int, item: _T) -> None: ...
+    def remove(self, item: _T) -> None: ...
+
+class Direction:
+    name: str
+    IN: ClassVar[Direction]
+    OUT: ClassVar[Direction]
+    INOUT: ClassVar[Direction]
+
+class Role:
+    name: str
+    INPUT: ClassVar[Role]
+    OUTPUT: ClassVar[Role]
+    INOUT: ClassVar[Role]
+    TEMPORARY: ClassVar[Role]
+
+class Memory:
+    name: str
+    DEFAULT: ClassVar[Memory]
+    PINNED: ClassVar[Memory]
+    CONSTANT: ClassVar[Memory]
+
+class Side:
+    name: str
+    DEVICE: ClassVar[Side]
+    HOST: ClassVar[Side]
+
+class TransferMode:
+    name: str
+    INFERRED: ClassVar[TransferMode]
+    EXPLICIT: ClassVar[TransferMode]
+
+class Passing:
+    name: str
+    VALUE: ClassVar[Passing]
+    READ: ClassVar[Passing]
+    WRITE: ClassVar[Passing]
+
+class Element:
+    doc: str
+    def eContainer(self) -> Element | None: ...
+
+class Named(Element):
+    name: str
+
+class Typed(Named):
+    type: str
+
+class Array(Typed):
+    shape: str
+
+class Endpoint(Array): ...
+
+class Application(Named):
+    fastMath: bool
+    hostSources: Many[str]
+    structs: Many[Struct]
+    functions: Many[Function]
+    kernels: Many[Kernel]
+    routines: Many[Routine]
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        fastMath: bool = ...,
+        hostSources: Iterable[str] = ...,
+        structs: Iterable[Struct] = ...,
+        functions: Iterable[Function] = ...,
+        kernels: Iterable[Kernel] = ...,
+        routines: Iterable[Routine] = ...,
+    ) -> None: ...
+
+class Struct(Named):
+    fields: Many[Field]
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        fields: Iterable[Field] = ...,
+    ) -> None: ...
+
+class Field(Array):
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        type: str = ...,
+        shape: str = ...,
+    ) -> None: ...
+
+class Function(Named):
+    returns: str
+    parameters: Many[FunctionParameter]
+    body: str
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        returns: str = ...,
+        parameters: Iterable[FunctionParameter] = ...,
+        body: str = ...,
+    ) -> None: ...
+
+class FunctionParameter(Typed):
+    passing: Passing
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        type: str = ...,
+        passing: Passing = ...,
+    ) -> None: ...
+
+class Parameter(Typed):
+    default: str
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        type: str = ...,
+        default: str = ...,
+    ) -> None: ...
+
+class Port(Endpoint):
+    direction: Direction
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        type: str = ...,
+        shape: str = ...,
+        direction: Direction = ...,
+    ) -> None: ...
+
+class Kernel(Named):
+    ports: Many[Port]
+    parameters: Many[Parameter]
+
+class CustomKernel(Kernel):
+    range: str
+    indices: str
+    block: str
+    guard: bool
+    shared: Many[SharedArray]
+    body: str
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        range: str = ...,
+        indices: str = ...,
+        block: str = ...,
+        guard: bool = ...,
+        shared: Iterable[SharedArray] = ...,
+        body: str = ...,
+    ) -> None: ...
+
+class SharedArray(Array):
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        type: str = ...,
+        shape: str = ...,
+    ) -> None: ...
+
+class Routine(Named):
+    transfers: TransferMode
+    parameters: Many[Parameter]
+    buffers: Many[Buffer]
+    steps: Many[Step]
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        transfers: TransferMode = ...,
+        parameters: Iterable[Parameter] = ...,
+        buffers: Iterable[Buffer] = ...,
+        steps: Iterable[Step] = ...,
+    ) -> None: ...
+
+class Buffer(Endpoint):
+    role: Role
+    memory: Memory
+    indices: str
+    initializer: str
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        type: str = ...,
+        shape: str = ...,
+        role: Role = ...,
+        memory: Memory = ...,
+        indices: str = ...,
+        initializer: str = ...,
+    ) -> None: ...
+
+class Step(Named): ...
+
+class BoundStep(Step):
+    bindings: Many[Binding]
+
+class Invocation(BoundStep):
+    arguments: Many[Argument]
+
+class Binding(Element):
+    port: Endpoint | None
+    buffer: Buffer | None
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        port: Endpoint | None = ...,
+        buffer: Buffer | None = ...,
+    ) -> None: ...
+
+class Argument(Element):
+    parameter: Parameter | None
+    value: str
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        parameter: Parameter | None = ...,
+        value: str = ...,
+    ) -> None: ...
+
+class Launch(Invocation):
+    kernel: Kernel | None
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        bindings: Iterable[Binding] = ...,
+        arguments: Iterable[Argument] = ...,
+        kernel: Kernel | None = ...,
+    ) -> None: ...
+
+class Call(Invocation):
+    routine: Routine | None
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        bindings: Iterable[Binding] = ...,
+        arguments: Iterable[Argument] = ...,
+        routine: Routine | None = ...,
+    ) -> None: ...
+
+class HostTask(BoundStep):
+    ports: Many[Port]
+    body: str
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        bindings: Iterable[Binding] = ...,
+        ports: Iterable[Port] = ...,
+        body: str = ...,
+    ) -> None: ...
+
+class Transfer(Step):
+    buffer: Buffer | None
+    to: Side
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        buffer: Buffer | None = ...,
+        to: Side = ...,
+    ) -> None: ...
+
+class Swap(Step):
+    first: Buffer | None
+    second: Buffer | None
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        first: Buffer | None = ...,
+        second: Buffer | None = ...,
+    ) -> None: ...
+
+class Loop(Step):
+    count: str
+    condition: str
+    counter: str
+    steps: Many[Step]
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        count: str = ...,
+        condition: str = ...,
+        counter: str = ...,
+        steps: Iterable[Step] = ...,
+    ) -> None: ...
+
+class Branch(Step):
+    condition: str
+    thenSteps: Many[Step]
+    elseSteps: Many[Step]
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        name: str = ...,
+        condition: str = ...,
+        thenSteps: Iterable[Step] = ...,
+        elseSteps: Iterable[Step] = ...,
+    ) -> None: ...

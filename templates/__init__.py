@@ -1,0 +1,1 @@
+"""The built-in templates, one folder per target."""
