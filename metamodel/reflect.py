@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ NAMESPACE: str = _PACKAGE.nsURI
 PREFIX: str = _PACKAGE.nsPrefix
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     """What a feature holds."""
 
     STRING = auto()
@@ -117,17 +117,23 @@ def _describe(feature: Any) -> Feature:
     )
 
 
-@cache
+_FEATURES: dict[type, dict[str, Feature]] = {}
+_BY_KIND: dict[tuple[type, Kind], tuple[Feature, ...]] = {}
+
+
 def features(cls: Any) -> dict[str, Feature]:
     """The features of a class by name, inherited ones first."""
-    parent = supertype(cls)
-    own = {feature.name: _describe(feature) for feature in cls.eClass.eStructuralFeatures}
-    return {**features(parent), **own} if parent else own
+    if cls not in _FEATURES:
+        parent = supertype(cls)
+        own = {feature.name: _describe(feature) for feature in cls.eClass.eStructuralFeatures}
+        _FEATURES[cls] = {**features(parent), **own} if parent else own
+    return _FEATURES[cls]
 
 
-@cache
 def features_of_kind(cls: Any, kind: Kind) -> tuple[Feature, ...]:
-    return tuple(feature for feature in features(cls).values() if feature.kind is kind)
+    if (cls, kind) not in _BY_KIND:
+        _BY_KIND[cls, kind] = tuple(feature for feature in features(cls).values() if feature.kind is kind)
+    return _BY_KIND[cls, kind]
 
 
 def containing_feature(element: Any) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import program as ir
@@ -21,11 +20,8 @@ class Signature:
     parameters: tuple[ir.Parameter, ...]
 
 
-class Bound(NamedTuple):
-    accesses: tuple[ir.Access, ...]
-    buffers: tuple[ir.Buffer, ...]
-    arguments: tuple[ex.Expr, ...]
-    requirements: tuple[ir.Requirement, ...]
+# The fields that every Invocation has: accesses, buffers, arguments and requirements.
+Bound = tuple[tuple[ir.Access, ...], tuple[ir.Buffer, ...], tuple[ex.Expr, ...], tuple[ir.Requirement, ...]]
 
 
 class Binder:
@@ -51,11 +47,17 @@ class Binder:
 
     def unresolved(self, step: mm.Step) -> ir.Step:
         """Stands in for a step with an error. It might write its buffers, so no further error follows."""
-        buffers = [self.buffers[b.buffer] for b in find_all(step, mm.Binding) if b.buffer in self.buffers]
+        buffers = [
+            self.buffers[b.buffer]
+            for b in find_all(step, mm.Binding)
+            if b.buffer and b.buffer in self.buffers
+        ]
         accesses = tuple(ir.Access(buffer, side, False, True) for buffer in buffers for side in ir.SIDES)
         return ir.Step(*self.values.part(step), accesses)
 
-    def bind(self, step: mm.BoundStep, signature: Signature, scope: Scope, given: Scope | None = None) -> Bound:
+    def bind(
+        self, step: mm.BoundStep, signature: Signature, scope: Scope, given: Scope | None = None
+    ) -> Bound:
         bound = self._buffers(step, signature)
         self._check_conflicts(step, bound)
         fitting = {}
@@ -83,7 +85,7 @@ class Binder:
         )
         distinct = {(each.found, each.wanted): each for each in reversed(requirements)}
         buffers = tuple(buffer for _, buffer in bound.values())
-        return Bound(accesses, buffers, arguments, tuple(reversed(distinct.values())))
+        return accesses, buffers, arguments, tuple(reversed(distinct.values()))
 
     def _target(self, element: mm.Element, feature: str, valid: Mapping[str, object], seen: set[str]) -> str:
         """The key of the port or parameter that a binding or argument is for; empty if it is wrong."""
@@ -102,12 +104,16 @@ class Binder:
             return key
         return ""
 
-    def _buffers(self, step: mm.BoundStep, signature: Signature) -> dict[ir.Port, tuple[mm.Binding, ir.Buffer]]:
+    def _buffers(
+        self, step: mm.BoundStep, signature: Signature
+    ) -> dict[ir.Port, tuple[mm.Binding, ir.Buffer]]:
         ports = {port.key: port for port in signature.ports}
         seen: set[str] = set()
         found = {}
         for binding in step.bindings:
-            if (key := self._target(binding, "port", ports, seen)) and (buffer := self.buffer(binding, "buffer")):
+            if (key := self._target(binding, "port", ports, seen)) and (
+                buffer := self.buffer(binding, "buffer")
+            ):
                 found[key] = binding, buffer
         for key, port in ports.items():
             if key not in seen:
@@ -158,7 +164,9 @@ class Binder:
     def check_writable(self, element: mm.Element, buffer: ir.Buffer, side: ir.Side) -> None:
         if buffer.reads and not buffer.writes:
             fix = self.report.setting(buffer.key, "role", "inout", f"Make {buffer.name} inout")
-            self.report.add(element, "write-to-input", f"it changes '{buffer.name}', which is an input", fix=fix)
+            self.report.add(
+                element, "write-to-input", f"it changes '{buffer.name}', which is an input", fix=fix
+            )
         elif buffer.is_constant and side == ir.DEVICE:
             fix = self.report.setting(buffer.key, "memory", "default")
             message = f"it changes '{buffer.name}', which is in constant memory"
@@ -167,7 +175,9 @@ class Binder:
     def check_alike(self, element: mm.Element, buffer: ir.Buffer, other: ir.Array, words: str) -> bool:
         """Checks type and rank, and tells whether the extents can be compared."""
         if buffer.type is not other.type and UNKNOWN not in (buffer.type, other.type):
-            fix = self.report.setting(buffer.key, "type", other.type.name, f"Make {buffer.name} {other.type.name}")
+            fix = self.report.setting(
+                buffer.key, "type", other.type.name, f"Make {buffer.name} {other.type.name}"
+            )
             message = f"buffer '{buffer.name}' is {buffer.type.name}, but {words} is {other.type.name}"
             self.report.add(element, "type-mismatch", message, fix=fix)
         if len(buffer.shape) != len(other.shape) and ex.is_valid(*buffer.shape, *other.shape):
@@ -186,7 +196,9 @@ class Binder:
         for axis, (found, wanted) in enumerate(zip(buffer.shape, shape, strict=True)):
             if not ex.is_valid(found, wanted) or found == wanted:
                 continue
-            subject = f"axis {axis} of '{buffer.name}'" if len(shape) > 1 else f"the length of '{buffer.name}'"
+            subject = (
+                f"axis {axis} of '{buffer.name}'" if len(shape) > 1 else f"the length of '{buffer.name}'"
+            )
             try:
                 wanted = ex.simplify(wanted)  # noqa: PLW2901
             except ex.ExpressionError as error:

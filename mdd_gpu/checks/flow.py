@@ -108,17 +108,28 @@ def _check_transfers(report: Report, routine: ir.Routine, bits: Bits, defined: G
             report_stale(step.key, step.key, buffer, side, message)
     for buffer in routine.buffers:
         if buffer.writes and not valid.at_end & bits.one(buffer, ir.HOST):
-            report_stale(buffer.key, routine.key, buffer, ir.HOST, "its result is not copied back to the host")
+            report_stale(
+                buffer.key, routine.key, buffer, ir.HOST, "its result is not copied back to the host"
+            )
 
+    steps = ir.walk(routine.steps)
+    copies = [s for s in steps if isinstance(s, ir.Transfer) and defined.before[s] & bits.both(s.buffer)]
+    _check_needless(report, routine, bits, valid, copies)
+
+
+def _check_needless(
+    report: Report, routine: ir.Routine, bits: Bits, valid: Guarantees, copies: Sequence[ir.Transfer]
+) -> None:
     needs = Needs(bits, routine.steps, routine.homes, explicit=True)
-    for step in ir.walk(routine.steps):
-        if isinstance(step, ir.Transfer) and defined.before[step] & bits.both(step.buffer):
-            there = bits.one(step.buffer, step.to)
-            if valid.before[step] & there:
-                message = f"'{step.buffer.name}' is already up to date on the {step.to}"
-            elif not needs.after[step] & there:
-                message = f"nothing reads this copy of '{step.buffer.name}' on the {step.to}"
-            else:
-                continue
-            fix = Fix("Remove the transfer", "delete", step.key)
-            report.add(step.key, "needless-copy", message, severity="warning", fix=fix)
+    repeated = [step for step in copies if valid.before[step] & bits.one(step.buffer, step.to)]
+    for step in copies:
+        if step in repeated:
+            message = f"'{step.buffer.name}' is already up to date on the {step.to}"
+        elif needs.after[step] & bits.one(step.buffer, step.to):
+            continue
+        elif any(other.buffer is step.buffer for other in repeated):
+            continue  # it may be needed once the repeated copy is gone
+        else:
+            message = f"nothing reads this copy of '{step.buffer.name}' on the {step.to}"
+        fix = Fix("Remove the transfer", "delete", step.key)
+        report.add(step.key, "needless-copy", message, severity="warning", fix=fix)

@@ -15,7 +15,9 @@ _SEGMENT = re.compile(r"[\w+-][\w .+-]*")
 def resolve_host_sources(report: Report) -> tuple[HostSource, ...]:
     application = report.document.application
     sources = []
-    for name in dict.fromkeys(each.strip() for each in application.hostSources):
+    names = dict.fromkeys(each.strip() for each in application.hostSources)
+    has_c = any(name.endswith(".c") for name in names)
+    for name in names:
         path = (report.document.folder / name).absolute()
         if not all(_SEGMENT.fullmatch(segment) for segment in name.split("/")):
             problem = "must be a plain path inside the model's folder, with forward slashes"
@@ -24,7 +26,7 @@ def resolve_host_sources(report: Report) -> tuple[HostSource, ...]:
         elif not (os.access(path, os.R_OK) and path.is_file()):
             problem = "cannot be read"
         else:
-            sources.append(HostSource(name, path))
+            sources.append(HostSource(name, path, is_c=has_c and path.suffix in (".c", ".h")))
             continue
         report.add(application, "host-source", f"host source '{name}' {problem}", feature="hostSources")
     return tuple(sources)

@@ -34,7 +34,9 @@ def _check_block(report: Report, kernel: ir.Kernel) -> None:
         message = f"its block has {threads:,} threads, and the limit is {MAX_BLOCK_THREADS:,}"
         report.add(kernel.key, "block-size", message, feature="block", fix=fix)
     elif len(kernel.block) == 3 and kernel.block[0] > MAX_BLOCK_Z:
-        message = f"its block has {kernel.block[0]} threads on the first axis (z), and the limit is {MAX_BLOCK_Z}"
+        message = (
+            f"its block has {kernel.block[0]} threads on the first axis (z), and the limit is {MAX_BLOCK_Z}"
+        )
         report.add(kernel.key, "block-size", message, feature="block", fix=fix)
     elif threads % WARP_SIZE and threads > 1:
         message = f"its block of {threads} threads is no multiple of {WARP_SIZE}, so part of a warp is idle"

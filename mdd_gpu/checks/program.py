@@ -251,6 +251,7 @@ class Facts:
 class HostSource:
     name: str  # the relative path, as in the model
     path: Path
+    is_c: bool
 
     @property
     def is_header(self) -> bool:

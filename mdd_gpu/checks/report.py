@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.codes import CODES
 from mdd_gpu.metamodel import reflect
@@ -31,21 +33,22 @@ class Report:
     ) -> None:
         """Reports a problem with an element, given as itself or by key. The message follows its name."""
         assert code in CODES, code
-        element = self.elements[about] if isinstance(about, str) else about
-        subject = describe(element) + (f", {feature} line {body_line}" if body_line else "")
-        diagnostic = Diagnostic(
-            code,
-            f"{subject}: {message}",
-            severity,
-            self.document.file,
-            self.document.line_of(element, feature, body_line),
-            self.keys[element],
-            feature,
-            body_line,
-            column,
-            fix,
+        bare = Diagnostic(
+            code, message, severity, feature=feature, body_line=body_line, column=column, fix=fix
         )
-        self._found[diagnostic] = None
+        self._found[self.locate(about, bare)] = None
+
+    def locate(self, about: mm.Element | str, bare: Diagnostic) -> Diagnostic:
+        """The diagnostic with its file, line and element, and with the element named in its message."""
+        element = self.elements[about] if isinstance(about, str) else about
+        place = f", {bare.feature} line {bare.body_line}" if bare.body_line else ""
+        return replace(
+            bare,
+            message=f"{describe(element)}{place}: {bare.message}",
+            file=self.document.file,
+            line=self.document.line_of(element, bare.feature, bare.body_line),
+            element=self.keys[element],
+        )
 
     def setting(self, about: mm.Element | str, feature: str, value: str, title: str = "") -> Fix:
         key = about if isinstance(about, str) else self.keys[about]

@@ -88,7 +88,9 @@ class _RoutineResolver:
             reads=buffer.role in (mm.Role.INPUT, mm.Role.INOUT),
             writes=buffer.role in (mm.Role.OUTPUT, mm.Role.INOUT),
             memory=buffer.memory.name,
-            indices=self.values.indices(buffer, len(shape), buffer.initializer, {*scope}) if has_indices else (),
+            indices=self.values.indices(buffer, len(shape), buffer.initializer, {*scope})
+            if has_indices
+            else (),
             initializer=buffer.initializer,
         )
 
@@ -145,7 +147,9 @@ class _RoutineResolver:
         port_names = {port.name for port in step.ports}
         visible = {name: value for name, value in scalars.items() if name not in port_names}
         ports, extents = self.values.ports(step.ports, visible, port_names)
-        parameters = extents + tuple(ir.Parameter("", name, "", value.type) for name, value in visible.items())
+        parameters = extents + tuple(
+            ir.Parameter("", name, "", value.type) for name, value in visible.items()
+        )
         signature = Signature(dict.fromkeys(ports, ir.HOST), parameters)
         bound = self.binder.bind(step, signature, scalars, given=visible)
         return ir.HostTask(*self.values.part(step), *bound, ports, parameters, step.body)

@@ -28,3 +28,8 @@ def function_parameter(parameter: ir.FunctionParameter, name: str) -> str:
 
 def result(function: ir.Function) -> str:
     return function.returns.c if function.returns else "void"
+
+
+def include(header: ir.HostSource) -> str:
+    line = f'#include "{header.name}"'
+    return f'extern "C" {{\n{line}\n}}' if header.is_c else line

@@ -89,7 +89,9 @@ class Values:
             return (self._wrong(element, feature, f"there are at most {MAX_RANK} axes"),)
         return tuple(self._extent(element, feature, each, scope, least) for each in parsed)
 
-    def _extent(self, element: mm.Element, feature: str, parsed: ex.Expr, scope: Scope, least: int) -> ex.Expr:
+    def _extent(
+        self, element: mm.Element, feature: str, parsed: ex.Expr, scope: Scope, least: int
+    ) -> ex.Expr:
         try:
             extent = ex.resolve(parsed, scope)
         except ex.UnknownNameError as error:

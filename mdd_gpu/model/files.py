@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
 import secrets
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from mdd_gpu.model.diagnostics import os_failure
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replaces the file, or what it links to, in one step, and keeps its permissions."""
+def write_atomically(path: Path, content: bytes | Path) -> None:
+    """Replaces the file, or what it links to, in one step, and keeps its permissions. A path is copied."""
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".mdd-gpu-{secrets.token_hex(6)}.tmp")
     try:
         if target.exists() and not target.is_file():  # a device or pipe is written to, never replaced
-            target.write_bytes(content)
+            with target.open("wb") as stream:
+                _pour(content, stream)
             return
         if target.exists() and not os.access(target, os.W_OK):
             raise PermissionError(errno.EACCES, "the file is read-only")
         with draft.open("xb") as stream:
-            stream.write(content)
+            _pour(content, stream)
             stream.flush()
             os.fsync(stream.fileno())
         if target.exists():
@@ -34,6 +37,11 @@ def write_atomically(path: Path, content: bytes) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _pour(content: bytes | Path, stream: BinaryIO) -> None:
+    with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as source:
+        shutil.copyfileobj(source, stream)
 
 
 def make_folder(path: Path) -> None:

@@ -25,15 +25,17 @@ def save(application: mm.Application, path: Path) -> None:
 
 def dumps(application: mm.Application, ids: dict[mm.Element, str] | None = None) -> bytes:
     """The file's bytes. A caller that has the model's keys at hand can pass them as `ids`."""
-    root = _lines(application, f"{reflect.PREFIX}:Application", _ROOT_ATTRIBUTES, "", ids or keys(application))
+    root = _lines(
+        application, f"{reflect.PREFIX}:Application", _ROOT_ATTRIBUTES, "", ids or keys(application)
+    )
     return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *root, ""]).encode()
 
 
 @cache
-def _can_be_referred_to(cls: type) -> bool:
+def _can_be_referred_to(class_name: str) -> bool:
     classes = reflect.classes()
     return any(
-        issubclass(cls, classes[feature.type_name])
+        issubclass(classes[class_name], classes[feature.type_name])
         for other in classes.values()
         for feature in reflect.features_of_kind(other, Kind.REFERENCE)
     )
@@ -50,8 +52,10 @@ def _attribute_value(element: mm.Element, feature: Feature, ids: dict[mm.Element
     return str(value.name if feature.kind is Kind.ENUM else value)
 
 
-def _lines(element: mm.Element, tag: str, head: str, indent: str, ids: dict[mm.Element, str]) -> Iterator[str]:
-    if _can_be_referred_to(type(element)):
+def _lines(
+    element: mm.Element, tag: str, head: str, indent: str, ids: dict[mm.Element, str]
+) -> Iterator[str]:
+    if _can_be_referred_to(type(element).__name__):
         head += f' xmi:id="{ids[element]}"'
     inner: list[str] = []
     deeper = indent + "  "
@@ -62,7 +66,9 @@ def _lines(element: mm.Element, tag: str, head: str, indent: str, ids: dict[mm.E
                 typed = "" if cls == feature.type_name else f' xsi:type="{reflect.PREFIX}:{cls}"'
                 inner += _lines(child, name, typed, deeper, ids)
         elif feature.many:
-            inner += [f"{deeper}<{name}>{xml_text.attribute(each)}</{name}>" for each in getattr(element, name)]
+            inner += [
+                f"{deeper}<{name}>{xml_text.attribute(each)}</{name}>" for each in getattr(element, name)
+            ]
         elif (value := _attribute_value(element, feature, ids)) is None:
             continue
         elif feature.multiline:

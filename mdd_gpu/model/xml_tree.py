@@ -88,7 +88,7 @@ class _TreeBuilder:
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self.start
         self.parser.EndElementHandler = lambda _tag: self.open.pop()
-        self.parser.CharacterDataHandler = lambda text: self.open[-1].text.append(text)
+        self.parser.CharacterDataHandler = self.text
         self.parser.StartDoctypeDeclHandler = lambda *_: self.refuse(
             "bad-file", "this is not an mdd-gpu model: a model has no DOCTYPE"
         )
@@ -109,6 +109,9 @@ class _TreeBuilder:
         node = Node(tag, attributes, self.line)
         self.open[-1].children.append(node)
         self.open.append(node)
+
+    def text(self, text: str) -> None:
+        self.open[-1].text.append(text)
 
     def build(self, text: str) -> Node:
         try:

@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from mdd_gpu.checks.program import Side
+
 _REALS = ("float", "double")
 _INTEGERS = ("int", "unsigned", "long", "unsigned long", "long long", "unsigned long long")
 _WORDS = ("int", "unsigned", "unsigned long long")
@@ -183,6 +185,14 @@ ONLY_ON_DEVICE = frozenset(
     ]
 )
 
+
+def side_of(name: str) -> Side | None:
+    """The only side on which a library name exists, or None if it does on both."""
+    if name in ON_BOTH_SIDES or name.startswith("__builtin"):
+        return None
+    return "device" if name in ONLY_ON_DEVICE else "host"
+
+
 _MACROS = {
     "NULL": "__null",
     "INFINITY": "__builtin_inff()",
@@ -247,7 +257,10 @@ def prelude(*, system_headers: bool) -> str:
         lines += [
             '#define __shared__ __attribute__((annotate("shared")))',
             "#define __align__(n) __attribute__((aligned(n)))",
-            *(f"struct {name} {{ {base} {', '.join('xyzw'[:n])}; }};" for name, (base, n) in VECTOR_TYPES.items()),
+            *(
+                f"struct {name} {{ {base} {', '.join('xyzw'[:n])}; }};"
+                for name, (base, n) in VECTOR_TYPES.items()
+            ),
             "struct dim3 { unsigned x, y, z; };",
             "extern const uint3 threadIdx, blockIdx; extern const dim3 blockDim, gridDim;",
             "extern const int warpSize;",

@@ -17,6 +17,7 @@ from mdd_gpu.checks.bodies.screening import screen
 from mdd_gpu.checks.bodies.survey import Survey
 from mdd_gpu.checks.bodies.units import Unit
 from mdd_gpu.checks.program import HostSource
+from mdd_gpu.checks.spelling import include
 from mdd_gpu.model.diagnostics import Severity
 
 _FILE = "bodies.cpp"
@@ -43,14 +44,16 @@ def parse(units: Sequence[Unit], context: str, headers: Sequence[HostSource] = (
         for unit in _parse_together(batch, context, headers):
             fresh[unit] = screen(unit.text)
             if _parse_together({unit: fresh[unit]}, context, headers) and not fresh[unit].problems:
-                fresh[unit].problems.append(Problem(1, 1, "its braces do not pair up once macros are expanded"))
+                fresh[unit].problems.append(
+                    Problem(1, 1, "its braces do not pair up once macros are expanded")
+                )
     known.update({(context, unit): found for unit, found in fresh.items()})
     return [known[context, unit] for unit in units]
 
 
 def _parse_together(batch: dict[Unit, Findings], context: str, headers: Sequence[HostSource]) -> list[Unit]:
     """Fills in the findings. Returns the units that broken code before or in them kept from being seen."""
-    head = prelude(system_headers=bool(headers)) + "".join(map(include_line, headers))
+    head = prelude(system_headers=bool(headers)) + "".join(f"{include(header)}\n" for header in headers)
     pieces = [head, "namespace model {\n", context]
     context_line = head.count("\n") + 1
     line = context_line + 1 + context.count("\n")
@@ -87,12 +90,6 @@ def _parse_together(batch: dict[Unit, Findings], context: str, headers: Sequence
         else:
             Survey(batch[unit], _FILE, context_line, starts[0], start).visit(function)
     return unseen
-
-
-def include_line(header: HostSource) -> str:
-    """A `.h` file is C, and a `.hpp` file is C++."""
-    line = f'#include "{header.name}"\n'
-    return f'extern "C" {{\n{line}}}\n' if header.path.suffix == ".h" else line
 
 
 @cache

@@ -25,7 +25,9 @@ def survey_bodies(program: ir.Program) -> tuple[dict[Body, Findings], HeaderErro
     declarations = context(program)
     found = dict(zip(plain, parse([body.unit for body in plain], declarations), strict=True))
     try:
-        found.update(zip(with_headers, parse([b.unit for b in with_headers], declarations, headers), strict=True))
+        found.update(
+            zip(with_headers, parse([b.unit for b in with_headers], declarations, headers), strict=True)
+        )
     except HeaderError as error:
         return found, error
     return found, None
@@ -45,10 +47,19 @@ def check_bodies(report: Report, program: ir.Program) -> ir.Program:
             report.add(body.owner.key, "body", "it has no value", feature=body.feature, body_line=1)
         if not findings.empty and not any(problem.severity == "error" for problem in findings.problems):
             _check_out_ports(report, body, findings)
-        if not isinstance(body.owner, ir.Function):
-            called = [by_owner[f] for f in program.functions_reached([body.owner]) if f in by_owner]
-            _check_library(report, body, [(body, findings), *called])
+        called = [by_owner[each] for each in program.functions_reached([body.owner]) if each in by_owner]
+        side = ir.HOST if body.on_host else ir.DEVICE
+        # A function can run on either side, unless it needs both.
+        if not isinstance(body.owner, ir.Function) or not sides_of(program, body.owner):
+            _check_library(report, body, side, [(body, findings), *called])
     return program
+
+
+def sides_of(program: ir.Program, function: ir.Function) -> list[ir.Side]:
+    """Where a function can run."""
+    reached = [function, *program.functions_reached([function])]
+    needed = {library.side_of(name) for each in reached for name in program.facts_of(each).library}
+    return [side for side in ir.SIDES if ir.other(side) not in needed]
 
 
 def _facts(findings: Findings) -> ir.Facts:
@@ -67,11 +78,15 @@ def _report_problem(report: Report, body: Body, problem: Problem) -> None:
     fix: Fix | None = None
     line = body.unit.text.split("\n")[problem.line - 1].encode(errors="replace")
     column = len(line[: problem.column - 1].decode(errors="ignore")) + 1
-    if any(words in message for words in _WRITE_TO_CONST) and (port := _input_written(body, problem.line, column)):
+    if any(words in message for words in _WRITE_TO_CONST) and (
+        port := _input_written(body, problem.line, column)
+    ):
         code, message = "write-to-input", f"it writes to '{port.name}', which is an in port"
         fix = report.setting(port.key, "direction", "inout", f"Make {port.name} inout")
     elif any(message.startswith(f"redefinition of '{name}'") for name, _ in body.unit.declarations):
-        message = f"{message.split(chr(39))[1]!r} is already declared for this body; use it, or pick another name"
+        message = (
+            f"{message.split(chr(39))[1]!r} is already declared for this body; use it, or pick another name"
+        )
     report.add(
         body.owner.key,
         code,
@@ -118,23 +133,23 @@ def _check_out_ports(report: Report, body: Body, findings: Findings) -> None:
             )
 
 
-def _check_library(report: Report, root: Body, reached: Iterable[tuple[Body, Findings]]) -> None:
-    """Checks what a kernel, host task or initialiser uses, itself or through the functions it calls."""
+def _check_library(
+    report: Report, root: Body, side: ir.Side, reached: Iterable[tuple[Body, Findings]]
+) -> None:
+    """Checks what a body that runs on `side` uses, itself or through the functions that it calls."""
     kernel = root.owner if isinstance(root.owner, ir.Kernel) else None
     guard_matters = kernel is not None and bool(kernel.guarded_axes)
     for body, findings in reached:
         through = "" if body is root else f" (called from '{root.owner.name}')"
         for name, line in findings.library.items():
             problem = ""
-            if kernel is None:
-                if name in library.ONLY_ON_DEVICE:
-                    problem = f"'{name}' exists only on the device, and this runs on the host{through}"
-            elif name not in library.ONLY_ON_DEVICE and name not in library.ON_BOTH_SIDES:
-                if not name.startswith("__builtin"):
-                    problem = f"'{name}' exists only on the host, and this runs on the device{through}"
-            elif name in library.GRID_VARIABLES and through and len(kernel.range) > 1:
+            if library.side_of(name) not in (None, side):
+                problem = (
+                    f"'{name}' exists only on the {ir.other(side)}, and this runs on the {side}{through}"
+                )
+            elif kernel and name in library.GRID_VARIABLES and through and len(kernel.range) > 1:
                 problem = f"pass {name} as a parameter: a large range is launched in parts{through}"
-            elif name in library.SYNCHRONIZING and guard_matters:
+            elif kernel and name in library.SYNCHRONIZING and guard_matters:
                 guard_matters = False
                 report.add(
                     kernel.key,

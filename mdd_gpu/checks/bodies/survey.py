@@ -100,7 +100,10 @@ class Survey:
             self.findings.mentions.append(Mention(kind, name, line, column))
         elif declared.line == self.start and target._kind_id == _PARAMETER:
             self.findings.mentions.append(Mention("local", name, line, column))
-            if target.type.kind == cindex.TypeKind.POINTER and not target.type.get_pointee().is_const_qualified():
+            if (
+                target.type.kind == cindex.TypeKind.POINTER
+                and not target.type.get_pointee().is_const_qualified()
+            ):
                 use, node = _classify(path)
                 touch = Touch(use, line, any(link[0] in _LOOPS for link in path))
                 self.timed_touches.append((node.extent.end.offset, name, touch))

@@ -64,7 +64,9 @@ def bodies(program: ir.Program) -> Iterator[Body]:
         if (
             len(set(names)) == len(names)
             and not any(name_problem(name, structs) for name in names)
-            and not any(each is UNKNOWN or (each.name in structs and name_problem(each.name)) for each in types)
+            and not any(
+                each is UNKNOWN or (each.name in structs and name_problem(each.name)) for each in types
+            )
         ):
             yield body
 

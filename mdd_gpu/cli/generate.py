@@ -1,0 +1,50 @@
+"""mdd-gpu generate"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from mdd_gpu.cli.common import load_checked, model_paths, say
+from mdd_gpu.generate import render
+from mdd_gpu.generate.output import pending_changes, write_files
+from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure
+from mdd_gpu.plan import make_plan
+
+
+def main(options: argparse.Namespace) -> int:
+    paths = model_paths(options.models)
+    several = len(paths) > 1 or any(path.is_dir() for path in options.models)
+    sources: dict[str, Path] = {}
+    status = 0
+    for path in paths:
+        folder = options.output / path.stem if several else options.output
+        try:
+            if (first := sources.setdefault(path.stem.lower(), path)) is not path:
+                raise failure("file", f"it would be written to {folder}, and so is {first}", path)
+            if several and not path.stem.strip("."):
+                raise failure("file", "its name cannot be the name of a folder", path)
+            _generate(path, folder, options)
+        except MddError as error:
+            say(error)
+            status = 1
+    return status
+
+
+def _generate(path: Path, folder: Path, options: argparse.Namespace) -> None:
+    _, program = load_checked(path)
+    files = render(make_plan(program), options.target).files
+    changes = (
+        pending_changes(files, folder) if options.check else write_files(files, folder, force=options.force)
+    )
+    names = (*changes.written, *changes.removed)
+    if options.check and names:
+        raise MddError(
+            *(Diagnostic("out-of-date", f"it does not match {path}", file=str(folder / n)) for n in names)
+        )
+    counts = {
+        "written": len(changes.written),
+        "removed": len(changes.removed),
+        "backed up": len(changes.edited),
+    }
+    print(f"{folder}: {', '.join(f'{n} {word}' for word, n in counts.items() if n) or 'up to date'}")

@@ -1,0 +1,29 @@
+"""mdd-gpu new"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+
+from mdd_gpu.model.diagnostics import failure
+from mdd_gpu.model.examples import blank_application, example_path
+from mdd_gpu.model.files import make_folder
+from mdd_gpu.model.loading import SUFFIX, load
+from mdd_gpu.model.saving import save
+
+
+def main(options: argparse.Namespace) -> int:
+    path = Path(options.name.removesuffix(SUFFIX) + SUFFIX)
+    if path.name == SUFFIX:
+        raise failure("file", "the model needs a name")
+    if os.path.lexists(path):
+        raise failure("file", "it exists already; choose another name", path)
+    application = (
+        load(example_path(options.example)).application if options.example else blank_application("")
+    )
+    application.name = path.stem
+    make_folder(path.parent)
+    save(application, path)
+    print(path)
+    return 0

@@ -1,0 +1,123 @@
+"""Reads the arguments and starts a command. Each command's module is loaded only when it runs."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from mdd_gpu import __version__
+from mdd_gpu.model.diagnostics import MddError, closest
+
+TARGETS = ("cuda", "pycuda")
+
+
+class _Pairs(argparse.Action):
+    """Collects NAME=VALUE options in a dictionary."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        text: object,
+        option: str | None = None,
+    ) -> None:
+        name, _, value = str(text).partition("=")
+        pairs = getattr(namespace, self.dest)
+        if not name or not value:
+            parser.error(f"{option} takes {self.metavar}, not '{text}'")
+        if name in pairs:
+            parser.error(f"{option} names '{name}' twice")
+        setattr(namespace, self.dest, {**pairs, name: value})
+
+
+def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
+    parser = argparse.ArgumentParser(
+        prog="mdd-gpu",
+        description="Draw a GPU program, check it, generate CUDA from it and run it, with or without a GPU.",
+        epilog="With no command, or only a model, the editor opens.",
+    )
+    parser.add_argument("--version", action="version", version=f"mdd-gpu {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    edit = command("edit", "open the editor")
+    edit.add_argument("model", nargs="?", type=Path, metavar="MODEL")
+
+    new = command("new", "create NAME.mddgpu")
+    new.add_argument("name", metavar="NAME")
+    new.add_argument("--from", dest="example", metavar="EXAMPLE", help="start from an example, such as saxpy")
+
+    check = command("check", "report every problem in models")
+    check.add_argument("models", nargs="+", type=Path, metavar="MODEL")
+    check.add_argument("--json", action="store_true", help="print the diagnostics as JSON")
+
+    generate = command("generate", "write the code for models")
+    generate.add_argument("models", nargs="+", type=Path, metavar="MODEL|FOLDER")
+    generate.add_argument(
+        "-o", "--output", required=True, type=Path, metavar="DIR", help="the folder to write to"
+    )
+    generate.add_argument("--target", choices=TARGETS, default="cuda")
+    generate.add_argument("--check", action="store_true", help="write nothing; fail if DIR is out of date")
+    generate.add_argument("--force", action="store_true", help="replace edited files, and keep backups")
+
+    run = command("run", "build a model and run its first routine")
+    run.add_argument("model", type=Path, metavar="MODEL")
+    run.add_argument("--target", choices=TARGETS, default="cuda")
+    run.add_argument("--device", choices=("auto", "gpu", "emulator"), default="auto")
+    run.add_argument("--routine", default="", metavar="NAME", help="run this routine instead")
+    for flag, dest, form, summary in (
+        ("--set", "settings", "NAME=VALUE", "give a parameter"),
+        ("--in", "inputs", "BUFFER=FILE", "read an input from a .npy file"),
+        ("--out", "outputs", "BUFFER=FILE", "save an output as .npy, instead of printing it"),
+    ):
+        run.add_argument(flag, dest=dest, action=_Pairs, default={}, metavar=form, help=summary)
+    run.add_argument("--stats", type=Path, metavar="FILE", help="save launches, bytes and seconds as JSON")
+    run.add_argument("--no-optimize", action="store_true", help="turn the planner's optimisations off")
+
+    diagram = command("diagram", "draw a routine as SVG, PNG or PDF")
+    diagram.add_argument("model", type=Path, metavar="MODEL")
+    diagram.add_argument("-o", "--output", required=True, type=Path, metavar="FILE.svg|.png|.pdf")
+    diagram.add_argument("--routine", default="", metavar="NAME", help="draw this routine, not the first")
+    diagram.add_argument("--theme", choices=("light", "dark"), default="light")
+
+    command("doctor", "show what this machine has, what it lacks, and how to get that")
+    return parser, list(commands.choices)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    parser, commands = _build_parser()
+    if not words or not (words[0] in commands or words[0].startswith("-")):
+        if words and not os.path.exists(words[0]) and "." not in words[0]:  # noqa: PTH110 (never raises)
+            meant = closest(words[0], commands)
+            parser.error(
+                f"there is no command or file '{words[0]}'" + (f"; did you mean '{meant}'?" if meant else "")
+            )
+        words.insert(0, "edit")
+    options = parser.parse_args(words)
+    if options.command is None:
+        parser.error("a command is missing")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status: int = importlib.import_module(f"mdd_gpu.cli.{options.command}").main(options)
+        sys.stdout.flush()
+    except MddError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except BrokenPipeError:  # the reader, such as head, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        print(f"{error.filename or 'mdd-gpu'}: error[file]: {error.strerror or error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status

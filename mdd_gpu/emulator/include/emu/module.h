@@ -1,0 +1,47 @@
+// How the stand-in driver finds kernels and constants by name, and unpacks a kernel's arguments.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <tuple>
+
+namespace emu {
+
+struct Symbol {
+    const char *name;
+    cudaError_t (*launch)(const char *name, const Shape &shape, const char *arguments, size_t bytes);
+    void *address;
+    size_t bytes;
+};
+
+// Ends with a symbol that has no name.
+extern const Symbol module_symbols[];
+
+template <typename T>
+void unpack(T &value, const char *arguments, size_t bytes, size_t &offset) {
+    offset = (offset + alignof(T) - 1) / alignof(T) * alignof(T);
+    if (offset + sizeof(T) <= bytes) memcpy(&value, arguments + offset, sizeof(T));
+    offset += sizeof(T);
+}
+
+template <typename... Parameters>
+std::tuple<Parameters...> parameters_of(void (*)(Parameters...));
+
+template <auto kernel>
+constexpr Symbol kernel_symbol(const char *name) {
+    const auto launch = [](const char *label, const Shape &shape, const char *arguments, size_t bytes) {
+        decltype(parameters_of(kernel)) values;
+        size_t offset = 0;
+        std::apply([&](auto &...value) { (unpack(value, arguments, bytes, offset), ...); }, values);
+        if (offset != bytes) return cudaErrorInvalidValue;
+        return run_kernel(label, shape, [values] { std::apply(kernel, values); });
+    };
+    return {name, launch, nullptr, 0};
+}
+
+template <typename T>
+constexpr Symbol constant_symbol(const char *name, T &constant) {
+    return {name, nullptr, &constant, sizeof constant};
+}
+
+}  // namespace emu

@@ -1,0 +1,113 @@
+// The part of CUDA's driver API that generated pycuda code reaches. pycuda still compiles the kernels with
+// nvcc, but what runs is the same source, compiled for the CPU and linked into this library.
+#include <cstdio>
+
+#include "emu/module.h"
+
+namespace {
+
+// The driver API and the runtime API number the errors that can occur here alike.
+using Result = int;
+using DevicePointer = unsigned long long;
+constexpr Result invalid_value = 1, not_found = 500;
+
+int the_context, the_module;
+int context_depth = 0;
+
+const emu::Symbol *find(const char *name) {
+    const emu::Symbol *symbol = emu::module_symbols;
+    while (symbol->name && strcmp(symbol->name, name) != 0) ++symbol;
+    return symbol->name ? symbol : nullptr;
+}
+
+template <typename T, typename V>
+Result give(T *out, V value) {
+    if (out) *out = value;
+    return 0;
+}
+
+void *address(DevicePointer pointer) { return reinterpret_cast<void *>(pointer); }
+
+}  // namespace
+
+extern "C" {
+
+Result cuGetErrorString(Result error, const char **text) {
+    return give(text, error == not_found ? "named symbol not found"
+                      : error == 801     ? "the emulator does not support this call"
+                                         : cudaGetErrorString(cudaError_t(error)));
+}
+
+Result cuInit(unsigned) { return 0; }
+Result cuDriverGetVersion(int *version) { return give(version, 13000); }
+Result cuDeviceGetCount(int *count) { return give(count, 1); }
+Result cuDeviceGet(int *device, int ordinal) { return ordinal == 0 ? give(device, 0) : 101; }
+Result cuDeviceGetName(char *name, int room, int) { return std::snprintf(name, room, "mdd-gpu emulator"), 0; }
+Result cuDeviceComputeCapability(int *major, int *minor, int) { return give(major, 9) + give(minor, 0); }
+
+Result cuDeviceGetAttribute(int *value, int attribute, int) {
+    constexpr int capability_major = 75, capability_minor = 76;
+    if (attribute != capability_major && attribute != capability_minor) return invalid_value;
+    return give(value, attribute == capability_major ? 9 : 0);
+}
+
+Result cuDevicePrimaryCtxRetain(void **context, int) { return give(context, &the_context); }
+Result cuDevicePrimaryCtxRelease_v2(int) { return 0; }
+Result cuCtxPushCurrent_v2(void *) { return ++context_depth, 0; }
+Result cuCtxPopCurrent_v2(void **context) { return --context_depth, give(context, &the_context); }
+Result cuCtxGetCurrent(void **context) { return give(context, context_depth ? &the_context : nullptr); }
+Result cuCtxGetDevice(int *device) { return give(device, 0); }
+Result cuCtxSynchronize() { return 0; }
+
+Result cuMemAlloc_v2(void **pointer, size_t bytes) { return bytes ? cudaMalloc(pointer, bytes) : invalid_value; }
+Result cuMemFree_v2(DevicePointer pointer) { return cudaFree(address(pointer)); }
+Result cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) { return cudaHostAlloc(pointer, bytes, flags); }
+Result cuMemFreeHost(void *pointer) { return cudaFreeHost(pointer); }
+Result cuMemsetD8_v2(DevicePointer to, unsigned char value, size_t bytes) {
+    return cudaMemset(address(to), value, bytes);
+}
+
+Result cuMemcpyHtoD_v2(DevicePointer to, const void *from, size_t bytes) {
+    for (const emu::Symbol *symbol = emu::module_symbols; symbol->name; ++symbol) {
+        if (symbol->address == address(to) && bytes <= symbol->bytes) return memcpy(address(to), from, bytes), 0;
+    }
+    return cudaMemcpy(address(to), from, bytes, cudaMemcpyHostToDevice);
+}
+
+Result cuMemcpyDtoH_v2(void *to, DevicePointer from, size_t bytes) {
+    return cudaMemcpy(to, address(from), bytes, cudaMemcpyDeviceToHost);
+}
+
+Result cuModuleLoadDataEx(void **module, const void *, unsigned count, const int *options, void **values) {
+    constexpr int info_log_size = 4, error_log_size = 6;  // in: the room for a log; out: its length
+    for (unsigned i = 0; i < count; ++i) {
+        if (options[i] == info_log_size || options[i] == error_log_size) values[i] = nullptr;
+    }
+    return give(module, &the_module);
+}
+
+Result cuModuleUnload(void *) { return 0; }
+
+Result cuModuleGetFunction(const emu::Symbol **function, void *, const char *name) {
+    const emu::Symbol *symbol = find(name);
+    return symbol && symbol->launch ? give(function, symbol) : not_found;
+}
+
+Result cuModuleGetGlobal_v2(void **pointer, size_t *bytes, void *, const char *name) {
+    const emu::Symbol *symbol = find(name);
+    return symbol && symbol->address ? give(pointer, symbol->address) + give(bytes, symbol->bytes) : not_found;
+}
+
+Result cuFuncSetBlockShape(const emu::Symbol *, int, int, int) { return 0; }
+
+// pycuda packs the arguments: `extra` is {1, their address, 2, the address of their size, 0}.
+Result cuLaunchKernel(const emu::Symbol *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                      cudaStream_t stream, void **, void **extra) {
+    if (!extra) return invalid_value;
+    const emu::Shape shape = {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream};
+    const size_t bytes = *static_cast<size_t *>(extra[3]);
+    return kernel->launch(kernel->name, shape, static_cast<char *>(extra[1]), bytes) ? invalid_value : 0;
+}
+
+}  // extern "C"

@@ -1,0 +1,152 @@
+// A hand-written switch on x86-64 and AArch64. Elsewhere, or with EMU_PORTABLE_FIBERS, ucontext, which
+// is about ten times slower because it asks the kernel for the signal mask.
+#if !defined(EMU_PORTABLE_FIBERS) && !defined(__x86_64__) && !defined(__aarch64__)
+#define EMU_PORTABLE_FIBERS
+#endif
+#if defined(EMU_PORTABLE_FIBERS) && defined(__APPLE__)
+#define _XOPEN_SOURCE 600
+#define _DARWIN_C_SOURCE
+#endif
+
+#include "fibers.h"
+
+#include <sys/mman.h>
+
+#include <cstddef>
+
+#include "crash.h"
+
+namespace emu {
+namespace {
+
+constexpr size_t stack_bytes = 640 << 10;  // CUDA gives a thread at most 512 KiB
+constexpr size_t guard_bytes = 64 << 10;
+
+// Returns the upper end. Pages are not backed until they are touched.
+char *new_stack() {
+    void *memory = mmap(nullptr, guard_bytes + stack_bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANON, -1, 0);
+    if (memory == MAP_FAILED || mprotect(memory, guard_bytes, PROT_NONE) != 0) {
+        report_and_exit("the emulator has no memory left for a thread's stack");
+    }
+    return static_cast<char *>(memory) + guard_bytes + stack_bytes;
+}
+
+}  // namespace
+}  // namespace emu
+
+#ifdef EMU_PORTABLE_FIBERS
+
+#include <ucontext.h>
+
+struct emu::Fiber {
+    ucontext_t context;
+};
+
+emu::Fiber *emu::new_fiber(void (*entry)()) {
+    Fiber *fiber = new Fiber;
+    getcontext(&fiber->context);
+    fiber->context.uc_stack.ss_sp = new_stack() - stack_bytes;
+    fiber->context.uc_stack.ss_size = stack_bytes;
+    fiber->context.uc_link = nullptr;
+    makecontext(&fiber->context, entry, 0);
+    return fiber;
+}
+
+void emu::switch_fiber(Fiber *from, Fiber *to) { swapcontext(&from->context, &to->context); }
+
+#else
+
+struct emu::Fiber {
+    void **stack_pointer;
+};
+
+// Pushes the registers that a callee must keep, changes stacks, and pops the other fiber's.
+extern "C" void emu_switch(void ***save, void **load) __asm__("emu_switch");
+
+#ifdef __x86_64__
+// Six registers, the address to return to, and a null caller that ends backtraces.
+constexpr int frame_words = 8, entry_word = 6;
+__asm__(R"(
+    .text
+    .p2align 4
+    .globl emu_switch
+emu_switch:
+    pushq %rbp
+    pushq %rbx
+    pushq %r12
+    pushq %r13
+    pushq %r14
+    pushq %r15
+    movq %rsp, (%rdi)
+    movq %rsi, %rsp
+    popq %r15
+    popq %r14
+    popq %r13
+    popq %r12
+    popq %rbx
+    popq %rbp
+    ret
+)");
+#else
+// A new fiber returns to emu_start, which has its entry in x19 and gives it a null caller.
+extern "C" void emu_start() __asm__("emu_start");
+constexpr int frame_words = 20, entry_word = 0, link_word = 11;
+__asm__(R"(
+    .text
+    .p2align 4
+    .globl emu_switch
+emu_switch:
+    sub sp, sp, #160
+    stp x19, x20, [sp, #0]
+    stp x21, x22, [sp, #16]
+    stp x23, x24, [sp, #32]
+    stp x25, x26, [sp, #48]
+    stp x27, x28, [sp, #64]
+    stp x29, x30, [sp, #80]
+    stp d8, d9, [sp, #96]
+    stp d10, d11, [sp, #112]
+    stp d12, d13, [sp, #128]
+    stp d14, d15, [sp, #144]
+    mov x2, sp
+    str x2, [x0]
+    mov sp, x1
+    ldp x19, x20, [sp, #0]
+    ldp x21, x22, [sp, #16]
+    ldp x23, x24, [sp, #32]
+    ldp x25, x26, [sp, #48]
+    ldp x27, x28, [sp, #64]
+    ldp x29, x30, [sp, #80]
+    ldp d8, d9, [sp, #96]
+    ldp d10, d11, [sp, #112]
+    ldp d12, d13, [sp, #128]
+    ldp d14, d15, [sp, #144]
+    add sp, sp, #160
+    ret
+    .globl emu_start
+emu_start:
+    mov x30, xzr
+    mov x16, x19
+    br x16
+)");
+#endif
+
+emu::Fiber *emu::new_fiber(void (*entry)()) {
+    // Stacks that all began at a page boundary would compete for the same few cache sets.
+    static unsigned made = 0;
+    void **frame = reinterpret_cast<void **>(new_stack() - made++ % 200 * 320) - frame_words;
+    frame[entry_word] = reinterpret_cast<void *>(entry);
+#ifdef __aarch64__
+    frame[link_word] = reinterpret_cast<void *>(emu_start);
+#endif
+    return new Fiber{frame};
+}
+
+void emu::switch_fiber(Fiber *from, Fiber *to) { emu_switch(&from->stack_pointer, to->stack_pointer); }
+
+#endif
+
+emu::Fiber *emu::host_fiber() {
+    static Fiber fiber;
+    return &fiber;
+}

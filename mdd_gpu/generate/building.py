@@ -1,0 +1,80 @@
+"""Assembles the templates' context from a plan."""
+
+from __future__ import annotations
+
+from graphlib import TopologicalSorter
+
+from mdd_gpu import plan as planning
+from mdd_gpu.checks import program as ir
+from mdd_gpu.checks import spelling
+from mdd_gpu.generate import context as view
+from mdd_gpu.generate.host_code import build_functions, build_host_task, build_initializer, build_struct
+from mdd_gpu.generate.kernels import KernelBuilder
+from mdd_gpu.generate.languages import Cpp, HostLanguage
+from mdd_gpu.generate.procedures import Callees, ProcedureBuilder
+from mdd_gpu.generate.symbols import Symbols
+
+HOST_SOURCES_FOLDER = "host_sources"
+
+
+def build_context(plan: planning.Plan, language: type[HostLanguage]) -> view.Model:
+    program = plan.program
+    symbols = Symbols(program, language)
+    callees = _build_callees(symbols, plan)
+    procedures: list[view.Procedure] = []
+    routines: dict[ir.Routine, view.Routine] = {}
+    for procedure in _callees_first(plan):
+        routine = procedure.routine
+        if not procedure.is_public:
+            name = symbols.private(f"{routine.name}_on_device")
+        else:  # in Python the public function first checks its arguments and allocates the results
+            name = symbols.routine_names[routine] if language is Cpp else symbols.private(routine.name)
+        builder = ProcedureBuilder(symbols, callees, procedure, name)
+        procedures.append(builder.build())
+        callees.routines.setdefault(routine, procedures[-1])
+        if procedure.is_public:
+            routines[routine] = builder.interface(procedures[-1])
+    sources = {f"{HOST_SOURCES_FOLDER}/{s.name}": s.is_c for s in program.host_sources if not s.is_header}
+    return view.Model(
+        label=program.name,
+        stem=symbols.stem,
+        library=symbols.library,
+        doc=program.doc,
+        fast_math=program.fast_math,
+        includes=tuple(spelling.include(source) for source in program.host_sources if source.is_header),
+        c_sources=tuple(name for name, is_c in sources.items() if is_c),
+        cpp_sources=tuple(name for name, is_c in sources.items() if not is_c),
+        structs=tuple(build_struct(symbols, record) for record in program.structs),
+        functions=build_functions(symbols),
+        constants=tuple(symbols.constants.values()),
+        kernels=tuple(callees.kernels.values()),
+        host_tasks=tuple(callees.host_tasks.values()),
+        initializers=tuple(callees.initializers.values()),
+        procedures=tuple(procedures),
+        routines=tuple(routines[routine] for routine in program.routines),
+    )
+
+
+def _build_callees(symbols: Symbols, plan: planning.Plan) -> Callees:
+    callees = Callees({use: KernelBuilder(symbols, use).build() for use in plan.kernel_uses()})
+    for procedure in plan.procedures:
+        routine = procedure.routine
+        filled = [b for b in routine.buffers if procedure.is_public and b.reads and b.initializer.strip()]
+        for step in ir.walk(procedure.steps):
+            if isinstance(step, ir.HostTask):
+                callees.host_tasks[step.key] = build_host_task(symbols, routine, step)
+            elif isinstance(step, ir.Initialize) and not step.zero:
+                filled.append(step.buffer)
+        for buffer in filled:
+            if not buffer.starts_as_zero:
+                callees.initializers[buffer] = build_initializer(symbols, routine, buffer)
+    return callees
+
+
+def _callees_first(plan: planning.Plan) -> list[planning.Procedure]:
+    called = {procedure.routine: procedure for procedure in reversed(plan.procedures)}
+    graph = {
+        procedure: [called[step.routine] for step in ir.walk(procedure.steps) if isinstance(step, ir.Call)]
+        for procedure in plan.procedures
+    }
+    return list(TopologicalSorter(graph).static_order())

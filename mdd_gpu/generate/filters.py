@@ -1,0 +1,125 @@
+"""The filters that templates use to place the user's text, so that it stays text, and to wrap lists."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from mdd_gpu.generate import context as view
+from mdd_gpu.generate.source_map import marked
+from mdd_gpu.model import lexer
+
+WIDTH = 100
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _lines(text: str, width: int) -> list[str]:
+    plain = _UNPRINTABLE.sub(" ", text).strip()
+    wrapped = (
+        textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
+        for line in plain.split("\n")
+    )
+    return [line for lines in wrapped for line in lines or [""]] if plain else []
+
+
+def comment(text: str, start: str = "//", indent: int = 0) -> str:
+    """Whole lines of comment, or nothing for no text. A last backslash would swallow the next line."""
+    lines = [
+        line + "." if line.endswith(("\\", "??/")) else line for line in _lines(text, WIDTH - 4 - indent)
+    ]
+    return "".join(f"{' ' * indent}{start} {line}".rstrip() + "\n" for line in lines)
+
+
+def docstring(text: str, indent: int = 0) -> str:
+    escaped = [line.replace("\\", "\\\\").replace('"', '\\"') for line in _lines(text, WIDTH - 8 - indent)]
+    if len(escaped) > 1:
+        escaped.append("")
+    return textwrap.indent('"""' + "\n".join(escaped) + '"""\n', " " * indent) if escaped else ""
+
+
+def one_line(text: str) -> str:
+    return " ".join(_UNPRINTABLE.sub(" ", text).split())
+
+
+def quoted(text: str) -> str:
+    """A string literal that C++ and Python both read."""
+    return '"' + one_line(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def code(body: view.Code, indent: int = 4) -> str:
+    """The user's code between markers, line for line, so that a generated line tells the body's line."""
+    pad = " " * indent
+    text = body.text.rstrip()
+    # Indenting would change a string that spans lines, or a word that a backslash splits.
+    spans_lines = "\\\n" in text or any(t.kind == "string" and "\n" in t.text for t in lexer.tokens(text))
+    if not spans_lines:
+        text = textwrap.indent(textwrap.dedent(text), pad)
+    inner = marked(text, body.key, body.feature) if text else ""
+    undefined = "".join(f"#undef {name}\n" for name in body.macros)
+    return f"{pad}// mdd:begin {body.key}\n{inner}{pad}// mdd:end\n{undefined}"
+
+
+def origin(text: str, element: Any, feature: str = "") -> str:
+    """Records that these lines come from a model element."""
+    return marked(text, element.key, feature)
+
+
+def declarations(variables: Iterable[view.Variable], *, defining: bool = True) -> list[str]:
+    return [f"{'[[maybe_unused]] ' * (defining and not v.is_used)}{v.declaration}" for v in variables]
+
+
+def cpp_list(items: Iterable[str], head: str, tail: str = ")", indent: int = 0) -> str:
+    """`head`, the items and `tail`. Lines that get too long go on under the first item."""
+    column = len(head) if len(head) + indent < WIDTH // 2 + 10 else 8
+    words = list(items)
+    whole = f"{head}{', '.join(words)}{tail}"
+    if len(whole) + indent <= WIDTH or not words:
+        return " " * indent + whole
+    lines = [" " * indent + head] + ([] if column == len(head) else [" " * (indent + column)])
+    fresh = True
+    for position, word in enumerate(words):
+        piece = word + ("," if position < len(words) - 1 else tail)
+        if not fresh and len(lines[-1]) + 1 + len(piece) > WIDTH:
+            lines.append(" " * (indent + column) + piece)
+        else:
+            lines[-1] += piece if fresh else f" {piece}"
+        fresh = False
+    return "\n".join(lines)
+
+
+def python_list(items: Iterable[str], head: str, tail: str = ")", indent: int = 0) -> str:
+    """`head`, the items and `tail`: on one line if they fit, else an item a line."""
+    pad, words = " " * indent, list(items)
+    whole = f"{pad}{head}{', '.join(words)}{tail}"
+    if len(whole) <= WIDTH or not words:
+        return whole
+    return f"{pad}{head}\n" + "".join(f"{pad}    {word},\n" for word in words) + pad + tail
+
+
+def python_tuple(items: Iterable[object]) -> str:
+    words = list(map(str, items))
+    return f"({', '.join(words)}{',' * (len(words) == 1)})"
+
+
+def braces(items: Iterable[str]) -> str:
+    return "{" + ", ".join(items) + "}"
+
+
+FILTERS: dict[str, Callable[..., object]] = {
+    function.__name__: function
+    for function in (
+        braces,
+        code,
+        comment,
+        cpp_list,
+        declarations,
+        docstring,
+        one_line,
+        origin,
+        python_list,
+        python_tuple,
+        quoted,
+    )
+}

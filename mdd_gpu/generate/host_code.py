@@ -1,0 +1,104 @@
+"""Prepares structs, functions, host tasks and initialisers, which are C++ in every target."""
+
+from __future__ import annotations
+
+from mdd_gpu.checks import program as ir
+from mdd_gpu.checks import spelling
+from mdd_gpu.checks.bodies import sides_of
+from mdd_gpu.generate import context as view
+from mdd_gpu.generate.languages import Cpp
+from mdd_gpu.generate.symbols import Symbols, words_in
+from mdd_gpu.model import expressions as ex
+from mdd_gpu.model import lexer
+from mdd_gpu.model.types import INT64, Record
+
+
+def build_struct(symbols: Symbols, record: Record) -> view.Struct:
+    fields = tuple(
+        view.Field(m.name, m.doc, symbols.type(m.type), m.shape, spelling.array(m.type, m.name, m.shape))
+        for m in record.members
+    )
+    return view.Struct(record.key, record.name, record.doc, symbols.dtypes[record], fields)
+
+
+def build_functions(symbols: Symbols) -> tuple[view.Function, ...]:
+    """Each function follows those that it calls. Only mutual recursion needs prototypes."""
+    program = symbols.program
+    ordered: dict[ir.Function, None] = {}
+    for function in program.functions:
+        if function not in ordered:
+            ordered.update(dict.fromkeys([*program.functions_reached([function]), function]))
+    called_so_far: set[str] = set()
+    built = []
+    for function in ordered:
+        facts = program.facts_of(function)
+        parameters = tuple(
+            view.Variable(p.name, symbols.type(p.type), spelling.function_parameter(p, p.name), False, used)
+            for p in function.parameters
+            for used in [p.name in facts.used]
+        )
+        sides = sides_of(program, function)
+        built.append(
+            view.Function(
+                function.key,
+                function.name,
+                function.doc,
+                spelling.result(function),
+                parameters,
+                symbols.code(function, "body", function.body),
+                on_host=ir.HOST in sides,
+                on_device=ir.DEVICE in sides,
+                needs_prototype=function.name in called_so_far,
+            )
+        )
+        called_so_far |= facts.calls
+    return tuple(built)
+
+
+def build_host_task(symbols: Symbols, routine: ir.Routine, task: ir.HostTask) -> view.HostTask:
+    """Of the scalars in scope, the function takes those that its body mentions; a skeleton takes all."""
+    facts = symbols.program.facts_of(task)
+    mentioned = words_in(task.body)
+    pointers = [
+        symbols.pointer(port.name, port, ir.HOST, used=port.name in facts.used) for port in task.ports
+    ]
+    scalars = [
+        symbols.scalar(each.name, each.type, used=each.name in facts.used)
+        for each in task.parameters
+        if facts.empty or each.name in mentioned
+    ]
+    wanted = task.name or "host_task"
+    name = symbols.c_function(wanted, f"{routine.name}_{wanted}")
+    return view.HostTask(
+        task.key, name, task.doc, (*pointers, *scalars), symbols.code(task, "body", task.body)
+    )
+
+
+def build_initializer(symbols: Symbols, routine: ir.Routine, buffer: ir.Buffer) -> view.Initializer:
+    mentioned = words_in(buffer.initializer)
+    in_shape = {name.name for name in ex.names_in(*buffer.shape)}
+    used = symbols.program.facts_of(buffer).used | in_shape
+    scalars = [
+        symbols.scalar(each.name, each.type, used=each.name in used)
+        for each in routine.parameters
+        if each.name in mentioned | in_shape
+    ]
+    target = symbols.locals(Cpp, mentioned | in_shape | {*buffer.indices}).take(buffer.name, "values")
+    declaration = f"{spelling.element(buffer.type, ir.HOST)} *{target}"
+    offset: ex.Expr | None = None
+    for index, extent in zip(buffer.indices, buffer.shape, strict=True):
+        name = ex.Name(index, INT64)
+        offset = ex.Operation("+", (ex.Operation("*", (offset, extent)), name)) if offset else name
+    has_comment = any(token.kind in ("comment", "directive") for token in lexer.tokens(buffer.initializer))
+    return view.Initializer(
+        key=buffer.key,
+        name=symbols.c_function(f"initialize_{buffer.name}", f"initialize_{routine.name}_{buffer.name}"),
+        type=symbols.type(buffer.type),
+        parameters=(view.Variable(target, symbols.type(buffer.type), declaration, is_array=True), *scalars),
+        loops=tuple(zip(buffer.indices, map(Cpp().extent, buffer.shape), strict=True)),
+        element=f"{target}[{Cpp().text(offset or ex.Literal(0))}]",
+        body=symbols.code(buffer, "initializer", buffer.initializer),
+        is_statements=buffer.initializer_returns,
+        is_one_line="\n" not in buffer.initializer and not has_comment,
+        for_input=buffer.reads,
+    )

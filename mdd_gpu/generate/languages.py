@@ -1,0 +1,204 @@
+"""How the host languages spell expressions and types. Both give every expression the same value."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Mapping
+from typing import ClassVar
+
+from mdd_gpu.generate.naming import reserved_in_cpp, reserved_in_python
+from mdd_gpu.model import expressions as ex
+from mdd_gpu.model.expressions.nodes import COMPARISONS, PRECEDENCE
+from mdd_gpu.model.expressions.printing import ATOM, Printed
+from mdd_gpu.model.types import BOOL, FLOAT32, FLOAT64, INT64, Record, Scalar, Type
+
+
+class HostLanguage(ex.Printer):
+    """A printer for one scope. `names` maps the model's names to those in the code."""
+
+    private_prefix: ClassVar[str]
+
+    @staticmethod
+    def reserved(name: str) -> bool:
+        raise NotImplementedError
+
+    def __init__(self, names: Mapping[str, str] | None = None) -> None:
+        self.names = names or {}
+
+    def variable(self, name: ex.Name) -> str:
+        return self.names.get(name.name, name.name)
+
+    def value(self, expression: ex.Expr, of: Scalar) -> str:
+        """An expression that is passed as a value of a type."""
+        return self.text(expression)
+
+    def default(self, literal: ex.Literal, of: Scalar) -> str:
+        return self.text(literal)
+
+    def extent(self, expression: ex.Expr) -> str:
+        return self.text(expression)
+
+    def condition(self, expression: ex.Expr, *, joined: bool = False) -> str:
+        """With `joined`, spelled so that it can stand beside `&&`."""
+        return self.wrap(self.print(_truth(expression)), PRECEDENCE["&&"] if joined else 0)
+
+    def operation(self, operation: ex.Operation) -> Printed:
+        operands = operation.operands
+        if operation.operator in ("!", "&&", "||"):
+            operands = tuple(map(_truth, operands))
+        elif operation.operator == "?":
+            operands = (_truth(operands[0]), *operands[1:])
+        return self.spell(operation.operator, operands)
+
+    def spell(self, operator: str, operands: tuple[ex.Expr, ...]) -> Printed:
+        raise NotImplementedError
+
+
+def _truth(expression: ex.Expr) -> ex.Expr:
+    return expression if ex.type_of(expression) is BOOL else ex.Operation("!=", (expression, ex.Literal(0)))
+
+
+def _working_type(operands: tuple[ex.Expr, ...]) -> Scalar:
+    categories = {ex.type_of(operand).category for operand in operands}
+    return FLOAT64 if "float" in categories else INT64 if "int" in categories else BOOL
+
+
+class Cpp(HostLanguage):
+    reserved = staticmethod(reserved_in_cpp)
+    private_prefix = ""
+
+    def literal(self, literal: ex.Literal) -> str:
+        if literal.value == INT64.bounds[0] and isinstance(literal.value, int):
+            return "INT64_MIN"
+        too_large = isinstance(literal.value, int) and literal.value > INT64.bounds[1]
+        return super().literal(literal) + ("ULL" if too_large else "")
+
+    def name(self, name: ex.Name) -> str:
+        return self.variable(name) + ("[0]" if name.is_buffer else "")
+
+    def value(self, expression: ex.Expr, of: Scalar) -> str:
+        suffix = "f" if of is FLOAT32 and isinstance(expression, ex.Literal) else ""
+        return self.text(expression) + suffix
+
+    def default(self, literal: ex.Literal, of: Scalar) -> str:
+        return self.value(literal, of)
+
+    def extent(self, expression: ex.Expr) -> str:
+        """Spelled so that it can stand beside `<` or `+`."""
+        return self.wrap(self.widened(expression, INT64), PRECEDENCE["+"])
+
+    def widened(self, expression: ex.Expr, to: Scalar) -> Printed:
+        if isinstance(expression, ex.Literal) or ex.type_of(expression) is to:
+            return self.print(expression)
+        return self.call(f"static_cast<{to.c}>", [self.print(expression)])
+
+    def convert(self, conversion: ex.Convert) -> Printed:
+        (operand,) = conversion.operands
+        if conversion.type.category == "int" and not _always_fits(ex.type_of(operand), conversion.type):
+            name = (f'"{conversion.target}"', ATOM)
+            return self.call(f"mdd::narrow<{conversion.type.c}>", [self.print(operand), name])
+        return self.call(f"static_cast<{conversion.type.c}>", [self.print(operand)])
+
+    def apply(self, application: ex.Apply) -> Printed:
+        working = FLOAT64 if application.function == "sqrt" else _working_type(application.operands)
+        function = {
+            "min": f"std::min<{working.c}>",
+            "max": f"std::max<{working.c}>",
+            "abs": "std::abs",
+            "sqrt": "std::sqrt",
+            "ceil_div": "mdd::ceil_div",
+        }[application.function]
+        return self.call(function, [self.widened(operand, working) for operand in application.operands])
+
+    def spell(self, operator: str, operands: tuple[ex.Expr, ...]) -> Printed:
+        if operator == "?":
+            working = _working_type(operands[1:])
+            chosen = [self.widened(operand, working) for operand in operands[1:]]
+            if working is INT64 and all(isinstance(operand, ex.Literal) for operand in operands[1:]):
+                chosen[0] = (f"{chosen[0][0]}LL", chosen[0][1])  # or what follows would be worked out in int
+            return self.join("?", [self.print(operands[0]), *chosen])
+        working = _working_type(operands)
+        types = {ex.type_of(operand) for operand in operands}
+        if operator in COMPARISONS and working is FLOAT64 and types <= {FLOAT32, FLOAT64}:
+            return self.join(operator, list(map(self.print, operands)))
+        printed = [self.widened(operand, working) for operand in operands]
+        if operator in ("/", "%") and working is INT64 and not isinstance(operands[1], ex.Literal):
+            return self.call("mdd::divide" if operator == "/" else "mdd::remainder", printed)
+        if working is FLOAT64:
+            printed = [
+                self.print(ex.Literal(float(operand.value))) if isinstance(operand, ex.Literal) else text
+                for operand, text in zip(operands, printed, strict=True)
+            ]
+        return self.join(operator, printed)
+
+
+def _always_fits(source: Scalar, target: Scalar) -> bool:
+    return target.bounds[0] <= source.bounds[0] and source.bounds[1] <= target.bounds[1]
+
+
+class Python(HostLanguage):
+    """Scalars are Python's own numbers, which are exact for every type up to the moment they are passed."""
+
+    reserved = staticmethod(reserved_in_python)
+    private_prefix = "_"
+
+    def literal(self, literal: ex.Literal) -> str:
+        return repr(literal.value)
+
+    def name(self, name: ex.Name) -> str:
+        return self.variable(name) + (".item()" if name.is_buffer else "")
+
+    def value(self, expression: ex.Expr, of: Scalar) -> str:
+        if of is FLOAT32 and isinstance(expression, ex.Literal) and not _is_float32(float(expression.value)):
+            return f"float(np.float32({self.text(expression)}))"
+        return self.text(expression)
+
+    def convert(self, conversion: ex.Convert) -> Printed:
+        (operand,) = conversion.operands
+        if conversion.type is FLOAT64:
+            return self.call("float", [self.print(operand)])
+        words = [(f'"{conversion.target}"', ATOM), self.print(operand), (numpy_type(conversion.type), ATOM)]
+        return self.call("mdd.scalar", words)
+
+    def apply(self, application: ex.Apply) -> Printed:
+        prefix = "mdd." if application.function in ("sqrt", "ceil_div") else ""
+        return self.call(prefix + application.function, map(self.print, application.operands))
+
+    def spell(self, operator: str, operands: tuple[ex.Expr, ...]) -> Printed:
+        printed = list(map(self.print, operands))
+        if operator == "?":
+            test, chosen, other = (self.wrap(each, PRECEDENCE["?"] + 1) for each in printed)
+            return f"{chosen} if {test} else {other}", PRECEDENCE["?"]
+        if operator == "!":
+            return f"not {self.wrap(printed[0], ATOM)}", PRECEDENCE["=="]
+        if operator in ("/", "%") and _working_type(operands) is INT64:
+            return self.call("mdd.divide" if operator == "/" else "mdd.remainder", printed)
+        if operator == "/" and not isinstance(operands[1], ex.Literal):
+            return self.call("mdd.ratio", printed)
+        return self.join(operator, printed, {"&&": "and", "||": "or"}.get(operator, ""))
+
+
+def _is_float32(value: float) -> bool:
+    return bool(struct.unpack("f", struct.pack("f", value))[0] == value)
+
+
+LANGUAGES: dict[str, type[HostLanguage]] = {"c++": Cpp, "python": Python}
+
+
+def numpy_type(scalar: Scalar) -> str:
+    return "np.bool_" if scalar is BOOL else f"np.{scalar.name}"
+
+
+def npy_descr(of: Type) -> object:
+    """The type as the header of a `.npy` file describes it, padding included."""
+    if not isinstance(of, Record):
+        letter = {"bool": "b", "float": "f", "int": "u" if of.name.startswith("u") else "i"}[of.category]
+        return f"{'|' if of.size == 1 else '<'}{letter}{of.size}"
+    fields: list[tuple[object, ...]] = []
+    end = 0
+    for member in of.members:
+        if gap := -end % member.type.alignment:
+            fields.append(("", f"|V{gap}"))
+        fields.append((member.name, npy_descr(member.type), *([member.shape] if member.shape else [])))
+        end += gap + member.size
+    return [*fields, ("", f"|V{of.size - end}")] if end < of.size else fields

@@ -1,0 +1,240 @@
+"""Prepares a procedure, and the routine that it is the public face of, for the templates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from mdd_gpu import plan
+from mdd_gpu.checks import program as ir
+from mdd_gpu.generate import context as view
+from mdd_gpu.generate.naming import identifier
+from mdd_gpu.generate.symbols import Symbols
+from mdd_gpu.model import expressions as ex
+from mdd_gpu.model.types import SCALARS
+
+
+@dataclass
+class Callees:
+    """The generated functions that steps call."""
+
+    kernels: dict[plan.KernelUse, view.Kernel] = field(default_factory=dict)
+    host_tasks: dict[str, view.HostTask] = field(default_factory=dict)
+    initializers: dict[ir.Buffer, view.Initializer] = field(default_factory=dict)
+    routines: dict[ir.Routine, view.Procedure] = field(default_factory=dict)
+
+
+class ProcedureBuilder:
+    def __init__(self, symbols: Symbols, callees: Callees, procedure: plan.Procedure, name: str) -> None:
+        self.symbols = symbols
+        self.callees = callees
+        self.procedure = procedure
+        self.routine = routine = procedure.routine
+        self.name = name
+        steps = list(ir.walk(procedure.steps))
+        called = {self.callee(step)[0] for step in steps if isinstance(step, ir.Invocation)}
+        called |= {callees.initializers[b].name for b in routine.buffers if b in callees.initializers}
+        called |= {symbols.constants[buffer].upload for buffer in routine.buffers if buffer.is_constant}
+        self.locals = symbols.locals(symbols.language, called | {name})
+        counters = [step.counter for step in steps if isinstance(step, ir.Loop) and step.counter]
+        labels = dict.fromkeys([*(each.name for each in (*routine.parameters, *routine.buffers)), *counters])
+        self.names = {label: self.locals.take(label) for label in labels}
+        self.printer = symbols.language(self.names)
+        self.used_storage = procedure.storage()
+        self.device_names = {
+            buffer: self.locals.take(identifier(f"d_{buffer.name}", "d"))
+            for buffer in routine.buffers
+            if (buffer, ir.DEVICE) in self.used_storage or procedure.homes.get(buffer) == ir.DEVICE
+        }
+        self.anonymous_counters: list[str] = []
+        self.used_scalars: set[str] = set()
+
+    def storage_name(self, buffer: ir.Buffer, side: ir.Side) -> str:
+        return self.device_names[buffer] if side == ir.DEVICE else self.names[buffer.name]
+
+    def note(self, expression: ex.Expr) -> ex.Expr:
+        self.used_scalars.update(name.name for name in ex.names_in(expression))
+        return expression
+
+    def shape(self, buffer: ir.Buffer) -> tuple[str, ...]:
+        return tuple(self.printer.extent(self.note(extent)) for extent in buffer.shape)
+
+    def build(self) -> view.Procedure:
+        homes = self.procedure.homes
+        steps = self.steps(self.procedure.steps, 0)
+        storage = tuple(
+            view.Storage(
+                buffer.key,
+                buffer.name,
+                self.storage_name(buffer, side),
+                self.symbols.type(buffer.type),
+                self.shape(buffer),
+                on_device=side == ir.DEVICE,
+                pinned=buffer.memory == "pinned",
+            )
+            for side in ir.SIDES
+            for buffer in self.routine.buffers
+            if (buffer, side) in self.used_storage
+            and homes.get(buffer) != side
+            and not (buffer.is_constant and side == ir.DEVICE)
+        )
+        scalars = [
+            self.symbols.scalar(self.names[each.name], each.type, used=each.name in self.used_scalars)
+            for each in self.routine.parameters
+        ]
+        parameters = (*(self.received(buffer, side) for buffer, side in homes.items()), *scalars)
+        routine = self.routine
+        workspace = self.locals.take("workspace") if self.procedure.calls_in_a_loop else ""
+        public = self.procedure.is_public
+        return view.Procedure(
+            routine.key, self.name, routine.doc, public, parameters, storage, workspace, steps
+        )
+
+    def received(self, buffer: ir.Buffer, side: ir.Side) -> view.Variable:
+        name, used = self.storage_name(buffer, side), (buffer, side) in self.used_storage
+        if side == ir.HOST:
+            return self.symbols.pointer(name, buffer, side, used=used)
+        declaration = f"{'' if buffer.writes else 'const '}mdd::DeviceBuffer<{buffer.type.c}> &{name}"
+        return view.Variable(name, self.symbols.type(buffer.type), declaration, True, used, on_device=True)
+
+    def steps(self, steps: Iterable[ir.Step], depth: int) -> tuple[view.Step, ...]:
+        return tuple(built for step in steps for built in self.step(step, depth))
+
+    def step(self, step: ir.Step, depth: int) -> Iterator[view.Step]:
+        key, doc = step.key, step.doc
+        for each in step.requirements if isinstance(step, ir.Invocation | ir.Swap) else ():
+            found, wanted = (self.printer.extent(self.note(e)) for e in (each.found, each.wanted))
+            yield view.Require(key, "", found, wanted, each.subject)
+        if isinstance(step, ir.Invocation):
+            yield self.invocation(step)
+        elif isinstance(step, plan.Copy):
+            host, device = self.names[step.buffer.name], self.device_names[step.buffer]
+            yield view.Copy(
+                key, doc, host, device, step.to == ir.DEVICE, self.symbols.constants.get(step.buffer)
+            )
+        elif isinstance(step, ir.Initialize) and step.zero:
+            on_device = step.side == ir.DEVICE
+            shape = () if on_device else self.shape(step.buffer)
+            yield view.Zero(key, doc, self.storage_name(step.buffer, step.side), on_device, shape)
+        elif isinstance(step, ir.Initialize):
+            yield self.initialization(step.buffer)
+        elif isinstance(step, ir.Swap):
+            for side in step.sides:
+                first, second = self.storage_name(step.first, side), self.storage_name(step.second, side)
+                shape = () if side == ir.DEVICE else self.shape(step.first)
+                yield view.Swap(
+                    key, doc if side == step.sides[0] else "", first, second, side == ir.DEVICE, shape
+                )
+        elif isinstance(step, ir.Loop):
+            yield self.loop(step, depth)
+        elif isinstance(step, ir.Branch):
+            condition = self.printer.condition(self.note(step.condition))
+            yield view.Branch(
+                key, doc, condition, self.steps(step.then_steps, depth), self.steps(step.else_steps, depth)
+            )
+        else:
+            assert isinstance(step, plan.Synchronize)
+            yield view.Step(key, doc)
+
+    def loop(self, loop: ir.Loop, depth: int) -> view.Loop:
+        counter = self.names.get(loop.counter, "")
+        if loop.count and not counter:
+            if depth == len(self.anonymous_counters):
+                self.anonymous_counters.append(self.locals.take("step", "inner_step", "innermost_step"))
+            counter = self.anonymous_counters[depth]
+            depth += 1
+        count = self.printer.extent(self.note(loop.count)) if loop.count else ""
+        condition = (
+            self.printer.condition(self.note(loop.condition), joined=bool(count)) if loop.condition else ""
+        )
+        variable = self.locals.take(f"{counter.rstrip('_')}_count") if loop.accesses else ""
+        return view.Loop(
+            loop.key, loop.doc, counter, count, variable, condition, self.steps(loop.steps, depth)
+        )
+
+    def callee(self, step: ir.Invocation) -> tuple[str, tuple[view.Variable, ...]]:
+        function: view.Launcher | view.Procedure | view.HostTask
+        if isinstance(step, ir.Launch):
+            function = self.callees.kernels[plan.KernelUse.of(step)].launcher
+        elif isinstance(step, ir.Call):
+            function = self.callees.routines[step.routine]
+        else:
+            function = self.callees.host_tasks[step.key]
+        return function.name, function.parameters
+
+    def invocation(self, step: ir.Invocation) -> view.Invoke:
+        function, parameters = self.callee(step)
+        buffers, values = list(step.buffers), list(step.arguments)
+        if isinstance(step, ir.Launch):
+            buffers = [buffer for buffer in buffers if not buffer.is_constant]
+        elif isinstance(step, ir.HostTask):
+            by_name = {each.name: value for each, value in zip(step.parameters, values, strict=True)}
+            values = [by_name[each.name] for each in parameters[len(buffers) :]]
+            return view.Invoke(step.key, "", function, self.arguments(parameters, buffers, values), in_c=True)
+        return view.Invoke(step.key, step.doc, function, self.arguments(parameters, buffers, values))
+
+    def initialization(self, buffer: ir.Buffer) -> view.Invoke:
+        function = self.callees.initializers[buffer]
+        values = [ex.Name(each.name, SCALARS[each.type.name]) for each in function.parameters[1:]]
+        return view.Invoke(
+            buffer.key, "", function.name, self.arguments(function.parameters, [buffer], values), True
+        )
+
+    def arguments(
+        self, parameters: tuple[view.Variable, ...], buffers: list[ir.Buffer], values: Iterable[ex.Expr]
+    ) -> tuple[view.Argument, ...]:
+        texts = [
+            self.storage_name(buffer, ir.DEVICE if parameter.on_device else ir.HOST)
+            for buffer, parameter in zip(buffers, parameters, strict=False)
+        ]
+        texts += [
+            self.printer.value(self.note(value), SCALARS[parameter.type.name])
+            for value, parameter in zip(values, parameters[len(buffers) :], strict=True)
+        ]
+        return tuple(map(view.Argument, texts, parameters))
+
+    def interface(self, built: view.Procedure) -> view.Routine:
+        routine = self.routine
+        sources = routine.sizes_from_inputs
+        parameters = tuple(
+            view.Parameter(
+                each.name,
+                self.names[each.name],
+                each.doc,
+                self.symbols.type(each.type),
+                "" if each.default is None else self.printer.default(ex.Literal(each.default), each.type),
+                (self.names[source[0].name], source[1]) if (source := sources.get(each.name)) else None,
+            )
+            for each in routine.parameters
+        )
+        return view.Routine(
+            routine.key,
+            routine.name,
+            self.symbols.routine_names[routine],
+            routine.doc,
+            self.symbols.host.take(identifier(f"run_{routine.name}", "run")),
+            self.locals.take("program"),
+            parameters,
+            tuple(map(self.interface_buffer, routine.interface)),
+            built,
+        )
+
+    def interface_buffer(self, buffer: ir.Buffer) -> view.Buffer:
+        role = "inout" if buffer.reads and buffer.writes else "input" if buffer.reads else "output"
+        extents = f"[{ex.show_list(buffer.shape)}]" if buffer.shape else ""
+        made_by_code = buffer.reads and buffer in self.callees.initializers
+        return view.Buffer(
+            key=buffer.key,
+            label=buffer.name,
+            name=self.names[buffer.name],
+            doc=buffer.doc,
+            type=self.symbols.type(buffer.type),
+            shape=self.shape(buffer),
+            summary=f"{role} {buffer.type.name}{extents}",
+            size_labels=tuple(extent.name if isinstance(extent, ex.Name) else "" for extent in buffer.shape),
+            is_input=buffer.reads,
+            is_output=buffer.writes,
+            pinned=buffer.memory == "pinned",
+            starts_as_zero=buffer.starts_as_zero,
+            initialize=self.initialization(buffer) if made_by_code else None,
+        )

@@ -1,0 +1,88 @@
+"""Input arrays from files, and result arrays as text."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from mdd_gpu.checks import program as ir
+from mdd_gpu.generate.languages import npy_descr
+from mdd_gpu.model import expressions as ex
+from mdd_gpu.model.diagnostics import MddError, failure, os_failure
+from mdd_gpu.model.types import Record, Type
+
+Array = npt.NDArray[Any]
+_MAGIC = b"\x93NUMPY"
+
+
+def dtype_of(of: Type) -> np.dtype[Any]:
+    if isinstance(of, Record):
+        return np.dtype(
+            [(member.name, dtype_of(member.type), member.shape) for member in of.members], align=True
+        )
+    return np.dtype(of.name)
+
+
+def _layout(dtype: np.dtype[Any]) -> str:
+    """A type without its byte order and padding."""
+    if dtype.names:
+        return "{" + ", ".join(f"{name}: {_layout(dtype[name])}" for name in dtype.names) + "}"
+    return f"{_layout(dtype.base)}{list(dtype.shape)}" if dtype.shape else dtype.name
+
+
+def load_array(path: Path) -> Array:
+    """Maps the file, so that its size does not matter."""
+    try:
+        with path.open("rb") as stream:
+            if stream.read(len(_MAGIC)) != _MAGIC:
+                raise failure("bad-input", "this is not a .npy file; numpy.save writes one", path)
+        array: Array = np.load(path, mmap_mode="r", allow_pickle=False)
+    except OSError as error:
+        raise os_failure("read", path, error) from None
+    except MddError:
+        raise
+    except Exception as error:  # NumPy lets the errors of its header parser through
+        cause = "the file is cut short" if "mmap length" in str(error) or "EOF" in str(error) else error
+        raise failure("bad-input", f"cannot read the array: {cause}", path) from None
+    return array
+
+
+def check_input(buffer: ir.Buffer, array: Array, path: Path) -> None:
+    found, wanted = _layout(array.dtype), _layout(dtype_of(buffer.type))
+    if found != wanted:
+        hint = "" if isinstance(buffer.type, Record) else f"; convert it with .astype('{wanted}')"
+        raise failure("bad-input", f"the array is {found}, but '{buffer.name}' is {wanted}{hint}", path)
+    if array.ndim != len(buffer.shape):
+        needs = f"[{ex.show_list(buffer.shape)}]" if buffer.shape else "a single value, of shape ()"
+        raise failure("bad-input", f"the array has shape {array.shape}, but '{buffer.name}' is {needs}", path)
+
+
+def plain_file(buffer: ir.Buffer, array: Array, path: Path, folder: Path) -> Path:
+    """A file in the one form that generated programs read: `path` itself, or a copy in `folder`."""
+    with path.open("rb") as stream:
+        start = stream.read(4096)
+    header = f"{{'descr': {npy_descr(buffer.type)!r}, 'fortran_order': False, 'shape': {array.shape!r}, }}"
+    if header.encode() in start[: 12 + len(header)]:
+        return path.absolute()
+    copy = folder / f"in-{buffer.key}-{len([*folder.iterdir()])}.npy"
+    np.save(copy, np.asarray(array, dtype_of(buffer.type), order="C"))
+    return copy
+
+
+def format_number(value: object) -> str:
+    """The shortest text that reads back as the same value of its type."""
+    return str(value).removesuffix(".0")
+
+
+def describe_array(name: str, type_name: str, array: Array) -> str:
+    if array.ndim == 0:
+        return f"{name} = {format_number(array[()])}"
+    shape = ", ".join(map(str, array.shape))
+    corner = {1: 4, 2: 3}.get(array.ndim, 2)
+    values = np.array2string(
+        array, 100, separator=", ", threshold=100, edgeitems=corner, formatter={"float_kind": format_number}
+    )
+    return f"{name}: {type_name}[{shape}] =" + ("\n" if "\n" in values else " ") + values

@@ -1,0 +1,159 @@
+"""The whole way from a model to its results."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mdd_gpu.checks import program as ir
+from mdd_gpu.generate import DEFAULT_TARGET, render
+from mdd_gpu.model.diagnostics import MddError, failure, os_failure, suggestion
+from mdd_gpu.model.loading import Document
+from mdd_gpu.plan import PASSES, make_plan
+from mdd_gpu.run import cache, tools
+from mdd_gpu.run.arguments import Arguments, resolve_arguments
+from mdd_gpu.run.arrays import plain_file
+from mdd_gpu.run.blame import Blame
+from mdd_gpu.run.compiling import CompileError
+from mdd_gpu.run.programs import Command, prepare
+
+_ERROR_PREFIX = "error: "
+_DEVICE_FAULTS = ("illegal", "misaligned", "launch failure", "device-side assert")
+
+
+@dataclass(frozen=True)
+class Request:
+    target: str = DEFAULT_TARGET
+    device: str = "auto"
+    routine: str = ""  # the first, if empty
+    settings: Mapping[str, str] = field(default_factory=dict)
+    inputs: Mapping[str, Path] = field(default_factory=dict)
+    wanted_outputs: Sequence[str] = ()  # only checked: every output is produced
+    optimize: bool = True
+
+
+@dataclass(frozen=True)
+class Result:
+    device: str  # the GPU's name, or "emulator"
+    files: dict[ir.Buffer, Path]  # a .npy for each output
+    statistics: dict[str, float]
+
+
+def choose_gpu(device: str) -> tuple[tools.Gpu | None, str]:
+    """The GPU to run on, or None for the emulator, and words that say which."""
+    if device == "emulator":
+        return None, "the emulator"
+    gpu = tools.find_gpu()
+    if device == "gpu" and gpu is None:
+        raise failure("missing-tool", "no NVIDIA GPU was found; see mdd-gpu doctor, or use --device emulator")
+    if gpu is None:
+        return None, "the emulator (no NVIDIA GPU was found)"
+    if device == "auto" and tools.find_nvcc() is None:
+        return None, f"the emulator ({gpu.name} needs nvcc; {tools.HOW_TO_GET_NVCC})"
+    return gpu, gpu.name
+
+
+def choose_routine(program: ir.Program, name: str, file: str) -> ir.Routine:
+    routines = {routine.name: routine for routine in program.routines}
+    if not routines:
+        raise failure("bad-input", "the model has no routine to run", file)
+    if name and name not in routines:
+        raise failure("bad-input", f"there is no routine '{name}'{suggestion(name, routines)}", file)
+    return routines.get(name, program.routines[0])
+
+
+def run(
+    document: Document,
+    program: ir.Program,
+    request: Request,
+    folder: Path,
+    progress: Callable[[str], object] = lambda _: None,
+) -> Result:
+    """Runs a checked program. `folder` is empty, and holds the results afterwards.
+
+    What host tasks and kernels print goes to this process's own standard output and error.
+    """
+    routine = choose_routine(program, request.routine, document.file)
+    arguments = resolve_arguments(
+        routine, document.file, request.settings, request.inputs, request.wanted_outputs
+    )
+    gpu, where = choose_gpu(request.device)
+    project = render(make_plan(program, PASSES if request.optimize else ()), request.target)
+    blame = Blame(document, project)
+    progress(f"building for {where}")
+    files = {buffer: folder / f"out-{n}.npy" for n, buffer in enumerate(routine.buffers) if buffer.writes}
+    try:
+        command = prepare(project, gpu, folder / "source")
+        words = _program_arguments(routine, arguments, files, folder)
+    except CompileError as error:
+        raise MddError(*blame.compiler_errors(str(error))) from None
+    except OSError as error:
+        raise os_failure("write", error.filename or folder, error) from None
+    cache.prune()
+    progress(f"running {routine.name} on {gpu.name if gpu else 'the emulator'}")
+    _execute(command, words, folder, blame, on_gpu=gpu is not None)
+    try:
+        statistics = json.loads((folder / "stats.json").read_text())
+    except FileNotFoundError:
+        raise MddError(*blame.failure("host code ended the program before the routine was done")) from None
+    return Result(gpu.name if gpu else "emulator", files, statistics)
+
+
+def _program_arguments(
+    routine: ir.Routine, arguments: Arguments, outputs: Mapping[ir.Buffer, Path], folder: Path
+) -> list[str]:
+    words = ["--routine", routine.name, "--stats", str(folder / "stats.json")]
+    for name, value in arguments.values.items():
+        words += ["--set", f"{name}={str(value).lower()}"]
+    for buffer, (array, path) in arguments.arrays.items():
+        words += ["--in", f"{buffer.name}={plain_file(buffer, array, path, folder)}"]
+    for buffer, path in outputs.items():
+        words += ["--out", f"{buffer.name}={path}"]
+    return words
+
+
+def _execute(command: Command, words: list[str], folder: Path, blame: Blame, *, on_gpu: bool) -> None:
+    crash_report = folder / "crash.txt"
+    environment = {**os.environ, **command.environment, "MDD_CRASH_REPORT": str(crash_report)}
+    status, complaint = _start([*command.words, *words], environment)
+    if status == 0:
+        sys.stderr.write(complaint)
+        return
+    if crash_report.exists():
+        raise MddError(blame.crash(crash_report.read_text(errors="replace")))
+    message = complaint.removeprefix(_ERROR_PREFIX).strip()
+    if on_gpu and any(fault in message for fault in _DEVICE_FAULTS):
+        message += "; a GPU reports this late, and --device emulator names the kernel and line"
+    if status == -signal.SIGKILL:
+        message = "the program was killed, probably for want of memory"
+    elif status < 0:
+        message = f"the program was ended by a signal: {signal.strsignal(-status)}"
+    raise MddError(*blame.failure(message or f"the program ended with status {status}"))
+
+
+def _start(words: list[str], environment: Mapping[str, str]) -> tuple[int, str]:
+    """The exit status, and all from the line on where the program reports an error. The rest is passed on."""
+    sys.stdout.flush()
+    held: list[str] = []
+    try:
+        process = subprocess.Popen(
+            words, env=environment, stderr=subprocess.PIPE, text=True, errors="replace"
+        )
+    except OSError as error:
+        raise os_failure("start the program", words[0], error) from None
+    with process:
+        try:
+            for line in process.stderr or ():
+                if held or line.startswith(_ERROR_PREFIX):
+                    held.append(line)
+                else:
+                    print(line, end="", file=sys.stderr, flush=True)
+            return process.wait(), "".join(held)
+        finally:
+            process.kill()

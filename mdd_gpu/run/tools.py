@@ -1,0 +1,94 @@
+"""Finds the compilers and the GPU."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from mdd_gpu.model.diagnostics import failure
+
+HOW_TO_GET_CXX = "install g++ or clang (Debian: apt install g++; macOS: xcode-select --install), or set CXX"
+HOW_TO_GET_NVCC = "install the CUDA toolkit, or this package's extra 'nvcc'"
+HOW_TO_GET_PYCUDA = "install this package's extra 'pycuda'; with no NVIDIA driver, see docs/running.md"
+_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76  # CUdevice_attribute
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    architecture: str  # such as sm_90
+
+
+def find_cxx() -> tuple[str, ...] | None:
+    chosen = os.environ.get("CXX", "").strip()
+    for words in [shlex.split(chosen)] if chosen else [["c++"], ["g++"], ["clang++"]]:
+        if program := shutil.which(words[0]):
+            return (program, *words[1:])
+    return None
+
+
+def require_cxx() -> tuple[str, ...]:
+    if cxx := find_cxx():
+        return cxx
+    raise failure("missing-tool", f"no C++ compiler was found; {HOW_TO_GET_CXX}")
+
+
+def find_nvcc() -> Path | None:
+    homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"]
+    homes += [f"{folder}/nvidia/cu13" for folder in sys.path]
+    folders = [os.environ.get("PATH", ""), *(f"{home}/bin" for home in homes if home)]
+    found = shutil.which("nvcc", path=os.pathsep.join(folders))
+    return Path(found) if found else None
+
+
+def require_nvcc() -> Path:
+    if nvcc := find_nvcc():
+        return nvcc
+    raise failure("missing-tool", f"nvcc was not found; {HOW_TO_GET_NVCC}")
+
+
+def _output(*command: str | Path) -> str:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    except OSError:
+        return ""
+    return done.stdout + done.stderr
+
+
+@cache
+def version_of(*command: str | Path) -> str:
+    return _output(*command, "--version").strip()
+
+
+@cache
+def cuda_home(nvcc: Path) -> Path:
+    """The toolkit's folder. nvcc is asked, because the one on the path may be a wrapper."""
+    top = re.search(r"^#\$ TOP=(.+)$", _output(nvcc, "--dryrun", "-E", "-x", "cu", os.devnull), re.MULTILINE)
+    return Path(top[1]).resolve() if top else nvcc.resolve().parent.parent
+
+
+@cache
+def find_gpu() -> Gpu | None:
+    """The first GPU that the NVIDIA driver shows."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return None
+    device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+    name = ctypes.create_string_buffer(256)
+    failed = (
+        driver.cuInit(0)
+        or driver.cuDeviceGet(ctypes.byref(device), 0)
+        or driver.cuDeviceGetName(name, len(name), device)
+        or driver.cuDeviceGetAttribute(ctypes.byref(major), _CAPABILITY_MAJOR, device)
+        or driver.cuDeviceGetAttribute(ctypes.byref(minor), _CAPABILITY_MINOR, device)
+    )
+    return None if failed else Gpu(name.value.decode(errors="replace"), f"sm_{major.value}{minor.value}")

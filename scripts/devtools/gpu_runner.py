@@ -1,0 +1,200 @@
+"""Builds and runs the projects of a gpu-check bundle, and compares their results with the references.
+
+A bundle carries this file as `run.py`. It needs Python and nvcc; the bundle brings NumPy and pycuda.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+TARGETS = ("cuda", "pycuda")
+SANITIZER_TOOLS = ("memcheck", "racecheck")
+BUDGET_SECONDS = 450
+PASSED = "ok"
+
+
+class CheckError(Exception):
+    pass
+
+
+@dataclass
+class Command:
+    words: list[str]
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Row:
+    example: str
+    target: str
+    results: str = "not run"
+    sanitizer: str = "not run"
+    details: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.results.startswith(PASSED) and self.sanitizer == PASSED
+
+
+class Machine:
+    """How to build and start programs on this machine's GPU."""
+
+    def __init__(self, bundle: Path, work: Path) -> None:
+        self.bundle = bundle
+        self.work = work
+        self.deadline = time.monotonic() + BUDGET_SECONDS
+        folders = [os.environ.get("PATH", ""), f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/bin"]
+        self.environment = {**os.environ, "PATH": os.pathsep.join(folders)}
+
+    def execute(
+        self, words: Sequence[object], extra: Mapping[str, str] | None = None, cwd: Path | None = None
+    ) -> str:
+        command = [str(word) for word in words]
+        try:
+            done = subprocess.run(
+                command,
+                env={**self.environment, **(extra or {})},
+                cwd=cwd,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=max(self.deadline - time.monotonic(), 0.01),
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise CheckError(f"out of time after {BUDGET_SECONDS} s, in {command[0]}") from None
+        except OSError as error:
+            raise CheckError(f"cannot start {command[0]}: {error.strerror}") from None
+        if done.returncode:
+            raise CheckError(f"status {done.returncode}: {(done.stdout + done.stderr).strip()[-1500:]}")
+        return done.stdout
+
+    def describe(self) -> str:
+        card = self.execute(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"])
+        release = self.execute(["nvcc", "--version"]).partition("release ")[2].partition(",")[0]
+        return f"{card.splitlines()[0].replace(', ', ', driver ')}, nvcc {release}"
+
+    def sanitizer(self, tool: str) -> list[str]:
+        return ["compute-sanitizer", "--tool", tool, "--error-exitcode", "99"]
+
+    def unpack_wheels(self) -> None:
+        """Takes from the bundle the packages that this Python lacks."""
+        packages = self.work / "packages"
+        for wheel in sorted(self.bundle.glob("wheels/*.whl")):
+            if importlib.util.find_spec(wheel.name.partition("-")[0].lower()) is None:
+                with zipfile.ZipFile(wheel) as archive:
+                    archive.extractall(packages)
+        sys.path.append(str(packages))
+        importlib.invalidate_caches()
+        self.environment["PYTHONPATH"] = os.pathsep.join(
+            filter(None, [os.environ.get("PYTHONPATH"), str(packages)])
+        )
+
+    def build(self, example: str, target: str) -> Command:
+        project = self.bundle / example / target
+        if target == "pycuda":
+            return Command([sys.executable, "-B", str(project / "main.py")])
+        program = self.work / f"run_{example}"
+        sources = sorted(path.name for path in project.glob("*.cu"))
+        self.execute(
+            ["nvcc", "-std=c++17", "-O3", "-lineinfo", "-arch=native", *sources, "-o", program], cwd=project
+        )
+        return Command([str(program)])
+
+
+def difference(found: Any, expected: Any, tolerance: float) -> str:
+    """Where two arrays first differ; empty if they agree. Integers have to be equal."""
+    numpy = importlib.import_module("numpy")
+    if (found.dtype, found.shape) != (expected.dtype, expected.shape):
+        return f"is {found.dtype}{found.shape}, not {expected.dtype}{expected.shape}"
+    if expected.dtype.kind == "f":
+        agrees = abs(found - expected) <= tolerance * abs(expected).max(initial=0)
+    else:
+        agrees = found == expected
+    if agrees.all():
+        return ""
+    index = tuple(map(int, numpy.unravel_index(agrees.argmin(), agrees.shape)))
+    return f"at {list(index)} is {found[index]}, not {expected[index]}"
+
+
+def run_case(
+    machine: Machine, row: Row, command: Command, case: Mapping[str, Any], prefix: Sequence[str] = ()
+) -> None:
+    numpy = importlib.import_module("numpy")
+    data = machine.bundle / row.example / case["name"]
+    with tempfile.TemporaryDirectory(dir=machine.work) as scratch:
+        words = [word for name, value in case["settings"].items() for word in ("--set", f"{name}={value}")]
+        words += [word for name in case["inputs"] for word in ("--in", f"{name}={data}/in-{name}.npy")]
+        words += [word for name in case["outputs"] for word in ("--out", f"{name}={scratch}/{name}.npy")]
+        machine.execute([*prefix, *command.words, *words], command.environment)
+        for name in case["outputs"]:
+            if not Path(scratch, f"{name}.npy").exists():
+                raise CheckError(f"{case['name']}: {name} was not written")
+            found, expected = numpy.load(f"{scratch}/{name}.npy"), numpy.load(data / f"expected-{name}.npy")
+            if wrong := difference(found, expected, case["tolerance"]):
+                raise CheckError(f"{case['name']}: {name} {wrong}")
+
+
+def check(machine: Machine, row: Row, cases: Sequence[Mapping[str, Any]]) -> Row:
+    try:
+        row.results = "FAILED to build"
+        command = machine.build(row.example, row.target)
+        row.results = "FAILED"
+        for case in cases:
+            run_case(machine, row, command, case)
+        row.results = f"{PASSED} ({len(cases)} cases)"
+        for tool in SANITIZER_TOOLS:
+            row.sanitizer = f"FAILED {tool}"
+            run_case(machine, row, command, cases[0], machine.sanitizer(tool))
+        row.sanitizer = PASSED
+    except CheckError as error:
+        row.details = str(error)
+    return row
+
+
+def run_all(machine: Machine) -> int:
+    started = time.monotonic()
+    try:
+        print(machine.describe(), flush=True)
+    except CheckError as error:
+        print(f"error: this needs an NVIDIA GPU and nvcc ({error})", file=sys.stderr)
+        return 1
+    machine.unpack_wheels()
+    examples = json.loads((machine.bundle / "cases.json").read_text())
+    rows = [Row(example, target) for example in examples for target in TARGETS]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 6)) as pool:
+        list(pool.map(lambda row: check(machine, row, examples[row.example]), rows))
+    print(f"\n{'example':<20}{'target':<8}{'results':<18}compute-sanitizer")
+    for row in rows:
+        print(f"{row.example:<20}{row.target:<8}{row.results:<18}{row.sanitizer}")
+    failed = [row for row in rows if not row.passed]
+    for row in failed:
+        print(f"\n{row.example}, {row.target}: {row.details}")
+    print(f"\n{len(rows) - len(failed)} of {len(rows)} rows are right, in {time.monotonic() - started:.0f} s")
+    return int(bool(failed))
+
+
+def main(bundle: Path) -> int:
+    work = Path(tempfile.mkdtemp(prefix="gpu-check-"))
+    try:
+        return run_all(Machine(bundle.resolve(), work))
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(__file__).parent))

@@ -1,0 +1,93 @@
+import pytest
+
+from mdd_gpu.model.saving import dumps
+from support.models import function, kernel, problems, routine, struct, task
+
+PORTS = "in float32 x[n]; out float32 y[n]; in Point p[n]; float32 a"
+
+
+def found_in(body, *more, **features):
+    return problems(struct("Point", "float32 x"), kernel("k", PORTS, body, **features), *more)
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "line", "words"),
+    [
+        ("y[i] = 0;\n\ny[i] += sqrtg(a);", "body", 3, "undeclared identifier 'sqrtg'"),
+        ("// é\ny[i] = 0\ny[i] += 1;", "body", 2, "expected ';'"),
+        ("y[i] = 0;\nx[i] = 1;", "write-to-input", 2, "'x', which is an in port"),
+        ("y[i] = 0;\nif (x[i] > 0) p[i].x += 1;", "write-to-input", 2, "'p', which is an in port"),
+        ("y[i] = 0;\np[i] = Point{1};", "write-to-input", 2, "'p', which is an in port"),
+        ("y[i] = 0;\n((float *)x)[i] = 1;", "write-to-input", 2, "'x', which is an in port"),
+        ("y[i] = 0;\na = 1;", "body", 2, "const"),
+        ("int i = threadIdx.x;\ny[i] = 0;", "body", 1, "'i' is already declared"),
+        ("\ny[i] = a * x[i] + y[i];", "read-before-write", 2, "reads 'y' before"),
+        ("atomicAdd(&y[0], 1.0f);", "read-before-write", 1, "reads 'y' before"),
+        ("if (a > 0) {\n    y[i] = 0;", "body", 1, "'{' is not closed"),
+        ("y[i] = 0;\n} void other() {", "body", 2, "closes nothing"),
+        ("y[i] = 0; /* open", "body", 1, "comment is not closed"),
+        ("y[i] = 0; // ends \\", "body", 1, "backslash"),
+        ('#include "/dev/zero"', "body", 1, "#include"),
+        ("y[i] = 0;\n\f", "body", 2, "control character"),
+        ("y[i] = 0;\n%> void other() <%", "body", 1, "braces"),
+        ("extern __shared__ float s[];\ny[i] = s[0];", "body", 1, "dynamic shared memory"),
+        ("y[i] = 0;\n__syncthreads();", "barrier-under-guard", 2, "turn the guard off"),
+        ("y[i] = rand();", "wrong-side", 1, "only on the host"),
+    ],
+)
+def test_errors_are_on_the_bodys_own_line(body, code, line, words):
+    first = next(each for each in found_in(body) if each.severity == "error")
+    assert (first.code, first.element, first.body_line) == (code, "kernel.k", line)
+    assert words in first.message
+
+
+def test_the_file_line_is_the_line_of_the_mistake():
+    made = kernel("k", "out float32 y[n]", "y[i] = 0;\n\ny[i] += oops;")
+    (found,) = problems(made)
+    assert dumps(made.eContainer()).decode().splitlines()[found.line - 1] == "y[i] += oops;"
+    assert found.column == 9
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'y[i] = 0; // x[i] = 1; __syncthreads();\nprintf("x[i] = %f }\\n", x[i]);',
+        "y[i] = 0;\ny[i] += x[i];",
+        "{ float x[1]; x[0] = 1; y[i] = x[0]; }",
+        "float *row = y + i;\n*row = 1;",
+        "#pragma unroll\nfor (int t = 0; t < 2; ++t) y[i] = sqrt(t) + pow(a, 2) + min(i, n - 1) + FLT_MAX;",
+        "sincosf(a, &y[i], &y[i]);",
+    ],
+)
+def test_correct_bodies_are_left_alone(body):
+    assert found_in(body) == ()
+
+
+def test_a_broken_body_does_not_disturb_its_neighbours():
+    before = kernel("before", "out float32 y[n]", "#define OPEN <%\ny[i] = 0; OPEN")
+    after = kernel("after", "out float32 y[n]", "y[i] = 0;\ny[i] = typo;")
+    assert [(each.element, each.body_line) for each in problems(before, after)][-1] == ("kernel.after", 2)
+
+
+def test_what_a_function_uses_counts_for_its_callers():
+    wait = function("wait", "", "", "__syncthreads();")
+    assert [each.code for each in found_in("y[i] = 0; wait();", wait)] == ["barrier-under-guard"]
+    wait = function("wait", "", "", "\n__syncthreads();")
+    (found,) = problems(wait, routine("f", "", task("t", "", "wait();")))
+    assert (found.code, found.element, found.body_line) == ("wrong-side", "function.wait", 2)
+
+
+def test_functions_and_initialisers_are_checked():
+    found = problems(
+        function("g", "int32", "", "int a = 1;\n(void)a;"), routine("f", "int64 n; input int32 x[n] = j")
+    )
+    assert [(each.element, each.feature) for each in found] == [
+        ("function.g", "body"),
+        ("routine.f.x", "initializer"),
+    ]
+
+
+def test_compiler_warnings_are_warnings():
+    assert [(each.severity, each.body_line) for each in found_in("y[i] = 0;\nint unused;")] == [
+        ("warning", 2)
+    ]

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from support.tools import need
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ.setdefault("MDD_GPU_CACHE", str(Path(__file__).parents[1] / "build/test-cache"))
+os.environ.setdefault("PYCUDA_CACHE_DIR", os.environ["MDD_GPU_CACHE"])
+
+
+@pytest.fixture(params=["cuda", "pycuda"])
+def target(request):
+    if request.param == "pycuda":
+        need("pycuda")
+    return request.param

@@ -1,0 +1,123 @@
+"""Generated projects in the hands of the real tools."""
+
+import os
+import sys
+
+import pytest
+
+from mdd_gpu.checks.bodies import library
+from mdd_gpu.cli.parser import TARGETS
+from mdd_gpu.generate import target_names
+from mdd_gpu.model.examples import example_path, example_paths
+from mdd_gpu.model.loading import load
+from mdd_gpu.run.tools import cuda_home, find_nvcc, require_cxx
+from support import showcase
+from support.models import kernel, launch, model, routine, task
+from support.running import generate, run_model
+from support.tools import need, nvcc, shell
+
+MODELS = {name: lambda name=name: load(example_path(name)) for name in example_paths()}
+MODELS |= {make.__name__: make for make in showcase.SHOWCASE}
+
+
+def test_the_command_line_offers_every_target():
+    assert list(TARGETS) == target_names()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_nvcc_compiles_without_warnings(name, tmp_path):
+    generate(MODELS[name](), "cuda", tmp_path)
+    # As one file, because nvcc takes seconds to start. The CMake test builds them apart.
+    (tmp_path / "all.cu").write_text(
+        "".join(f'#include "{part}.cu"\n' for part in ("kernels", "routines", "main"))
+    )
+    nvcc("-c", "all.cu", cwd=tmp_path)
+    assert (tmp_path / "all.o").stat().st_size > 0
+
+
+def test_cmake_builds_the_project_inside_a_users_own(tmp_path):
+    need("cmake", "nvcc")
+    generate(showcase.with_host_sources(tmp_path), "cuda", tmp_path / "first")
+    generate(load(example_path("saxpy")), "cuda", tmp_path / "second")
+    (tmp_path / "mine.cpp").write_text(
+        '#include "test_gpu.h"\n#include "saxpy_gpu.h"\n'
+        "int main(int argc, char **) {\n"
+        "    if (argc > 1) saxpy_gpu::saxpy(nullptr, nullptr, nullptr, 0, 1);\n"
+        "    int r;\n    test_gpu::f(&r);\n    return r;\n}\n"
+    )
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.20)\nproject(mine CXX)\n"
+        "add_subdirectory(first)\nadd_subdirectory(second EXCLUDE_FROM_ALL)\n"
+        "add_executable(mine mine.cpp)\ntarget_link_libraries(mine test_gpu saxpy_gpu)\n"
+    )
+    libraries = f"{cuda_home(find_nvcc())}/lib"
+    environment = {
+        **os.environ,
+        "CUDACXX": str(find_nvcc()),
+        "CUDAARCHS": "90-real",
+        "LIBRARY_PATH": libraries,
+    }
+    shell("cmake", "-B", "build", cwd=tmp_path, env=environment)
+    built = shell("cmake", "--build", "build", cwd=tmp_path, env=environment)
+    assert "warning" not in built.stdout + built.stderr
+    shell(tmp_path / "build/mine", status=42)
+    assert "outputs: r" in shell(tmp_path / "build/first/run_test", "--help").stdout
+
+
+def test_generated_python_is_clean_and_typed(tmp_path):
+    for name, make in MODELS.items():
+        generate(make(), "pycuda", tmp_path / name)
+    shell(
+        sys.executable,
+        "-m",
+        "ruff",
+        "check",
+        "--isolated",
+        "--select=E9,F,W,B",
+        "--ignore=F841,B007",
+        tmp_path,
+    )
+    modules = [module for name in MODELS for module in (tmp_path / name).glob("*_gpu.py")]
+    for number, module in enumerate(modules):
+        module.rename(tmp_path / "saxpy" / f"module{number}.py")
+    (tmp_path / "saxpy/main.py").unlink()
+    done = shell(
+        sys.executable, "-m", "mypy", "--strict", "--ignore-missing-imports", ".", cwd=tmp_path / "saxpy"
+    )
+    assert "Success" in done.stdout
+
+
+def test_pycuda_host_code_compiles_without_warnings(tmp_path):
+    for make in (showcase.particles, showcase.skeletons, showcase.awkward_names):
+        generate(make(), "pycuda", tmp_path)
+        done = shell(
+            *require_cxx(), "-std=c++17", "-Wall", "-Wextra", "-fsyntax-only", "host.cpp", cwd=tmp_path
+        )
+        assert done.stderr == ""
+
+
+def _call(declaration):
+    parameters = declaration[declaration.index("(") + 1 : -1].replace("(*)(const void *, const void *)", "@")
+    types = [
+        each.partition("=")[0].strip() for each in parameters.split(",") if each.strip() not in ("", "...")
+    ]
+    values = [
+        '"%%"'
+        if each == "const char *"
+        else "0"
+        if "@" in each
+        else f"({each})p"
+        if "*" in each
+        else f"({each})*p"
+        for each in types
+    ]
+    return f"if (*p) {library.declared_name(declaration)}({', '.join(values)});"
+
+
+def test_the_whole_library_of_bodies_exists_in_nvcc_and_the_emulator(tmp_path):
+    on_device = kernel("all", "inout int64 p", "\n".join(map(_call, library.DEVICE_DECLARATIONS)))
+    on_host = task("all", "inout int64 p", "\n".join(map(_call, library.HOST_DECLARATIONS)))
+    made = model(routine("f", "inout int64 p = 0", launch(on_device), on_host))
+    assert run_model(made)["p"] == 0
+    generate(made, "cuda", tmp_path)
+    nvcc("-w", "-c", "kernels.cu", "routines.cu", cwd=tmp_path)

@@ -1,0 +1,98 @@
+"""Random routines give what doing their steps one after another gives."""
+
+import numpy as np
+import pytest
+
+from mdd_gpu import plan
+from mdd_gpu.checks import check
+from mdd_gpu.checks import program as ir
+from mdd_gpu.model import expressions as ex
+from support.models import document, model
+from support.random_models import OPERATIONS, SIZE, Generator
+from support.running import run_model
+
+A, B = np.arange(SIZE, dtype=np.uint32) + 10, np.arange(SIZE, dtype=np.uint32) * 3 + 100
+
+
+class TwoMemories:
+    """Carries out a procedure. Memory that nothing was put into holds None, which no operation accepts."""
+
+    def __init__(self, made, procedure, given, p):
+        self.plan, self.p, self.homes = made, p, procedure.homes
+        self.memory = dict.fromkeys(procedure.storage()) | given
+        self.block(procedure.steps)
+
+    def value(self, expression):
+        flags = {
+            b.name: int(v[0]) for (b, side), v in self.memory.items() if side == "host" and v is not None
+        }
+        return ex.evaluate(expression, {**flags, "p": self.p})
+
+    def block(self, steps):
+        for step in steps:
+            getattr(self, type(step).__name__.lower())(step)
+
+    def launch(self, step):
+        self.operate(step.kernel.name, step, "device")
+
+    def hosttask(self, step):
+        self.operate(step.name, step, "host")
+
+    def operate(self, name, step, side):
+        x, y = ((buffer, side) for buffer in step.buffers)
+        self.memory[y] = OPERATIONS[name][2](self.memory[x], self.memory[y])
+
+    def initialize(self, step):
+        self.memory[step.buffer, step.side] = np.full(SIZE, int(step.buffer.initializer or 0), np.uint32)
+
+    def copy(self, step):
+        assert step.buffer.writes or self.homes.get(step.buffer) != step.to, "the caller's input is const"
+        self.memory[step.buffer, step.to] = self.memory[step.buffer, ir.other(step.to)]
+
+    def swap(self, step):
+        for side in step.sides:
+            a, b = (step.first, side), (step.second, side)
+            self.memory[a], self.memory[b] = self.memory[b], self.memory[a]
+
+    def loop(self, step):
+        for _ in range(self.value(step.count)):
+            if step.condition and not self.value(step.condition):
+                break
+            self.block(step.steps)
+
+    def branch(self, step):
+        self.block(step.then_steps if self.value(step.condition) else step.else_steps)
+
+    def call(self, step):
+        callee = next(each for each in self.plan.procedures if each.routine is step.routine)
+        pairs = [
+            (inner, (outer, inner[1]))
+            for inner, outer in zip(callee.homes.items(), step.buffers, strict=True)
+        ]
+        done = TwoMemories(self.plan, callee, {inner: self.memory[outer] for inner, outer in pairs}, self.p)
+        self.memory |= {outer: done.memory[inner] for inner, outer in pairs if inner[0].writes}
+
+    def synchronize(self, _step):
+        pass
+
+
+@pytest.mark.parametrize("passes", [plan.PASSES, ()], ids=["optimised", "plain"])
+@pytest.mark.parametrize("seed", range(4))
+def test_plans_keep_the_meaning(seed, passes):
+    generator = Generator(seed)
+    made = [generator.make(f"r{number}") for number in range(150)]
+    whole = plan.make_plan(check(document(model(*(routine for routine, _ in made)))).require_ok(), passes)
+    for procedure, (_, meaning) in zip([p for p in whole.procedures if p.is_public], made, strict=True):
+        a, b, c = ((buffer, "host") for buffer in procedure.routine.interface)
+        for p in (0, 1, 3):
+            memory = TwoMemories(whole, procedure, {a: A, b: B, c: None}, p).memory
+            assert np.array_equal([memory[b], memory[c]], meaning(A, B, p)), (procedure.routine.name, p)
+
+
+def test_generated_code_keeps_the_meaning(target):
+    generator = Generator(99)
+    made = [generator.make(f"r{number}") for number in range(16)]
+    opened = document(model(*(routine for routine, _ in made)))
+    for number, (routine, meaning) in list(enumerate(made))[:: 1 if target == "cuda" else 3]:
+        outcome = run_model(opened, target, routine=routine.name, a=A, b=B, p=number % 3)
+        assert np.array_equal([outcome["b"], outcome["c"]], meaning(A, B, number % 3)), routine.name

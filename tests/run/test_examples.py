@@ -1,0 +1,60 @@
+"""Every example against NumPy, on both targets."""
+
+import numpy as np
+import pytest
+
+from devtools.gpu_runner import difference
+from devtools.references import CASES
+from mdd_gpu.checks import check
+from mdd_gpu.model.examples import example_path, example_paths
+from mdd_gpu.model.loading import load
+from support.running import run_model
+
+
+def example(name):
+    return load(example_path(name))
+
+
+@pytest.mark.parametrize("name", example_paths())
+def test_example_matches_its_reference(name, target):
+    assert check(example(name)).diagnostics == ()
+    for case in CASES[name]():
+        outcome = run_model(example(name), target, **case.settings, **case.inputs)
+        for output, expected in case.expected.items():
+            assert difference(outcome[output], expected, case.tolerance) == "", case.name
+
+
+@pytest.mark.parametrize("name", example_paths())
+def test_example_runs_with_no_arguments(name):
+    arrays = run_model(example(name)).arrays
+    assert arrays
+    assert all(np.isfinite(array).all() and array.any() for array in arrays.values())
+
+
+@pytest.mark.parametrize("steps", [0, 1, 7])
+def test_heat2d_copies_once_in_and_once_out(steps, target):
+    statistics = run_model(example("heat2d"), target, ny=10, nx=20, steps=steps).statistics
+    assert statistics.pop("seconds") > 0
+    assert statistics == {
+        "launches": steps,
+        "bytes_to_device": 800,
+        "bytes_to_host": 800,
+        "device_bytes_peak": 1600,
+    }
+
+
+def test_no_optimize_copies_more_and_computes_the_same():
+    fast, plain = (
+        run_model(example("heat2d"), ny=10, nx=20, steps=7, optimize=flag) for flag in (True, False)
+    )
+    assert plain.statistics["bytes_to_device"] == 7 * fast.statistics["bytes_to_device"]
+    assert np.array_equal(fast["u"], plain["u"])
+
+
+def test_solver_brings_back_one_number_an_iteration(target):
+    outcome = run_model(example("conjugate_gradient"), target, n=300, shift=1)
+    iterations = int(outcome["iterations"])
+    assert 5 < iterations < 100
+    assert outcome.statistics["bytes_to_device"] == 300 * 8
+    assert outcome.statistics["bytes_to_host"] == 300 * 8 + 8 * (iterations + 1)
+    assert outcome.statistics["device_bytes_peak"] == 8 * (5 * 300 + 3 + 2)

@@ -1,0 +1,170 @@
+"""A short notation for models: `routine("f", "int64 n = 4; input float32 x[n] = i", launch(k, x="x"))`."""
+
+import re
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks import check
+from mdd_gpu.metamodel import reflect
+from mdd_gpu.model.loading import loads
+from mdd_gpu.model.saving import dumps
+from mdd_gpu.model.tree import find_all, walk
+
+_DECLARATION = re.compile(r"(?:(\w+) )?(\w+) ([^\s\[]+)(?:\[(.*?)\])?(?: @(\w+))?(?: = (.*))?", re.DOTALL)
+
+
+def _declarations(text):
+    """Each as (qualifier, type, name, shape, memory, value)."""
+    for part in text.split(";"):
+        if part.strip():
+            yield _DECLARATION.fullmatch(part.strip()).groups("")
+
+
+def _literal(enum, name):
+    return reflect.enums()[enum][name]
+
+
+def _ports(text):
+    return [
+        mm.Port(name=name, type=type_, shape=shape, direction=_literal("Direction", kind))
+        for kind, type_, name, shape, _, _ in _declarations(text)
+        if kind not in ("", "shared")
+    ]
+
+
+def _parameters(text):
+    return [
+        mm.Parameter(name=n, type=t, default=value) for k, t, n, _, _, value in _declarations(text) if not k
+    ]
+
+
+def struct(name, fields):
+    return mm.Struct(
+        name=name, fields=[mm.Field(name=n, type=t, shape=s) for _, t, n, s, _, _ in _declarations(fields)]
+    )
+
+
+def function(name, returns, parameters, body):
+    declared = [
+        mm.FunctionParameter(name=n, type=t, passing=_literal("Passing", kind or "value"))
+        for kind, t, n, _, _, _ in _declarations(parameters)
+    ]
+    return mm.Function(name=name, returns=returns, parameters=declared, body=body)
+
+
+def kernel(name, members, body="", **features):
+    shared = [
+        mm.SharedArray(name=n, type=t, shape=s)
+        for k, t, n, s, _, _ in _declarations(members)
+        if k == "shared"
+    ]
+    return mm.CustomKernel(
+        name=name,
+        ports=_ports(members),
+        parameters=_parameters(members),
+        shared=shared,
+        body=body,
+        **features,
+    )
+
+
+def _pending(element, **buffers):
+    """Notes buffers by name. `routine` fills them in."""
+    element.pending = buffers
+    return element
+
+
+def _bind(step, ports, parameters, given):
+    for port in ports:
+        if (name := given.pop(port.name, port.name)) is not None:
+            step.bindings.append(_pending(mm.Binding(port=port), buffer=name))
+    for parameter in parameters:
+        if parameter.name in given:
+            step.arguments.append(mm.Argument(parameter=parameter, value=str(given.pop(parameter.name))))
+    assert not given, given
+    return step
+
+
+def launch(target, /, **given):
+    """A port that is not given is bound to the buffer of its name, and one given as None is left unbound."""
+    return _bind(mm.Launch(kernel=target), target.ports, target.parameters, given)
+
+
+def call(target, /, **given):
+    interface = [buffer for buffer in target.buffers if buffer.role is not mm.Role.TEMPORARY]
+    return _bind(mm.Call(routine=target), interface, target.parameters, given)
+
+
+def task(name, ports, body="", /, **given):
+    step = mm.HostTask(name=name, ports=_ports(ports), body=body)
+    return _bind(step, step.ports, (), given)
+
+
+def transfer(buffer, to):
+    return _pending(mm.Transfer(to=_literal("Side", to)), buffer=buffer)
+
+
+def swap(first, second):
+    return _pending(mm.Swap(), first=first, second=second)
+
+
+def loop(*steps, **features):
+    return mm.Loop(steps=steps, **features)
+
+
+def branch(condition, then, otherwise=()):
+    return mm.Branch(condition=condition, thenSteps=then, elseSteps=otherwise)
+
+
+def routine(name, members, *steps, explicit=False):
+    buffers = {
+        name: mm.Buffer(
+            name=name,
+            type=type_,
+            shape=shape,
+            role=_literal("Role", role),
+            memory=_literal("Memory", memory or "default"),
+            initializer=value,
+        )
+        for role, type_, name, shape, memory, value in _declarations(members)
+        if role
+    }
+    mode = mm.TransferMode.EXPLICIT if explicit else mm.TransferMode.INFERRED
+    made = mm.Routine(
+        name=name, transfers=mode, parameters=_parameters(members), buffers=buffers.values(), steps=steps
+    )
+    for element in walk(made):
+        for feature, buffer in getattr(element, "pending", {}).items():
+            setattr(element, feature, buffers[buffer])
+    return made
+
+
+def model(*parts, name="test", **features):
+    """The kernels and routines that the parts launch and call come along."""
+    application = mm.Application(name=name, **features)
+    lists = {
+        mm.Struct: "structs",
+        mm.Function: "functions",
+        mm.CustomKernel: "kernels",
+        mm.Routine: "routines",
+    }
+    pending = list(parts)
+    while pending:
+        part = pending.pop(0)
+        if part is not None and part.eContainer() is None:
+            getattr(application, lists[type(part)]).append(part)
+            pending += [step.kernel for step in find_all(part, mm.Launch)]
+            pending += [step.routine for step in find_all(part, mm.Call)]
+    return application
+
+
+def document(application, path=None):
+    """As it is after saving and opening."""
+    return loads(dumps(application), path)
+
+
+def problems(*parts, **features):
+    return check(document(model(*parts, **features))).diagnostics
+
+
+def codes(*parts, **features):
+    return [problem.code for problem in problems(*parts, **features)]

@@ -1,0 +1,124 @@
+"""Seeded random routines, with what they mean worked out step by step and with one memory."""
+
+import random
+
+import numpy as np
+
+from support.models import branch, call, kernel, launch, loop, routine, swap, task, transfer
+
+SIZE = 3
+MEMBERS = (
+    f"int64 p = 0; input uint32 a[{SIZE}]; inout uint32 b[{SIZE}]; output uint32 c[{SIZE}]; "
+    f"temporary uint32 d[{SIZE}]; temporary uint32 e[{SIZE}]; temporary uint32 flag"
+)
+WRITABLE = ["b", "c", "d", "e"]
+# Each operation: its ports, its C for element i, and its NumPy.
+OPERATIONS = {
+    "assign": ("in uint32 x[n]; out uint32 y[n]", "y[i] = 3 * x[i] + 1;", lambda x, y: 3 * x + 1),
+    "mix": ("in uint32 x[n]; inout uint32 y[n]", "y[i] = 5 * y[i] + x[i];", lambda x, y: 5 * y + x),
+    "peek": ("in uint32 x[n]; out uint32 y", "if (i == 0) *y = x[0] / 2;", lambda x, y: x[:1] // 2),
+}
+
+
+class Generator:
+    """`make` returns a routine, and a function that does the same to a dictionary of arrays."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.kernels = {
+            name: kernel(name, ports, body, range="n") for name, (ports, body, _) in OPERATIONS.items()
+        }
+        self.callees = []
+
+    def make(self, name):
+        steps, meanings = zip(*(self.step(0) for _ in range(self.random.randint(1, 5))), strict=True)
+        made = routine(name, MEMBERS, *steps)
+        for buffer in made.buffers:
+            if buffer.name not in "ab":
+                buffer.initializer = self.random.choice(["0", "0", "7"])
+        start = {buffer.name: int(buffer.initializer) for buffer in made.buffers if buffer.initializer}
+
+        def meaning(a, b, p):
+            state = {
+                name: np.full(1 if name == "flag" else SIZE, value, np.uint32)
+                for name, value in start.items()
+            }
+            state |= {"a": a, "b": b, "p": p}
+            for each in meanings:
+                each(state)
+            return state["b"], state["c"]
+
+        self.callees = [*self.callees[-1:], (made, meaning)] if self.random.random() < 0.6 else []
+        return made, meaning
+
+    def block(self, depth):
+        made = [self.step(depth + 1) for _ in range(self.random.randint(0, 3))]
+        return [step for step, _ in made], lambda state: [meaning(state) for _, meaning in made]
+
+    def step(self, depth):
+        kinds = [self.operation] * 5 + [self.swap, self.swap, self.transfer]
+        kinds += [self.loop, self.loop, self.branch, self.branch] * (depth < 3) + [self.call] * bool(
+            self.callees
+        )
+        return self.random.choice(kinds)(depth)
+
+    def operation(self, _depth):
+        name = self.random.choice(list(OPERATIONS))
+        ports, body, function = OPERATIONS[name]
+        y = "flag" if name == "peek" else self.random.choice(WRITABLE)
+        x = self.random.choice([other for other in "abcde" if other != y])
+        if self.random.random() < 0.6:
+            step = launch(self.kernels[name], x=x, y=y)
+        else:
+            step = task(name, ports, f"for (int i = 0; i < n; ++i) {body}", x=x, y=y)
+        return step, lambda state: state.update({y: function(state[x], state[y])})
+
+    def swap(self, _depth):
+        x, y = self.random.sample(WRITABLE, 2)
+        return swap(x, y), lambda state: state.update({x: state[y], y: state[x]})
+
+    def transfer(self, _depth):
+        return transfer(
+            self.random.choice("abcde"), self.random.choice(["host", "device"])
+        ), lambda state: None
+
+    def call(self, _depth):
+        callee, meaning = self.random.choice(self.callees)
+        b, c = self.random.sample(WRITABLE, 2)
+        a = self.random.choice([other for other in "abcde" if other not in (b, c)])
+
+        def apply(state):
+            state[b], state[c] = meaning(state[a], state[b], state["p"])
+
+        return call(callee, a=a, b=b, c=c, p="p"), apply
+
+    def condition(self):
+        return self.random.choice(
+            [
+                ("p > 0", lambda state: state["p"] > 0),
+                ("flag % 3 != 1", lambda state: state["flag"][0] % 3 != 1),
+            ]
+        )
+
+    def loop(self, depth):
+        steps, body = self.block(depth)
+        count, times = self.random.choice(
+            [("p", lambda s: s["p"]), ("2", lambda s: 2), ("flag % 3", lambda s: int(s["flag"][0]) % 3)]
+        )
+        condition, holds = self.condition() if self.random.random() < 0.3 else ("", lambda state: True)
+
+        def apply(state):
+            for _ in range(times(state)):
+                if not holds(state):
+                    break
+                body(state)
+
+        return loop(*steps, count=count, condition=condition), apply
+
+    def branch(self, depth):
+        (then, first), (otherwise, second), (condition, holds) = (
+            self.block(depth),
+            self.block(depth),
+            self.condition(),
+        )
+        return branch(condition, then, otherwise), lambda state: (first if holds(state) else second)(state)

@@ -1,0 +1,47 @@
+"""Programs that some tests need. Without one a test is skipped; in CI it fails."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mdd_gpu.run.tools import cuda_home, find_nvcc
+
+ROOT = Path(__file__).parents[2]
+EMF_JARS = [Path(f"/usr/share/java/eclipse-emf-{name}.jar") for name in ("common", "ecore", "ecore-xmi")]
+
+
+def need(*names):
+    present = {
+        "nvcc": find_nvcc,
+        "pycuda": lambda: find_nvcc() and importlib.util.find_spec("pycuda"),
+        "emf": lambda: shutil.which("javac") and all(jar.exists() for jar in EMF_JARS),
+    }
+    for name in names:
+        if not present.get(name, lambda name=name: shutil.which(name))():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+def shell(*command, status=0, **options):
+    words = [str(word) for word in command]
+    done = subprocess.run(words, capture_output=True, text=True, check=False, timeout=240, **options)
+    assert done.returncode == status, f"{words}\n{done.stdout[-4000:]}\n{done.stderr[-4000:]}"
+    return done
+
+
+def mdd_gpu(*arguments, **options):
+    done = shell(sys.executable, "-m", "mdd_gpu", *arguments, **options)
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def nvcc(*arguments, **options):
+    """Compiles, and insists that there is no warning."""
+    need("nvcc")
+    flags = ["-std=c++17", "-arch=sm_90", "-Xcompiler=-Wall,-Wextra", f"-L{cuda_home(find_nvcc())}/lib"]
+    done = shell(find_nvcc(), *flags, *arguments, **options)
+    assert done.stdout + done.stderr == ""
