@@ -196,6 +196,7 @@ class Routine(Named):
     parameters: Many[Parameter]
     buffers: Many[Buffer]
     steps: Many[Step]
+    notes: Many[Note]
     def __init__(
         self,
         *,
@@ -205,6 +206,14 @@ class Routine(Named):
         parameters: Iterable[Parameter] = ...,
         buffers: Iterable[Buffer] = ...,
         steps: Iterable[Step] = ...,
+        notes: Iterable[Note] = ...,
+    ) -> None: ...
+
+class Note(Element):
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
     ) -> None: ...
 
 class Buffer(Endpoint):

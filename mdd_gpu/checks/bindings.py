@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import program as ir
@@ -20,8 +21,16 @@ class Signature:
     parameters: tuple[ir.Parameter, ...]
 
 
-# The fields that every Invocation has: accesses, buffers, arguments and requirements.
-Bound = tuple[tuple[ir.Access, ...], tuple[ir.Buffer, ...], tuple[ex.Expr, ...], tuple[ir.Requirement, ...]]
+class Bound(TypedDict):
+    """The fields that every Invocation has."""
+
+    key: str
+    name: str
+    doc: str
+    accesses: tuple[ir.Access, ...]
+    buffers: tuple[ir.Buffer, ...]
+    arguments: tuple[ex.Expr, ...]
+    requirements: tuple[ir.Requirement, ...]
 
 
 class Binder:
@@ -84,8 +93,15 @@ class Binder:
             for port, (_, buffer) in bound.items()
         )
         distinct = {(each.found, each.wanted): each for each in reversed(requirements)}
-        buffers = tuple(buffer for _, buffer in bound.values())
-        return accesses, buffers, arguments, tuple(reversed(distinct.values()))
+        return Bound(
+            key=self.report.keys[step],
+            name=step.name,
+            doc=step.doc,
+            accesses=accesses,
+            buffers=tuple(buffer for _, buffer in bound.values()),
+            arguments=arguments,
+            requirements=tuple(reversed(distinct.values())),
+        )
 
     def _target(self, element: mm.Element, feature: str, valid: Mapping[str, object], seen: set[str]) -> str:
         """The key of the port or parameter that a binding or argument is for; empty if it is wrong."""

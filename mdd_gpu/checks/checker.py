@@ -35,14 +35,13 @@ class Checked:
         return self.program
 
 
-def check(document: Document) -> Checked:
-    application = document.application
-    report = Report(document)
-    check_names(report)
+def resolve(report: Report) -> ir.Program:
+    """The program, without the facts about its bodies."""
+    application = report.document.application
     values = Values(report)
     functions = tuple(resolve_function(values, function) for function in application.functions)
     kernels = {kernel: resolve_kernel(values, kernel) for kernel in application.kernels}
-    program = ir.Program(
+    return ir.Program(
         name=application.name,
         doc=application.doc,
         fast_math=application.fastMath,
@@ -52,7 +51,12 @@ def check(document: Document) -> Checked:
         kernels=tuple(kernels.values()),
         routines=resolve_routines(values, kernels),
     )
-    program = check_bodies(report, program)
+
+
+def check(document: Document) -> Checked:
+    report = Report(document)
+    check_names(report)
+    program = check_bodies(report, resolve(report))
     check_limits(report, program)
     for routine in program.routines:
         check_flow(report, routine)

@@ -132,7 +132,7 @@ class _RoutineResolver:
             return self.binder.unresolved(step)
         kernel = self.kernels[step.kernel]
         signature = Signature(dict.fromkeys(kernel.ports, ir.DEVICE), kernel.parameters)
-        return ir.Launch(*self.values.part(step), *self.binder.bind(step, signature, scope), kernel)
+        return ir.Launch(**self.binder.bind(step, signature, scope), kernel=kernel)
 
     def call(self, step: mm.Call, scope: Scope) -> ir.Step:
         if step.routine is None:
@@ -141,7 +141,7 @@ class _RoutineResolver:
             return self.binder.unresolved(step)
         callee = self.routines[step.routine]
         signature = Signature(dict(callee.homes.items()), callee.parameters)
-        return ir.Call(*self.values.part(step), *self.binder.bind(step, signature, scope), callee)
+        return ir.Call(**self.binder.bind(step, signature, scope), routine=callee)
 
     def host_task(self, step: mm.HostTask, scalars: Scope) -> ir.Step:
         port_names = {port.name for port in step.ports}
@@ -152,7 +152,7 @@ class _RoutineResolver:
         )
         signature = Signature(dict.fromkeys(ports, ir.HOST), parameters)
         bound = self.binder.bind(step, signature, scalars, given=visible)
-        return ir.HostTask(*self.values.part(step), *bound, ports, parameters, step.body)
+        return ir.HostTask(**bound, ports=ports, parameters=parameters, body=step.body)
 
     def transfer(self, step: mm.Transfer) -> ir.Step | None:
         if (buffer := self.binder.buffer(step, "buffer")) is None:

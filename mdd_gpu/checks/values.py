@@ -17,7 +17,7 @@ from mdd_gpu.model.types import INT64, SCALARS, UNKNOWN, Member, Record, Scalar,
 
 Scope = Mapping[str, ex.Name]
 MAX_RANK = 8
-_DEFAULT_INDICES = ("i", "j", "k", "l", "p", "q", "r", "s")
+DEFAULT_INDICES = ("i", "j", "k", "l", "p", "q", "r", "s")
 _C_SPELLINGS = {scalar.c: scalar.name for scalar in SCALARS.values()} | {"unsigned": "uint32"}
 
 
@@ -99,7 +99,13 @@ class Values:
                 return self._wrong(element, feature, f"'{error.name}' is not a constant")
             fix = None
             if isinstance(element, mm.Buffer) and not name_problem(error.name):
-                fix = Fix(f"Add the parameter {error.name}", "declare", self.report.keys[element], error.name)
+                fix = Fix(
+                    f"Add the parameter {error.name}",
+                    "declare",
+                    self.report.keys[element],
+                    error.name,
+                    "int64",
+                )
             return self._wrong(element, feature, error, fix)
         except ex.ExpressionError as error:
             return self._wrong(element, feature, error)
@@ -160,11 +166,11 @@ class Values:
         if names and len(names) != rank:
             message = f"it has {rank} {'axis' if rank == 1 else 'axes'}, but indices names {len(names)}"
             self.report.add(element, "rank-mismatch", message, feature="indices")
-        mentioned = {token.text for token in lexer.tokens(body)} if taken & set(_DEFAULT_INDICES) else set()
+        mentioned = {token.text for token in lexer.tokens(body)} if taken & set(DEFAULT_INDICES) else set()
         # A default name that is taken is a mistake only if the body could mean either.
         names += [
             name if name in mentioned else unique_name(name, [*taken, *names])
-            for name in _DEFAULT_INDICES[len(names) : rank]
+            for name in DEFAULT_INDICES[len(names) : rank]
         ]
         for name in names:
             self.declare(element, "indices", name, taken)

@@ -12,8 +12,7 @@ from pathlib import Path
 
 from mdd_gpu import __version__
 from mdd_gpu.model.diagnostics import MddError, closest
-
-TARGETS = ("cuda", "pycuda")
+from mdd_gpu.targets import DEFAULT_TARGET, target_names
 
 
 class _Pairs(argparse.Action):
@@ -63,13 +62,13 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     generate.add_argument(
         "-o", "--output", required=True, type=Path, metavar="DIR", help="the folder to write to"
     )
-    generate.add_argument("--target", choices=TARGETS, default="cuda")
+    generate.add_argument("--target", choices=target_names(), default=DEFAULT_TARGET)
     generate.add_argument("--check", action="store_true", help="write nothing; fail if DIR is out of date")
     generate.add_argument("--force", action="store_true", help="replace edited files, and keep backups")
 
     run = command("run", "build a model and run its first routine")
     run.add_argument("model", type=Path, metavar="MODEL")
-    run.add_argument("--target", choices=TARGETS, default="cuda")
+    run.add_argument("--target", choices=target_names(), default=DEFAULT_TARGET)
     run.add_argument("--device", choices=("auto", "gpu", "emulator"), default="auto")
     run.add_argument("--routine", default="", metavar="NAME", help="run this routine instead")
     for flag, dest, form, summary in (

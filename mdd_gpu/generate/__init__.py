@@ -1,5 +1,5 @@
 """Spells a plan as source files, through the templates of a target."""
 
-from mdd_gpu.generate.rendering import DEFAULT_TARGET, Project, render, target_names
+from mdd_gpu.generate.rendering import Project, render
 
-__all__ = ["DEFAULT_TARGET", "Project", "render", "target_names"]
+__all__ = ["Project", "render"]

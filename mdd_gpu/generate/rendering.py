@@ -1,4 +1,4 @@
-"""Renders a target's templates. A target is a template folder with a `target.toml`."""
+"""Renders a target's templates."""
 
 from __future__ import annotations
 
@@ -6,11 +6,9 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import jinja2
 
-from mdd_gpu import templates
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate import source_map
 from mdd_gpu.generate.building import HOST_SOURCES_FOLDER, build_context
@@ -18,9 +16,7 @@ from mdd_gpu.generate.filters import FILTERS
 from mdd_gpu.generate.languages import LANGUAGES
 from mdd_gpu.model.diagnostics import failure, os_failure, suggestion
 from mdd_gpu.plan import Plan
-
-DEFAULT_TARGET = "cuda"
-_TEMPLATES = Path(templates.__file__).parent
+from mdd_gpu.targets import DEFAULT_TARGET, TEMPLATES, target_names
 
 
 @dataclass(frozen=True)
@@ -33,14 +29,10 @@ class Project:
     spans: Mapping[str, tuple[source_map.Span, ...]]
 
 
-def target_names() -> list[str]:
-    return sorted(path.parent.name for path in _TEMPLATES.glob("*/target.toml"))
-
-
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        loader=jinja2.FileSystemLoader(TEMPLATES),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -54,7 +46,7 @@ def _environment() -> jinja2.Environment:
 def render(plan: Plan, target: str = DEFAULT_TARGET) -> Project:
     if target not in target_names():
         raise failure("unknown-target", f"there is no target '{target}'{suggestion(target, target_names())}")
-    manifest = tomllib.loads((_TEMPLATES / target / "target.toml").read_text(encoding="utf-8"))
+    manifest = tomllib.loads((TEMPLATES / target / "target.toml").read_text(encoding="utf-8"))
     model = build_context(plan, LANGUAGES[manifest["language"]])
     files, spans = {}, {}
     for template, pattern in manifest["files"].items():

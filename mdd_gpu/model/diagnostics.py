@@ -17,7 +17,7 @@ class Fix:
 
     set: `subject` is a feature and `value` its new text. delete: the element goes.
     connect: the step's port `subject` gets a buffer. supply: the step's parameter `subject` gets a value.
-    declare: the routine around the element gets the size parameter `subject`.
+    declare: the kernel, function or routine around the element gets parameter `subject` of type `value`.
     transfer: buffer `subject` is copied to side `value` before the step, or at the routine's end.
     """
 

@@ -10,37 +10,15 @@ from pathlib import Path
 from mdd_gpu.checks import program as ir
 from mdd_gpu.model import expressions as ex
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, suggestion
-from mdd_gpu.model.types import INT64, Scalar, Value
+from mdd_gpu.model.types import INT64, Value
 from mdd_gpu.run.arrays import Array, check_input, load_array
-
-_TRUTH = {"true": True, "1": True, "false": False, "0": False}
+from mdd_gpu.run.settings import parse_value
 
 
 @dataclass(frozen=True)
 class Arguments:
     values: dict[str, Value]
     arrays: dict[ir.Buffer, tuple[Array, Path]]
-
-
-def parse_value(text: str, scalar: Scalar) -> Value:
-    """Raises ValueError with the cause."""
-    text = text.strip()
-    if scalar.category == "bool":
-        if text.lower() not in _TRUTH:
-            raise ValueError("it must be true or false")
-        return _TRUTH[text.lower()]
-    value: Value
-    try:
-        value = int(text) if scalar.category == "int" and text.lstrip("+-").isdecimal() else float(text)
-    except ValueError:
-        raise ValueError("it is not a number") from None
-    if scalar.category == "int" and isinstance(value, float):
-        if not value.is_integer() or abs(value) > 2**53:
-            raise ValueError("it is not an integer")
-        value = int(value)
-    if not scalar.holds(value):
-        raise ValueError(f"it does not fit {scalar.name}")
-    return value
 
 
 def resolve_arguments(

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mdd_gpu.checks import program as ir
-from mdd_gpu.generate import DEFAULT_TARGET, render
+from mdd_gpu.generate import render
 from mdd_gpu.model.diagnostics import MddError, failure, os_failure, suggestion
 from mdd_gpu.model.loading import Document
 from mdd_gpu.plan import PASSES, make_plan
@@ -22,6 +22,7 @@ from mdd_gpu.run.arrays import plain_file
 from mdd_gpu.run.blame import Blame
 from mdd_gpu.run.compiling import CompileError
 from mdd_gpu.run.programs import Command, prepare
+from mdd_gpu.targets import DEFAULT_TARGET
 
 _ERROR_PREFIX = "error: "
 _DEVICE_FAULTS = ("illegal", "misaligned", "launch failure", "device-side assert")

@@ -6,8 +6,6 @@ import sys
 import pytest
 
 from mdd_gpu.checks.bodies import library
-from mdd_gpu.cli.parser import TARGETS
-from mdd_gpu.generate import target_names
 from mdd_gpu.model.examples import example_path, example_paths
 from mdd_gpu.model.loading import load
 from mdd_gpu.run.tools import cuda_home, find_nvcc, require_cxx
@@ -18,10 +16,6 @@ from support.tools import need, nvcc, shell
 
 MODELS = {name: lambda name=name: load(example_path(name)) for name in example_paths()}
 MODELS |= {make.__name__: make for make in showcase.SHOWCASE}
-
-
-def test_the_command_line_offers_every_target():
-    assert list(TARGETS) == target_names()
 
 
 @pytest.mark.parametrize("name", MODELS)

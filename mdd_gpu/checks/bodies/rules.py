@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -10,16 +11,20 @@ from mdd_gpu.checks.bodies import library
 from mdd_gpu.checks.bodies.findings import Findings, Problem
 from mdd_gpu.checks.bodies.parser import HeaderError, parse
 from mdd_gpu.checks.bodies.units import Body, bodies, context
+from mdd_gpu.checks.names import name_problem
 from mdd_gpu.checks.report import Report
 from mdd_gpu.model import lexer
 from mdd_gpu.model.diagnostics import Fix
 
+_UNDECLARED = re.compile(r"use of undeclared identifier '(\w+)'")
 _WRITE_TO_CONST = ("read-only variable", "const-qualified type", "drops const", "no viable overloaded '='")
 
 
-def survey_bodies(program: ir.Program) -> tuple[dict[Body, Findings], HeaderError | None]:
+def survey_bodies(
+    program: ir.Program, containing: str = ""
+) -> tuple[dict[Body, Findings], HeaderError | None]:
     headers = [source for source in program.host_sources if source.is_header]
-    everything = list(bodies(program))
+    everything = [body for body in bodies(program) if containing in body.unit.text]
     plain = [body for body in everything if not (headers and body.on_host)]
     with_headers = [body for body in everything if headers and body.on_host]
     declarations = context(program)
@@ -87,6 +92,10 @@ def _report_problem(report: Report, body: Body, problem: Problem) -> None:
         message = (
             f"{message.split(chr(39))[1]!r} is already declared for this body; use it, or pick another name"
         )
+    elif (unknown := _UNDECLARED.match(message)) and not name_problem(unknown[1]):
+        is_value = not line[problem.column - 1 + len(unknown[1]) :].lstrip().startswith((b"(", b"["))
+        if is_value:
+            fix = Fix(f"Add the parameter {unknown[1]}", "declare", body.owner.key, unknown[1], "float32")
     report.add(
         body.owner.key,
         code,

@@ -87,7 +87,7 @@ void release_warp(unsigned index) {
 }
 
 void release() {
-    ready_next = ready_count = 0;
+    ready_next = ready_count = cursor.limit = 0;
     const unsigned warp_count = (cursor.count + warpSize - 1) / warpSize;
     if (arriving.arrived == waiting) {
         passed = arriving;
@@ -115,6 +115,7 @@ bool next_block() {
         }
     }
     cursor.next = 0;
+    cursor.limit = cursor.count;
     return true;
 }
 
@@ -150,6 +151,7 @@ void yield() {
 void work() {
     for (;;) {
         launch.threads(launch.body);
+        cursor.next = cursor.count;
         idle.push_back(running);
         yield();
     }
@@ -160,6 +162,7 @@ Warp &own_warp() { return warps[cursor.current / warpSize]; }
 void wait_in(unsigned &group) {
     group |= 1u << lane();
     fiber_of[cursor.current] = running;
+    if (cursor.limit) cursor.next = cursor.current + 1;
     ++waiting;
     yield();
 }
@@ -216,12 +219,13 @@ cudaError_t run_grid(const char *kernel, const Shape &shape, void (*threads)(con
     gridDim = shape.grid;
     blockDim = shape.block;
     blockIdx = {0, 0, 0};
-    cursor = {0, 0, 0, indices};
+    cursor = {0, 0, 0, 0, indices};
     for (unsigned z = 0; z < blockDim.z; ++z) {
         for (unsigned y = 0; y < blockDim.y; ++y) {
             for (unsigned x = 0; x < blockDim.x; ++x) indices[cursor.count++] = {x, y, z};
         }
     }
+    cursor.limit = cursor.count;
     memset(dynamic_shared, 0xff, shape.shared_bytes);
     launch = {kernel, threads, body};
     describe_thread = describe;

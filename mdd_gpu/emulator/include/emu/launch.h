@@ -16,6 +16,7 @@ struct Shape {
 // Progress through the threads of the block that is running.
 struct Cursor {
     unsigned current, next, count;
+    unsigned limit;  // `count`, or 0 once all have started: a thread that has waited starts no other
     const uint3 *indices;
 };
 extern Cursor cursor;
@@ -27,9 +28,10 @@ template <typename Body>
 cudaError_t run_kernel(const char *kernel, const Shape &shape, const Body &body) {
     const auto threads = [](const void *erased) {
         const Body local = *static_cast<const Body *>(erased);  // a copy can stay in registers
-        while (cursor.next < cursor.count) {
-            cursor.current = cursor.next++;
-            threadIdx = cursor.indices[cursor.current];
+        const uint3 *const indices = cursor.indices;
+        for (unsigned thread = cursor.next; thread < cursor.limit; ++thread) {
+            cursor.current = thread;
+            threadIdx = indices[thread];
             local();
         }
     };

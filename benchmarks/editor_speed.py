@@ -1,0 +1,121 @@
+"""The editor on a model of 1,000 nodes, and the time to its first window. Medians, with painting."""
+
+from __future__ import annotations
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.model.saving import save
+from mdd_gpu.ui.application import create_application
+from mdd_gpu.ui.editing.renaming import assign
+from mdd_gpu.ui.window import Window
+
+LAUNCHES = 500  # and as many buffers
+# The real command line, except that the event loop ends once the window has been painted.
+COLD_START = """
+import os, sys
+from PySide6.QtWidgets import QApplication
+def first_frame(_application):
+    QApplication.processEvents()
+    print(flush=True)
+    os._exit(0)
+QApplication.exec = first_frame
+from mdd_gpu.cli import main
+main([])
+"""
+
+
+def chain() -> mm.Application:
+    routine = mm.Routine(name="chain", parameters=[mm.Parameter(name="n", type="int64", default="1000")])
+    application = mm.Application(name="chain", routines=[routine])
+    source = mm.Buffer(name="b0", shape="n", role=mm.Role.INPUT, initializer="i")
+    routine.buffers.append(source)
+    for number in range(1, LAUNCHES + 1):
+        x, y = mm.Port(name="x", shape="n"), mm.Port(name="y", shape="n", direction=mm.Direction.OUT)
+        kernel = mm.CustomKernel(name=f"k{number}", ports=[x, y], body=f"y[i] = x[i] + {number};")
+        result = mm.Buffer(name=f"b{number}", shape="n")
+        bindings = [mm.Binding(port=x, buffer=source), mm.Binding(port=y, buffer=result)]
+        application.kernels.append(kernel)
+        routine.buffers.append(result)
+        routine.steps.append(mm.Launch(kernel=kernel, bindings=bindings))
+        source = result
+    source.role = mm.Role.OUTPUT
+    return application
+
+
+def measure(name: str, action: Callable[[int], object], repeats: int) -> None:
+    times = []
+    for repeat in range(repeats):
+        start = time.perf_counter()
+        action(repeat)
+        QApplication.processEvents()
+        times.append(time.perf_counter() - start)
+    print(f"{name:<44}{statistics.median(times) * 1000:8.1f} ms")
+
+
+def wait_for_checks(window: Window) -> None:
+    while not window.session.is_current:
+        QApplication.processEvents()
+        time.sleep(0.002)
+
+
+def cold_start(_repeat: int) -> None:
+    with subprocess.Popen([sys.executable, "-c", COLD_START], stdout=subprocess.PIPE) as process:
+        assert process.stdout and process.stdout.readline()
+
+
+def main(folder: Path) -> None:
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    os.environ["MDD_GPU_STATE"] = str(folder)
+    create_application()
+    measure("cold start to a window", cold_start, 5)
+    application = chain()
+    save(application, folder / "chain.mddgpu")
+    window = Window()
+    window.show()
+    session, canvas, port = window.session, window.canvas, window.canvas.viewport()
+    measure("open", lambda _: window.filing.open(folder / "chain.mddgpu"), 3)
+    wait_for_checks(window)
+
+    def pan(repeat: int) -> None:
+        canvas.pan(QPoint(0, 9 if repeat % 2 else -9))
+
+    measure("pan, a frame", pan, 60)
+    step = session.application.routines[0].steps[1]
+    node = canvas.diagram.geometry.nodes[step]
+    title = canvas.mapFromScene(QPointF(node.middle, node.y + 12))
+    QTest.mousePress(port, Qt.MouseButton.LeftButton, pos=title)
+    measure("drag a step, a frame", lambda n: QTest.mouseMove(port, title + QPoint(8 + 3 * n, n)), 60)
+    QTest.mouseRelease(port, Qt.MouseButton.LeftButton, pos=title)
+    wait_for_checks(window)
+    measure("type a key in a body", lambda _: QTest.keyClick(window.body.text, Qt.Key.Key_Space), 20)
+    buffer = session.application.routines[0].buffers[1]
+    measure("rename a buffer", lambda n: session.edit("", lambda e: assign(e, buffer, "name", f"r{n}")), 9)
+    measure("reorder steps", lambda n: window.commands.shift(-1 if n % 2 else 1), 10)
+    wait_for_checks(window)
+
+    def edit_and_wait(_repeat: int) -> None:
+        QTest.keyClick(window.body.text, Qt.Key.Key_Space)
+        wait_for_checks(window)
+
+    measure("from a key to new checks and code", edit_and_wait, 3)
+    canvas.fit()
+    measure("pan with all nodes in view, a frame", pan, 30)
+    session.undo_stack.setClean()
+    window.close()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

@@ -1,0 +1,32 @@
+"""mdd-gpu diagram"""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from mdd_gpu.cli.common import say
+from mdd_gpu.cli.edit import import_qt_module
+from mdd_gpu.model import layout
+from mdd_gpu.model.diagnostics import MddError, failure, suggestion
+from mdd_gpu.model.loading import load
+
+
+def main(options: argparse.Namespace) -> int:
+    document = load(options.model)
+    routines = {routine.name: routine for routine in reversed([*document.application.routines])}
+    if not routines:
+        raise failure("bad-input", "the model has no routine to draw", options.model)
+    if options.routine and options.routine not in routines:
+        message = f"there is no routine '{options.routine}'{suggestion(options.routine, routines)}"
+        raise failure("bad-input", message, options.model)
+    routine = routines[options.routine] if options.routine else document.application.routines[0]
+    try:
+        places = layout.load(options.model, document.application)
+    except MddError as error:
+        say(f"{error}; using the automatic layout".replace("error[", "warning[", 1))
+        places = {}
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    export = import_qt_module("mdd_gpu.ui.diagram.export")
+    export.export_headless(document, routine, places, options.theme, options.output)
+    return 0

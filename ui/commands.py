@@ -1,0 +1,175 @@
+"""What the menus do to the model and the selection."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from PySide6.QtCore import QMimeData, QPointF
+from PySide6.QtWidgets import QApplication
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.model.layout import Place
+from mdd_gpu.model.tree import enclosing, siblings
+from mdd_gpu.ui.diagram import looks
+from mdd_gpu.ui.diagram.gestures import shift_nodes
+from mdd_gpu.ui.diagram.scene import Diagram
+from mdd_gpu.ui.editing import catalogue, clipboard, fixes, queries, structure
+from mdd_gpu.ui.editing.queries import Slot
+from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
+from mdd_gpu.ui.session import Session
+
+
+class Commands:
+    def __init__(self, session: Session, diagram: Diagram) -> None:
+        self.session = session
+        self.diagram = diagram
+
+    def entries(self) -> Iterator[catalogue.Entry]:
+        return catalogue.entries(self.session.application, self.session.routine)
+
+    def _steps(self) -> list[mm.Step]:
+        """The selected steps, in program order."""
+        chosen = set(queries.outermost(self.session.selection))
+        return (
+            [step for step in queries.steps_in(self.session.routine) if step in chosen]
+            if self.session.routine
+            else []
+        )
+
+    def _slot(self) -> Slot | None:
+        """Where a new step goes: after the selected one, or else at the end."""
+        if steps := self._steps():
+            return queries.slot_of(steps[-1], after=True)
+        return Slot(self.session.routine, "steps") if self.session.routine else None
+
+    def add(self, entry: catalogue.Entry, at: QPointF | None = None) -> mm.Element | None:
+        steps = self._steps()
+
+        def create(edit: Transaction) -> mm.Element:
+            if self.session.routine is None:
+                slot = Slot(structure.add_member(edit, edit.application, "routines"), "steps")
+                if entry.title == "Routine":
+                    return slot.owner
+            elif at is not None:
+                slot = self.diagram.geometry.slot_at(at.x(), at.y())
+            elif len(steps) == 1 and (arms := queries.step_lists(steps[0])):
+                slot = Slot(steps[0], arms[0])
+            else:
+                slot = self._slot() or Slot(self.session.routine, "steps")
+            element = entry.create(edit, slot)
+            if at is not None and isinstance(element, mm.Buffer | mm.Note):
+                corner = (at - QPointF(56, looks.BUFFER_HEIGHT / 2)) / looks.GRID
+                edit.place(element, Place(round(corner.x()) * looks.GRID, round(corner.y()) * looks.GRID))
+            return element
+
+        if element := self.session.edit(f"Add {entry.title}", create):
+            self.session.select([element])
+        return element
+
+    def delete(self) -> None:
+        self.session.edit("Delete", lambda edit: structure.delete(edit, self.session.selection))
+
+    def _copied(self) -> bytes | None:
+        session = self.session
+        if not any(map(clipboard.can_copy, session.selection)):
+            return None
+        return clipboard.copy(session.application, session.routine, session.selection)
+
+    def copy(self) -> None:
+        if content := self._copied():
+            data = QMimeData()
+            data.setData(clipboard.MIME_TYPE, content)
+            QApplication.clipboard().setMimeData(data)
+
+    def cut(self) -> None:
+        self.copy()
+        self.session.edit(
+            "Cut", lambda edit: structure.delete(edit, filter(clipboard.can_copy, self.session.selection))
+        )
+
+    def paste(self) -> None:
+        data = QApplication.clipboard().mimeData()
+        if data and data.hasFormat(clipboard.MIME_TYPE):
+            self._paste("Paste", bytes(data.data(clipboard.MIME_TYPE).data()))
+
+    def duplicate(self) -> None:
+        if content := self._copied():
+            self._paste("Duplicate", content)
+
+    def _paste(self, title: str, content: bytes) -> None:
+        if pasted := self.session.edit(title, lambda edit: clipboard.paste(edit, content, self._slot())):
+            self.session.select(pasted)
+
+    def select_all(self) -> None:
+        self.session.select(self.diagram.geometry.nodes)
+
+    def shift(self, offset: int) -> None:
+        """Moves the selected steps, ports, fields or routines earlier or later in their lists."""
+        chosen = [each for each in queries.outermost(self.session.selection) if each.eContainer()]
+
+        def move(edit: Transaction) -> None:
+            for element in sorted(chosen, key=lambda each: -offset * siblings(each).index(each)):
+                members = list(siblings(element))
+                index = members.index(element) + offset
+                if 0 <= index < len(members) and members[index] not in chosen:
+                    structure.shift(edit, element, offset)
+
+        self.session.edit("Reorder", move)
+
+    def nest(self, *, inwards: bool) -> None:
+        steps = self._steps() if inwards else self._steps()[::-1]
+        move = structure.indent if inwards else structure.outdent
+        self.session.edit("Reorder", lambda edit: [move(edit, step) for step in steps])
+
+    def wrap(self, make: Callable[[], mm.Step]) -> None:
+        """Puts the selected steps into a new loop or branch."""
+        steps, container = self._steps(), make()
+
+        def apply(edit: Transaction) -> None:
+            structure.add_step(edit, container, queries.slot_of(steps[0]))
+            structure.move_steps(edit, steps, Slot(container, queries.step_lists(container)[0]))
+
+        if steps:
+            self.session.edit("Wrap", apply)
+            self.session.select([container])
+
+    def align(self, edge: str) -> None:
+        """To the first node that was selected. `edge` is one of a node's x, middle, right and y."""
+        nodes = [
+            self.diagram.geometry.nodes[e]
+            for e in queries.outermost(self.session.selection)
+            if e in self.diagram.nodes
+        ]
+        if edge == "y":  # a step's height follows from its order
+            nodes = [node for node in nodes if not isinstance(node.element, mm.Step)]
+        distances = {node: getattr(nodes[0], edge) - getattr(node, edge) for node in nodes}
+        shifts = {node: (0.0, d) if edge == "y" else (d, 0.0) for node, d in distances.items()}
+        self.session.edit("Align", lambda edit: shift_nodes(edit, shifts, self.diagram))
+
+    def lay_out(self) -> None:
+        def forget_places(edit: Transaction) -> None:
+            for element in self.diagram.geometry.nodes:
+                edit.place(element, None)
+
+        self.session.edit("Automatic layout", forget_places)
+
+    def make_explicit(self) -> None:
+        if routine := self.session.routine:
+            self.session.when_current(partial(self._make_explicit, routine))
+
+    def _make_explicit(self, routine: mm.Routine) -> None:
+        session = self.session
+
+        def apply(edit: Transaction) -> None:
+            culprits = (
+                session.element_for(each.element)
+                for each in session.answer.diagnostics
+                if each.severity == "error"
+            )
+            if any(each is None or enclosing(each, mm.Routine) is routine for each in culprits):
+                raise RefusedError("Fix the routine's errors first: its copies depend on them.")
+            fixes.make_explicit(edit, routine, session.answer.traffic, session.answered_for.elements)
+
+        if routine is session.routine:
+            session.edit("Make transfers explicit", apply)

@@ -1,0 +1,1 @@
+"""The canvas: geometry, painting, mouse and keys, export."""

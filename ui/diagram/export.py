@@ -1,0 +1,94 @@
+"""A routine's diagram as an SVG, PNG or PDF file."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRectF, QSizeF
+from PySide6.QtGui import QColor, QImage, QImageWriter, QPageSize, QPaintDevice, QPainter, QPdfWriter
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QApplication
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks import check
+from mdd_gpu.model.diagnostics import failure
+from mdd_gpu.model.files import write_atomically
+from mdd_gpu.model.layout import Place
+from mdd_gpu.model.loading import Document
+from mdd_gpu.model.tree import keys
+from mdd_gpu.ui.diagram.painting import paint_legend
+from mdd_gpu.ui.diagram.scene import Diagram
+from mdd_gpu.ui.theme import apply_theme, theme
+from mdd_gpu.ui.workers.messages import Answer
+from mdd_gpu.ui.workers.traffic import traffic_of
+
+SUFFIXES = (".svg", ".png", ".pdf")
+_LONGEST_PNG_SIDE, _MOST_PIXELS, _LONGEST_PDF_SIDE = 32_000, 100e6, 14_400
+
+
+def export(
+    routine: mm.Routine,
+    places: Mapping[mm.Element, Place],
+    answer: Answer,
+    elements: Mapping[str, mm.Element],
+    path: Path,
+) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise failure("file", f"the name must end in one of {', '.join(SUFFIXES)}", path)
+    diagram = Diagram(editable=False)
+    diagram.show_routine(routine, places)
+    diagram.show_answer(answer, elements)
+    area = diagram.bounds().adjusted(-12, -12, 12, 44)
+    area.setWidth(max(area.width(), 380))
+    content = QBuffer()
+    content.open(QIODevice.OpenModeFlag.WriteOnly)
+    longest = max(area.width(), area.height())
+    if path.suffix.lower() == ".png":
+        scale = min(2.0, _LONGEST_PNG_SIDE / longest, math.sqrt(_MOST_PIXELS / area.width() / area.height()))
+        image = QImage((area.size() * scale).toSize(), QImage.Format.Format_RGB32)
+        _paint(diagram, area, image, scale)
+        QImageWriter(content, b"png").write(image)
+    elif path.suffix.lower() == ".svg":
+        svg = QSvgGenerator()
+        svg.setOutputDevice(content)
+        svg.setResolution(96)
+        svg.setSize(area.size().toSize())
+        svg.setViewBox(QRectF(0, 0, area.width(), area.height()))
+        _paint(diagram, area, svg, 1)
+    else:
+        scale = min(1.0, _LONGEST_PDF_SIDE / longest)
+        pdf = QPdfWriter(content)
+        pdf.setResolution(72)
+        pdf.setPageSize(
+            QPageSize(
+                QSizeF(area.size() * scale), QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch
+            )
+        )
+        pdf.setPageMargins(QMarginsF())
+        _paint(diagram, area, pdf, scale)
+    write_atomically(path, bytes(content.data().data()))
+
+
+def _paint(diagram: Diagram, area: QRectF, device: QPaintDevice, scale: float) -> None:
+    page = QRectF(0, 0, area.width(), area.height())
+    with QPainter(device) as painter:
+        painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
+        painter.scale(scale, scale)
+        painter.fillRect(page.adjusted(0, 0, 2, 2), QColor(theme().canvas))
+        diagram.render(painter, page, area)
+        if diagram.lines:
+            paint_legend(painter, 24, page.height() - 20)
+
+
+def export_headless(
+    document: Document, routine: mm.Routine, places: Mapping[mm.Element, Place], theme_name: str, path: Path
+) -> None:
+    if not QApplication.instance():
+        QApplication(["mdd-gpu"])
+    apply_theme(theme_name)
+    checked, ids = check(document), keys(document.application)
+    resolved = next(each for each in checked.program.routines if each.key == ids[routine])
+    answer = Answer(checked.diagnostics, traffic_of(resolved, {}))
+    export(routine, places, answer, {key: element for element, key in ids.items()}, path)

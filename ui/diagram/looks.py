@@ -1,0 +1,136 @@
+"""What each node says, and how large that makes it."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from typing import NamedTuple
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.model.tree import kind_of, label
+from mdd_gpu.ui.editing import queries
+from mdd_gpu.ui.editing.queries import Socket
+from mdd_gpu.ui.theme import text_width
+
+GRID = 8
+HEADER, ROW, LINE, FOOTER, PAD = 30, 22, 16, 22, 14
+BUFFER_HEIGHT = 48
+NARROWEST_STEP, WIDEST = 208, 400
+NARROWEST_BUFFER = 128
+_PREVIEW_LINES = 2
+
+
+class Row(NamedTuple):
+    name: str
+    detail: str
+    reads: bool
+    writes: bool
+    is_connected: bool
+
+
+class Look(NamedTuple):
+    """Equal looks are painted alike."""
+
+    style: str  # device, host, control, container, buffer or note
+    title: str
+    tag: str
+    width: float
+    height: float
+    number: int = 0
+    rows: tuple[Row, ...] = ()
+    lines: tuple[str, ...] = ()
+    can_grow: bool = False  # offers new ports
+    divider: float = 0  # where a branch's second list starts
+
+
+def _short(text: str) -> str:
+    return " ".join(text[:300].split())
+
+
+def _fitted(narrowest: float, *widths: float) -> float:
+    return math.ceil(min(max(narrowest, *widths), WIDEST) / (2 * GRID)) * 2 * GRID
+
+
+def type_words(array: mm.Array) -> str:
+    return _short(f"{array.type}[{array.shape}]" if array.shape.strip() else array.type)
+
+
+def row_centre(index: int) -> float:
+    return HEADER + 3 + ROW * (index + 0.5)
+
+
+def step_look(
+    step: mm.Step, sockets: list[Socket], buffers: list[mm.Buffer | None], number: int, *, editable: bool
+) -> Look:
+    owner = queries.definition(step)
+    style, tag = "control", kind_of(step).upper()
+    title = owner.name if owner else kind_of(step)
+    if isinstance(step, mm.Launch | mm.HostTask):
+        style, tag = ("device", "GPU") if isinstance(step, mm.Launch) else ("host", "CPU")
+    elif isinstance(step, mm.Transfer):
+        title, tag = f"copy to {step.to.name}", "TO GPU" if step.to is mm.Side.DEVICE else "TO CPU"
+    elif isinstance(step, mm.Swap):
+        tag = ""
+    title = _short(step.name or title)
+    rows = tuple(
+        Row(
+            _short(
+                (buffer.name if buffer else socket.port) if isinstance(socket.port, str) else socket.port.name
+            ),
+            "" if isinstance(socket.port, str) else type_words(socket.port),
+            socket.reads,
+            socket.writes,
+            buffer is not None,
+        )
+        for socket, buffer in zip(sockets, buffers, strict=True)
+    )
+    arguments = step.arguments if isinstance(step, mm.Invocation) else ()
+    lines = [_short(f"{label(each)} ← {each.value}") for each in arguments if each.value != label(each)]
+    if isinstance(owner, mm.CustomKernel | mm.HostTask) and (body := owner.body.strip()):
+        count = body.count("\n") + 1
+        shown = [_short(line) for line in body.split("\n")] if count <= _PREVIEW_LINES else []
+        fits = shown and all(text_width(line, "code") < 280 for line in shown)
+        lines += shown if fits else [f"{{ {count} line{'s' * (count > 1)} }}"]
+    can_grow = editable and isinstance(owner, mm.Kernel | mm.HostTask)
+    width = _fitted(
+        NARROWEST_STEP,
+        text_width(title, "title") + text_width(tag, "tag") + 66,
+        *(text_width(row.name, "text") + text_width(row.detail, "small") + 64 for row in rows),
+        *(text_width(line, "code") + 2 * PAD for line in lines),
+    )
+    height = (
+        HEADER
+        + 6
+        + ROW * len(rows)
+        + (LINE * len(lines) + 8 if lines else 0)
+        + (FOOTER if can_grow else 4 * bool(lines))
+    )
+    return Look(style, title, tag, width, height, number, rows, tuple(lines), can_grow)
+
+
+def container_title(step: mm.Step) -> str:
+    if isinstance(step, mm.Branch):
+        words = f"if {step.condition}"
+    else:
+        assert isinstance(step, mm.Loop)
+        count = f"{step.counter} < {step.count}" if step.counter else f"{step.count} times"
+        parts = [f"repeat {count}"] * bool(step.count) + [f"while {step.condition}"] * bool(step.condition)
+        words = ", ".join(parts) or "repeat"
+    return _short(words)
+
+
+def buffer_look(buffer: mm.Buffer) -> Look:
+    title, detail = _short(buffer.name), type_words(buffer)
+    tag = "" if buffer.role is mm.Role.TEMPORARY else buffer.role.name
+    tag = " · ".join(
+        filter(None, [tag, "" if buffer.memory is mm.Memory.DEFAULT else buffer.memory.name])
+    ).upper()
+    widths = text_width(title, "title") + text_width(tag, "tag") + 32, text_width(detail, "small") + 20
+    return Look("buffer", title, tag, _fitted(NARROWEST_BUFFER - 16, *widths), BUFFER_HEIGHT, lines=(detail,))
+
+
+def note_look(note: mm.Note) -> Look:
+    text = note.doc[:4000] or "Type the note in Properties."
+    lines = tuple(line for paragraph in text.split("\n") for line in textwrap.wrap(paragraph, 34) or [""])
+    width = _fitted(96, *(text_width(line, "text") + 2 * PAD for line in lines))
+    return Look("note", "", "", width, LINE * len(lines) + 20, lines=lines)

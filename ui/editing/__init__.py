@@ -1,0 +1,1 @@
+"""Edits of a model. Each goes through a Transaction, and none touches a widget."""

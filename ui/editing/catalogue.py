@@ -1,0 +1,78 @@
+"""The things that the palette offers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.metamodel import reflect
+from mdd_gpu.ui.editing import queries, structure
+from mdd_gpu.ui.editing.queries import Slot
+from mdd_gpu.ui.editing.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class Entry:
+    group: str
+    title: str
+    help: str
+    look: str  # which icon: device, host, buffer, control or plain
+    create: Callable[[Transaction, Slot], mm.Element]
+
+
+def _kernel(edit: Transaction, slot: Slot) -> mm.Element:
+    kernel = structure.add_member(edit, edit.application, "kernels")
+    assert isinstance(kernel, mm.Kernel)
+    return structure.add_step(edit, mm.Launch(kernel=kernel), slot)
+
+
+def _host_task(edit: Transaction, slot: Slot) -> mm.Element:
+    name = structure.free_name("host task", slot.owner)
+    return structure.add_step(edit, mm.HostTask(name=name), slot)
+
+
+def _buffer(role: mm.Role, edit: Transaction, slot: Slot) -> mm.Element:
+    return structure.add_buffer(edit, queries.routine_of(slot.owner), role)
+
+
+def _step(make: Callable[[], mm.Step], edit: Transaction, slot: Slot) -> mm.Element:
+    return structure.add_step(edit, make(), slot)
+
+
+def _in_routine(feature: str, edit: Transaction, slot: Slot) -> mm.Element:
+    return structure.add_member(edit, queries.routine_of(slot.owner), feature)
+
+
+def _in_application(feature: str, edit: Transaction, _slot: Slot) -> mm.Element:
+    return structure.add_member(edit, edit.application, feature)
+
+
+def entries(application: mm.Application, routine: mm.Routine | None) -> Iterator[Entry]:
+    yield Entry("Steps", "Kernel", reflect.doc("CustomKernel"), "device", _kernel)
+    yield Entry("Steps", "Host task", reflect.doc("HostTask"), "host", _host_task)
+    plain_steps: list[Callable[[], mm.Step]] = [
+        partial(mm.Loop, count="10"),
+        partial(mm.Branch, condition="true"),
+        mm.Swap,
+        mm.Transfer,
+    ]
+    for make in plain_steps:
+        name = type(make()).__name__
+        yield Entry("Steps", name, reflect.doc(name), "control", partial(_step, make))
+    for name, role in reflect.enums()["Role"].items():
+        yield Entry(
+            "Data", f"{name.capitalize()} buffer", reflect.literal_doc(role), "buffer", partial(_buffer, role)
+        )
+    yield Entry("Data", "Parameter", reflect.doc("Parameter"), "plain", partial(_in_routine, "parameters"))
+    for name in ("Function", "Struct", "Routine"):
+        yield Entry("More", name, reflect.doc(name), "plain", partial(_in_application, f"{name.lower()}s"))
+    yield Entry("More", "Note", reflect.doc("Note"), "note", partial(_in_routine, "notes"))
+    for kernel in application.kernels:
+        launch = partial(mm.Launch, kernel=kernel)
+        yield Entry("In this model", f"Launch {kernel.name}", kernel.doc, "device", partial(_step, launch))
+    for other in application.routines:
+        if other is not routine:
+            call = partial(mm.Call, routine=other)
+            yield Entry("In this model", f"Call {other.name}", other.doc, "control", partial(_step, call))

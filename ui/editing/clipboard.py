@@ -1,0 +1,187 @@
+"""Copy and paste. The clipboard holds a small model: the selection, and everything that it needs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks.names import usable_name
+from mdd_gpu.metamodel import reflect
+from mdd_gpu.metamodel.reflect import Kind
+from mdd_gpu.model.diagnostics import MddError
+from mdd_gpu.model.loading import loads
+from mdd_gpu.model.saving import dumps
+from mdd_gpu.model.tree import children, keys, label, walk
+from mdd_gpu.ui.editing import queries, structure
+from mdd_gpu.ui.editing.queries import Slot
+from mdd_gpu.ui.editing.renaming import rename
+from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
+
+MIME_TYPE = "application/x-mdd-gpu"
+E = TypeVar("E", bound=mm.Element)
+_Twins = dict[mm.Element, mm.Element]
+
+
+def _clone(element: E, twins: _Twins) -> E:
+    """Its references still point at the originals."""
+    twin = twins[element] = type(element)()
+    for name, feature in reflect.features(type(element)).items():
+        value = getattr(element, name)
+        if feature.kind is Kind.CHILDREN:
+            value = [_clone(child, twins) for child in value]
+        setattr(twin, name, list(value) if feature.many else value)
+    return twin
+
+
+def _redirect(root: mm.Element, twins: _Twins) -> None:
+    for element in walk(root):
+        for feature in reflect.features_of_kind(type(element), Kind.REFERENCE):
+            target = getattr(element, feature.name)
+            setattr(element, feature.name, twins.get(target, target))
+
+
+def _with_needs(
+    application: mm.Application, routine: mm.Routine | None, chosen: Iterable[mm.Element]
+) -> set[mm.Element]:
+    named_in_code: list[mm.Named] = [*application.structs, *application.functions]
+    locals_: list[mm.Named] = [*routine.parameters, *routine.buffers] if routine else []
+    needed: set[mm.Element] = set()
+    pending = list(chosen)
+    while pending:
+        if (element := pending.pop()) in needed:
+            continue
+        needed.add(element)
+        is_local = element.eContainer() is not application
+        for owner, name in queries.texts(element, "Code", "TypeName", "Expression", "ExpressionList"):
+            words = queries.words_of(getattr(owner, name))
+            in_code = reflect.features(type(owner))[name].multiline
+            visible = [each for each in locals_ if is_local and not (in_code and isinstance(each, mm.Buffer))]
+            pending += [each for each in named_in_code + visible if each.name in words]
+        for inner in walk(element):
+            for feature in reflect.features_of_kind(type(inner), Kind.REFERENCE):
+                target = getattr(inner, feature.name)
+                if isinstance(target, mm.Kernel | mm.Routine) or (
+                    is_local and feature.type_name == "Buffer" and target
+                ):
+                    pending.append(target)
+    return needed
+
+
+def can_copy(element: mm.Element) -> bool:
+    return isinstance(element, mm.Step) or isinstance(element.eContainer(), mm.Application | mm.Routine)
+
+
+def copy(application: mm.Application, routine: mm.Routine | None, selection: Sequence[mm.Element]) -> bytes:
+    chosen = queries.outermost(filter(can_copy, selection))
+    needed = _with_needs(application, routine, chosen)
+    fragment, holder = mm.Application(), mm.Routine()
+    twins: _Twins = {}
+    for element in children(application):
+        if element in needed:
+            getattr(fragment, reflect.containing_feature(element)).append(_clone(element, twins))
+    _redirect(fragment, twins)
+    for element in walk(routine) if routine else ():
+        if element in needed and element is not routine:
+            feature = "steps" if isinstance(element, mm.Step) else reflect.containing_feature(element)
+            getattr(holder, feature).append(_clone(element, twins))
+    _redirect(holder, twins)
+    fragment.routines.append(holder)
+    ids = keys(fragment)
+    selected = [ids[twins[element]] for element in chosen if element in twins]
+    return json.dumps({"selected": selected, "model": dumps(fragment, ids).decode()}).encode()
+
+
+def _content(element: mm.Element) -> object:
+    """Equal for elements that say the same."""
+    values: list[object] = [type(element)]
+    for name, feature in reflect.features(type(element)).items():
+        value = getattr(element, name)
+        if feature.kind is Kind.CHILDREN:
+            value = [_content(child) for child in value]
+        values.append(label(value) if feature.kind is Kind.REFERENCE and value else value)
+    return values
+
+
+def _read(content: bytes) -> tuple[mm.Application, mm.Routine, list[mm.Element]]:
+    try:
+        envelope = json.loads(content)
+        fragment = loads(envelope["model"].encode()).application
+        selected = [element for element, key in keys(fragment).items() if key in envelope["selected"]]
+        return fragment, fragment.routines[len(fragment.routines) - 1], selected
+    except (MddError, ValueError, KeyError, TypeError, AttributeError, IndexError):
+        raise RefusedError("The clipboard holds nothing that this version of mdd-gpu can paste.") from None
+
+
+def paste(edit: Transaction, content: bytes, slot: Slot | None) -> list[mm.Element]:
+    """Returns the copies of what was selected. What they need is shared if the model has the same already."""
+    fragment, holder, selected = _read(content)
+    routine = queries.routine_of(slot.owner) if slot else None
+    if routine is None and any(children(holder)):
+        raise RefusedError("Add a routine to paste into.")
+    definitions = [each for each in children(fragment) if each is not holder and isinstance(each, mm.Named)]
+    members: list[mm.Named] = [*holder.parameters, *holder.buffers]
+    pairs: list[tuple[mm.Named, mm.Element]] = [(each, edit.application) for each in definitions]
+    pairs += [(each, routine) for each in members if routine]
+    shared = _settle_names(fragment, pairs, selected)
+    twins: _Twins = {}
+    for ours, theirs in shared.items():
+        twins.update(zip(walk(ours), walk(theirs), strict=False))
+    _redirect(fragment, twins)
+
+    def detached(element: E) -> E:
+        getattr(element.eContainer(), reflect.containing_feature(element)).remove(element)
+        return element
+
+    arrivals: list[tuple[mm.Element, mm.Element]] = [pair for pair in pairs if pair[0] not in shared]
+    arrivals += [(note, routine) for note in holder.notes if routine]
+    for element, owner in arrivals:
+        edit.add(owner, reflect.containing_feature(element), detached(element))
+    for step in list(holder.steps) if slot else ():
+        assert slot is not None
+        structure.add_step(edit, detached(step), slot)
+    return selected
+
+
+def _settle_names(
+    fragment: mm.Application, pairs: Sequence[tuple[mm.Named, mm.Element]], selected: Sequence[mm.Element]
+) -> _Twins:
+    """Renames what would clash in its new owner. Returns the owner's own element for what it has already."""
+
+    def namesakes(element: mm.Named, owner: mm.Element) -> dict[str, mm.Named]:
+        kinds = [(mm.Kernel,), (mm.Routine,), (mm.Struct, mm.Function), (mm.Typed,)]
+        kind = next(kind for kind in kinds if isinstance(element, kind))
+        return {
+            each.name: each
+            for each in children(owner)
+            if isinstance(each, kind) and isinstance(each, mm.Named)
+        }
+
+    def is_same(ours: mm.Named, theirs: mm.Named) -> bool:
+        if ours in selected or type(ours) is not type(theirs):
+            return False
+        if isinstance(ours, mm.Buffer) and isinstance(theirs, mm.Buffer):
+            return queries.alike(ours, theirs)
+        return (
+            ours.type == theirs.type
+            if isinstance(ours, mm.Parameter) and isinstance(theirs, mm.Parameter)
+            else _content(ours) == _content(theirs)
+        )
+
+    scratch = Transaction(fragment, {})
+    words = {
+        word
+        for owner, name in queries.texts(fragment, "Code")
+        for word in queries.words_of(getattr(owner, name))
+    }
+    while True:  # a new name changes the elements that use it, which may then clash in their turn
+        found = {ours: theirs for ours, owner in pairs if (theirs := namesakes(ours, owner).get(ours.name))}
+        clashing = [
+            (ours, owner) for ours, owner in pairs if ours in found and not is_same(ours, found[ours])
+        ]
+        if not clashing:
+            return dict(found.items())
+        for ours, owner in clashing:
+            taken = {*words, *namesakes(ours, owner), *(other.name for other, _ in pairs)}
+            rename(scratch, ours, usable_name(ours.name, taken))

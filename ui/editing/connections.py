@@ -1,0 +1,164 @@
+"""Connecting ports and buffers."""
+
+from __future__ import annotations
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks.names import usable_name
+from mdd_gpu.model import lexer
+from mdd_gpu.model.tree import children, lineage, siblings
+from mdd_gpu.ui.editing import queries, structure
+from mdd_gpu.ui.editing.queries import Socket
+from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
+
+
+def connect(edit: Transaction, socket: Socket, buffer: mm.Buffer) -> None:
+    if isinstance(socket.port, str):
+        edit.set(socket.step, socket.port, buffer)
+    elif binding := socket.binding:
+        edit.set(binding, "buffer", buffer)
+    else:
+        edit.add(socket.step, "bindings", mm.Binding(port=socket.port, buffer=buffer))
+    order_first_use(edit, buffer)
+
+
+def disconnect(edit: Transaction, socket: Socket) -> None:
+    if isinstance(socket.port, str):
+        edit.set(socket.step, socket.port, None)
+    elif binding := socket.binding:
+        edit.remove(binding)
+
+
+def connect_new_buffer(edit: Transaction, socket: Socket, role: mm.Role | None = None) -> mm.Buffer:
+    routine = queries.routine_of(socket.step)
+    if isinstance(socket.port, str):
+        partner = next((each.buffer for each in queries.sockets(socket.step) if each.buffer), None)
+        buffer = structure.add_buffer(edit, routine, mm.Role.TEMPORARY, partner)
+    else:
+        by_flow = (
+            mm.Role.INOUT
+            if socket.reads and socket.writes
+            else mm.Role.INPUT
+            if socket.reads
+            else mm.Role.OUTPUT
+        )
+        like = mm.Buffer(type=socket.port.type, shape=_shape_in_routine(edit, socket.step, socket.port))
+        taken = [each.name for each in (*routine.buffers, *routine.parameters)]
+        buffer = structure.add_buffer(edit, routine, role or by_flow, like)
+        edit.set(buffer, "name", usable_name(socket.port.name, taken))
+    connect(edit, socket, buffer)
+    return buffer
+
+
+def _shape_in_routine(edit: Transaction, step: mm.Step, port: mm.Endpoint) -> str:
+    """The port's shape, with its names replaced by what the step's arguments and other buffers make them."""
+    known: dict[str, str] = {}
+    for other in queries.sockets(step):
+        if other.buffer and not isinstance(other.port, str) and other.port is not port:
+            extents = queries.split_extents(other.port.shape), queries.split_extents(other.buffer.shape)
+            known.update(zip(*extents, strict=False))
+    for argument in step.arguments if isinstance(step, mm.Invocation) else ():
+        if argument.parameter:
+            known[argument.parameter.name] = argument.value
+    default = ("1000", "1000", "256", "32")[min(queries.rank_of(port), 3)]
+    extents_here = []
+    for extent in queries.split_extents(port.shape):
+        text = extent
+        for token in reversed(list(lexer.tokens(extent))):
+            if token.kind == "name" and not extent[token.end :].lstrip().startswith("("):
+                value = known.get(token.text) or structure.ensure_parameter(
+                    edit, queries.routine_of(step), token.text, "int64", default
+                )
+                value = value if value.isidentifier() or extent == token.text else f"({value})"
+                text = text[: token.start] + value + text[token.end :]
+        extents_here.append(text)
+    return ", ".join(extents_here)
+
+
+def connect_ports(edit: Transaction, a: Socket, b: Socket) -> mm.Buffer:
+    """Joins the port that writes to the one that reads, through the writer's buffer or a new temporary."""
+    producer, consumer = (a, b) if a.writes and b.reads else (b, a)
+    if not (producer.writes and consumer.reads) or a.step is b.step:
+        raise RefusedError("Connect a port that writes to a port of another step that reads.")
+    buffer = producer.buffer or connect_new_buffer(
+        edit, producer, None if producer.reads else mm.Role.TEMPORARY
+    )
+    connect(edit, consumer, buffer)
+    put_in_order(edit, producer.step, consumer.step)
+    return buffer
+
+
+def add_port(edit: Transaction, step: mm.Step, *, writes: bool, buffer: mm.Buffer | None = None) -> Socket:
+    """A new port on a step's kernel or host task, for a buffer or else like the ports that it has."""
+    owner = queries.definition(step)
+    assert isinstance(owner, mm.Kernel | mm.HostTask)
+    taken = {each.name for each in children(owner) if isinstance(each, mm.Named)}
+    port = mm.Port(shape="n", direction=mm.Direction.OUT if writes else mm.Direction.IN)
+    if buffer:
+        port.name, port.type = usable_name(buffer.name, taken), buffer.type
+        extents = queries.split_extents(buffer.shape)
+        fresh = [
+            usable_name(f"{port.name}_{'size' if len(extents) == 1 else axis}")
+            for axis in range(len(extents))
+        ]
+        port.shape = ", ".join(
+            old if old.isalnum() or old.isidentifier() else new
+            for old, new in zip(extents, fresh, strict=True)
+        )
+        if writes and buffer.role is mm.Role.INOUT:
+            port.direction = mm.Direction.INOUT
+    else:
+        port.name = structure.free_name("output" if writes else "input", owner)
+        if like := next(iter(owner.ports), None):
+            port.type, port.shape = like.type, like.shape
+    edit.add(owner, "ports", port)
+    socket = Socket(step, port, *queries.flow_of(port))
+    if buffer:
+        connect(edit, socket, buffer)
+    return socket
+
+
+def would_write(buffer: mm.Buffer) -> bool:
+    """Whether a step that is given this buffer, with nothing else said, is meant to write it."""
+    if buffer.role is mm.Role.INOUT:
+        return True
+    return buffer.role is not mm.Role.INPUT and not any(each.writes for each in _uses(buffer))
+
+
+def _uses(buffer: mm.Buffer) -> list[Socket]:
+    steps = queries.steps_in(queries.routine_of(buffer))
+    return [socket for step in steps for socket in queries.sockets(step) if socket.buffer is buffer]
+
+
+def order_first_use(edit: Transaction, buffer: mm.Buffer) -> None:
+    """Puts the step that fills a buffer ahead of those that would read it empty."""
+    if queries.flow_of(buffer)[0] or buffer.initializer.strip():
+        return
+    uses = [use for use in _uses(buffer) if isinstance(use.step, mm.BoundStep)]
+    if writer := next((use for use in uses if not use.reads), None):
+        for reader in reversed(uses[: uses.index(writer)]):
+            put_in_order(edit, writer.step, reader.step)
+
+
+def put_in_order(edit: Transaction, producer: mm.Step, consumer: mm.Step) -> None:
+    """Moves the consumer, and what depends on it, after the producer, unless that depends on it too."""
+    lists = {id(siblings(each)): each for each in lineage(producer) if isinstance(each, mm.Step)}
+    second = next(
+        each for each in lineage(consumer) if isinstance(each, mm.Step) and id(siblings(each)) in lists
+    )
+    first, steps = lists[id(siblings(second))], list(siblings(second))
+    if steps.index(first) <= steps.index(second):
+        return
+    moving = [second]
+    reads, writes = _effects(second)
+    for step in steps[steps.index(second) + 1 : steps.index(first)]:
+        its_reads, its_writes = _effects(step)
+        if its_reads & writes or its_writes & (reads | writes):
+            moving.append(step)
+            reads, writes = reads | its_reads, writes | its_writes
+    if not _effects(first)[0] & writes:
+        structure.move_steps(edit, moving, queries.slot_of(first, after=True))
+
+
+def _effects(step: mm.Step) -> tuple[set[mm.Buffer], set[mm.Buffer]]:
+    used = [socket for inner in queries.steps_in(step) for socket in queries.sockets(inner)]
+    return {s.buffer for s in used if s.buffer and s.reads}, {s.buffer for s in used if s.buffer and s.writes}

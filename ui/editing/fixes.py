@@ -1,0 +1,87 @@
+"""Carries out the quick fixes that the checks propose, and turns inferred copies into steps."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.metamodel import reflect
+from mdd_gpu.metamodel.reflect import Kind
+from mdd_gpu.model.diagnostics import Fix
+from mdd_gpu.ui.editing import connections, queries, structure
+from mdd_gpu.ui.editing.queries import Slot
+from mdd_gpu.ui.editing.renaming import assign
+from mdd_gpu.ui.editing.transaction import Transaction
+from mdd_gpu.ui.workers.messages import Traffic
+
+
+def apply_fix(edit: Transaction, fix: Fix, elements: Mapping[str, mm.Element]) -> None:
+    element, subject = elements[fix.element], elements.get(fix.subject)
+    if fix.action == "set":
+        feature = reflect.features(type(element))[fix.subject]
+        value = reflect.enums()[feature.type_name][fix.value] if feature.kind is Kind.ENUM else fix.value
+        assign(edit, element, fix.subject, value == "true" if feature.kind is Kind.BOOLEAN else value)
+    elif fix.action == "delete":
+        structure.delete(edit, [element])
+    elif fix.action == "declare":
+        _declare(edit, element, fix.subject, fix.value)
+    elif fix.action == "supply" and isinstance(element, mm.Invocation) and isinstance(subject, mm.Parameter):
+        structure.supply(edit, element, subject)
+    elif fix.action == "connect" and isinstance(element, mm.Step):
+        _connect(edit, next(socket for socket in queries.sockets(element) if socket.port is subject))
+    elif fix.action == "transfer" and isinstance(subject, mm.Buffer):
+        _transfer(edit, element, subject, fix.value)
+
+
+def _declare(edit: Transaction, element: mm.Element, name: str, type_: str) -> None:
+    if isinstance(element, mm.Function):
+        edit.add(element, "parameters", mm.FunctionParameter(name=name, type=type_))
+    elif isinstance(element, mm.Kernel):
+        structure.supply_everywhere(
+            edit, element, edit.add(element, "parameters", mm.Parameter(name=name, type=type_))
+        )
+    else:
+        structure.ensure_parameter(
+            edit, queries.routine_of(element), name, type_, "100" if "int" in type_ else "2"
+        )
+
+
+def _connect(edit: Transaction, socket: queries.Socket) -> None:
+    name = socket.port if isinstance(socket.port, str) else socket.port.name
+    buffers = queries.routine_of(socket.step).buffers
+    if namesake := next((each for each in buffers if each.name == name and queries.fits(socket, each)), None):
+        connections.connect(edit, socket, namesake)
+    else:
+        connections.connect_new_buffer(edit, socket)
+
+
+def _copying(buffer: mm.Buffer, side: str) -> mm.Transfer:
+    return mm.Transfer(buffer=buffer, to=reflect.enums()["Side"][side])
+
+
+def _transfer(edit: Transaction, reader: mm.Element, buffer: mm.Buffer, side: str) -> None:
+    def writes(element: mm.Element) -> bool:
+        return any(
+            s.writes and s.buffer is buffer
+            for step in queries.steps_in(element)
+            for s in queries.sockets(step)
+        )
+
+    if isinstance(reader, mm.Loop) and buffer.name in queries.words_of(reader.condition) and writes(reader):
+        structure.add_step(edit, _copying(buffer, side), Slot(reader, "steps"))
+    while isinstance(outer := reader.eContainer(), mm.Step) and not writes(outer):
+        reader = outer
+    slot = queries.slot_of(reader) if isinstance(reader, mm.Step) else Slot(reader, "steps")
+    structure.add_step(edit, _copying(buffer, side), slot)
+
+
+def make_explicit(
+    edit: Transaction, routine: mm.Routine, traffic: Traffic, elements: Mapping[str, mm.Element]
+) -> None:
+    for ghost in traffic.ghosts:
+        before, buffer = elements.get(ghost.before), elements[ghost.buffer]
+        assert isinstance(buffer, mm.Buffer)
+        slot = Slot(elements[ghost.owner], ghost.feature, before if isinstance(before, mm.Step) else None)
+        structure.add_step(edit, _copying(buffer, ghost.to), slot)
+    structure.delete(edit, [elements[key] for key in traffic.idle_transfers])
+    edit.set(routine, "transfers", mm.TransferMode.EXPLICIT)

@@ -1,0 +1,179 @@
+"""Questions that the editor asks of a model, finished or not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.metamodel import reflect
+from mdd_gpu.metamodel.reflect import Feature, Kind
+from mdd_gpu.model import lexer
+from mdd_gpu.model.tree import enclosing, lineage, siblings, walk
+
+
+class Slot(NamedTuple):
+    """A position in a list of steps: before a step, or at the end."""
+
+    owner: mm.Element
+    feature: str
+    before: mm.Step | None = None
+
+    @property
+    def position(self) -> int:
+        steps = getattr(self.owner, self.feature)
+        return int(steps.index(self.before)) if self.before else len(steps)
+
+
+class Socket(NamedTuple):
+    """Where a step takes a buffer: a port, or one of the step's own references, by name."""
+
+    step: mm.Step
+    port: mm.Endpoint | str
+    reads: bool
+    writes: bool
+
+    @property
+    def binding(self) -> mm.Binding | None:
+        bindings = self.step.bindings if isinstance(self.step, mm.BoundStep) else ()
+        return next((binding for binding in bindings if binding.port is self.port), None)
+
+    @property
+    def buffer(self) -> mm.Buffer | None:
+        if isinstance(self.port, str):
+            buffer: mm.Buffer | None = getattr(self.step, self.port)
+            return buffer
+        return binding.buffer if (binding := self.binding) else None
+
+
+def slot_of(step: mm.Step, *, after: bool = False) -> Slot:
+    owner, steps = step.eContainer(), siblings(step)
+    assert owner is not None
+    index = steps.index(step) + after
+    return Slot(owner, reflect.containing_feature(step), steps[index] if index < len(steps) else None)
+
+
+def step_lists(element: mm.Element) -> list[str]:
+    return [f.name for f in reflect.features_of_kind(type(element), Kind.CHILDREN) if f.type_name == "Step"]
+
+
+def steps_in(element: mm.Element) -> Iterator[mm.Step]:
+    """At any depth, in program order, and first the element itself if it is a step."""
+    if isinstance(element, mm.Step):
+        yield element
+    for feature in step_lists(element):
+        for step in getattr(element, feature):
+            yield from steps_in(step)
+
+
+def routine_of(element: mm.Element) -> mm.Routine:
+    routine = enclosing(element, mm.Routine)
+    assert routine is not None
+    return routine
+
+
+def definition(step: mm.Element) -> mm.Kernel | mm.Routine | mm.HostTask | None:
+    """What holds the ports of a step."""
+    if isinstance(step, mm.Launch):
+        return step.kernel
+    if isinstance(step, mm.Call):
+        return step.routine
+    return step if isinstance(step, mm.HostTask) else None
+
+
+def ports_of(step: mm.Element) -> list[mm.Endpoint]:
+    owner = definition(step)
+    if isinstance(owner, mm.Routine):
+        return [buffer for buffer in owner.buffers if buffer.role is not mm.Role.TEMPORARY]
+    return list(owner.ports) if owner else []
+
+
+def parameters_of(step: mm.Element) -> list[mm.Parameter]:
+    owner = definition(step)
+    return list(owner.parameters) if isinstance(owner, mm.Kernel | mm.Routine) else []
+
+
+def sockets(step: mm.Step) -> list[Socket]:
+    if not isinstance(step, mm.BoundStep):
+        references = reflect.features_of_kind(type(step), Kind.REFERENCE)
+        return [Socket(step, feature.name, True, isinstance(step, mm.Swap)) for feature in references]
+    return [Socket(step, port, *flow_of(port)) for port in ports_of(step)]
+
+
+def flow_of(port: mm.Endpoint) -> tuple[bool, bool]:
+    """Whether data goes in through a port, or into a routine through a buffer, and whether it comes out."""
+    word = (
+        port.direction.name
+        if isinstance(port, mm.Port)
+        else port.role.name
+        if isinstance(port, mm.Buffer)
+        else ""
+    )
+    return word in ("in", "input", "inout"), word in ("out", "output", "inout")
+
+
+def rank_of(array: mm.Array) -> int:
+    return len(split_extents(array.shape))
+
+
+def split_extents(shape: str) -> list[str]:
+    extents, depth, start = [], 0, 0
+    for token in lexer.tokens(shape):
+        depth += {"(": 1, ")": -1}.get(token.text, 0)
+        if token.text == "," and depth == 0:
+            extents.append(shape[start : token.start].strip())
+            start = token.end
+    return [*extents, shape[start:].strip()] if shape.strip() else []
+
+
+def fits(socket: Socket, buffer: mm.Buffer) -> bool:
+    """Whether connecting them would pass the checks of type, rank and role."""
+    if socket.writes and buffer.role is mm.Role.INPUT:
+        return False
+    others = [other for other in sockets(socket.step) if other.port != socket.port and other.buffer]
+    if any(other.buffer is buffer and (other.writes or socket.writes) for other in others):
+        return False
+    model = next((other.buffer for other in others), None) if isinstance(socket.port, str) else socket.port
+    return model is None or alike(model, buffer)
+
+
+def alike(a: mm.Array, b: mm.Array) -> bool:
+    return a.type == b.type and rank_of(a) == rank_of(b)
+
+
+def words_of(text: str) -> set[str]:
+    return {token.text for token in lexer.tokens(text) if token.kind == "name"}
+
+
+def texts(root: mm.Element, *type_names: str) -> Iterator[tuple[mm.Element, str]]:
+    """Every element and feature under `root` that holds text of one of these data types."""
+    for element in walk(root):
+        for feature in reflect.features_of_kind(type(element), Kind.STRING):
+            if feature.type_name in type_names:
+                yield element, feature.name
+
+
+def code_feature(element: mm.Element) -> Feature | None:
+    return next((f for f in reflect.features(type(element)).values() if f.type_name == "Code"), None)
+
+
+def outermost(elements: Iterable[mm.Element]) -> list[mm.Element]:
+    """Without those that lie inside another of them."""
+    chosen = dict.fromkeys(elements)
+    return [each for each in chosen if not any(owner in chosen for owner in lineage(each.eContainer()))]
+
+
+def candidates(element: mm.Element, feature: Feature) -> list[mm.Element]:
+    """What a reference can point at."""
+    owner = element.eContainer()
+    if isinstance(element, mm.Binding | mm.Argument) and owner and feature.type_name != "Buffer":
+        return [*ports_of(owner)] if isinstance(element, mm.Binding) else [*parameters_of(owner)]
+    cls = reflect.classes()[feature.type_name]
+    return [
+        member
+        for container in lineage(owner)
+        for held in reflect.features_of_kind(type(container), Kind.CHILDREN)
+        if held.type_name == feature.type_name
+        for member in getattr(container, held.name)
+        if isinstance(member, cls)
+    ]

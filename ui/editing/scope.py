@@ -1,0 +1,39 @@
+"""The names that a body can use."""
+
+from __future__ import annotations
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks.values import DEFAULT_INDICES, bare_names
+from mdd_gpu.model import lexer
+from mdd_gpu.model.tree import children, lineage
+from mdd_gpu.ui.editing import queries
+
+
+def index_names(element: mm.Element) -> list[str]:
+    if isinstance(element, mm.Buffer):
+        rank = queries.rank_of(element)
+    elif isinstance(element, mm.CustomKernel):
+        ports = sorted(element.ports, key=lambda port: port.direction is mm.Direction.IN)
+        rank = len(queries.split_extents(element.range or (ports[0].shape if ports else "")))
+        rank = rank if rank <= 3 else 1
+    else:
+        return []
+    return lexer.split_names(element.indices) or list(DEFAULT_INDICES[:rank])
+
+
+def local_names(element: mm.Element) -> list[str]:
+    names = [child.name for child in children(element) if isinstance(child, mm.Typed)]
+    names += [
+        name for port in children(element) if isinstance(port, mm.Port) for name in bare_names(port.shape)
+    ]
+    for outer in lineage(element.eContainer()):
+        if isinstance(outer, mm.Loop):
+            names.append(outer.counter)
+        elif isinstance(outer, mm.Routine):
+            names += [parameter.name for parameter in outer.parameters]
+    return list(dict.fromkeys(filter(None, names + index_names(element))))
+
+
+def global_names(application: mm.Application) -> list[str]:
+    fields = [field.name for struct in application.structs for field in struct.fields]
+    return [*(each.name for each in (*application.structs, *application.functions)), *fields]

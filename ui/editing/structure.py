@@ -1,0 +1,179 @@
+"""Adding, moving and deleting elements."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks.names import usable_name
+from mdd_gpu.checks.routines import MAX_NESTING
+from mdd_gpu.metamodel import reflect
+from mdd_gpu.metamodel.reflect import Kind
+from mdd_gpu.model.tree import children, find_all, kind_of, lineage, siblings, walk
+from mdd_gpu.ui.editing import queries
+from mdd_gpu.ui.editing.queries import Slot
+from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
+
+_NAMES = {
+    "input": ("x", "y", "w"),
+    "output": ("z",),
+    "inout": ("u", "v"),
+    "temporary": ("t",),
+    "parameter": ("a", "b", "c"),
+    "shared array": ("tile",),
+    "kernel": ("my_kernel",),
+    "struct": ("Item",),
+    "host task": ("task",),
+}
+
+
+def free_name(kind: str, *scopes: mm.Element) -> str:
+    """A name for a new thing of a kind that none of the scopes holds."""
+    taken = {each.name for scope in scopes for each in children(scope) if isinstance(each, mm.Named)}
+    choices = _NAMES.get(kind, (kind.replace(" ", "_"),))
+    return next((name for name in choices if name not in taken), usable_name(choices[0], taken))
+
+
+def add_member(edit: Transaction, owner: mm.Element, feature: str) -> mm.Element:
+    """A new element at the end of any list, filled in enough to be of use."""
+    element: mm.Element = reflect.concrete_classes(reflect.features(type(owner))[feature].type_name)[0]()
+    if isinstance(element, mm.Named):
+        element.name = free_name("input" if isinstance(element, mm.Port) else kind_of(element), owner)
+    if isinstance(element, mm.Port | mm.SharedArray):
+        element.shape = "n" if isinstance(element, mm.Port) else "256"
+    if isinstance(element, mm.Parameter) and isinstance(owner, mm.Routine):
+        element.default = "1"
+    if isinstance(element, mm.Struct):
+        element.fields.append(mm.Field(name="x"))
+    edit.add(owner, feature, element)
+    for reference in reflect.features_of_kind(type(element), Kind.REFERENCE)[:1]:
+        used = {getattr(other, reference.name) for other in siblings(element)}
+        choices = (each for each in queries.candidates(element, reference) if each not in used)
+        edit.set(element, reference.name, next(choices, None))
+    if isinstance(element, mm.Parameter) and isinstance(owner, mm.Kernel):
+        supply_everywhere(edit, owner, element)
+    return element
+
+
+def ensure_parameter(edit: Transaction, routine: mm.Routine, name: str, type_: str, default: str) -> str:
+    """The name of a routine parameter: the one called `name`, which is made if there is none."""
+    if not any(parameter.name == name for parameter in routine.parameters):
+        name = usable_name(name, (buffer.name for buffer in routine.buffers))
+        edit.add(routine, "parameters", mm.Parameter(name=name, type=type_, default=default))
+    return name
+
+
+def supply(edit: Transaction, step: mm.Invocation, parameter: mm.Parameter) -> None:
+    """Passes the loop counter or routine parameter of the same name."""
+    name = parameter.name
+    if not any(isinstance(outer, mm.Loop) and outer.counter == name for outer in lineage(step)):
+        default = parameter.default or {"bool": "true"}.get(parameter.type, "2")
+        name = ensure_parameter(edit, queries.routine_of(step), name, parameter.type, default)
+    edit.add(step, "arguments", mm.Argument(parameter=parameter, value=name))
+
+
+def supply_everywhere(edit: Transaction, kernel: mm.Kernel, parameter: mm.Parameter) -> None:
+    for launch in find_all(edit.application, mm.Launch):
+        if launch.kernel is kernel:
+            supply(edit, launch, parameter)
+
+
+def add_buffer(
+    edit: Transaction, routine: mm.Routine, role: mm.Role, like: mm.Array | None = None
+) -> mm.Buffer:
+    """One that the caller gives gets an initialiser, so that Run works at once."""
+    like = like or next(iter(routine.buffers), None)
+    shape = like.shape if like else ensure_parameter(edit, routine, "n", "int64", "1000")
+    buffer = mm.Buffer(name=free_name(role.name, routine), role=role, shape=shape)
+    buffer.type = like.type if like else buffer.type
+    if role in (mm.Role.INPUT, mm.Role.INOUT):
+        is_struct = any(struct.name == buffer.type for struct in edit.application.structs)
+        buffer.initializer = "{}" if is_struct else ("1", "i", "i + j")[min(queries.rank_of(buffer), 2)]
+    return edit.add(routine, "buffers", buffer)
+
+
+def add_step(edit: Transaction, step: mm.Step, slot: Slot) -> mm.Step:
+    _check_depth([step], slot)
+    edit.add(slot.owner, slot.feature, step, slot.position)
+    if isinstance(step, mm.Invocation):
+        extents = {each for port in queries.ports_of(step) for each in queries.split_extents(port.shape)}
+        given = {argument.parameter for argument in step.arguments}
+        for parameter in queries.parameters_of(step):
+            if parameter not in given and not parameter.default and parameter.name not in extents:
+                supply(edit, step, parameter)
+    return step
+
+
+def _check_depth(steps: Iterable[mm.Step], slot: Slot) -> None:
+    def height(step: mm.Step) -> int:
+        inner = (height(each) for each in children(step) if isinstance(each, mm.Step))
+        return 1 + max(inner, default=0) if queries.step_lists(step) else 0
+
+    if sum(isinstance(each, mm.Step) for each in lineage(slot.owner)) + max(map(height, steps)) > MAX_NESTING:
+        raise RefusedError(f"Loops and branches nest at most {MAX_NESTING} deep.")
+
+
+def move_steps(edit: Transaction, steps: Sequence[mm.Step], slot: Slot) -> None:
+    if not steps or any(owner in steps for owner in lineage(slot.owner)):
+        return
+    _check_depth(steps, slot)
+    while slot.before in steps and slot.before:
+        slot = queries.slot_of(slot.before, after=True)
+    for step in steps:
+        edit.remove(step)
+        edit.add(slot.owner, slot.feature, step, slot.position)
+        edit.place(step, None)
+
+
+def shift(edit: Transaction, element: mm.Element, offset: int) -> None:
+    """Moves an element one place earlier or later in its list."""
+    owner, feature = element.eContainer(), reflect.containing_feature(element)
+    if owner and 0 <= (index := siblings(element).index(element) + offset) < len(siblings(element)):
+        edit.remove(element)
+        edit.add(owner, feature, element, index)
+
+
+def indent(edit: Transaction, step: mm.Step) -> None:
+    """Moves a step into the loop or branch before it, or else after it."""
+    steps = list(siblings(step))
+    index = steps.index(step)
+    if index > 0 and (arms := queries.step_lists(steps[index - 1])):
+        move_steps(edit, [step], Slot(steps[index - 1], arms[-1]))
+    elif index + 1 < len(steps) and (arms := queries.step_lists(steps[index + 1])):
+        move_steps(
+            edit,
+            [step],
+            Slot(steps[index + 1], arms[0], next(iter(getattr(steps[index + 1], arms[0])), None)),
+        )
+
+
+def outdent(edit: Transaction, step: mm.Step) -> None:
+    if isinstance(container := step.eContainer(), mm.Step):
+        move_steps(edit, [step], queries.slot_of(container, after=True))
+
+
+def delete(edit: Transaction, elements: Iterable[mm.Element]) -> None:
+    """Also deletes what has no meaning without them, and clears the other references to them."""
+    doomed = [each for each in queries.outermost(elements) if each.eContainer()]
+    gone = {inner for each in doomed for inner in walk(each)}
+    for element in doomed:
+        edit.remove(element)
+    orphans = []
+    for element in list(walk(edit.application)):
+        for feature in reflect.features_of_kind(type(element), Kind.REFERENCE):
+            if getattr(element, feature.name) in gone:
+                if isinstance(element, mm.Swap):
+                    edit.set(element, feature.name, None)
+                else:
+                    orphans.append(element)
+    launched = {step.kernel for step in find_all(edit.application, mm.Launch)}
+    for kernel in dict.fromkeys(step.kernel for step in walk_all(doomed) if isinstance(step, mm.Launch)):
+        # A kernel with a body is the user's work, and stays in the palette.
+        if isinstance(kernel, mm.CustomKernel) and kernel not in launched and not kernel.body.strip():
+            orphans.append(kernel)
+    if orphans:
+        delete(edit, orphans)
+
+
+def walk_all(elements: Iterable[mm.Element]) -> list[mm.Element]:
+    return [inner for element in elements for inner in walk(element)]

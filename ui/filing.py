@@ -1,0 +1,273 @@
+"""Opening, saving and autosaving, and noticing when the file changes under us."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+
+from PySide6.QtCore import QFileSystemWatcher, QObject, QSettings, QTimer, Signal
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.model import layout
+from mdd_gpu.model.diagnostics import MddError
+from mdd_gpu.model.examples import blank_application, example_path
+from mdd_gpu.model.files import write_atomically
+from mdd_gpu.model.layout import Places
+from mdd_gpu.model.loading import SUFFIX, load, loads, read_bytes
+from mdd_gpu.ui.panels.widgets import Banner, message_box
+from mdd_gpu.ui.recovery import Draft, Recovery, find_abandoned
+from mdd_gpu.ui.session import Session
+
+_Button = QMessageBox.StandardButton
+_MODELS = f"mdd-gpu model (*{SUFFIX})"
+_AUTOSAVE_MILLISECONDS = 1500
+_UNTITLED = "untitled"
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _digest_of(path: Path) -> str:
+    try:
+        return _digest(read_bytes(path))
+    except MddError:
+        return ""
+
+
+class Filing(QObject):
+    about_to_save = Signal()  # so that what is being typed gets into the model first
+    filed = Signal()  # the path or the recent files have changed
+    said = Signal(str)
+
+    def __init__(self, window: QWidget, session: Session, banner: Banner, settings: QSettings) -> None:
+        super().__init__(window)
+        self.window = window
+        self.session = session
+        self.banner = banner
+        self.settings = settings
+        self.recovery = Recovery()
+        self._offered: Recovery | None = None
+        self._on_disk = ""  # the digest of the file as we last read or wrote it
+        self._noticed = ""
+        self._layout_is_unread = False
+        self._watcher = QFileSystemWatcher(self)
+        self._settle = QTimer(self, singleShot=True, interval=250)  # others write in several steps
+        self._settle.timeout.connect(self.look_at_disk)
+        self._watcher.fileChanged.connect(lambda _: self._settle.start())
+        self._watcher.directoryChanged.connect(lambda _: self._settle.isActive() or self._settle.start())
+        self._autosave = QTimer(self, singleShot=True, interval=_AUTOSAVE_MILLISECONDS)
+        self._autosave.timeout.connect(self.autosave)
+        session.changed.connect(lambda _: self._autosave.isActive() or self._autosave.start())
+
+    @property
+    def is_modified(self) -> bool:
+        return not self.session.undo_stack.isClean()
+
+    @property
+    def title(self) -> str:
+        return self.session.path.name if self.session.path else self.session.application.name or _UNTITLED
+
+    def recent(self) -> list[Path]:
+        return [Path(name) for name in str(self.settings.value("recent", "")).split("\n") if name]
+
+    # Opening
+
+    def may_close(self) -> bool:
+        self.about_to_save.emit()
+        if not self.is_modified:
+            return True
+        answer = message_box(
+            self.window, f"Save the changes to {self.title}?", _Button.Save | _Button.Discard | _Button.Cancel
+        )
+        return self.save() if answer == _Button.Save else answer == _Button.Discard
+
+    def _show(self, application: mm.Application, places: Places, path: Path | None, digest: str = "") -> None:
+        self.recovery.discard()
+        self._layout_is_unread = False
+        if not self._offered:
+            self.banner.hide()
+        self.session.open(application, places, path)
+        self._take_file(path, digest)
+
+    def _take_file(self, path: Path | None, digest: str) -> None:
+        self._on_disk = self._noticed = digest
+        if watched := self._watcher.files() + self._watcher.directories():
+            self._watcher.removePaths(watched)
+        if path:
+            self._watcher.addPaths([str(path), str(path.parent)])
+            self.settings.setValue(
+                "recent", "\n".join(map(str, list(dict.fromkeys([path, *self.recent()]))[:10]))
+            )
+        self.filed.emit()
+
+    def new(self) -> None:
+        if self.may_close():
+            self._show(blank_application(_UNTITLED), {}, None)
+
+    def open_example(self, name: str) -> None:
+        """As a model with no file, so that saving never changes the example."""
+        if self.may_close():
+            self._show(load(example_path(name)).application, {}, None)
+
+    def ask_and_open(self) -> None:
+        if name := QFileDialog.getOpenFileName(self.window, "Open", self.folder(), _MODELS)[0]:
+            self.open(Path(name))
+
+    def open(self, path: Path) -> None:
+        if self.may_close():
+            try:
+                self._read(path.absolute())
+            except MddError as error:
+                message_box(self.window, str(error))
+
+    def _read(self, path: Path) -> None:
+        content = read_bytes(path)
+        application = loads(content, path).application
+        try:
+            self._show(application, layout.load(path, application), path, _digest(content))
+        except MddError as error:
+            self._show(application, {}, path, _digest(content))
+            self._layout_is_unread = True
+            self.banner.ask(f"The diagram is laid out automatically. {error}", {"OK": None})
+
+    def folder(self) -> str:
+        return str(next((path.parent for path in [self.session.path, *self.recent()] if path), Path.cwd()))
+
+    # Saving
+
+    def save(self) -> bool:
+        self.about_to_save.emit()
+        path = self.session.path
+        if path is None:
+            return self.ask_and_save()
+        if _digest_of(path) not in (self._on_disk, ""):
+            question = f"{path.name} has changed on disk since it was opened. Replace it with your version?"
+            if message_box(self.window, question, _Button.Save | _Button.Cancel) != _Button.Save:
+                return False
+        return self.save_as(path)
+
+    def ask_and_save(self) -> bool:
+        suggestion = str(Path(self.folder(), self.title.removesuffix(SUFFIX) + SUFFIX))
+        name = QFileDialog.getSaveFileName(self.window, "Save As", suggestion, _MODELS)[0]
+        path = Path(name.removesuffix(SUFFIX) + SUFFIX)
+        if name and str(path) != name and path.exists():  # the dialog has not asked about this one
+            return message_box(
+                self.window, f"Replace {path.name}?", _Button.Save | _Button.Cancel
+            ) == _Button.Save and self.save_as(path)
+        return bool(name) and self.save_as(path)
+
+    def save_as(self, path: Path) -> bool:
+        self.about_to_save.emit()
+        session, path = self.session, path.absolute()
+        if session.path is None and session.application.name == _UNTITLED:
+            session.edit("Name the model", lambda edit: edit.set(session.application, "name", path.stem))
+        snapshot, beside = session.snapshot(), layout.layout_path(path)
+        try:
+            write_atomically(path, snapshot.content)
+            session.path = path
+            self._take_file(path, _digest(snapshot.content))
+            if self._layout_is_unread and beside.exists():
+                write_atomically(beside.with_name(f"{beside.name}.bak"), beside)
+            if beside.exists() or any(element in snapshot.keys for element in session.places):
+                write_atomically(beside, layout.dumps(session.places, snapshot.keys))
+        except MddError as error:
+            message_box(
+                self.window, f"Not saved. The old file is as it was, and your work is still open.\n\n{error}"
+            )
+            return False
+        self._layout_is_unread = False
+        session.undo_stack.setClean()
+        session.analyse()
+        self.recovery.discard()
+        if not self._offered:
+            self.banner.hide()
+        self.said.emit(f"Saved {path}")
+        return True
+
+    def autosave(self) -> None:
+        if not self.is_modified:
+            self.recovery.discard()
+            return
+        snapshot = self.session.snapshot()
+        places = layout.dumps(self.session.places, snapshot.keys).decode()
+        try:
+            self.recovery.keep(
+                Draft(snapshot.content.decode(), places, str(self.session.path or ""), self._on_disk)
+            )
+        except MddError as error:
+            self.said.emit(f"Autosave failed. {error}")
+
+    def close(self) -> None:
+        self._autosave.stop()
+        self._settle.stop()
+        self.recovery.discard()
+        if self._offered:
+            self._offered.release()
+
+    # What happened while we were not looking
+
+    def offer_recovery(self) -> None:
+        self._offered = None
+        if not (found := find_abandoned()):
+            return
+        recovery, draft = found
+        self._offered = recovery
+
+        def recover() -> None:
+            if not self.may_close():
+                recovery.release()
+                self.offer_recovery()
+                return
+            path = Path(draft.path) if draft.path else None
+            application = loads(draft.model.encode(), recovery.file).application
+            self._show(
+                application,
+                layout.loads(draft.layout.encode(), application, str(recovery.file)),
+                path,
+                draft.disk,
+            )
+            self.recovery, self._offered = recovery, None
+            self.session.undo_stack.resetClean()
+
+        def discard() -> None:
+            recovery.discard()
+            self.offer_recovery()
+
+        name = Path(draft.path).name or "a new model"
+        self.banner.ask(
+            f"The editor ended with unsaved changes to {name}.", {"Recover": recover, "Discard": discard}
+        )
+
+    def look_at_disk(self) -> None:
+        path = self.session.path
+        if path is None:
+            return
+        if path.exists() and str(path) not in self._watcher.files():  # replacing a file ends its watch
+            self._watcher.addPath(str(path))
+        if (digest := _digest_of(path)) == self._noticed:
+            return
+        self._noticed = digest
+        self.about_to_save.emit()
+        if digest == self._on_disk:
+            self.banner.hide()
+        elif not digest:
+            self.session.undo_stack.resetClean()
+            self.autosave()
+            self.banner.ask(f"{path.name} is gone from the disk.", {"Save Again": self.save, "OK": None})
+        elif self.is_modified:
+            self.banner.ask(
+                f"{path.name} has changed on disk, and so has your copy.",
+                {"Reload": self._reload, "Keep Mine": None},
+            )
+        else:
+            self._reload()
+
+    def _reload(self) -> None:
+        assert self.session.path is not None
+        try:
+            self._read(self.session.path)
+            self.said.emit(f"Reloaded {self.title}, which changed on disk.")
+        except MddError as error:
+            self.banner.ask(f"The file has changed on disk and cannot be read. {error}", {"OK": None})

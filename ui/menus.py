@@ -1,0 +1,204 @@
+"""The menus, the tool bar and their shortcuts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from mdd_gpu import __version__
+from mdd_gpu import metamodel as mm
+from mdd_gpu.model.examples import example_paths
+from mdd_gpu.ui.panels.widgets import literal, message_box
+
+if TYPE_CHECKING:
+    from mdd_gpu.ui.window import Window
+
+_Standard = QKeySequence.StandardKey
+_GESTURES = """Space, or a double click on the canvas: add something
+Drag from a port: connect it; on empty canvas, to a new buffer
+Drag from the line under a buffer to a kernel: give the kernel a port for it
+Drag a step by its title: change its place in the order
+Double click or Enter: edit a body, or open a called routine
+Wheel, middle button or Alt+drag: pan.  Ctrl+wheel: zoom
+Arrow keys: select the next node.  Ctrl+Space: complete a name"""
+
+
+class Menus:
+    """`actions` holds each action under its title, without & and …."""
+
+    def __init__(self, window: Window) -> None:
+        self.window = window
+        self.actions: dict[str, QAction] = {}
+        self._need_model: list[QAction | QMenu] = []
+        self._file()
+        self._edit()
+        self._model()
+        self._view()
+        self._help()
+        self.tool_bar = window.addToolBar("Tools")
+        self.tool_bar.setObjectName("tools")
+        self.tool_bar.setMovable(False)
+        for names in (
+            ("New", "Open", "Save"),
+            ("Undo", "Redo"),
+            ("Zoom to Fit", "Automatic Layout"),
+            ("Run", "Stop"),
+        ):
+            self.tool_bar.addActions([self.actions[name] for name in names])
+            self.tool_bar.addSeparator()
+        self.context = QMenu(window)
+        for name in (
+            "Add",
+            "Rename",
+            "Cut",
+            "Copy",
+            "Paste",
+            "Duplicate",
+            "Delete",
+            "",
+            "Earlier",
+            "Later",
+            "Wrap in Loop",
+            "",
+            "Make Transfers Explicit",
+        ):
+            self.context.addActions([self.actions[name]]) if name else self.context.addSeparator()
+
+    def enable(self, has_model: bool) -> None:
+        for each in self._need_model:
+            each.setEnabled(has_model)
+
+    def _add(
+        self, menu: QMenu, title: str, run: Callable[[], object], *keys: str | _Standard, always: bool = False
+    ) -> QAction:
+        action = self.actions[title.replace("&", "").removesuffix("…")] = menu.addAction(title)
+        action.setIconText(title.replace("&", "").removesuffix("…"))
+        bindings = [
+            b
+            for key in keys
+            for b in ([QKeySequence(key)] if isinstance(key, str) else QKeySequence.keyBindings(key))
+        ]
+        action.setShortcuts(list({each.toString(): each for each in bindings}.values()))
+        action.triggered.connect(lambda: self.window.perform(run))
+        if not always:
+            self._need_model.append(action)
+        return action
+
+    def _file(self) -> None:
+        filing, exports, menu = (
+            self.window.filing,
+            self.window.exports,
+            self.window.menuBar().addMenu("&File"),
+        )
+        self._add(menu, "&New", filing.new, _Standard.New, always=True)
+        self._add(menu, "&Open…", filing.ask_and_open, _Standard.Open, always=True)
+        recent = menu.addMenu("Open &Recent")
+
+        def list_recent() -> None:
+            recent.clear()
+            for path in filing.recent():
+                recent.addAction(literal(str(path))).triggered.connect(partial(filing.open, path))
+
+        recent.aboutToShow.connect(list_recent)
+        examples = menu.addMenu("Open &Example")
+        for name in example_paths():
+            self._add(examples, name, partial(filing.open_example, name), always=True)
+        menu.addSeparator()
+        self._add(menu, "&Save", filing.save, _Standard.Save)
+        self._add(menu, "Save &As…", filing.ask_and_save, "Ctrl+Shift+S")
+        self._add(menu, "Export &Code…", exports.ask_and_export_code, "Ctrl+E")
+        self._add(menu, "Export &Diagram…", exports.ask_and_export_diagram, "Ctrl+Shift+E")
+        menu.addSeparator()
+        self._add(menu, "&Quit", self.window.close, "Ctrl+Q", always=True)
+
+    def _edit(self) -> None:
+        window, commands, menu = self.window, self.window.commands, self.window.menuBar().addMenu("&Edit")
+        stack = window.session.undo_stack
+        undo = self._add(menu, "&Undo", stack.undo, _Standard.Undo, always=True)
+        redo = self._add(menu, "&Redo", stack.redo, _Standard.Redo, "Ctrl+Shift+Z", "Ctrl+Y", always=True)
+        for action, can, text in (
+            (undo, stack.canUndoChanged, stack.undoTextChanged),
+            (redo, stack.canRedoChanged, stack.redoTextChanged),
+        ):
+            action.setEnabled(False)
+            can.connect(action.setEnabled)
+            text.connect(partial(_retitle, action, action.text()))
+        menu.addSeparator()
+        self._add(menu, "Cu&t", commands.cut, _Standard.Cut)
+        self._add(menu, "&Copy", commands.copy, _Standard.Copy)
+        self._add(menu, "&Paste", commands.paste, _Standard.Paste)
+        self._add(menu, "Dup&licate", commands.duplicate, "Ctrl+D")
+        self._add(menu, "&Delete", commands.delete, "Del", "Backspace")
+        self._add(menu, "Re&name", window.rename, "F2")
+        menu.addSeparator()
+        self._add(menu, "Select &All", commands.select_all, _Standard.SelectAll)
+        self._add(menu, "&Find…", window.find_element, _Standard.Find)
+
+    def _model(self) -> None:
+        window, commands, menu = self.window, self.window.commands, self.window.menuBar().addMenu("&Model")
+        add = self._add(menu, "&Add…", window.quick_add, "Space")
+        add.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        window.canvas.addAction(add)
+        self._add(menu, "&Earlier", partial(commands.shift, -1), "Alt+Up")
+        self._add(menu, "&Later", partial(commands.shift, 1), "Alt+Down")
+        self._add(menu, "&Into Loop or Branch", partial(commands.nest, inwards=True), "Alt+Right")
+        self._add(menu, "&Out of Loop or Branch", partial(commands.nest, inwards=False), "Alt+Left")
+        self._add(menu, "&Wrap in Loop", partial(commands.wrap, partial(mm.Loop, count="10")), "Ctrl+L")
+        self._add(menu, "Wrap in &Branch", partial(commands.wrap, partial(mm.Branch, condition="true")))
+        menu.addSeparator()
+        self._add(menu, "Make &Transfers Explicit", commands.make_explicit, "Ctrl+T")
+        self._add(menu, "Quick &Fix", window.problems.fix, "Ctrl+.")
+        menu.addSeparator()
+        self._add(menu, "&Run", window.run, "F5", "Ctrl+R")
+        stop = self._add(menu, "&Stop", window.run_panel.client.stop, "Shift+F5", always=True)
+        stop.setEnabled(False)
+        window.run_panel.running_changed.connect(stop.setEnabled)
+
+    def _view(self) -> None:
+        window, canvas, menu = self.window, self.window.canvas, self.window.menuBar().addMenu("&View")
+        self._add(menu, "Zoom &In", partial(canvas.zoom, 1.25), _Standard.ZoomIn, "Ctrl+=")
+        self._add(menu, "Zoom &Out", partial(canvas.zoom, 0.8), _Standard.ZoomOut)
+        self._add(menu, "Zoom to &Fit", canvas.fit, "Ctrl+0")
+        menu.addSeparator()
+        self._add(menu, "Automatic &Layout", window.commands.lay_out, "Ctrl+Shift+L")
+        align = menu.addMenu("&Align")
+        for title, edge in (("&Left", "x"), ("&Centres", "middle"), ("&Right", "right"), ("&Top", "y")):
+            self._add(align, title, partial(window.commands.align, edge))
+        for title, setting in (("&Snap to Grid", "snap"), ("&Minimap", "minimap")):
+            toggle = self._add(menu, title, partial(window.toggle, setting), always=True)
+            toggle.setCheckable(True)
+            toggle.setChecked(window.is_on(setting))
+        themes, group = menu.addMenu("&Theme"), QActionGroup(menu)
+        for name in ("system", "light", "dark"):
+            choice = group.addAction(
+                self._add(themes, name.capitalize(), partial(window.choose_theme, name), always=True)
+            )
+            choice.setCheckable(True)
+            choice.setChecked(name == window.theme_name)
+        menu.addSeparator()
+        self._add(menu, "&Diagram", canvas.setFocus, "Ctrl+1")
+        for number, name in enumerate(window.docks, start=2):
+            self._add(menu, name, partial(window.show_dock, name, focus=True), f"Ctrl+{number}")
+        self._add(menu, "Back to the Calling Routine", window.go_back, "Ctrl+[")
+        self._add(menu, "&Reset Panels", window.reset_panels)
+
+    def _help(self) -> None:
+        menu = self.window.menuBar().addMenu("&Help")
+        self._add(
+            menu,
+            "&Mouse and Keys",
+            partial(message_box, self.window, _GESTURES, informs=True),
+            "F1",
+            always=True,
+        )
+        about = f"mdd-gpu {__version__}, under the MIT licence. It uses Qt through PySide6, under the LGPL."
+        self._add(menu, "&About", partial(message_box, self.window, about, informs=True), always=True)
+
+
+def _retitle(action: QAction, verb: str, what: str) -> None:
+    action.setText(f"{verb} {what}".strip())

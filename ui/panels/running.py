@@ -1,0 +1,216 @@
+"""The Run panel."""
+
+from __future__ import annotations
+
+import importlib
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent, QTextCursor
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QFormLayout,
+    QFrame,
+    QLineEdit,
+    QPlainTextEdit,
+    QProgressBar,
+    QScrollArea,
+    QWidget,
+)
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.model.types import format_bytes
+from mdd_gpu.ui.editing.queries import flow_of
+from mdd_gpu.ui.panels.widgets import Choice, button, column, flat_button, message_box, row, text_label
+from mdd_gpu.ui.session import Session
+from mdd_gpu.ui.theme import code_font, plain_tip
+from mdd_gpu.ui.workers.clients import RunClient
+from mdd_gpu.ui.workers.messages import RunOrder, RunReport
+
+if TYPE_CHECKING:
+    from mdd_gpu.ui.panels.results import Results
+
+
+def _summary(report: RunReport) -> str:
+    figures = report.statistics
+    launches = int(figures["launches"])
+    time = f"{figures['seconds'] * 1000:,.1f} ms"
+    where = (
+        f"the emulator in {time} of CPU time" if report.device == "emulator" else f"{report.device} in {time}"
+    )
+    there, back = format_bytes(figures["bytes_to_device"]), format_bytes(figures["bytes_to_host"])
+    return (
+        f"Done on {where}. {launches:,} launch{'es' * (launches != 1)}, {there} to the GPU and {back} back."
+    )
+
+
+class RunPanel(QWidget):
+    finished = Signal(object)  # the diagnostics
+    running_changed = Signal(bool)
+    run_requested = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.client = RunClient(self)
+        self.files: dict[mm.Buffer, str] = {}
+        self.entries: dict[mm.Element, QLineEdit] = {}
+        self.results: Results | None = None
+        self._built_for: object = None
+        self.target = Choice("Target", *session.targets)
+        self.device = Choice("Device", "auto", "gpu", "emulator")
+        self.run_button, self.stop_button = (
+            button("Run", self.run_requested.emit),
+            button("Stop", self.client.stop),
+        )
+        self.form = QScrollArea(widgetResizable=True)
+        self.form.setFrameShape(QFrame.Shape.NoFrame)
+        self.progress = QProgressBar(minimum=0, maximum=0, textVisible=False)
+        self.progress.setFixedHeight(6)
+        self.status = text_label(wrap=True)
+        self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.console = QPlainTextEdit(readOnly=True, maximumBlockCount=2000)
+        self.console.setAccessibleName("Printed output")
+        self.console.setFont(code_font())
+        self.console.setMaximumHeight(130)
+        self.console.hide()
+        top = row(text_label("Target"), self.target, text_label("Device"), self.device)
+        top.setStretch(1, 1)
+        top.setStretch(3, 1)
+        buttons = row(self.run_button, self.stop_button)
+        self._column = column(top, self.form, buttons, self.progress, self.status, self.console, margin=8)
+        self._column.addStretch()
+        self.setLayout(self._column)
+        self._show_running(False)
+        self.target.currentTextChanged.connect(session.choose_target)
+        session.target_chosen.connect(self.target.setCurrentText)
+        self.client.progressed.connect(lambda text: self.status.setText(f"{text[:1].upper()}{text[1:]}…"))
+        self.client.printed.connect(self._print)
+        self.client.finished.connect(self._finish)
+        session.opened.connect(self._reset)
+        session.changed.connect(self._build_form)
+        session.routine_shown.connect(self._build_form)
+
+    def showEvent(self, _event: QShowEvent) -> None:
+        self._build_form()
+
+    def _reset(self) -> None:
+        self.client.close()
+        self.files.clear()
+        self._clear()
+
+    def _clear(self) -> None:
+        self.status.clear()
+        self.console.clear()
+        self.console.hide()
+        if self.results:
+            self.results.hide()
+
+    def _build_form(self) -> None:
+        routine = self.session.routine
+        if not self.isVisible():
+            return
+        hints: dict[mm.Parameter | mm.Buffer, str] = (
+            {p: p.default for p in routine.parameters} if routine else {}
+        )
+        for buffer in routine.buffers if routine else ():
+            if flow_of(buffer)[0]:
+                hints[buffer] = (
+                    "from its initialiser, or a .npy file" if buffer.initializer.strip() else "a .npy file"
+                )
+        if (outline := [(each, each.name, hint) for each, hint in hints.items()]) == self._built_for:
+            return
+        self._built_for, self.entries = outline, {}
+        page, form = QWidget(), QFormLayout()
+        form.setContentsMargins(0, 0, 0, 0)
+        form.setVerticalSpacing(4)
+        for element, hint in hints.items():
+            entry = self.entries[element] = QLineEdit(placeholderText=hint)
+            entry.setAccessibleName(element.name)
+            entry.setToolTip(plain_tip(element.doc))
+            line = row(entry)
+            if isinstance(element, mm.Buffer):
+                entry.setText(self.files.get(element, ""))
+                line.addWidget(
+                    flat_button("…", f"Choose a file for {element.name}", partial(self._browse, entry))
+                )
+            else:
+                entry.setText(self.session.settings.get(element, ""))
+            entry.textChanged.connect(partial(self._remember, element))
+            entry.returnPressed.connect(self.run_requested)
+            form.addRow(text_label(element.name[:40]), line)
+        page.setLayout(form)
+        self.form.setWidget(page)
+        self.form.setFixedHeight(min(page.sizeHint().height() + 2, 240))
+
+    def _remember(self, element: mm.Parameter | mm.Buffer, text: str) -> None:
+        if isinstance(element, mm.Buffer):
+            self.files[element] = text
+        else:
+            self.session.settings[element] = text
+            self.session.analyse()  # the byte counts on the diagram follow
+
+    def _browse(self, entry: QLineEdit) -> None:
+        if name := QFileDialog.getOpenFileName(self, "Choose Input", entry.text(), "NumPy array (*.npy)")[0]:
+            entry.setText(name)
+
+    def start(self) -> None:
+        """Runs the routine that is on the canvas."""
+        session, routine = self.session, self.session.routine
+        if self.client.running:
+            return
+        folder = session.path.parent if session.path else Path()
+        settings = {
+            p.name: text for p, text in session.settings.items() if p.eContainer() is routine and text.strip()
+        }
+        inputs = {
+            buffer.name: folder / Path(text.strip()).expanduser()
+            for buffer, text in self.files.items()
+            if buffer.eContainer() is routine and flow_of(buffer)[0] and text.strip()
+        }
+        name = routine.name if routine else ""
+        self._clear()
+        self.status.setText("Checking…")
+        content = session.snapshot().content
+        self.client.start(
+            RunOrder(content, session.path, session.target, self.device.currentText(), name, settings, inputs)
+        )
+        self._show_running(True)
+
+    def _show_running(self, running: bool) -> None:
+        self.progress.setVisible(running)
+        self.run_button.setEnabled(not running)
+        self.stop_button.setEnabled(running)
+        self.running_changed.emit(running)
+
+    def _print(self, text: str) -> None:
+        self.console.show()
+        self.console.moveCursor(QTextCursor.MoveOperation.End)
+        self.console.insertPlainText(text)
+
+    def _finish(self, report: RunReport | None) -> None:
+        self._show_running(False)
+        if report is None:
+            self.status.setText("Stopped.")
+        elif report.diagnostics:
+            more = f" (and {len(report.diagnostics) - 1} more in Problems)" * (len(report.diagnostics) > 1)
+            self.status.setText(f"Failed: {report.diagnostics[0].message[:600]}{more}")
+        else:
+            self.status.setText(_summary(report))
+            if report.files:
+                self._results().show_files(dict(report.files))
+        self.finished.emit(report.diagnostics if report else ())
+
+    def _results(self) -> Results:
+        if self.results is None:  # made late, because NumPy is slow to load
+            self.results = importlib.import_module("mdd_gpu.ui.panels.results").Results()
+            self.results.saved.connect(self.status.setText)
+            self.results.failed.connect(self._complain)
+            self._column.insertWidget(self._column.count() - 1, self.results, 1)
+        self.results.show()
+        return self.results
+
+    def _complain(self, text: str) -> None:
+        message_box(self, text)

@@ -1,0 +1,163 @@
+"""Small widgets that several panels use. None of them takes the user's text for markup."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPalette, QWheelEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMessageBox,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from mdd_gpu.ui.theme import plain_tip
+
+
+def text_label(text: str = "", *, faint: bool = False, bold: bool = False, wrap: bool = False) -> QLabel:
+    label = QLabel()
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setText(text)
+    label.setWordWrap(wrap)
+    if wrap:  # or one long word would widen the whole window
+        label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    if faint:
+        label.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+    if bold:
+        font = label.font()
+        font.setBold(True)
+        label.setFont(font)
+    return label
+
+
+def literal(text: str) -> str:
+    """For a button, tab or menu, where & marks a shortcut."""
+    return text.replace("&", "&&")
+
+
+def button(text: str, action: Callable[[], object]) -> QPushButton:
+    made = QPushButton(literal(text))
+    made.clicked.connect(lambda: action())  # noqa: PLW0108 (drops the signal's argument)
+    return made
+
+
+def _filled(layout: QBoxLayout, parts: tuple[QWidget | QLayout | None, ...], margin: int) -> None:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(6)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+
+
+def row(*parts: QWidget | QLayout | None, margin: int = 0) -> QHBoxLayout:
+    """None stands for space that stretches."""
+    _filled(layout := QHBoxLayout(), parts, margin)
+    return layout
+
+
+def column(*parts: QWidget | QLayout | None, margin: int = 0) -> QVBoxLayout:
+    _filled(layout := QVBoxLayout(), parts, margin)
+    return layout
+
+
+def clear(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+        elif inner := item.layout():
+            clear(inner)
+
+
+class Choice(QComboBox):
+    """A combo box that scrolling past does not change."""
+
+    def __init__(self, name: str, *items: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.addItems(items)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(5)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class Banner(QFrame):
+    """A question that can wait, above the work."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFrameShape(QFrame.Shape.StyledPanel)
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setAutoFillBackground(True)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        self.label = text_label(wrap=True)
+        self.buttons: dict[str, QPushButton] = {}
+        self._answers = row()
+        layout = row(self.label, self._answers, margin=6)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.hide()
+
+    def ask(self, text: str, answers: dict[str, Callable[[], object] | None]) -> None:
+        def answer(action: Callable[[], object] | None) -> Callable[[], None]:
+            def chosen() -> None:
+                self.hide()
+                if action:
+                    action()
+
+            return chosen
+
+        clear(self._answers)
+        self.label.setText(text)
+        self.buttons = {title: button(title, answer(action)) for title, action in answers.items()}
+        for each in self.buttons.values():
+            self._answers.addWidget(each)
+        self.show()
+
+
+def message_box(
+    parent: QWidget,
+    text: str,
+    buttons: QMessageBox.StandardButton = QMessageBox.StandardButton.Ok,
+    *,
+    informs: bool = False,
+) -> QMessageBox.StandardButton:
+    """Esc, and closing the box, mean Cancel where that is one of the buttons."""
+    box = QMessageBox(
+        QMessageBox.Icon.NoIcon if informs else QMessageBox.Icon.Warning, "mdd-gpu", "", buttons, parent
+    )
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(text)
+    if buttons & QMessageBox.StandardButton.Cancel:
+        box.setEscapeButton(QMessageBox.StandardButton.Cancel)
+    answer = QMessageBox.StandardButton(box.exec())
+    box.deleteLater()
+    return answer
+
+
+def flat_button(text: str, name: str, action: Callable[[], object] | None = None) -> QToolButton:
+    """`name` is what a screen reader and the tool tip say."""
+    made = QToolButton(autoRaise=True)
+    made.setText(literal(text))
+    made.setAccessibleName(name)
+    made.setToolTip(plain_tip(name))
+    if action:
+        made.clicked.connect(lambda: action())  # noqa: PLW0108
+    return made

@@ -1,0 +1,252 @@
+"""The model that is open, and everything that the views share: undo, the selection and the latest checks."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.metamodel import reflect
+from mdd_gpu.model.layout import Places
+from mdd_gpu.model.saving import dumps
+from mdd_gpu.model.tree import enclosing, keys, lineage
+from mdd_gpu.targets import DEFAULT_TARGET, target_names
+from mdd_gpu.ui.editing.transaction import Assignment, Operation, Placement, RefusedError, Transaction
+from mdd_gpu.ui.workers.clients import AnalystClient
+from mdd_gpu.ui.workers.messages import Answer, Question
+
+T = TypeVar("T")
+_PAUSE_MILLISECONDS = 200  # after the last edit, before the checks start
+_TYPING_SECONDS = 2.0  # keys that come sooner after each other are undone together
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The model's file at one moment, and the elements that its keys meant then."""
+
+    content: bytes = b""
+    keys: Mapping[mm.Element, str] = field(default_factory=dict)
+    elements: Mapping[str, mm.Element] = field(default_factory=dict)
+
+
+class _Command(QUndoCommand):
+    def __init__(self, session: Session, title: str, operations: list[Operation], typing: bool) -> None:
+        super().__init__(title.replace("&", "&&"))
+        self.session = session
+        self.operations = operations
+        self.typing = typing
+        self.time = time.monotonic()
+        self.is_applied = True
+
+    def id(self) -> int:
+        return 1 if self.typing else -1
+
+    def mergeWith(self, other: QUndoCommand) -> bool:
+        assert isinstance(other, _Command)
+        ours, theirs = self.operations[0], other.operations[0]
+        if not (isinstance(ours, Assignment) and isinstance(theirs, Assignment)):
+            return False
+        if (ours.element, ours.feature) != (
+            theirs.element,
+            theirs.feature,
+        ) or other.time - self.time > _TYPING_SECONDS:
+            return False
+        ours.new, self.time = theirs.new, other.time
+        return True
+
+    def redo(self) -> None:
+        for operation in () if self.is_applied else self.operations:
+            operation.apply(True)
+        self.is_applied = True
+        self.session.announce(self.operations)
+
+    def undo(self) -> None:
+        for operation in reversed(self.operations):
+            operation.apply(False)
+        self.is_applied = False
+        self.session.announce(self.operations)
+
+
+class Session(QObject):
+    opened = Signal()
+    changed = Signal(bool)  # whether nothing but prose or code changed
+    routine_shown = Signal()
+    selected = Signal()
+    analysed = Signal()
+    refused = Signal(str)
+    target_chosen = Signal(str)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.application = mm.Application()
+        self.places: Places = {}
+        self.path: Path | None = None
+        self.undo_stack = QUndoStack(self)
+        self.trail: list[mm.Routine] = []  # the routine on the canvas, after those that called it
+        self.selection: list[mm.Element] = []
+        self.targets = target_names()
+        self.target = DEFAULT_TARGET
+        self.settings: dict[mm.Parameter, str] = {}
+        self.answer = Answer()
+        self.answered_for = Snapshot()
+        self._snapshot: Snapshot | None = None
+        self._asked_for = Snapshot()
+        self._must_ask = False
+        self._watched_kernel: mm.Kernel | None = None
+        self._waiting: list[Callable[[], object]] = []
+        self.analyst = AnalystClient(self)
+        self.analyst.answered.connect(self._receive)
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MILLISECONDS)
+        self._pause.timeout.connect(self._ask)
+
+    def open(self, application: mm.Application, places: Places, path: Path | None) -> None:
+        self.application, self.places, self.path = application, places, path
+        self.undo_stack.clear()
+        self.trail, self.selection, self.settings = list(application.routines)[:1], [], {}
+        self.answer, self.answered_for, self._snapshot, self._waiting = Answer(), Snapshot(), None, []
+        self.opened.emit()
+        self.routine_shown.emit()
+        self.selected.emit()
+        self.analysed.emit()
+        self.analyse(now=True)
+
+    def close(self) -> None:
+        self._pause.stop()
+        self.analyst.close()
+
+    # Editing
+
+    def edit(self, title: str, action: Callable[[Transaction], T], *, typing: bool = False) -> T | None:
+        """Does `action` as one step of undo. If it fails, nothing of it stays."""
+        transaction = Transaction(self.application, self.places)
+        try:
+            result = action(transaction)
+        except RefusedError as refusal:
+            transaction.roll_back()
+            self.refused.emit(str(refusal))
+            return None
+        except BaseException:
+            transaction.roll_back()
+            raise
+        if transaction.operations:
+            self.undo_stack.push(_Command(self, title, transaction.operations, typing))
+        return result
+
+    def announce(self, operations: list[Operation]) -> None:
+        if not all(isinstance(operation, Placement) for operation in operations):
+            self._snapshot = None
+            self.analyse()
+        routine, selection = self.routine, self.selection
+        self.trail = [each for each in self.trail if self.holds(each)] or list(self.application.routines)[:1]
+        self.selection = [each for each in selection if self.holds(each)]
+        if self.routine is not routine:
+            self.routine_shown.emit()
+        self.changed.emit(all(map(_changes_only_text, operations)))
+        if self.selection != selection:
+            self.selected.emit()
+
+    def holds(self, element: mm.Element) -> bool:
+        return self.application in lineage(element)
+
+    # What is shown
+
+    @property
+    def routine(self) -> mm.Routine | None:
+        return self.trail[-1] if self.trail else None
+
+    def show_routine(self, routine: mm.Routine, *, called: bool = False) -> None:
+        if routine is self.routine:
+            return
+        if routine in self.trail:
+            del self.trail[self.trail.index(routine) + 1 :]
+        else:
+            self.trail = [*self.trail, routine] if called else [routine]
+        self.routine_shown.emit()
+        self.select([])
+        self.analyse(now=True)
+
+    def select(self, elements: Iterable[mm.Element]) -> None:
+        chosen = [element for element in dict.fromkeys(elements) if self.holds(element)]
+        if chosen and (routine := enclosing(chosen[0], mm.Routine)):
+            self.show_routine(routine)
+        if chosen != self.selection:
+            self.selection = chosen
+            self.selected.emit()
+
+    def choose_target(self, target: str) -> None:
+        if target != self.target:
+            self.target = target
+            self.target_chosen.emit(target)
+            self.analyse(now=True)
+
+    def watch_kernel(self, kernel: mm.Kernel | None) -> None:
+        if kernel is not self._watched_kernel:
+            self._watched_kernel = kernel
+            if kernel:
+                self.analyse()
+
+    # Checks and code, in the background
+
+    def snapshot(self) -> Snapshot:
+        if self._snapshot is None:
+            ids = keys(self.application)
+            self._snapshot = Snapshot(
+                dumps(self.application, ids), ids, {key: each for each, key in ids.items()}
+            )
+        return self._snapshot
+
+    @property
+    def is_current(self) -> bool:
+        """Whether `answer` is about the model as it is now."""
+        return not (self._must_ask or self.analyst.busy)
+
+    def when_current(self, action: Callable[[], object]) -> None:
+        if self.is_current:
+            action()
+        else:
+            self._waiting.append(action)
+            self._ask()
+
+    def analyse(self, *, now: bool = False) -> None:
+        self._must_ask = True
+        self._pause.start(0 if now else _PAUSE_MILLISECONDS)
+
+    def _ask(self) -> None:
+        if self.analyst.busy or not self._must_ask:
+            return
+        self._must_ask = False
+        asked = self._asked_for = self.snapshot()
+        routine, kernel = (
+            asked.keys.get(each, "") if each else "" for each in (self.routine, self._watched_kernel)
+        )
+        settings = {
+            each.name: text for each, text in self.settings.items() if each.eContainer() is self.routine
+        }
+        self.analyst.ask(Question(asked.content, self.path, self.target, routine, kernel, settings))
+
+    def _receive(self, answer: Answer) -> None:
+        if self.application in self._asked_for.keys:
+            self.answer, self.answered_for = answer, self._asked_for
+            self.analysed.emit()
+        if self._must_ask and not self._pause.isActive():
+            self._ask()
+        while self._waiting and self.is_current:
+            self._waiting.pop(0)()
+
+    def element_for(self, key: str) -> mm.Element | None:
+        """The element that the latest answer means, if it is still in the model."""
+        element = self.answered_for.elements.get(key)
+        return element if element and self.holds(element) else None
+
+
+def _changes_only_text(operation: Operation) -> bool:
+    return (
+        isinstance(operation, Assignment)
+        and reflect.features(type(operation.element))[operation.feature].multiline
+    )

@@ -1,0 +1,333 @@
+"""The main window: puts the panels together, and takes the user from one to another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QPoint, QPointF, QSettings, Qt, QThreadPool, QTimer
+from PySide6.QtGui import QCloseEvent, QCursor, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QToolTip, QWidget
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.model.diagnostics import Diagnostic
+from mdd_gpu.model.tree import describe, walk
+from mdd_gpu.ui.commands import Commands
+from mdd_gpu.ui.diagram.canvas import Canvas
+from mdd_gpu.ui.editing import catalogue, queries
+from mdd_gpu.ui.exports import Exports
+from mdd_gpu.ui.filing import Filing
+from mdd_gpu.ui.menus import Menus
+from mdd_gpu.ui.panels.body import BodyPanel
+from mdd_gpu.ui.panels.breadcrumbs import Breadcrumbs
+from mdd_gpu.ui.panels.generated import GeneratedCode
+from mdd_gpu.ui.panels.outline import Outline, look_of
+from mdd_gpu.ui.panels.palette import Option, Picker, SearchList
+from mdd_gpu.ui.panels.problems import Problems
+from mdd_gpu.ui.panels.properties import Properties
+from mdd_gpu.ui.panels.running import RunPanel
+from mdd_gpu.ui.panels.start import StartPage
+from mdd_gpu.ui.panels.widgets import Banner, column, text_label
+from mdd_gpu.ui.recovery import state_folder
+from mdd_gpu.ui.session import Session
+from mdd_gpu.ui.theme import apply_theme, plain_tip
+
+_Area = Qt.DockWidgetArea
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.settings = QSettings(str(state_folder() / "editor.ini"), QSettings.Format.IniFormat)
+        self.theme_name = str(self.settings.value("theme", "system"))
+        apply_theme(self.theme_name)
+        session = self.session = Session(self)
+        self.banner, self.start_page, self.picker = Banner(), StartPage(), Picker(self)
+        self.canvas, self.breadcrumbs = Canvas(session), Breadcrumbs(session)
+        self.palette_list, self.outline = SearchList("Search the palette"), Outline(session)
+        self.properties, self.body, self.problems = Properties(session), BodyPanel(session), Problems(session)
+        self.code, self.run_panel = GeneratedCode(session), RunPanel(session)
+        self.verdict = text_label()
+        self.commands = Commands(session, self.canvas.diagram)
+        self.filing = Filing(self, session, self.banner, self.settings)
+        self.exports = Exports(self.filing)
+        self.docks: dict[str, QDockWidget] = {}
+        self._arrange()
+        self.menus = Menus(self)
+        self._connect()
+        self._apply_toggles()
+        self.resize(1440, 900)
+        if isinstance(geometry := self.settings.value("geometry"), QByteArray):
+            self.restoreGeometry(geometry)
+        self.setAcceptDrops(True)
+        self.show_start_page()
+
+    @property
+    def has_model(self) -> bool:
+        return self.pages.currentWidget() is not self.start_page
+
+    def _arrange(self) -> None:
+        sheet, centre = QWidget(), QWidget()
+        self.pages = QStackedWidget()
+        for widget, parts in ((sheet, (self.breadcrumbs, self.canvas)), (centre, (self.banner, self.pages))):
+            widget.setLayout(layout := column(*parts))
+            layout.setSpacing(0)
+        self.pages.addWidget(sheet)
+        self.pages.addWidget(self.start_page)
+        self.pages.setMinimumSize(240, 160)
+        self.setCentralWidget(centre)
+        self.statusBar().addPermanentWidget(self.verdict)
+        self.setCorner(Qt.Corner.BottomLeftCorner, _Area.LeftDockWidgetArea)
+        self.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        self.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        panels: dict[str, tuple[QWidget, QWidget]] = {
+            "Palette": (self.palette_list, self.palette_list.search),
+            "Model": (self.outline, self.outline),
+            "Properties": (self.properties, self.properties.scroller),
+            "Code": (self.code, self.code.text),
+            "Run Panel": (self.run_panel, self.run_panel.run_button),
+            "Body": (self.body, self.body.text),
+            "Problems": (self.problems, self.problems.list),
+        }
+        for name, (panel, focus) in panels.items():
+            dock = self.docks[name] = QDockWidget(name.removesuffix(" Panel"), self)
+            dock.setObjectName(name)
+            dock.setWidget(panel)
+            dock.setFocusProxy(focus)
+
+    def reset_panels(self) -> None:
+        docks = list(self.docks.values())
+        palette, model, properties, code, run, body, problems = docks
+        areas = (
+            [_Area.LeftDockWidgetArea] * 2
+            + [_Area.RightDockWidgetArea] * 3
+            + [_Area.BottomDockWidgetArea] * 2
+        )
+        for dock, area in zip(docks, areas, strict=True):
+            dock.setFloating(False)
+            self.addDockWidget(area, dock)
+            dock.show()
+        self.tabifyDockWidget(properties, code)
+        self.tabifyDockWidget(code, run)
+        properties.raise_()
+        width, height = self.width(), self.height()
+        self.resizeDocks(
+            [palette, properties, body, problems],
+            [width * n // 100 for n in (15, 27, 42, 16)],
+            Qt.Orientation.Horizontal,
+        )
+        self.resizeDocks(
+            [palette, model, body], [height * n // 100 for n in (50, 40, 26)], Qt.Orientation.Vertical
+        )
+
+    def _connect(self) -> None:
+        session, filing, canvas = self.session, self.filing, self.canvas
+        session.opened.connect(self._show_editor)
+        session.refused.connect(self._explain_refusal)
+        session.undo_stack.cleanChanged.connect(self._show_title)
+        self._palette_later = QTimer(self, singleShot=True, interval=120)
+        self._palette_later.timeout.connect(self._fill_palette)
+        session.changed.connect(lambda only_text: only_text or self._palette_later.start())
+        session.routine_shown.connect(self._fill_palette)
+        filing.filed.connect(self._show_title)
+        filing.said.connect(self.say)
+        filing.about_to_save.connect(self.properties.commit)
+        self.start_page.new_requested.connect(filing.new)
+        self.start_page.open_requested.connect(filing.ask_and_open)
+        self.start_page.example_chosen.connect(filing.open_example)
+        self.start_page.file_chosen.connect(filing.open)
+        canvas.activated.connect(self.activate)
+        canvas.add_requested.connect(self.quick_add)
+        canvas.entry_dropped.connect(self._drop_entry)
+        for view in (canvas, self.outline):
+            view.customContextMenuRequested.connect(
+                lambda at, view=view: self.menus.context.popup(view.mapToGlobal(at))
+            )
+        self.palette_list.chosen.connect(self._add)
+        self.outline.picked.connect(canvas.reveal)
+        self.code.picked.connect(self.go_to)
+        self.problems.chosen.connect(self._go_to_problem)
+        self.problems.counted.connect(self._show_verdict)
+        self.run_panel.run_requested.connect(self.run)
+        self.run_panel.finished.connect(self.problems.show_run)
+
+    # The two pages
+
+    def show_start_page(self) -> None:
+        self.start_page.fill(self.filing.recent())
+        self.pages.setCurrentWidget(self.start_page)
+        for widget in (*self.docks.values(), self.menus.tool_bar):
+            widget.hide()
+        self.menus.enable(False)
+        self.start_page.new_button.setFocus()
+        self.setWindowTitle("mdd-gpu")
+
+    def _show_editor(self) -> None:
+        if not self.has_model:
+            self.pages.setCurrentIndex(0)
+            self.menus.tool_bar.show()
+            self.reset_panels()
+            if isinstance(state := self.settings.value("panels"), QByteArray):
+                self.restoreState(state)
+            self.menus.enable(True)
+        self.canvas.setFocus()
+
+    def _show_title(self) -> None:
+        self.setWindowTitle(f"{self.filing.title.replace('[*]', '[*][*]')}[*] – mdd-gpu")
+        self.setWindowModified(self.filing.is_modified)
+
+    def _show_verdict(self, errors: int, warnings: int) -> None:
+        counts = [f"{n} {word}{'s' * (n > 1)}" for n, word in ((errors, "error"), (warnings, "warning")) if n]
+        self.verdict.setText(
+            ", ".join(counts) or ("No problems" if self.session.answered_for.content else "Checking…")
+        )
+        self.docks["Problems"].setWindowTitle(f"Problems ({errors + warnings})" if counts else "Problems")
+
+    def say(self, text: str) -> None:
+        self.statusBar().showMessage(text, 8000)
+
+    def _explain_refusal(self, text: str) -> None:
+        self.say(text)
+        focus = self.focusWidget()
+        near = (
+            focus.mapToGlobal(focus.rect().bottomLeft()) if focus and focus.height() < 60 else QCursor.pos()
+        )
+        QToolTip.showText(near, plain_tip(text), self)
+
+    # Going places
+
+    def perform(self, action: Callable[[], object]) -> None:
+        """Every menu action comes through here, after what is being typed has reached the model."""
+        self.properties.commit()
+        action()
+
+    def show_dock(self, name: str, *, focus: bool = False) -> None:
+        self.docks[name].show()
+        self.docks[name].raise_()
+        if focus:
+            self.docks[name].setFocus()
+
+    def go_to(self, element: mm.Element) -> None:
+        self.session.select([element])
+        self.canvas.reveal(element)
+
+    def go_back(self) -> None:
+        if len(self.session.trail) > 1:
+            self.session.show_routine(self.session.trail[-2])
+
+    def _go_to_problem(self, problem: Diagnostic) -> None:
+        if element := self.session.element_for(problem.element):
+            self.go_to(element)
+            if problem.body_line:
+                self.show_dock("Body")
+                self.body.go_to(problem.body_line, problem.column)
+            else:
+                self.show_dock("Properties")
+
+    def activate(self, element: mm.Element) -> None:
+        self.session.select([element])
+        if isinstance(element, mm.Call) and element.routine:
+            self.session.show_routine(element.routine, called=True)
+        elif self.body.element and not isinstance(element, mm.Buffer):
+            self.show_dock("Body", focus=True)
+        else:
+            self.rename()
+
+    def rename(self) -> None:
+        self.show_dock("Properties")
+        self.properties.focus_name()
+
+    def find_element(self) -> None:
+        def options() -> Iterator[Option]:
+            for element in walk(self.session.application):
+                if not isinstance(element, mm.Binding):
+                    code = queries.code_feature(element)
+                    also = element.doc + (getattr(element, code.name) if code else "")
+                    yield Option(describe(element), look_of(element), element, also=also)
+
+        at = self.canvas.mapToGlobal(QPoint((self.canvas.width() - self.picker.width()) // 2, 12))
+        self.picker.pop_up("Find a name, a note or code", options(), at, self._found)
+
+    def _found(self, element: object) -> None:
+        assert isinstance(element, mm.Element)
+        self.go_to(element)
+        self.canvas.setFocus()
+
+    def run(self) -> None:
+        self.properties.commit()
+        self.show_dock("Run Panel")
+        self.run_panel.start()
+
+    # Adding
+
+    def _options(self) -> list[Option]:
+        return [Option(e.title, e.look, e, e.group, e.help, e.help) for e in self.commands.entries()]
+
+    def _fill_palette(self) -> None:
+        self.palette_list.offer(self._options())
+
+    def _add(self, entry: object, at: QPointF | None = None) -> None:
+        assert isinstance(entry, catalogue.Entry)
+        if element := self.commands.add(entry, at):
+            self.show_dock("Properties")
+            self.canvas.setFocus()
+            self.canvas.reveal(element)
+
+    def _drop_entry(self, title: str, at: QPointF) -> None:
+        if entry := next((each for each in self.commands.entries() if each.title == title), None):
+            self._add(entry, at)
+
+    def quick_add(self, position: QPoint | None = None) -> None:
+        """At the pointer if that is over the canvas, and otherwise after the selection."""
+        port = self.canvas.viewport()
+        if position is None and port.underMouse():
+            position = port.mapFromGlobal(QCursor.pos())
+        at = None if position is None else self.canvas.mapToScene(position)
+        corner = port.mapToGlobal(position or port.rect().center())
+        self.picker.pop_up("Add", self._options(), corner, lambda entry: self._add(entry, at))
+
+    # Preferences, and the window's own events
+
+    def is_on(self, setting: str) -> bool:
+        return str(self.settings.value(setting, "on")) == "on"
+
+    def toggle(self, setting: str) -> None:
+        self.settings.setValue(setting, "off" if self.is_on(setting) else "on")
+        self._apply_toggles()
+
+    def _apply_toggles(self) -> None:
+        self.canvas.snap, self.canvas.minimap.wanted = self.is_on("snap"), self.is_on("minimap")
+        self.canvas.minimap.follow()
+
+    def choose_theme(self, name: str) -> None:
+        self.theme_name = name
+        self.settings.setValue("theme", name)
+        apply_theme(name)
+        self.start_page.fill(self.filing.recent())
+        self.canvas.refresh()
+        self.outline.rebuild()
+        self._fill_palette()
+        for text in (self.body.text, self.code.text):
+            text.highlighter.rehighlight()
+        self.session.analysed.emit()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()[:1]))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.filing.open(Path(event.mimeData().urls()[0].toLocalFile()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.filing.may_close():
+            event.ignore()
+            return
+        self.settings.setValue("geometry", self.saveGeometry())
+        if self.has_model:
+            self.settings.setValue("panels", self.saveState())
+        self.settings.sync()
+        QThreadPool.globalInstance().waitForDone()  # a result may be being saved
+        self.run_panel.client.close()
+        self.session.close()
+        self.filing.close()
+        self.session.undo_stack.blockSignals(True)  # it empties itself after the widgets are gone
+        event.accept()

@@ -1,0 +1,1 @@
+"""Checks and runs happen in other processes, where they can neither stall nor crash the editor."""

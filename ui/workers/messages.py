@@ -1,0 +1,87 @@
+"""What passes between the editor and its worker processes. Elements are named by their keys."""
+
+from __future__ import annotations
+
+import pickle
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from mdd_gpu.model.diagnostics import Diagnostic
+
+HEADER = struct.Struct("<Q")  # the length of the pickle that follows
+PROGRESS_MARK = "\x01"
+
+
+def framed(message: object) -> bytes:
+    content = pickle.dumps(message)
+    return HEADER.pack(len(content)) + content
+
+
+@dataclass(frozen=True)
+class Question:
+    model: bytes
+    path: Path | None
+    target: str
+    routine: str = ""
+    kernel: str = ""  # whose registers and occupancy are wanted
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+class Ghost(NamedTuple):
+    """An inferred copy. It comes before a step, or with no `before` at the end of the owner's list."""
+
+    buffer: str
+    to: str
+    size: int | None
+    owner: str
+    feature: str
+    before: str
+
+
+class Mark(NamedTuple):
+    """From this step or ghost on, the buffer is up to date on these sides."""
+
+    buffer: str
+    at: str | Ghost  # the routine's key stands for its start
+    sides: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Traffic:
+    ghosts: tuple[Ghost, ...] = ()
+    marks: tuple[Mark, ...] = ()
+    sizes: Mapping[str, int] = field(default_factory=dict)  # the bytes of each buffer
+    idle_transfers: tuple[str, ...] = ()  # Transfer steps that copy nothing
+
+
+@dataclass(frozen=True)
+class Answer:
+    diagnostics: tuple[Diagnostic, ...] = ()
+    traffic: Traffic = Traffic()
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    spans: Mapping[str, tuple[tuple[str, int, int], ...]] = field(
+        default_factory=dict
+    )  # key, first, last line
+    resources: str = ""
+
+
+@dataclass(frozen=True)
+class RunOrder:
+    model: bytes
+    path: Path | None
+    target: str
+    device: str
+    routine: str
+    settings: Mapping[str, str]
+    inputs: Mapping[str, Path]
+
+
+@dataclass(frozen=True)
+class RunReport:
+    diagnostics: tuple[Diagnostic, ...] = ()
+    device: str = ""
+    files: Mapping[str, Path] = field(default_factory=dict)
+    statistics: Mapping[str, float] = field(default_factory=dict)

@@ -1,0 +1,49 @@
+"""The process for one run. Its argument is a folder with the order in it, where it leaves the report."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import sys
+import threading
+from pathlib import Path
+
+from mdd_gpu.checks import check
+from mdd_gpu.model.diagnostics import MddError
+from mdd_gpu.model.loading import loads
+from mdd_gpu.run.runner import Request, run
+from mdd_gpu.ui.workers.messages import PROGRESS_MARK, RunOrder, RunReport
+
+
+def carry_out(order: RunOrder, folder: Path) -> RunReport:
+    request = Request(order.target, order.device, order.routine, order.settings, order.inputs)
+    try:
+        document = loads(order.model, order.path)
+        program = check(document).require_ok()
+        result = run(document, program, request, folder, lambda text: print(PROGRESS_MARK + text, flush=True))
+    except MddError as error:
+        return RunReport(tuple(each for each in error.diagnostics if each.severity == "error"))
+    return RunReport(
+        (), result.device, {buffer.name: path for buffer, path in result.files.items()}, result.statistics
+    )
+
+
+def _end_with_the_editor(line: int) -> None:
+    """The editor closes our input to stop the run, and it closes by itself if the editor dies."""
+    os.read(line, 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def main() -> None:
+    os.setsid()
+    threading.Thread(target=_end_with_the_editor, args=[os.dup(0)], daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    folder = Path(sys.argv[1])
+    (folder / "run").mkdir()
+    report = carry_out(pickle.loads((folder / "order").read_bytes()), folder / "run")
+    (folder / "report").write_bytes(pickle.dumps(report))
+
+
+if __name__ == "__main__":
+    main()
