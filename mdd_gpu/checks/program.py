@@ -170,8 +170,9 @@ class Call(Invocation):
 
 @dataclass(frozen=True, eq=False)
 class Initialize(Step):
+    """Gives a buffer its first contents, on the side of each access."""
+
     buffer: Buffer
-    side: Side
     zero: bool
 
 
@@ -323,9 +324,9 @@ def first_sides(steps: Iterable[Step]) -> dict[Buffer, Side]:
     return found
 
 
-def initializing(buffer: Buffer, side: Side, *, zero: bool) -> Initialize:
-    access = Access(buffer, side, reads=False, writes=True)
-    return Initialize(buffer.key, "", "", (access,), buffer, side, zero)
+def initializing(buffer: Buffer, sides: Iterable[Side], *, zero: bool) -> Initialize:
+    accesses = tuple(Access(buffer, side, reads=False, writes=True) for side in sides)
+    return Initialize(buffer.key, "", "", accesses, buffer, zero)
 
 
 def host_reads(buffers: Mapping[str, Buffer], *expressions: Expr | None) -> tuple[Access, ...]:

@@ -56,11 +56,7 @@ class _RoutineResolver:
         steps = self.steps(self.routine.steps, scope_of(self.parameters))
         first = ir.first_sides(steps)
         starts = tuple(
-            ir.initializing(
-                buffer,
-                first.get(buffer, ir.HOST) if buffer.starts_as_zero and not buffer.is_constant else ir.HOST,
-                zero=buffer.starts_as_zero,
-            )
+            self.start_of(buffer, first.get(buffer, ir.HOST))
             for buffer in self.buffers.values()
             if buffer.initializer.strip() and not buffer.reads
         )
@@ -76,6 +72,12 @@ class _RoutineResolver:
         return ir.Routine(
             *self.values.part(self.routine), self.explicit, self.parameters, buffers, starts + steps, homes
         )
+
+    def start_of(self, buffer: ir.Buffer, first_side: ir.Side) -> ir.Initialize:
+        """An initialiser runs on the host. Zeros need no copy: they are made where they are wanted."""
+        if not buffer.starts_as_zero or buffer.is_constant:
+            return ir.initializing(buffer, [ir.HOST], zero=buffer.starts_as_zero)
+        return ir.initializing(buffer, ir.SIDES if self.explicit else [first_side], zero=True)
 
     def buffer(self, buffer: mm.Buffer) -> ir.Buffer:
         scope = scope_of(self.parameters)

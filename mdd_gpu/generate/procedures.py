@@ -113,9 +113,9 @@ class ProcedureBuilder:
                 key, doc, host, device, step.to == ir.DEVICE, self.symbols.constants.get(step.buffer)
             )
         elif isinstance(step, ir.Initialize) and step.zero:
-            on_device = step.side == ir.DEVICE
-            shape = () if on_device else self.shape(step.buffer)
-            yield view.Zero(key, doc, self.storage_name(step.buffer, step.side), on_device, shape)
+            for side in (access.side for access in step.accesses):
+                shape = () if side == ir.DEVICE else self.shape(step.buffer)
+                yield view.Zero(key, doc, self.storage_name(step.buffer, side), side == ir.DEVICE, shape)
         elif isinstance(step, ir.Initialize):
             yield self.initialization(step.buffer)
         elif isinstance(step, ir.Swap):

@@ -52,12 +52,12 @@ def _zero_fills(routine: ir.Routine, homes: Mapping[ir.Buffer, ir.Side]) -> Iter
         if buffer.reads or not needed:
             continue
         if buffer.is_constant:
-            yield ir.initializing(buffer, ir.HOST, zero=True)
+            yield ir.initializing(buffer, [ir.HOST], zero=True)
             if routine.explicit and ir.DEVICE in needed:
                 yield copying(buffer, ir.DEVICE)
         else:
             sides = needed if routine.explicit else [first.get(buffer, needed[0])]
-            yield from (ir.initializing(buffer, side, zero=True) for side in sides)
+            yield ir.initializing(buffer, sides, zero=True)
 
 
 def _finish(
@@ -85,6 +85,11 @@ def _as_drawn(steps: Sequence[ir.Step], bits: Bits, needs: Needs) -> tuple[ir.St
             unchanged = step.buffer.is_constant or (step.buffer.reads and not step.buffer.writes)
             if step.to == ir.DEVICE or not unchanged:
                 planned.append(copying(step.buffer, step.to, step))
+        elif isinstance(step, ir.Initialize):
+            if wanted := [
+                each for each in step.accesses if needs.after[step] & bits.one(step.buffer, each.side)
+            ]:
+                planned.append(replace(step, accesses=tuple(wanted)))
         elif isinstance(step, ir.Swap):
             needed = bits.sides(needs.after[step], step.first) + bits.sides(needs.after[step], step.second)
             planned.append(replace(step, sides=tuple(side for side in ir.SIDES if side in needed)))

@@ -6,7 +6,14 @@ import pytest
 from mdd_gpu import plan
 from mdd_gpu.checks import check
 from mdd_gpu.checks import program as ir
+from mdd_gpu.checks.checker import resolve
+from mdd_gpu.checks.report import Report
 from mdd_gpu.model import expressions as ex
+from mdd_gpu.model.loading import Document
+from mdd_gpu.model.tree import keys
+from mdd_gpu.ui.editing.fixes import make_explicit
+from mdd_gpu.ui.editing.transaction import Transaction
+from mdd_gpu.ui.workers.traffic import traffic_of
 from support.models import document, model
 from support.random_models import OPERATIONS, SIZE, Generator
 from support.running import run_model
@@ -43,7 +50,10 @@ class TwoMemories:
         self.memory[y] = OPERATIONS[name][2](self.memory[x], self.memory[y])
 
     def initialize(self, step):
-        self.memory[step.buffer, step.side] = np.full(SIZE, int(step.buffer.initializer or 0), np.uint32)
+        for access in step.accesses:
+            self.memory[step.buffer, access.side] = np.full(
+                SIZE, int(step.buffer.initializer or 0), np.uint32
+            )
 
     def copy(self, step):
         assert step.buffer.writes or self.homes.get(step.buffer) != step.to, "the caller's input is const"
@@ -76,12 +86,27 @@ class TwoMemories:
         pass
 
 
-@pytest.mark.parametrize("passes", [plan.PASSES, ()], ids=["optimised", "plain"])
+def with_explicit_transfers(application):
+    """Callees first, because making one explicit changes where its callers hand data over."""
+    for routine in application.routines:
+        ids = keys(application)
+        resolved = next(
+            each for each in resolve(Report(Document(application))).routines if each.key == ids[routine]
+        )
+        make_explicit(
+            Transaction(application, {}), routine, traffic_of(resolved, {}), {k: e for e, k in ids.items()}
+        )
+    return application
+
+
+@pytest.mark.parametrize("form", ["optimised", "plain", "explicit"])
 @pytest.mark.parametrize("seed", range(4))
-def test_plans_keep_the_meaning(seed, passes):
+def test_plans_keep_the_meaning(seed, form):
     generator = Generator(seed)
-    made = [generator.make(f"r{number}") for number in range(150)]
-    whole = plan.make_plan(check(document(model(*(routine for routine, _ in made)))).require_ok(), passes)
+    made = [generator.make(f"r{number}") for number in range(25 if form == "explicit" else 150)]
+    application = model(*(routine for routine, _ in made))
+    opened = document(with_explicit_transfers(application) if form == "explicit" else application)
+    whole = plan.make_plan(check(opened).require_ok(), () if form == "plain" else plan.PASSES)
     for procedure, (_, meaning) in zip([p for p in whole.procedures if p.is_public], made, strict=True):
         a, b, c = ((buffer, "host") for buffer in procedure.routine.interface)
         for p in (0, 1, 3):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from PySide6.QtCore import QEvent, QStringListModel, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QKeySequence, QTextCharFormat, QTextCursor
+from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QCompleter, QTextEdit, QToolTip, QWidget
 
 from mdd_gpu import metamodel as mm
@@ -14,7 +14,7 @@ from mdd_gpu.model.diagnostics import Diagnostic
 from mdd_gpu.model.tree import describe, lineage
 from mdd_gpu.ui.editing import queries, scope
 from mdd_gpu.ui.panels.code_text import CodeText, utf16_length
-from mdd_gpu.ui.panels.widgets import column, text_label
+from mdd_gpu.ui.panels.widgets import column, is_undo_shortcut, text_label
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import plain_tip, theme
 
@@ -47,10 +47,7 @@ class BodyText(CodeText):
         self.insertPlainText(name[len(self._word_so_far()) :])
 
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):  # noqa: SIM102
-            if event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo):
-                return False  # leave them to the window
-        return super().event(event)
+        return not is_undo_shortcut(event) and super().event(event)
 
     def viewportEvent(self, event: QEvent) -> bool:
         if not isinstance(event, QHelpEvent):

@@ -13,7 +13,7 @@ from mdd_gpu.model.types import SCALARS
 from mdd_gpu.ui.editing import connections, queries
 from mdd_gpu.ui.editing.renaming import assign
 from mdd_gpu.ui.editing.transaction import Transaction
-from mdd_gpu.ui.panels.widgets import Choice
+from mdd_gpu.ui.panels.widgets import Choice, is_undo_shortcut
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import plain_tip
 
@@ -58,7 +58,8 @@ class Field(QObject):
     def eventFilter(self, _watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.FocusOut:
             self.commit()
-        return False
+        # With nothing typed since the last commit, undo is the window's.
+        return is_undo_shortcut(event) and self.entered() == self.shown
 
 
 class LineField(Field):

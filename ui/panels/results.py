@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import io
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib import recfunctions
 from PySide6.QtCore import (
     QAbstractTableModel,
     QBuffer,
@@ -155,16 +154,20 @@ class _Picture(QWidget):
             )
 
 
+def _flat(value: Any) -> Iterator[object]:
+    if isinstance(value, np.ndarray | np.void):
+        for part in value:
+            yield from _flat(part)
+    else:
+        yield value
+
+
 def as_csv(array: Array) -> bytes:
-    table = recfunctions.structured_to_unstructured(array.reshape(-1), object) if array.dtype.names else array
+    """A line for each row of a matrix, and otherwise for each element."""
     rows = (
-        table.reshape(math.prod(table.shape[:-1]), table.shape[-1])
-        if table.ndim > 1
-        else table.reshape(-1, 1)
+        array.reshape(math.prod(array.shape[:-1]), array.shape[-1]) if array.ndim > 1 else array.reshape(-1)
     )
-    text = io.StringIO()
-    text.writelines(",".join(map(format_number, values)) + "\n" for values in rows)
-    return text.getvalue().encode()
+    return "".join(",".join(map(format_number, _flat(values))) + "\n" for values in rows).encode()
 
 
 class Results(QWidget):

@@ -80,6 +80,8 @@ class _Tracer:
                 self.block(step.then_steps, other, step.key, "thenSteps")
                 self.block(step.else_steps, state, step.key, "elseSteps")
                 state.update({buffer: sides & state.get(buffer, sides) for buffer, sides in other.items()})
+            elif isinstance(step, ir.Initialize):
+                self.mark(state, step.buffer, at, *(access.side for access in step.accesses))
             elif type(step) is not ir.Step:  # that is a step with an error
                 for access in step.accesses:
                     if access.writes:

@@ -1,0 +1,203 @@
+import os
+import sys
+
+import pytest
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.model.examples import blank_application
+from mdd_gpu.ui.editing import queries
+from support.editor import LEFT, PLAIN
+from support.models import kernel, launch, loop, model, routine, task
+from support.tools import ROOT, need, shell
+
+CONTROL = Qt.KeyboardModifier.ControlModifier
+
+
+def test_saxpy_from_an_empty_window(user):
+    user.draw_saxpy()
+    assert user.ghosts() == [("x", "to GPU 3.91 KiB"), ("y", "to GPU 3.91 KiB"), ("z", "to CPU 3.91 KiB")]
+    while user.session.undo_stack.canUndo():
+        user.press("Ctrl+Z")
+    assert (user.session.application.kernels, user.window.isWindowModified()) == ([], False)
+
+
+@pytest.mark.parametrize("scale", ["1", "1.5"])
+def test_saxpy_in_a_real_window(scale):
+    need("xvfb-run")
+    script = """
+from mdd_gpu.ui.application import create_application
+from mdd_gpu.ui.window import Window
+from support.editor import User
+application, window = create_application(), Window()
+window.show()
+window.activateWindow()
+user = User(window)
+user.wait_for(window.isActiveWindow)
+user.draw_saxpy()
+window.session.undo_stack.setClean()
+print(application.platformName(), window.grab().width() / window.width(), window.close())
+"""
+    environment = {
+        **os.environ,
+        "QT_QPA_PLATFORM": "xcb",
+        "QT_SCALE_FACTOR": scale,
+        "PYTHONPATH": str(ROOT / "tests"),
+    }
+    done = shell(
+        "xvfb-run", "-a", "-s", "-screen 0 2400x1500x24", sys.executable, "-c", script, env=environment
+    )
+    assert (done.stdout, "Traceback" in done.stderr) == (f"xcb {float(scale)} True\n", False)
+
+
+def two_steps():
+    """The consumer comes first, and nothing joins them."""
+    consume = kernel("consume", "in float32 t[n]; out float32 z[n]")
+    produce = kernel("produce", "in float32 x[n]; out float32 t[n]")
+    members = "int64 n = 8; input float32 x[n] = i; input int32 k[n] = i; output float32 z[n]"
+    return model(routine("f", members, launch(consume, t=None), launch(produce, t=None)))
+
+
+def test_connecting_a_producer_to_a_consumer_puts_them_in_order(user):
+    user.open(two_steps())
+    consume, produce = user.session.routine.steps
+    lit = []
+    user.drag(
+        user.port(produce, "t"),
+        user.port(consume, "t"),
+        lambda: lit.append(user.diagram.nodes[consume].accents.lit),
+    )
+    assert lit == [{0}]
+    assert (user.order(), user.problems()) == (["produce", "consume"], [])
+    assert user.find(mm.Buffer, "t").role is mm.Role.TEMPORARY
+
+
+def test_only_buffers_that_fit_light_up_and_escape_cancels(user):
+    user.open(two_steps())
+    before, lit = user.content(), []
+
+    def look_and_cancel():
+        lit.extend(each.name for each in user.session.routine.buffers if user.diagram.nodes[each].accents.lit)
+        user.press("Esc")
+
+    user.drag(user.port(user.find(mm.Launch), "t"), user.title(user.find(mm.Buffer, "x")), look_and_cancel)
+    assert (lit, user.content()) == (["x"], before)
+
+
+def test_dropping_a_connection_on_empty_canvas_makes_a_matching_buffer(user):
+    grow = kernel("grow", "in int16 a[rows]; out int16 b[2 * rows, columns]")
+    user.open(model(routine("f", "int64 n = 4; input int16 a[n + 1] = 0", launch(grow, b=None))))
+    step = user.find(mm.Launch)
+    user.drag(user.port(step, "b"), user.port(step, "b") + QPointF(330, 40))
+    made = user.find(mm.Buffer, "b")
+    assert (made.type, made.shape, made.role) == ("int16", "2 * (n + 1), columns", mm.Role.OUTPUT)
+    assert user.problems() == []
+
+
+def test_dragging_a_buffer_to_a_kernel_gives_it_a_port_and_a_connection_can_be_deleted(user):
+    user.open(two_steps())
+    step = user.find(mm.Launch)
+    user.drag(user.handle(user.find(mm.Buffer, "k")), user.title(step))
+    assert [(port.name, port.type) for port in step.kernel.ports][-1] == ("k", "int32")
+    user.click(user.port(step, "k") - QPointF(16, 0))
+    user.press("Del")
+    assert queries.sockets(step)[-1].buffer is None
+
+
+def test_steps_are_reordered_and_nested_by_mouse_and_keys(user):
+    user.open(model(routine("f", "", task("a", ""), task("b", ""), loop(count="2"))))
+    a, _, repeat = user.session.routine.steps
+    user.drag(user.title(a), user.title(repeat) + QPointF(0, 50))
+    assert (user.order(), user.order(repeat)) == (["b", "Loop"], ["a"])
+    user.press("Alt+Left", "Alt+Up", "Alt+Up")
+    assert user.order() == ["a", "b", "Loop"]
+    assert [user.node(step).look.number for step in user.session.routine.steps] == [1, 2, 3]
+    user.press("Down", "Alt+Right", "Ctrl+L")
+    assert (user.order(repeat), user.order(repeat.steps[0])) == (["Loop"], ["b"])
+
+
+def test_a_palette_entry_lands_where_it_is_dropped(user):
+    user.open("heat2d")
+    palette = user.window.palette_list.list
+    data = palette.mimeData(palette.findItems("Host task", Qt.MatchFlag.MatchExactly))
+    at = user.canvas.mapFromScene(user.title(user.find(mm.Swap)) - QPointF(0, 30))
+    for event in (QDragEnterEvent, QDropEvent):
+        QApplication.sendEvent(
+            user.canvas.viewport(), event(QPointF(at), Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+        )
+    assert [type(step) for step in user.find(mm.Loop).steps] == [mm.Launch, mm.HostTask, mm.Swap]
+
+
+def test_moving_snaps_aligning_aligns_and_automatic_layout_undoes_both(user):
+    user.open("saxpy")
+    x, y = user.find(mm.Buffer, "x"), user.find(mm.Buffer, "y")
+    home = (user.node(y).x, user.node(y).y)
+    user.drag(user.title(y), user.title(y) + QPointF(-21, -43))
+    assert (user.node(y).x % 8, user.node(y).y % 8, user.window.isWindowModified()) == (0, 0, True)
+    user.click(user.title(x), CONTROL)
+    user.window.menus.actions["Top"].trigger()
+    assert user.node(x).y == user.node(y).y != home[1]
+    user.press("Ctrl+Shift+L")
+    assert (user.node(y).x, user.node(y).y) == home
+
+
+def test_a_rectangle_selects_and_paste_brings_the_kernel_to_another_model(user):
+    user.open("dot")
+    first = user.node(user.find(mm.Launch))
+    user.drag(QPointF(first.middle, first.y - 20), QPointF(first.middle + 30, first.y + 10))
+    user.press("Ctrl+C")
+    user.open(blank_application("other"))
+    user.canvas.setFocus()
+    user.press("Ctrl+V")
+    application = user.session.application
+    assert [each.name for each in (*application.kernels, *application.functions)] == [
+        "partial_dots",
+        "block_sum",
+    ]
+    assert ([each.name for each in user.session.routine.buffers], user.problems()) == (
+        ["x", "y", "partial"],
+        [],
+    )
+    user.press("Ctrl+D")
+    assert (user.order(), len(application.kernels)) == (["partial_dots"] * 2, 1)
+
+
+def test_a_call_opens_its_routine_and_breadcrumbs_lead_back(user):
+    user.open("conjugate_gradient")
+    user.double_click(user.title(user.find(mm.Call)))
+    crumbs = user.window.breadcrumbs
+    assert [button.text() for button in crumbs.buttons] == ["solve", "dot"]
+    user.push(crumbs.buttons[0])
+    assert user.session.routine.name == "solve"
+
+
+def test_one_action_makes_the_inferred_copies_explicit(user):
+    user.open("heat2d")
+    assert user.ghosts() == [("u", "to GPU 192 KiB"), ("u", "to CPU 192 KiB")]
+    user.press("Ctrl+T")
+    assert [type(step) for step in user.session.routine.steps] == [mm.Transfer, mm.Loop, mm.Transfer]
+    assert (user.ghosts(), user.problems()) == ([], [])
+
+
+def test_find_searches_code_and_notes(user):
+    user.open("conjugate_gradient")
+    user.press("Ctrl+F")
+    user.type("++*iter")
+    user.press("Return")
+    assert user.session.selection == [user.find(mm.HostTask)]
+    user.window.activateWindow()
+    user.add("note")
+    assert isinstance(user.session.selection[0], mm.Note)
+
+
+def test_the_minimap_shows_when_needed_and_moves_the_view(user):
+    user.open("conjugate_gradient")
+    minimap = user.canvas.minimap
+    assert not minimap.isVisible()
+    user.press(*["Ctrl+="] * 5)
+    before = user.canvas.mapToScene(0, 0)
+    user.qtbot.mouseClick(minimap, LEFT, pos=minimap.rect().bottomRight() * 0.9)
+    assert minimap.isVisible()
+    assert user.canvas.mapToScene(0, 0).y() > before.y() + 100
