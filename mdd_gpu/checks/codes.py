@@ -9,6 +9,7 @@ CODES = frozenset(
         "conflicting-ports",
         "constant-memory",
         "dangling-reference",
+        "discarded-data",
         "duplicate-name",
         "expression",
         "host-source",

@@ -19,8 +19,34 @@ def check_flow(report: Report, routine: ir.Routine) -> None:
 
     defined = Guarantees(routine.steps, inputs, define)
     _check_definitions(report, routine, bits, defined, _Possible(bits, routine.steps, inputs))
+    needs = Needs(bits, routine.steps, routine.homes, explicit=routine.explicit)
+    _check_discarded(report, routine, bits, needs)
     if routine.explicit:
-        _check_transfers(report, routine, bits, defined)
+        _check_transfers(report, routine, bits, defined, needs)
+
+
+def _check_discarded(report: Report, routine: ir.Routine, bits: Bits, needs: Needs) -> None:
+    """Whoever gives a buffer contents and binds it to an out port probably means to write only a part."""
+    given = {buffer: needs.at_start for buffer in routine.buffers if buffer.reads}
+    given |= {step.buffer: needs.after[step] for step in routine.steps if isinstance(step, ir.Initialize)}
+    lost = {buffer for buffer, needed in given.items() if not needed & bits.both(buffer)}
+    for step in ir.walk(routine.steps) if lost else ():
+        ports = (
+            step.kernel.ports
+            if isinstance(step, ir.Launch)
+            else step.ports
+            if isinstance(step, ir.HostTask)
+            else ()
+        )
+        if isinstance(step, ir.Invocation) and len(ports) == len(step.buffers):
+            for port, buffer in zip(ports, step.buffers, strict=True):
+                if buffer in lost and not port.reads:
+                    lost.remove(buffer)
+                    message = (
+                        f"what '{buffer.name}' starts with is lost, because '{port.name}' is an out port"
+                    )
+                    fix = report.setting(port.key, "direction", "inout", f"Make {port.name} inout")
+                    report.add(step.key, "discarded-data", message, severity="warning", fix=fix)
 
 
 def _reads(routine: ir.Routine, known: Guarantees) -> Iterator[tuple[ir.Step, ir.Access, int]]:
@@ -83,7 +109,9 @@ def _check_definitions(
             report.add(buffer.key, "never-written", "nothing writes this output")
 
 
-def _check_transfers(report: Report, routine: ir.Routine, bits: Bits, defined: Guarantees) -> None:
+def _check_transfers(
+    report: Report, routine: ir.Routine, bits: Bits, defined: Guarantees, needs: Needs
+) -> None:
     def move(step: ir.Step, state: int) -> int:
         if isinstance(step, ir.Swap):
             return bits.swapped(state, step)
@@ -114,13 +142,12 @@ def _check_transfers(report: Report, routine: ir.Routine, bits: Bits, defined: G
 
     steps = ir.walk(routine.steps)
     copies = [s for s in steps if isinstance(s, ir.Transfer) and defined.before[s] & bits.both(s.buffer)]
-    _check_needless(report, routine, bits, valid, copies)
+    _check_needless(report, bits, valid, needs, copies)
 
 
 def _check_needless(
-    report: Report, routine: ir.Routine, bits: Bits, valid: Guarantees, copies: Sequence[ir.Transfer]
+    report: Report, bits: Bits, valid: Guarantees, needs: Needs, copies: Sequence[ir.Transfer]
 ) -> None:
-    needs = Needs(bits, routine.steps, routine.homes, explicit=True)
     repeated = [step for step in copies if valid.before[step] & bits.one(step.buffer, step.to)]
     for step in copies:
         if step in repeated:

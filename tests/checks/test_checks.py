@@ -144,6 +144,8 @@ MISTAKES = [
     ("too-deep", "16 deep", lambda: f("", nested(17))),
 ]
 WARNINGS = [
+    ("discarded-data", "'y' is an out port", lambda: f(f"{XY} = 7", launch(copy()))),
+    ("discarded-data", "starts with", lambda: f(XY.replace("output", "inout"), launch(copy()))),
     ("needless-copy", "already up to date", lambda: f(XY, up(), up(), launch(copy()), down(), explicit=True)),
     ("needless-copy", "nothing reads", lambda: f("inout float32 x", up(), explicit=True)),
     ("never-written", "on some paths", lambda: f(XY, branch("n > 1", [launch(copy())]))),

@@ -150,13 +150,7 @@ def _settle_names(
     """Renames what would clash in its new owner. Returns the owner's own element for what it has already."""
 
     def namesakes(element: mm.Named, owner: mm.Element) -> dict[str, mm.Named]:
-        kinds = [(mm.Kernel,), (mm.Routine,), (mm.Struct, mm.Function), (mm.Typed,)]
-        kind = next(kind for kind in kinds if isinstance(element, kind))
-        return {
-            each.name: each
-            for each in children(owner)
-            if isinstance(each, kind) and isinstance(each, mm.Named)
-        }
+        return {each.name: each for each in queries.rivals(element, owner)}
 
     def is_same(ours: mm.Named, theirs: mm.Named) -> bool:
         if ours in selected or type(ours) is not type(theirs):

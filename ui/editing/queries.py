@@ -9,7 +9,7 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
 from mdd_gpu.model import lexer
-from mdd_gpu.model.tree import enclosing, lineage, siblings, walk
+from mdd_gpu.model.tree import children, enclosing, lineage, siblings, walk
 
 
 class Slot(NamedTuple):
@@ -177,3 +177,11 @@ def candidates(element: mm.Element, feature: Feature) -> list[mm.Element]:
         for member in getattr(container, held.name)
         if isinstance(member, cls)
     ]
+
+
+def rivals(element: mm.Element, owner: mm.Element) -> list[mm.Named]:
+    """The members of `owner` whose names `element` must not have."""
+    kinds = [(mm.Kernel,), (mm.Routine,), (mm.Struct, mm.Function)]
+    kind = next((kind for kind in kinds if isinstance(element, kind)), (mm.Typed,))
+    named = (each for each in children(owner) if isinstance(each, mm.Named))
+    return [each for each in named if isinstance(each, kind) and each is not element]

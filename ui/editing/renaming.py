@@ -12,7 +12,7 @@ from mdd_gpu.checks.names import name_problem
 from mdd_gpu.checks.report import Report
 from mdd_gpu.model import lexer
 from mdd_gpu.model.loading import Document
-from mdd_gpu.model.tree import children, describe, enclosing
+from mdd_gpu.model.tree import describe, enclosing
 from mdd_gpu.ui.editing import queries
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
 
@@ -45,14 +45,7 @@ def rename(edit: Transaction, element: mm.Element, new: str, feature: str = "nam
 def _rivals(element: mm.Element) -> list[mm.Named]:
     """What must not have the element's name."""
     owner = queries.routine_of(element) if isinstance(element, mm.Loop) else element.eContainer()
-    kinds = [(mm.Kernel,), (mm.Routine,), (mm.Struct, mm.Function), (mm.Typed, mm.Loop)]
-    kind = next((kind for kind in kinds if isinstance(element, kind)), ())
-    rivals = [each for each in children(owner) if isinstance(each, kind)] if owner else []
-    return [
-        each
-        for each in rivals
-        if each is not element and isinstance(each, mm.Named) and not isinstance(each, mm.Loop)
-    ]
+    return queries.rivals(element, owner) if owner else []
 
 
 def _check_name(edit: Transaction, element: mm.Element, new: str) -> None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from PySide6.QtCore import (
@@ -156,7 +156,7 @@ class _Picture(QWidget):
 
 def _flat(value: Any) -> Iterator[object]:
     if isinstance(value, np.ndarray | np.void):
-        for part in value:
+        for part in cast("Iterable[object]", value):
             yield from _flat(part)
     else:
         yield value
