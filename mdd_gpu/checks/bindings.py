@@ -83,7 +83,7 @@ class Binder:
             for extent, actual in zip(port.shape, buffer.shape, strict=True):
                 if isinstance(extent, ex.Name):
                     values.setdefault(extent.name, actual)
-        arguments = tuple(self._value(step, signature, each, values) for each in signature.parameters)
+        arguments = tuple(self._value(step, signature, each, values, scope) for each in signature.parameters)
         requirements: list[ir.Requirement] = []
         for port, (binding, buffer) in fitting.items():
             wanted = [ex.substitute(extent, values) for extent in port.shape]
@@ -148,18 +148,28 @@ class Binder:
         return found
 
     def _value(
-        self, step: mm.Step, signature: Signature, parameter: ir.Parameter, values: dict[str, ex.Expr]
+        self,
+        step: mm.Step,
+        signature: Signature,
+        parameter: ir.Parameter,
+        values: dict[str, ex.Expr],
+        scope: Scope,
     ) -> ex.Expr:
         """The argument for a parameter. Completes `values` with it."""
         name = parameter.name
         from_shape = any(parameter.reference in port.shape for port in signature.ports)
-        if name not in values and parameter.default is not None and not from_shape:
-            values[name] = ex.Literal(parameter.default)
+        if name not in values and from_shape:
+            values[name] = ex.INVALID  # the port that it would come from has been reported
         elif name not in values:
-            values[name] = ex.INVALID
-            if not from_shape:  # else the port that it would come from has been reported
-                fix = Fix(f"Pass a routine parameter {name}", "supply", self.report.keys[step], parameter.key)
+            values[name] = ex.INVALID if parameter.default is None else ex.Literal(parameter.default)
+            fix = Fix(f"Pass the routine's {name}", "supply", self.report.keys[step], parameter.key)
+            if parameter.default is None:
                 self.report.add(step, "missing-argument", f"parameter '{name}' has no value", fix=fix)
+            elif name in scope:
+                message = (
+                    f"parameter '{name}' takes its default, {parameter.default}, not the routine's value"
+                )
+                self.report.add(step, "missing-argument", message, severity="warning", fix=fix)
         try:
             return ex.convert(values[name], parameter.type, name)
         except ex.ExpressionError as error:

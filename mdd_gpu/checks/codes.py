@@ -11,6 +11,7 @@ CODES = frozenset(
         "dangling-reference",
         "discarded-data",
         "duplicate-name",
+        "endless-loop",
         "expression",
         "host-source",
         "incomplete",

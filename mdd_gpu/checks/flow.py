@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.dataflow import EVERYTHING, Bits, Guarantees, Needs
 from mdd_gpu.checks.report import Report
+from mdd_gpu.model import expressions as ex
 from mdd_gpu.model.diagnostics import Fix
 
 
@@ -21,13 +22,24 @@ def check_flow(report: Report, routine: ir.Routine) -> None:
     _check_definitions(report, routine, bits, defined, _Possible(bits, routine.steps, inputs))
     needs = Needs(bits, routine.steps, routine.homes, explicit=routine.explicit)
     _check_discarded(report, routine, bits, needs)
+    for loop in ir.walk(routine.steps):
+        if isinstance(loop, ir.Loop) and _never_ends(loop):
+            message = "it has no count, and nothing in it changes its condition"
+            report.add(loop.key, "endless-loop", message, severity="warning", feature="condition")
     if routine.explicit:
         _check_transfers(report, routine, bits, defined, needs)
 
 
+def _never_ends(loop: ir.Loop) -> bool:
+    if loop.count or not loop.condition or not ex.is_valid(loop.condition):
+        return False
+    changing = {loop.counter, *(buffer.name for buffer in ir.written_in(loop.steps))}
+    return not any(name.name in changing for name in ex.names_in(loop.condition))
+
+
 def _check_discarded(report: Report, routine: ir.Routine, bits: Bits, needs: Needs) -> None:
     """Whoever gives a buffer contents and binds it to an out port probably means to write only a part."""
-    given = {buffer: needs.at_start for buffer in routine.buffers if buffer.reads}
+    given = {buffer: needs.at_start for buffer in routine.buffers if buffer.reads and buffer.writes}
     given |= {step.buffer: needs.after[step] for step in routine.steps if isinstance(step, ir.Initialize)}
     lost = {buffer for buffer, needed in given.items() if not needed & bits.both(buffer)}
     for step in ir.walk(routine.steps) if lost else ():

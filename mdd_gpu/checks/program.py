@@ -244,6 +244,7 @@ class Facts:
     used: frozenset[str] = frozenset()  # of the names that its element declares
     calls: frozenset[str] = frozenset()  # the model's functions
     library: frozenset[str] = frozenset()  # names from C and CUDA
+    mixing: frozenset[str] = frozenset()  # those of them that it gives integers or mixed types
     macros: tuple[str, ...] = ()  # that it defines
     shared_bytes: int = 0  # that it declares
 

@@ -8,13 +8,8 @@ from mdd_gpu.checks import program as ir
 from mdd_gpu.model.types import Type
 
 
-def element(of: Type, side: ir.Side) -> str:
-    """Host arrays use the fixed-width names for 64 bits, so that a caller's `int64_t *` needs no cast."""
-    return f"{of.name}_t" if side == ir.HOST and of.name in ("int64", "uint64") else of.c
-
-
-def pointer(port: ir.Port, name: str, side: ir.Side) -> str:
-    return f"{'' if port.writes else 'const '}{element(port.type, side)} *{name}"
+def pointer(port: ir.Port, name: str) -> str:
+    return f"{'' if port.writes else 'const '}{port.type.c} *{name}"
 
 
 def array(of: Type, name: str, shape: Iterable[int]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mdd_gpu.cli.common import load_checked, say
 from mdd_gpu.model.diagnostics import failure
-from mdd_gpu.model.files import write_atomically
+from mdd_gpu.model.files import is_stream, write_atomically
 from mdd_gpu.run.arrays import describe_array, load_array
 from mdd_gpu.run.runner import Request, run
 
@@ -30,11 +30,13 @@ def main(options: argparse.Namespace) -> int:
     )
     with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:
         result = run(document, program, request, Path(folder), progress=say)
+        if not result.files:
+            say("the routine has no buffer with the role output or inout, so there is no result to show")
         for buffer, file in result.files.items():
             if buffer.name in outputs:
                 write_atomically(outputs[buffer.name], file)
             else:
-                print(describe_array(buffer.name, buffer.type.name, load_array(file)))
+                print(describe_array(buffer.name, buffer.type.name, load_array(file)), flush=True)
     if options.stats:
         statistics = {**result.statistics, "device": result.device}
         write_atomically(options.stats, (json.dumps(statistics, indent=2) + "\n").encode())
@@ -49,7 +51,7 @@ def _check_destinations(paths: list[Path], model: Path) -> None:
             raise failure("file", "cannot write: it is a folder", path)
         if not path.parent.is_dir():
             raise failure("file", f"cannot write: there is no folder {path.parent}", path)
-        if path.exists() and not path.is_file():  # such as /dev/null
+        if is_stream(path):
             continue
         if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
             raise failure("file", "cannot write: permission denied", path)

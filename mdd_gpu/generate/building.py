@@ -7,6 +7,7 @@ from graphlib import TopologicalSorter
 from mdd_gpu import plan as planning
 from mdd_gpu.checks import program as ir
 from mdd_gpu.checks import spelling
+from mdd_gpu.checks.bodies.library import MIXING
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.host_code import build_functions, build_host_task, build_initializer, build_struct
 from mdd_gpu.generate.kernels import KernelBuilder
@@ -35,6 +36,7 @@ def build_context(plan: planning.Plan, language: type[HostLanguage]) -> view.Mod
         if procedure.is_public:
             routines[routine] = builder.interface(procedures[-1])
     sources = {f"{HOST_SOURCES_FOLDER}/{s.name}": s.is_c for s in program.host_sources if not s.is_header}
+    mixing = {name for facts in program.facts.values() for name in facts.mixing} - symbols.declared
     return view.Model(
         label=program.name,
         stem=symbols.stem,
@@ -45,6 +47,7 @@ def build_context(plan: planning.Plan, language: type[HostLanguage]) -> view.Mod
         c_sources=tuple(name for name, is_c in sources.items() if is_c),
         cpp_sources=tuple(name for name, is_c in sources.items() if not is_c),
         structs=tuple(build_struct(symbols, record) for record in program.structs),
+        overloads=tuple((name, MIXING[name]) for name in sorted(mixing)),
         functions=build_functions(symbols),
         constants=tuple(symbols.constants.values()),
         kernels=tuple(callees.kernels.values()),

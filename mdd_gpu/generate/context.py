@@ -21,7 +21,6 @@ class Code:
 class ElementType:
     name: str  # as in the model
     c: str
-    c_on_host: str
     numpy: str  # an expression for the dtype
     numpy_scalar: str  # what goes into NDArray[...]
     python: str  # of a scalar
@@ -323,6 +322,7 @@ class Model:
     c_sources: tuple[str, ...]
     cpp_sources: tuple[str, ...]
     structs: tuple[Struct, ...]
+    overloads: tuple[tuple[str, int], ...]  # library functions that get mixed types, and their arity
     functions: tuple[Function, ...]
     constants: tuple[Constant, ...]
     kernels: tuple[Kernel, ...]

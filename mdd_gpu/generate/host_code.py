@@ -84,7 +84,7 @@ def build_initializer(symbols: Symbols, routine: ir.Routine, buffer: ir.Buffer) 
         if each.name in mentioned | in_shape
     ]
     target = symbols.locals(Cpp, mentioned | in_shape | {*buffer.indices}).take(buffer.name, "values")
-    declaration = f"{spelling.element(buffer.type, ir.HOST)} *{target}"
+    declaration = f"{buffer.type.c} *{target}"
     offset: ex.Expr | None = None
     for index, extent in zip(buffer.indices, buffer.shape, strict=True):
         name = ex.Name(index, INT64)

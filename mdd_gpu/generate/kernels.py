@@ -103,7 +103,7 @@ class KernelBuilder:
         variable = self.symbols.pointer(port.name, port, ir.DEVICE, used=port.name in self.used)
         if port.writes:  # threads may talk through these, which __restrict__ would let the compiler ignore
             return variable
-        return replace(variable, declaration=spelling.pointer(port, f"__restrict__ {port.name}", ir.DEVICE))
+        return replace(variable, declaration=spelling.pointer(port, f"__restrict__ {port.name}"))
 
     def axis(self, position: int, part: str, rebases_grid_size: bool) -> view.Axis:
         kernel = self.kernel

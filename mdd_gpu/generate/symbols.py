@@ -61,7 +61,6 @@ class Symbols:
             self._types[of] = view.ElementType(
                 name=of.name,
                 c=of.c,
-                c_on_host=spelling.element(of, ir.HOST),
                 numpy=self.dtypes[of] if isinstance(of, Record) else numpy_type(of),
                 numpy_scalar="np.void" if isinstance(of, Record) else numpy_type(of),
                 python="" if isinstance(of, Record) else of.category,
@@ -74,7 +73,7 @@ class Symbols:
         return view.Variable(name, self.type(of), f"{'const ' * const}{of.c} {name}", is_used=used)
 
     def pointer(self, name: str, port: ir.Port, side: ir.Side, *, used: bool = True) -> view.Variable:
-        declaration = spelling.pointer(port, name, side)
+        declaration = spelling.pointer(port, name)
         return view.Variable(name, self.type(port.type), declaration, True, used, side == ir.DEVICE)
 
     def code(self, part: ir.Part, feature: str, text: str) -> view.Code:

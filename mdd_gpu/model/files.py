@@ -14,13 +14,18 @@ from typing import BinaryIO
 from mdd_gpu.model.diagnostics import os_failure
 
 
+def is_stream(path: Path) -> bool:
+    """Whether it is a device or pipe, such as /dev/stdout, which is written to and never replaced."""
+    return str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file())
+
+
 def write_atomically(path: Path, content: bytes | Path) -> None:
     """Replaces the file, or what it links to, in one step, and keeps its permissions. A path is copied."""
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".mdd-gpu-{secrets.token_hex(6)}.tmp")
     try:
-        if target.exists() and not target.is_file():  # a device or pipe is written to, never replaced
-            with target.open("wb") as stream:
+        if is_stream(path):
+            with path.open("ab") as stream:
                 _pour(content, stream)
             return
         if target.exists() and not os.access(target, os.W_OK):

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from mdd_gpu import emulator
+from mdd_gpu.checks.bodies.library import ARCHITECTURE
 from mdd_gpu.emulator.rewrite import rewrite
 from mdd_gpu.run.cache import cached
 from mdd_gpu.run.tools import version_of
@@ -88,5 +89,7 @@ def emulated_job(
     text = f'#line 1 "{name}"\n' + rewrite(files[name].decode(errors="surrogateescape"))
     content = text.encode(errors="surrogateescape")
     (folder / source).write_bytes(content)
+    if name == "kernels.cu":  # the one file whose code is for the device
+        flags = [*flags, f"-D__CUDA_ARCH__={ARCHITECTURE}"]
     options = (*emulator.FLAGS, "-O2", *LINE_TABLES, "-w", "-include", "cuda_runtime.h", *flags)
     return Job(cxx, options, source, (content, *with_includes(name, files), *_emulator_contents()), folder)

@@ -33,6 +33,11 @@ def found_in(body, *more, **features):
         ("extern __shared__ float s[];\ny[i] = s[0];", "body", 1, "dynamic shared memory"),
         ("y[i] = 0;\n__syncthreads();", "barrier-under-guard", 2, "turn the guard off"),
         ("y[i] = rand();", "wrong-side", 1, "only on the host"),
+        ("y[i] = 0;\nthrow 1;", "wrong-side", 2, "'throw'"),
+        ('y[i] = 0;\nasm("exit;");', "body", 2, "inline assembly"),
+        ("__shared__ float s = 0;\ny[i] = s;", "body", 1, "cannot be initialised"),
+        ("y[i] = 0;\n#if __CUDA_ARCH__ >= 600\nmissing();\n#endif", "body", 3, "a part of C and CUDA"),
+        ("y[i] = 0;\nreturn 1;", "body", 2, "void function should not"),
     ],
 )
 def test_errors_are_on_the_bodys_own_line(body, code, line, words):
@@ -56,6 +61,7 @@ def test_the_file_line_is_the_line_of_the_mistake():
         "{ float x[1]; x[0] = 1; y[i] = x[0]; }",
         "float *row = y + i;\n*row = 1;",
         "#pragma unroll\nfor (int t = 0; t < 2; ++t) y[i] = sqrt(t) + pow(a, 2) + min(i, n - 1) + FLT_MAX;",
+        "__shared__ Point s, t[2];\n__shared__ int k[2 * 2];\ny[i] = s.x + t[0].x + k[0];",
         "sincosf(a, &y[i], &y[i]);",
     ],
 )

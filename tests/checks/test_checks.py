@@ -57,6 +57,7 @@ def down():
 
 # The code, words of the message, and a model with that one mistake.
 MISTAKES = [
+    ("body", "for a table", lambda: f("input float32 w[2] = 0.25f, 0.5f")),
     ("bad-name", "not a C name", lambda: kernel("my kernel", "")),
     ("bad-name", "not a C name", lambda: f("input float32 größe")),
     ("bad-name", "needs a name", lambda: kernel("", "")),
@@ -144,6 +145,13 @@ MISTAKES = [
     ("too-deep", "16 deep", lambda: f("", nested(17))),
 ]
 WARNINGS = [
+    ("endless-loop", "no count", lambda: f("input bool go", loop(condition="go"))),
+    ("missing-argument", "takes its default", lambda: f("int8 a", launch(kernel("k", "int8 a = 1")))),
+    (
+        "launch-shape",
+        "runs over 'x'",
+        lambda: kernel("k", "in int8 x[n]; inout int32 h[m]", "atomicAdd(&h[x[i]], 1);"),
+    ),
     ("discarded-data", "'y' is an out port", lambda: f(f"{XY} = 7", launch(copy()))),
     ("discarded-data", "starts with", lambda: f(XY.replace("output", "inout"), launch(copy()))),
     ("needless-copy", "already up to date", lambda: f(XY, up(), up(), launch(copy()), down(), explicit=True)),

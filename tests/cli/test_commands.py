@@ -166,3 +166,8 @@ for words in (["new", "a"], ["check", model], ["generate", model, "-o", "o"], ["
 print([name for name in sys.modules if name.startswith(("PySide6", "shiboken6"))])
 """
     assert shell(sys.executable, "-c", script, cwd=tmp_path).stdout.endswith("\n[]\n")
+
+
+def test_statistics_can_go_to_a_pipe():
+    done = mdd_gpu("run", SAXPY, "--out", "z=/dev/null", "--stats", "/dev/stdout")
+    assert json.loads(done.stdout)["launches"] == 1

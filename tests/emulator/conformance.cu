@@ -53,6 +53,7 @@ __global__ void atomics(unsigned *out, float4 *vector) {
     const unsigned id = block * 24 + (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
     atomicAdd(&out[0], id);
     atomicMax(&out[1], id);
+    EXPECT(__byte_perm(0x33221100, 0x77665544, 0x0527) == 0x00552277 && __float2uint_rn(-1.0f) == 0);
     atomicInc(&out[2], 99);
     atomicOr(&out[3], 1u << id % 5);
     if (atomicCAS(&out[4], 0, 7) == 0) atomicAdd(&counter, table[3]);

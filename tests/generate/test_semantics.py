@@ -25,6 +25,7 @@ from support.showcase import (
     control,
     every_scalar,
     filters,
+    mixed_math,
     particles,
     shared_arrays,
     skeletons,
@@ -154,3 +155,8 @@ def test_names_and_notes_cannot_break_the_output(target):
 
 def test_a_skeleton_runs_and_its_unwritten_output_shows_as_nan(target):
     assert np.isnan(run_model(skeletons(), target)["y"]).all()
+
+
+def test_math_takes_integers_and_mixed_types_as_in_c(target):
+    outcome = run_model(mixed_math(), target)
+    assert (outcome["y"].tolist(), outcome["c"]) == ([103, 105, 107, 109], 22)

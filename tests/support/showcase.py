@@ -219,6 +219,20 @@ def awkward_names():
     return model(main, struct("Path", "int32 def"), name="../math \\", doc=doc)
 
 
+def mixed_math():
+    body = """y[i] = fmax(x[max(i - 1, 0)], 0) + sqrt(n) + fmin(x[i], 1.0) + root(i) + sqrt(x[0] * x[0]);
+#if __CUDA_ARCH__ >= 600
+y[i] += 100;
+#endif"""
+    clamp = task("clamp", "inout int64 c", "*c = min(*c, n) + first(c) + max(*c, 0);")
+    members = "int64 n = 4; input float32 x[n] = i - 1; output float32 y[n]; output int64 c = 9"
+    return model(
+        function("root", "float64", "int64 k", "return sqrt(k * k) + pow(2.0f, 0);"),
+        function("first", "int64", "read int64 p", "return *p;"),
+        routine("f", members, launch(kernel("mix", "in float32 x[n]; out float32 y[n]", body)), clamp),
+    )
+
+
 def skeletons():
     empty = kernel(
         "empty", "in float32 x[m, n]; out float32 y[m, n]; int32 k; shared float32 tile[4]", "// later"
@@ -246,5 +260,6 @@ SHOWCASE = [
     tall_grids,
     control,
     awkward_names,
+    mixed_math,
     skeletons,
 ]

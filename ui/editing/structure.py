@@ -97,9 +97,13 @@ def add_step(edit: Transaction, step: mm.Step, slot: Slot) -> mm.Step:
     edit.add(slot.owner, slot.feature, step, slot.position)
     if isinstance(step, mm.Invocation):
         extents = {each for port in queries.ports_of(step) for each in queries.split_extents(port.shape)}
+        routine = queries.routine_of(step)
         given = {argument.parameter for argument in step.arguments}
         for parameter in queries.parameters_of(step):
-            if parameter not in given and not parameter.default and parameter.name not in extents:
+            is_wanted = not parameter.default or any(
+                each.name == parameter.name for each in routine.parameters
+            )
+            if is_wanted and parameter not in given and parameter.name not in extents:
                 supply(edit, step, parameter)
     return step
 

@@ -39,5 +39,6 @@ class Findings:
     mentions: list[Mention] = field(default_factory=list)
     library: dict[str, int] = field(default_factory=dict)  # the line of each name's first use
     touches: dict[str, list[Touch]] = field(default_factory=dict)  # in the order that they take effect
+    mixing: set[str] = field(default_factory=set)  # library functions that are given mixed types
     macros: tuple[str, ...] = ()
     shared_bytes: int = 0

@@ -108,7 +108,10 @@ _DEVICE = [
     *_each("unsigned @(unsigned, unsigned)", "__umul24 __umulhi"),
     "unsigned long long __umul64hi(unsigned long long, unsigned long long)",
     *_each("int @(float)", "__float_as_int __float2int_rn __float2int_rz __float2int_rd __float2int_ru"),
-    "unsigned __float_as_uint(float)",
+    *_each("unsigned @(float)", "__float_as_uint __float2uint_rn __float2uint_rz"),
+    "unsigned __byte_perm(unsigned, unsigned, unsigned)",
+    "float norm3df(float, float, float)",
+    *_each("T @(T *, T)", "atomicAdd_block", (*_WORDS, *_REALS)),
     *_each("float @(int)", "__int_as_float __int2float_rn"),
     *_each("float @(unsigned)", "__uint_as_float __uint2float_rn"),
     "long long __double_as_longlong(double)",
@@ -173,6 +176,10 @@ def declared_name(declaration: str) -> str:
     return re.split(r"[ *]", declaration.partition("(")[0])[-1]
 
 
+ARCHITECTURE = 900
+# The functions that take any mix of number types here, by how many arguments they have. CUDA's do not on the
+# device, so generated code adds the overloads that a model needs.
+MIXING = dict.fromkeys(_UNARY_MATH.split(), 1) | dict.fromkeys([*_BINARY_MATH.split(), "min", "max"], 2)
 GRID_VARIABLES = frozenset({"blockIdx", "gridDim"})
 SYNCHRONIZING = frozenset(map(declared_name, _SYNCHRONIZING))
 ON_BOTH_SIDES = frozenset([*map(declared_name, (*_C_BOTH, *_MIN_MAX)), "__assert"])
@@ -181,7 +188,7 @@ ONLY_ON_DEVICE = frozenset(
         *map(declared_name, (*_DEVICE, *_MAKERS)),
         *VECTOR_TYPES,
         *GRID_VARIABLES,
-        *("threadIdx", "blockDim", "warpSize", "dim3", "__ldg", "__shared__"),
+        *("threadIdx", "blockDim", "warpSize", "dim3", "__ldg", "__shared__", "__CUDA_ARCH__"),
     ]
 )
 
@@ -236,6 +243,7 @@ _MACROS = {
 def _c_library() -> list[str]:
     return [
         "typedef __SIZE_TYPE__ size_t; typedef __PTRDIFF_TYPE__ ptrdiff_t;",
+        "typedef unsigned uint; typedef unsigned short ushort;",
         "typedef __UINTPTR_TYPE__ uintptr_t; typedef __INTPTR_TYPE__ intptr_t;",
         *(f"typedef __{u.upper()}INT{n}_TYPE__ {u}int{n}_t;" for u in ("", "u") for n in (8, 16, 32, 64)),
         "struct FILE; extern FILE *stdin, *stdout, *stderr; void __assert(bool);",
@@ -253,9 +261,11 @@ def prelude(*, system_headers: bool) -> str:
     """What precedes the bodies. The real C headers are slow to parse, so only the user's headers get them."""
     lines = [f"#include <{name}>" for name in HOST_HEADERS] if system_headers else _c_library()
     lines += [f"{declaration};" for declaration in _MIN_MAX]
+    lines += _each("template <class A, class B> auto @(A a, B b) -> decltype(a + b);", "min max")
     if not system_headers:
         lines += [
             '#define __shared__ __attribute__((annotate("shared")))',
+            f"#define __CUDA_ARCH__ {ARCHITECTURE}",
             "#define __align__(n) __attribute__((aligned(n)))",
             *(
                 f"struct {name} {{ {base} {', '.join('xyzw'[:n])}; }};"

@@ -25,6 +25,7 @@ _FLAGS = (
     *("-xc++", "-std=c++17", "-ferror-limit=0", "-fspell-checking-limit=1000", "-Wall", "-Wextra"),
     *("-Wno-unused-parameter", "-Wno-unknown-pragmas", "-Wno-missing-braces", "-Wno-undefined-internal"),
     *("-Wno-unused-but-set-parameter", "-Werror=return-type", "-Werror=vla", "-Werror=cast-qual"),
+    *("-Wtype-limits", "-Wimplicit-fallthrough"),
 )
 _MOST_REMEMBERED = 50_000
 _remembered: dict[tuple[str, Unit], Findings] = {}

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.bodies import library
 from mdd_gpu.checks.bodies.findings import Findings, Problem
@@ -13,9 +14,11 @@ from mdd_gpu.checks.bodies.parser import HeaderError, parse
 from mdd_gpu.checks.bodies.units import Body, bodies, context
 from mdd_gpu.checks.names import name_problem
 from mdd_gpu.checks.report import Report
+from mdd_gpu.model import expressions as ex
 from mdd_gpu.model import lexer
 from mdd_gpu.model.diagnostics import Fix
 
+_GENERATED_NAME = re.compile(r"model::| '__body\d+'")
 _UNDECLARED = re.compile(r"use of undeclared identifier '(\w+)'")
 _WRITE_TO_CONST = ("read-only variable", "const-qualified type", "drops const", "no viable overloaded '='")
 
@@ -52,6 +55,7 @@ def check_bodies(report: Report, program: ir.Program) -> ir.Program:
             report.add(body.owner.key, "body", "it has no value", feature=body.feature, body_line=1)
         if not findings.empty and not any(problem.severity == "error" for problem in findings.problems):
             _check_out_ports(report, body, findings)
+            _check_default_range(report, body)
         called = [by_owner[each] for each in program.functions_reached([body.owner]) if each in by_owner]
         side = ir.HOST if body.on_host else ir.DEVICE
         # A function can run on either side, unless it needs both.
@@ -73,13 +77,15 @@ def _facts(findings: Findings) -> ir.Facts:
         used=frozenset(mention.name for mention in findings.mentions if mention.kind == "local"),
         calls=frozenset(mention.name for mention in findings.mentions if mention.kind == "function"),
         library=frozenset(findings.library),
+        mixing=frozenset(findings.mixing),
         macros=findings.macros,
         shared_bytes=findings.shared_bytes,
     )
 
 
 def _report_problem(report: Report, body: Body, problem: Problem) -> None:
-    code, message = "body", problem.message.replace("model::", "")
+    code, message = "body", _GENERATED_NAME.sub("", problem.message)
+    severity = problem.severity
     fix: Fix | None = None
     line = body.unit.text.split("\n")[problem.line - 1].encode(errors="replace")
     column = len(line[: problem.column - 1].decode(errors="ignore")) + 1
@@ -93,14 +99,25 @@ def _report_problem(report: Report, body: Body, problem: Problem) -> None:
             f"{message.split(chr(39))[1]!r} is already declared for this body; use it, or pick another name"
         )
     elif (unknown := _UNDECLARED.match(message)) and not name_problem(unknown[1]):
-        is_value = not line[problem.column - 1 + len(unknown[1]) :].lstrip().startswith((b"(", b"["))
-        if is_value:
+        follower = line[problem.column - 1 + len(unknown[1]) :].lstrip()[:1]
+        if isinstance(body.owner, ir.Kernel) and unknown[1] == "i" and not body.owner.range:
+            message += "; the kernel has one thread and no index until it is given a range"
+        elif unknown[1] == "std" or follower == b"(":
+            message += (
+                " (bodies can call the model's functions, and a part of C and CUDA: see docs/models.md)"
+            )
+        elif follower != b"[":
             fix = Fix(f"Add the parameter {unknown[1]}", "declare", body.owner.key, unknown[1], "float32")
+    elif body.unit.is_expression and ("comma operator" in message or "excess elements in scalar" in message):
+        severity = "error"
+        message = (
+            "an initialiser gives one element; for a table write: const float t[] = {1, 2}; return t[i];"
+        )
     report.add(
         body.owner.key,
         code,
         message,
-        severity=problem.severity,
+        severity=severity,
         feature=body.feature,
         body_line=problem.line,
         column=column,
@@ -142,6 +159,25 @@ def _check_out_ports(report: Report, body: Body, findings: Findings) -> None:
             )
 
 
+def _check_default_range(report: Report, body: Body) -> None:
+    """A kernel that scatters or sums has the range of what it reads, and the default is of what it writes."""
+    kernel, element = body.owner, report.elements[body.owner.key]
+    if not (isinstance(kernel, ir.Kernel) and isinstance(element, mm.CustomKernel)):
+        return
+    if element.range.strip() or len(kernel.range) != 1:
+        return
+    words = [token.text for token in lexer.code_tokens(kernel.body)]
+    subscripted = {
+        words[n] for n in range(len(words)) if words[n + 1 : n + 4] == ["[", kernel.indices[0], "]"]
+    }
+    indexed = [port for port in kernel.ports if port.name in subscripted and len(port.shape) == 1]
+    if indexed and not any(port.shape == kernel.range for port in indexed):
+        default, meant = ex.show_list(kernel.range), ex.show_list(indexed[0].shape)
+        message = f"its default range is {default}, but its index runs over '{indexed[0].name}'[{meant}]"
+        fix = report.setting(kernel.key, "range", meant)
+        report.add(kernel.key, "launch-shape", message, severity="warning", feature="range", fix=fix)
+
+
 def _check_library(
     report: Report, root: Body, side: ir.Side, reached: Iterable[tuple[Body, Findings]]
 ) -> None:
@@ -154,7 +190,7 @@ def _check_library(
             problem = ""
             if library.side_of(name) not in (None, side):
                 problem = (
-                    f"'{name}' exists only on the {ir.other(side)}, and this runs on the {side}{through}"
+                    f"'{name}' can be used only on the {ir.other(side)}, and this runs on the {side}{through}"
                 )
             elif kernel and name in library.GRID_VARIABLES and through and len(kernel.range) > 1:
                 problem = f"pass {name} as a parameter: a large range is launched in parts{through}"

@@ -32,6 +32,10 @@ def screen(text: str) -> Findings:
         symbol = token.text
         if token.kind == "open_comment":
             return refuse(token.start, "this comment is not closed")
+        if symbol in ("asm", "__asm", "__asm__"):
+            return refuse(token.start, "a body cannot use inline assembly, which the emulator cannot run")
+        if symbol in ("throw", "try", "__CUDA_ARCH__"):  # each exists on one side only
+            findings.library.setdefault(symbol, text.count("\n", 0, token.start) + 1)
         if token.kind == "directive" and not text[text.rfind("\n", 0, token.start) + 1 : token.start].strip():
             word = re.split(r"\W", symbol)[-1]
             operand = tokens[index + 1].text if index + 1 < len(tokens) else ""

@@ -11,6 +11,7 @@ from clang import cindex
 from clang.cindex import CursorKind
 
 from mdd_gpu.checks.bodies.findings import Findings, Mention, Problem, Touch
+from mdd_gpu.checks.bodies.library import MIXING
 
 # Kinds are compared as numbers, because the bindings raise on those that they do not know.
 _REFERENCES = {CursorKind.DECL_REF_EXPR.value, CursorKind.TYPE_REF.value}
@@ -39,6 +40,16 @@ def _operator_reader(arity: str) -> Callable[[Any], int]:
 
 def _is(link: _Link, kind: int, operator: int) -> bool:
     return link[0] == kind and _operator_reader("Unary" if kind == _UNARY else "Binary")(link[1]) == operator
+
+
+def _has_initializer(variable: Any) -> bool:
+    """A struct with none still has the call of its constructor, but that takes up no text."""
+    reader = ctypes.CFUNCTYPE(cindex.Cursor, cindex.Cursor)(
+        ("clang_Cursor_getVarDeclInitializer", cindex.conf.lib)
+    )
+    value = reader(variable)
+    value._tu = variable._tu
+    return bool(value.location.file) and bool(value.extent.start.offset != variable.location.offset)
 
 
 class Survey:
@@ -75,6 +86,9 @@ class Survey:
         if cursor.storage_class == cindex.StorageClass.EXTERN:
             message = "for dynamic shared memory, give the kernel a shared array whose shape uses a parameter"
             self.findings.problems.append(Problem(line, cursor.location.column, message))
+        elif _has_initializer(cursor):
+            message = "shared memory cannot be initialised where it is declared; let one thread assign it"
+            self.findings.problems.append(Problem(line, cursor.location.column, message))
         else:
             self.findings.shared_bytes += max(cursor.type.get_size(), 0)
 
@@ -91,6 +105,8 @@ class Survey:
             is_type = path[-1][0] == CursorKind.TYPE_REF.value
             if not is_member and (not is_type or target._kind_id == CursorKind.STRUCT_DECL.value):
                 self.findings.library.setdefault(name, line)
+            if name in MIXING and cindex.conf.lib.clang_getSpecializedCursorTemplate(target) is not None:
+                self.findings.mixing.add(name)
         elif declared.line < self.units_line:
             kind: Literal["function", "struct", "field"] = "function"
             if is_member:

@@ -93,7 +93,7 @@ def _candidates(program: ir.Program) -> Iterator[tuple[Body, list[Type]]]:
         yield Body(function, "body", Unit(spelling.result(function), declared, function.body)), types
     for kernel in program.kernels:
         declared = (
-            *((port.name, spelling.pointer(port, port.name, ir.DEVICE)) for port in kernel.ports),
+            *((port.name, spelling.pointer(port, port.name)) for port in kernel.ports),
             *_scalars(kernel.parameters),
             *_indices(kernel.indices),
             *((array.name, _shared(array)) for array in kernel.shared),
@@ -109,6 +109,6 @@ def _candidates(program: ir.Program) -> Iterator[tuple[Body, list[Type]]]:
                 yield Body(buffer, "initializer", unit), [buffer.type, *scalar_types]
         for task in ir.walk(routine.steps):
             if isinstance(task, ir.HostTask):
-                pointers = ((port.name, spelling.pointer(port, port.name, ir.HOST)) for port in task.ports)
+                pointers = ((port.name, spelling.pointer(port, port.name)) for port in task.ports)
                 unit = Unit("void", (*pointers, *_scalars(task.parameters)), task.body)
                 yield Body(task, "body", unit, task.ports), [port.type for port in task.ports] + scalar_types

@@ -43,3 +43,6 @@ EMU_CAS(int)
 EMU_CAS(unsigned)
 EMU_CAS(unsigned long long)
 #undef EMU_CAS
+
+template <typename T, typename Value>
+T atomicAdd_block(T *address, Value value) { return atomicAdd(address, T(value)); }

@@ -135,5 +135,14 @@ inline int __float2int_rn(float x) { return emu::saturate(nearbyintf(x)); }
 inline int __float2int_rz(float x) { return emu::saturate(x); }
 inline int __float2int_rd(float x) { return emu::saturate(floorf(x)); }
 inline int __float2int_ru(float x) { return emu::saturate(ceilf(x)); }
+inline unsigned __float2uint_rz(float x) { return x >= 4294967296.0f ? ~0u : x > 0 ? unsigned(x) : 0; }
+inline unsigned __float2uint_rn(float x) { return __float2uint_rz(nearbyintf(x)); }
+inline float norm3df(float x, float y, float z) { return float(hypot(hypot(double(x), double(y)), double(z))); }
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
+    const unsigned long long bytes = 1ULL * high << 32 | low;
+    unsigned result = 0;
+    for (int byte = 0; byte < 4; ++byte) result |= unsigned(bytes >> 8 * (selector >> 4 * byte & 7) & 0xff) << 8 * byte;
+    return result;
+}
 inline float __int2float_rn(int x) { return float(x); }
 inline float __uint2float_rn(unsigned x) { return float(x); }
