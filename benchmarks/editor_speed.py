@@ -83,6 +83,7 @@ def main(folder: Path) -> None:
     application = chain()
     save(application, folder / "chain.mddgpu")
     window = Window()
+    window.resize(1440, 900)
     window.show()
     session, canvas, port = window.session, window.canvas, window.canvas.viewport()
     measure("open", lambda _: window.filing.open(folder / "chain.mddgpu"), 3)

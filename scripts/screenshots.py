@@ -45,6 +45,7 @@ def main(folder: Path | None) -> None:
         os.environ["MDD_GPU_STATE"] = state
         create_application()
         window = Window()
+        window.resize(1440, 900)
         window.show()
         if folder is None:
             shoot(window, "heat2d", "light", "Run Panel", ROOT / "docs/editor.png")

@@ -230,6 +230,7 @@ class Filing(QObject):
             )
             self.recovery, self._offered = recovery, None
             self.session.undo_stack.resetClean()
+            self.look_at_disk()
 
         def discard() -> None:
             recovery.discard()

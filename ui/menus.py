@@ -151,7 +151,7 @@ class Menus:
         self._add(menu, "&Wrap in Loop", partial(commands.wrap, partial(mm.Loop, count="10")), "Ctrl+L")
         self._add(menu, "Wrap in &Branch", partial(commands.wrap, partial(mm.Branch, condition="true")))
         menu.addSeparator()
-        self._add(menu, "Make &Transfers Explicit", commands.make_explicit, "Ctrl+T")
+        self._add(menu, "Make &Transfers Explicit", window.make_explicit, "Ctrl+T")
         self._add(menu, "Quick &Fix", window.problems.fix, "Ctrl+.")
         menu.addSeparator()
         self._add(menu, "&Run", window.run, "F5", "Ctrl+R")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
+from mdd_gpu.model.diagnostics import Diagnostic
 from mdd_gpu.model.layout import Places
 from mdd_gpu.model.saving import dumps
 from mdd_gpu.model.tree import enclosing, keys, lineage
@@ -92,8 +93,10 @@ class Session(QObject):
         self.selection: list[mm.Element] = []
         self.targets = target_names()
         self.target = DEFAULT_TARGET
-        self.settings: dict[mm.Parameter, str] = {}
-        self.answer = Answer()
+        # What the Run panel has for each parameter and input, by the routine's name and its own.
+        self.run_entries: dict[tuple[str, str], str] = {}
+        self.answer = self._answer_alone = Answer()
+        self._from_run: tuple[Diagnostic, ...] = ()
         self.answered_for = Snapshot()
         self._snapshot: Snapshot | None = None
         self._asked_for = Snapshot()
@@ -106,9 +109,12 @@ class Session(QObject):
         self._pause.timeout.connect(self._ask)
 
     def open(self, application: mm.Application, places: Places, path: Path | None) -> None:
+        if path is None or path != self.path:
+            self.run_entries.clear()
         self.application, self.places, self.path = application, places, path
         self.undo_stack.clear()
-        self.trail, self.selection, self.settings = list(application.routines)[:1], [], {}
+        self.trail, self.selection = list(application.routines)[:1], []
+        self._answer_alone, self._from_run = Answer(), ()
         self.answer, self.answered_for, self._snapshot, self._waiting = Answer(), Snapshot(), None, []
         self.opened.emit()
         self.routine_shown.emit()
@@ -140,7 +146,7 @@ class Session(QObject):
 
     def announce(self, operations: list[Operation]) -> None:
         if not all(isinstance(operation, Placement) for operation in operations):
-            self._snapshot = None
+            self._snapshot, self._from_run = None, ()
             self.analyse()
         routine, selection = self.routine, self.selection
         self.trail = [each for each in self.trail if self.holds(each)] or list(self.application.routines)[:1]
@@ -178,6 +184,14 @@ class Session(QObject):
         if chosen != self.selection:
             self.selection = chosen
             self.selected.emit()
+
+    def entry_key(self, element: mm.Named) -> tuple[str, str]:
+        return self.routine.name if self.routine else "", element.name
+
+    def entered(self, elements: Iterable[mm.Named]) -> dict[str, str]:
+        """By name, what the Run panel has for these parameters or inputs of the routine that is shown."""
+        texts = {each.name: self.run_entries.get(self.entry_key(each), "").strip() for each in elements}
+        return {name: text for name, text in texts.items() if text}
 
     def choose_target(self, target: str) -> None:
         if target != self.target:
@@ -225,19 +239,27 @@ class Session(QObject):
         routine, kernel = (
             asked.keys.get(each, "") if each else "" for each in (self.routine, self._watched_kernel)
         )
-        settings = {
-            each.name: text for each, text in self.settings.items() if each.eContainer() is self.routine
-        }
+        settings = self.entered(self.routine.parameters if self.routine else ())
         self.analyst.ask(Question(asked.content, self.path, self.target, routine, kernel, settings))
 
     def _receive(self, answer: Answer) -> None:
         if self.application in self._asked_for.keys:
-            self.answer, self.answered_for = answer, self._asked_for
+            self._answer_alone = answer
+            self.answer, self.answered_for = self._with_run(answer), self._asked_for
             self.analysed.emit()
         if self._must_ask and not self._pause.isActive():
             self._ask()
         while self._waiting and self.is_current:
             self._waiting.pop(0)()
+
+    def report_run(self, diagnostics: tuple[Diagnostic, ...]) -> None:
+        """Shows a run's failures among the problems, until the next edit or run."""
+        self._from_run = diagnostics
+        self.answer = self._with_run(self._answer_alone)
+        self.analysed.emit()
+
+    def _with_run(self, answer: Answer) -> Answer:
+        return replace(answer, diagnostics=tuple(dict.fromkeys([*self._from_run, *answer.diagnostics])))
 
     def element_for(self, key: str) -> mm.Element | None:
         """The element that the latest answer means, if it is still in the model."""

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QPoint, QPointF, QSettings, Qt, QThreadPool, QTimer
+from PySide6.QtCore import QByteArray, QPoint, QPointF, QSettings, QSize, Qt, QThreadPool, QTimer
 from PySide6.QtGui import QCloseEvent, QCursor, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QToolTip, QWidget
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.diagnostics import Diagnostic
-from mdd_gpu.model.tree import describe, walk
+from mdd_gpu.model.tree import describe, find_all, walk
 from mdd_gpu.ui.commands import Commands
 from mdd_gpu.ui.diagram.canvas import Canvas
 from mdd_gpu.ui.editing import catalogue, queries
@@ -56,7 +56,7 @@ class Window(QMainWindow):
         self.menus = Menus(self)
         self._connect()
         self._apply_toggles()
-        self.resize(1440, 900)
+        self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize() * 0.94))
         if isinstance(geometry := self.settings.value("geometry"), QByteArray):
             self.restoreGeometry(geometry)
         self.setAcceptDrops(True)
@@ -149,7 +149,7 @@ class Window(QMainWindow):
         self.problems.chosen.connect(self._go_to_problem)
         self.problems.counted.connect(self._show_verdict)
         self.run_panel.run_requested.connect(self.run)
-        self.run_panel.finished.connect(self.problems.show_run)
+        self.run_panel.finished.connect(session.report_run)
 
     # The two pages
 
@@ -253,6 +253,17 @@ class Window(QMainWindow):
         self.go_to(element)
         self.canvas.setFocus()
 
+    def make_explicit(self) -> None:
+        routine = self.session.routine
+        if any(call.routine is routine for call in find_all(self.session.application, mm.Call)):
+            question = (
+                "This routine is called by another. With explicit transfers it takes its data on the host, "
+                "so every call copies that data there and back."
+            )
+            self.banner.ask(question, {"Make Explicit": self.commands.make_explicit, "Cancel": None})
+        else:
+            self.commands.make_explicit()
+
     def run(self) -> None:
         self.properties.commit()
         self.show_dock("Run Panel")
@@ -272,6 +283,8 @@ class Window(QMainWindow):
             self.show_dock("Properties")
             self.canvas.setFocus()
             self.canvas.reveal(element)
+            if isinstance(element, mm.Note):
+                self.rename()
 
     def _drop_entry(self, title: str, at: QPointF) -> None:
         if entry := next((each for each in self.commands.entries() if each.title == title), None):

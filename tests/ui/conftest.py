@@ -17,6 +17,7 @@ def start_editor(qtbot):
 
     def start():
         windows.append(window := Window())
+        window.resize(1440, 900)
         window.show()
         with qtbot.waitActive(window):
             window.activateWindow()

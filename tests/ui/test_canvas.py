@@ -201,3 +201,21 @@ def test_the_minimap_shows_when_needed_and_moves_the_view(user):
     user.qtbot.mouseClick(minimap, LEFT, pos=minimap.rect().bottomRight() * 0.9)
     assert minimap.isVisible()
     assert user.canvas.mapToScene(0, 0).y() > before.y() + 100
+
+
+def test_a_buffer_never_ends_up_with_its_line_through_another_node(user):
+    user.open("saxpy")
+    x, y, step = user.find(mm.Buffer, "x"), user.find(mm.Buffer, "y"), user.find(mm.Launch)
+    for buffer in (x, y):
+        user.drag(user.title(buffer), QPointF(-20, user.title(buffer).y()))
+    assert user.node(y).right < user.node(x).x < user.node(x).right < user.node(step).x
+
+
+def test_making_a_called_routine_explicit_asks_first(user):
+    user.open("conjugate_gradient")
+    user.double_click(user.title(user.find(mm.Call)))
+    user.settle()
+    user.press("Ctrl+T")
+    assert not user.window.isWindowModified()
+    user.push(user.window.banner.buttons["Make Explicit"])
+    assert user.session.routine.transfers is mm.TransferMode.EXPLICIT

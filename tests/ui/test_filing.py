@@ -77,9 +77,12 @@ def test_a_bad_file_is_explained_and_leaves_the_open_model(user, path):
 
 def test_a_change_on_disk_is_reloaded_if_nothing_would_be_lost(user, path):
     user.window.filing.open(path)
+    user.window.show_dock("Run Panel")
+    user.window.run_panel.entries[user.find(mm.Parameter, "n")].setText("77")
     change_on_disk(path)
     user.wait_for(lambda: "a * a" in user.find(mm.Kernel).body)
     assert not user.window.isWindowModified()
+    assert ("x", "to GPU 308 B") in user.ghosts()
 
 
 def test_a_change_on_disk_is_neither_taken_nor_overwritten_unasked(edited, path):

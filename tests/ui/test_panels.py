@@ -151,6 +151,7 @@ def running(body):
 def test_a_crashing_kernel_becomes_a_problem_on_its_line(user):
     user.open(running("z[i] = 0;\nz[i + n] = 1;"))
     assert user.run().startswith("Failed: kernel 'k', body line 2: a memory access out of bounds")
+    assert user.diagram.nodes[user.find(mm.Launch)].accents.errors == 1
     user.click_row(user.window.problems.list, 0)
     assert user.window.body.text.textCursor().blockNumber() == 1
 
@@ -199,3 +200,15 @@ def test_the_start_page_opens_examples_and_the_window_remembers(start_editor, tm
     assert second.session.path == tmp_path / "mine.mddgpu"
     assert second.window.palette().window().color().lightness() < 80
     assert [name for name, dock in second.window.docks.items() if dock.isHidden()] == ["Palette"]
+
+
+def test_a_new_note_takes_what_is_typed_at_once_and_escape_takes_a_name_back(user):
+    user.open("saxpy")
+    user.add("note")
+    user.type("hello there")
+    assert (user.find(mm.Note).doc, user.session.undo_stack.count()) == ("hello there", 2)
+    user.click(user.title(user.find(mm.Launch)))
+    user.press("F2")
+    user.type("oops")
+    user.press("Esc", "Tab")
+    assert user.find(mm.Kernel).name == "saxpy"

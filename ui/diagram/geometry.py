@@ -180,8 +180,14 @@ class Geometry:
         right = max((node.right for node in self.nodes.values()), default=looks.NARROWEST_STEP / 2)
         sides: dict[int, list[_Lane]] = {-1: [], 1: []}
         pinned = [node for node in self._buffers.values() if self._is_pinned(node)]
+        obstacles = [(node, node.y, node.bottom) for node in self.nodes.values()]
         for node in pinned:
             node.x, node.y, _ = self._places[node.element]
+            span = min(node.y, _first_tap(node) - GAP), max(node.bottom, self._last_use(node) + GAP)
+            _push_clear(
+                node, [other for other, top, bottom in obstacles if top < span[1] and span[0] < bottom]
+            )
+            obstacles.append((node, *span))
         # Within a step, the buffer of a lower port goes further out, so that fewer lines cross.
         for buffer, node in sorted(self._buffers.items(), key=lambda pair: (pair[1].y, _first_tap(pair[1]))):
             if self._is_pinned(node):
@@ -247,6 +253,14 @@ class Geometry:
 
 def _first_tap(node: Node) -> float:
     return node.taps[0].y if node.taps else float("inf")
+
+
+def _push_clear(node: Node, obstacles: list[Node]) -> None:
+    """Moves a buffer outwards until its lane, which runs past all these nodes, touches none."""
+    side = -1 if node.middle < 0 else 1
+    for other in sorted(obstacles, key=lambda each: each.x if side > 0 else -each.right):
+        if node.x < other.right + looks.GRID and other.x - looks.GRID < node.right:
+            node.x = other.right + _MARGIN if side > 0 else other.x - _MARGIN - node.look.width
 
 
 def _spread(lanes: list[_Lane], edge: float, side: int, pinned: list[Node]) -> None:

@@ -104,6 +104,10 @@ class Diagram(QGraphicsScene):
 
     def show_selection(self, selection: Iterable[mm.Element]) -> None:
         before, self._selected = self._selected, set(selection)
+        if kernels := {kernel for each in self._selected if (kernel := enclosing(each, mm.Kernel))}:
+            self._selected |= {
+                each for each in self.nodes if isinstance(each, mm.Launch) and each.kernel in kernels
+            }
         changed = before ^ self._selected
         self._show_accents(changed)
         for element in changed:

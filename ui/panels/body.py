@@ -19,6 +19,20 @@ from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import plain_tip, theme
 
 _INDENT = "    "
+_KEYWORDS = (
+    "float",
+    "double",
+    "int",
+    "long",
+    "unsigned",
+    "bool",
+    "const",
+    "for",
+    "while",
+    "else",
+    "return",
+    "break",
+)
 _Key = Qt.Key
 
 
@@ -178,9 +192,14 @@ class BodyPanel(QWidget):
             self.heading.setText("Select a kernel, host task, function or buffer to edit its code.")
         else:
             names = scope.local_names(element)
-            what = f"{self.feature.capitalize()} of {describe(element)}"
+            what = f"{self.feature.capitalize().replace('izer', 'iser')} of {describe(element)}"
             self.heading.setText(what + (f". In scope: {', '.join(names[:30])}" if names else ""))
-            everything = [*names, *scope.global_names(self.session.application), *sorted(library_names())]
+            everything = [
+                *names,
+                *scope.global_names(self.session.application),
+                *_KEYWORDS,
+                *sorted(library_names()),
+            ]
             if everything != self.text.names.stringList():
                 self.text.names.setStringList(everything)
         if is_new:

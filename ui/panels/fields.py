@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QEvent, QObject, QSignalBlocker
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QWidget
 
 from mdd_gpu import metamodel as mm
@@ -38,11 +39,16 @@ class Field(QObject):
         self.shown = self.entered()
 
     def commit(self) -> None:
+        self._store_entered(typing=False)
+
+    def _store_entered(self, *, typing: bool) -> None:
         value = self.entered()
         if value != self.shown and self.session.holds(self.element):
             self.shown = value
             self.session.edit(
-                f"Change {reflect.words(self.feature.name)}", lambda edit: self.store(edit, value)
+                f"Change {reflect.words(self.feature.name)}",
+                lambda edit: self.store(edit, value),
+                typing=typing,
             )
             self.show()  # which puts back the old value if the edit was refused
 
@@ -58,6 +64,12 @@ class Field(QObject):
     def eventFilter(self, _watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.FocusOut:
             self.commit()
+        elif (
+            event.type() == QEvent.Type.KeyPress
+            and isinstance(event, QKeyEvent)
+            and event.key() == Qt.Key.Key_Escape
+        ):
+            self.show()
         # With nothing typed since the last commit, undo is the window's.
         return is_undo_shortcut(event) and self.entered() == self.shown
 
@@ -89,6 +101,9 @@ class TextField(Field):
             self.text.fontMetrics().lineSpacing() * (8 if isinstance(element, mm.Note) else 2) + 14
         )
         super().__init__(session, element, feature, self.text)
+        if not feature.many:  # prose is stored as it is typed, so that autosave has it
+            self.text.setUndoRedoEnabled(False)
+            self.text.textChanged.connect(lambda: self._store_entered(typing=True))
 
     def display(self, value: object) -> None:
         text = "\n".join(getattr(self.element, self.feature.name)) if self.feature.many else str(value)
@@ -108,6 +123,7 @@ class FlagField(Field):
 
     def display(self, value: object) -> None:
         self.box.setChecked(bool(value))
+        self.box.setText("on" if value else "off")
 
     def entered(self) -> object:
         return self.box.isChecked()

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from mdd_gpu.model.diagnostics import Diagnostic
 from mdd_gpu.ui.editing.fixes import apply_fix
@@ -16,6 +16,20 @@ from mdd_gpu.ui.theme import icon, plain_tip
 _MOST_SHOWN = 500
 
 
+class _Wrapping(QStyledItemDelegate):
+    """Qt measures wrapped text as if the icon took no room, and so cuts off its last line."""
+
+    def __init__(self, view: QListWidget) -> None:
+        super().__init__(view)
+        self.view = view
+
+    def sizeHint(self, _option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        width = self.view.viewport().width() - 4
+        room = QRect(0, 0, max(width - 36, 40), 0)
+        text = self.view.fontMetrics().boundingRect(room, int(Qt.TextFlag.TextWordWrap), index.data())
+        return QSize(width, text.height() + 8)
+
+
 class Problems(QWidget):
     chosen = Signal(object)
     counted = Signal(int, int)  # errors and warnings
@@ -24,10 +38,11 @@ class Problems(QWidget):
         super().__init__()
         self.session = session
         self.shown: list[Diagnostic] = []
-        self._from_run: tuple[Diagnostic, ...] = ()
         self.list = QListWidget()
+        self.list.setItemDelegate(_Wrapping(self.list))
         self.list.setAccessibleName("Problems")
         self.list.setWordWrap(True)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.list.setSpacing(1)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
@@ -38,25 +53,16 @@ class Problems(QWidget):
         self.list.itemActivated.connect(self._choose)
         self.list.currentRowChanged.connect(self._offer_fix)
         session.analysed.connect(self.refresh)
-        session.opened.connect(self._forget_run)
-        session.changed.connect(self._forget_run)
-
-    def _forget_run(self) -> None:
-        self._from_run = ()
-
-    def show_run(self, diagnostics: tuple[Diagnostic, ...]) -> None:
-        self._from_run = diagnostics
-        self.refresh()
 
     def refresh(self) -> None:
-        found = list(dict.fromkeys([*self._from_run, *self.session.answer.diagnostics]))
+        found = self.session.answer.diagnostics
         shown = sorted(found, key=lambda each: each.severity)[:_MOST_SHOWN]
         if shown != self.shown:
             self.shown = shown
             self.list.clear()
             for each in shown:
                 item = QListWidgetItem(icon(each.severity), each.message[:600], self.list)
-                item.setToolTip(plain_tip(f"{each.severity}[{each.code}]"))
+                item.setToolTip(plain_tip(f"{each.severity}[{each.code}]: {each.message}"))
         if not self.list.count():
             QListWidgetItem("No problems.", self.list).setFlags(Qt.ItemFlag.NoItemFlags)
         errors = sum(each.severity == "error" for each in found)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,7 +56,7 @@ class RunPanel(QWidget):
         super().__init__()
         self.session = session
         self.client = RunClient(self)
-        self.files: dict[mm.Buffer, str] = {}
+        self._failed = False
         self.entries: dict[mm.Element, QLineEdit] = {}
         self.results: Results | None = None
         self._built_for: object = None
@@ -91,6 +92,7 @@ class RunPanel(QWidget):
         self.client.finished.connect(self._finish)
         session.opened.connect(self._reset)
         session.changed.connect(self._build_form)
+        session.changed.connect(lambda _: self._clear() if self._failed else None)
         session.routine_shown.connect(self._build_form)
 
     def showEvent(self, _event: QShowEvent) -> None:
@@ -98,10 +100,10 @@ class RunPanel(QWidget):
 
     def _reset(self) -> None:
         self.client.close()
-        self.files.clear()
         self._clear()
 
     def _clear(self) -> None:
+        self._failed = False
         self.status.clear()
         self.console.clear()
         self.console.hide()
@@ -128,16 +130,14 @@ class RunPanel(QWidget):
         form.setVerticalSpacing(4)
         for element, hint in hints.items():
             entry = self.entries[element] = QLineEdit(placeholderText=hint)
+            entry.setText(self.session.run_entries.get(self.session.entry_key(element), ""))
             entry.setAccessibleName(element.name)
             entry.setToolTip(plain_tip(element.doc))
             line = row(entry)
             if isinstance(element, mm.Buffer):
-                entry.setText(self.files.get(element, ""))
                 line.addWidget(
                     flat_button("…", f"Choose a file for {element.name}", partial(self._browse, entry))
                 )
-            else:
-                entry.setText(self.session.settings.get(element, ""))
             entry.textChanged.connect(partial(self._remember, element))
             entry.returnPressed.connect(self.run_requested)
             form.addRow(text_label(element.name[:40]), line)
@@ -146,11 +146,8 @@ class RunPanel(QWidget):
         self.form.setFixedHeight(min(page.sizeHint().height() + 2, 240))
 
     def _remember(self, element: mm.Parameter | mm.Buffer, text: str) -> None:
-        if isinstance(element, mm.Buffer):
-            self.files[element] = text
-        else:
-            self.session.settings[element] = text
-            self.session.analyse()  # the byte counts on the diagram follow
+        self.session.run_entries[self.session.entry_key(element)] = text
+        self.session.analyse()  # the byte counts on the diagram follow
 
     def _browse(self, entry: QLineEdit) -> None:
         if name := QFileDialog.getOpenFileName(self, "Choose Input", entry.text(), "NumPy array (*.npy)")[0]:
@@ -162,14 +159,9 @@ class RunPanel(QWidget):
         if self.client.running:
             return
         folder = session.path.parent if session.path else Path()
-        settings = {
-            p.name: text for p, text in session.settings.items() if p.eContainer() is routine and text.strip()
-        }
-        inputs = {
-            buffer.name: folder / Path(text.strip()).expanduser()
-            for buffer, text in self.files.items()
-            if buffer.eContainer() is routine and flow_of(buffer)[0] and text.strip()
-        }
+        settings = session.entered(routine.parameters if routine else ())
+        files = session.entered(each for each in (routine.buffers if routine else ()) if flow_of(each)[0])
+        inputs = {name: folder / os.path.expanduser(text) for name, text in files.items()}  # noqa: PTH111 (never raises)
         name = routine.name if routine else ""
         self._clear()
         self.status.setText("Checking…")
@@ -195,6 +187,7 @@ class RunPanel(QWidget):
         if report is None:
             self.status.setText("Stopped.")
         elif report.diagnostics:
+            self._failed = True
             more = f" (and {len(report.diagnostics) - 1} more in Problems)" * (len(report.diagnostics) > 1)
             self.status.setText(f"Failed: {report.diagnostics[0].message[:600]}{more}")
         else:

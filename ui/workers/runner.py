@@ -16,12 +16,16 @@ from mdd_gpu.run.runner import Request, run
 from mdd_gpu.ui.workers.messages import PROGRESS_MARK, RunOrder, RunReport
 
 
+def _tell(progress: str) -> None:
+    os.write(1, f"{PROGRESS_MARK}{progress}\n".encode())  # in one piece, so that it arrives as one
+
+
 def carry_out(order: RunOrder, folder: Path) -> RunReport:
     request = Request(order.target, order.device, order.routine, order.settings, order.inputs)
     try:
         document = loads(order.model, order.path)
         program = check(document).require_ok()
-        result = run(document, program, request, folder, lambda text: print(PROGRESS_MARK + text, flush=True))
+        result = run(document, program, request, folder, _tell)
     except MddError as error:
         return RunReport(tuple(each for each in error.diagnostics if each.severity == "error"))
     return RunReport(
