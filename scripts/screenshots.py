@@ -51,6 +51,7 @@ def main(folder: Path | None) -> None:
             shoot(window, "heat2d", "light", "Run Panel", ROOT / "docs/editor.png")
         else:
             folder.mkdir(parents=True, exist_ok=True)
+            wait_until(window.isVisible)
             window.grab().save(str(folder / "start.png"))
             for example in example_paths():
                 shoot(window, example, "light", "Properties", folder / f"{example}-light.png")

@@ -10,7 +10,7 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.model.examples import blank_application
 from mdd_gpu.ui.editing import queries
 from support.editor import LEFT, PLAIN
-from support.models import kernel, launch, loop, model, routine, task
+from support.models import branch, kernel, launch, loop, model, routine, task
 from support.tools import ROOT, need, shell
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -219,3 +219,15 @@ def test_making_a_called_routine_explicit_asks_first(user):
     assert not user.window.isWindowModified()
     user.push(user.window.banner.buttons["Make Explicit"])
     assert user.session.routine.transfers is mm.TransferMode.EXPLICIT
+
+
+def test_the_line_shows_where_a_buffer_is_in_each_arm_of_a_branch(user):
+    steps = branch("n > 1", [launch(kernel("k", "inout int8 u[n]"))], [task("t", "inout int8 u[n]")])
+    user.open(model(routine("f", "int64 n = 2; inout int8 u[n] = 0", steps)))
+    segments = user.diagram.lines[user.find(mm.Buffer)].segments
+
+    def sides_above(step):
+        return next(sides for top, bottom, sides in segments if top < user.title(step).y() < bottom)
+
+    assert sides_above(user.find(mm.Launch)) == {"host", "device"}
+    assert sides_above(user.find(mm.HostTask)) == {"host"}

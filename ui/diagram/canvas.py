@@ -13,6 +13,7 @@ from PySide6.QtGui import (
     QKeyEvent,
     QMouseEvent,
     QPainter,
+    QPaintEvent,
     QResizeEvent,
     QTransform,
     QWheelEvent,
@@ -115,12 +116,8 @@ class Canvas(QGraphicsView):
         around = around or self.viewport().rect().center()
         fixed = self.mapToScene(around)
         scale = min(max(self.transform().m11() * factor, _SMALLEST), _LARGEST)
-        self._set_scale(scale)
-        self.pan(around - self.mapFromScene(fixed))
-
-    def _set_scale(self, scale: float) -> None:
         self.setTransform(QTransform.fromScale(scale, scale))
-        self.diagram.root.setVisible(scale >= _SMALLEST_DETAILED)
+        self.pan(around - self.mapFromScene(fixed))
 
     def pan(self, by: QPoint) -> None:
         self._keeps_fitting = False
@@ -132,7 +129,7 @@ class Canvas(QGraphicsView):
         """If all of it does not fit at the `smallest` scale, shows the top."""
         bounds, port = self.diagram.bounds().adjusted(-12, -8, 12, 64), self.viewport().size()
         scale = max(min(port.width() / bounds.width(), port.height() / bounds.height(), 1.0), smallest)
-        self._set_scale(scale)
+        self.setTransform(QTransform.fromScale(scale, scale))
         self.centerOn(bounds.center().x(), min(bounds.center().y(), bounds.top() + port.height() / scale / 2))
         self.minimap.follow()
 
@@ -303,9 +300,18 @@ class Canvas(QGraphicsView):
         self.entry_dropped.emit(title, self.mapToScene(event.position().toPoint()))
         event.acceptProposedAction()
 
-    def drawForeground(self, painter: QPainter, _rect: QRectF | QRect) -> None:
-        if not self.diagram.root.isVisible():
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.transform().m11() >= _SMALLEST_DETAILED:
+            super().paintEvent(event)
+            return
+        with QPainter(self.viewport()) as painter:
+            painter.setRenderHints(self.renderHints())
+            painter.fillRect(event.rect(), self.backgroundBrush())
+            painter.setTransform(self.viewportTransform())
             self.diagram.paint_overview(painter)
+            self.drawForeground(painter, event.rect())
+
+    def drawForeground(self, painter: QPainter, _rect: QRectF | QRect) -> None:
         if self._gesture and self._dragging:
             self._gesture.paint(painter)
         if self._drop_point is not None and self.session.routine:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QGraphicsItem, QGraphicsRectItem, QGraphicsScene
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.diagnostics import Diagnostic
@@ -20,7 +20,7 @@ from mdd_gpu.ui.diagram.items import Ghostly, LineItem, NodeItem, OrderItem, Tap
 from mdd_gpu.ui.diagram.painting import GHOST_HEIGHT, Accents, colour_of, ghost_box
 from mdd_gpu.ui.editing.queries import Slot
 from mdd_gpu.ui.theme import faded, theme
-from mdd_gpu.ui.workers.messages import Answer, Ghost, Mark
+from mdd_gpu.ui.workers.messages import Answer, Edge, Ghost, Mark
 
 K = TypeVar("K")
 Item = TypeVar("Item", bound=QGraphicsItem)
@@ -34,11 +34,7 @@ def _key(tap: Tap) -> _TapKey:
 class Diagram(QGraphicsScene):
     def __init__(self, parent: QObject | None = None, *, editable: bool = True) -> None:
         super().__init__(parent)
-        self.setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)  # items move too often for one to pay
         self.editable = editable
-        self.root = QGraphicsRectItem()  # holds all items, so that they can be hidden at once
-        self.root.setFlag(QGraphicsItem.GraphicsItemFlag.ItemHasNoContents)
-        self.addItem(self.root)
         self._overview: dict[str, list[QRectF]] | None = None
         self.geometry = Geometry(None, {})
         self.nodes: dict[mm.Element, NodeItem] = {}
@@ -79,7 +75,7 @@ class Diagram(QGraphicsScene):
         for key in keys:
             if key not in items:
                 items[key] = make(key)
-                items[key].setParentItem(self.root)
+                self.addItem(items[key])
 
     def show_answer(self, answer: Answer, elements: Mapping[str, mm.Element]) -> None:
         self._answer, self._elements = answer, elements
@@ -193,8 +189,9 @@ class Diagram(QGraphicsScene):
                     changes.append((tapped[step], mark.sides))
                 elif step is self.geometry.routine:
                     sides = mark.sides
-                elif isinstance(step, mm.Loop) and step in self.nodes:
-                    changes.append((self.geometry.nodes[step].y, mark.sides))
+            elif isinstance(mark.at, Edge):
+                if arm := self.geometry.arms.get((self._elements[mark.at.owner], mark.at.feature)):
+                    changes.append((arm.bottom if mark.at.is_bottom else arm.top, mark.sides))
             elif (y := self._ghost_y(mark.at)) is not None:
                 if buffer.y - GHOST_HEIGHT < y < buffer.bottom + GHOST_HEIGHT / 2:
                     y = buffer.y - GHOST_HEIGHT if y < buffer.y else buffer.bottom + GHOST_HEIGHT
@@ -204,7 +201,8 @@ class Diagram(QGraphicsScene):
                     Ghostly(y, f"to {'GPU' if mark.at.to == 'device' else 'CPU'}{size}", mark.at.to)
                 )
                 changes.append((y, mark.sides))
-        stops = [buffer.y + 1, *tapped.values(), *(tap.y for tap in buffer.taps), *(y for y, _ in changes)]
+        stops = [buffer.y + 1, *(tap.y for tap in buffer.taps), *(ghost.y for ghost in ghosts)]
+        changes = [change for change in changes if change[0] <= max(stops)]
         top, segments = min(stops), []
         for y, next_sides in [*sorted(changes, key=lambda change: change[0]), (max(stops), sides)]:
             if y > top:
@@ -213,7 +211,7 @@ class Diagram(QGraphicsScene):
         self.lines[buffer.element].show_line(buffer.middle, segments, ghosts)
 
     def bounds(self) -> QRectF:
-        return self.root.childrenBoundingRect() if self.nodes else QRectF(-200, 0, 400, 240)
+        return self.itemsBoundingRect() if self.nodes else QRectF(-200, 0, 400, 240)
 
     def node_at(self, point: QPointF, reach: float = 7) -> Node | None:
         """The topmost. Of a container only the header counts, so that its inside is canvas."""

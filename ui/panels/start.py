@@ -64,7 +64,9 @@ class StartPage(QWidget):
     def fill(self, recent: Iterable[Path]) -> None:
         self.examples.clear()
         self.recent.clear()
-        for name, path in example_paths().items():
+        for name, path in sorted(
+            example_paths().items(), key=lambda each: each[1].stat().st_size
+        ):  # simplest first
             QListWidgetItem(icon("device"), f"{name}\n{load(path).application.doc}", self.examples).setData(
                 _PATH, name
             )

@@ -41,11 +41,19 @@ class Ghost(NamedTuple):
     before: str
 
 
+class Edge(NamedTuple):
+    """The top or bottom of a list of steps."""
+
+    owner: str
+    feature: str
+    is_bottom: bool = False
+
+
 class Mark(NamedTuple):
-    """From this step or ghost on, the buffer is up to date on these sides."""
+    """From this step, ghost or edge on, the buffer is up to date on these sides."""
 
     buffer: str
-    at: str | Ghost  # the routine's key stands for its start
+    at: str | Ghost | Edge  # the routine's key stands for its start
     sides: frozenset[str]
 
 

@@ -11,7 +11,7 @@ from mdd_gpu.model import expressions as ex
 from mdd_gpu.plan import Copy
 from mdd_gpu.plan.procedures import host_homes, plan_procedure
 from mdd_gpu.run.settings import parse_value
-from mdd_gpu.ui.workers.messages import Ghost, Mark, Traffic
+from mdd_gpu.ui.workers.messages import Edge, Ghost, Mark, Traffic
 
 _Sides = dict[ir.Buffer, frozenset[str]]
 
@@ -55,7 +55,7 @@ class _Tracer:
         self.ghosts: list[Ghost] = []
         self.marks: list[Mark] = []
 
-    def mark(self, state: _Sides, buffer: ir.Buffer, at: str | Ghost, *sides: str) -> None:
+    def mark(self, state: _Sides, buffer: ir.Buffer, at: str | Ghost | Edge, *sides: str) -> None:
         state[buffer] = frozenset(sides)
         self.marks.append(Mark(buffer.key, at, state[buffer]))
 
@@ -76,10 +76,7 @@ class _Tracer:
             elif isinstance(step, ir.Loop):
                 self.loop(step, state)
             elif isinstance(step, ir.Branch):
-                other = dict(state)
-                self.block(step.then_steps, other, step.key, "thenSteps")
-                self.block(step.else_steps, state, step.key, "elseSteps")
-                state.update({buffer: sides & state.get(buffer, sides) for buffer, sides in other.items()})
+                self.branch(step, state)
             elif isinstance(step, ir.Initialize):
                 self.mark(state, step.buffer, at, *(access.side for access in step.accesses))
             elif type(step) is not ir.Step:  # that is a step with an error
@@ -93,4 +90,17 @@ class _Tracer:
         self.block(loop.steps, state, loop.key, "steps")
         for buffer, sides in entry.items():
             if (common := sides & state[buffer]) and common != sides:
-                self.marks.insert(position, Mark(buffer.key, loop.key, common))
+                self.marks.insert(position, Mark(buffer.key, Edge(loop.key, "steps"), common))
+
+    def branch(self, branch: ir.Branch, state: _Sides) -> None:
+        """The second list is drawn below the first, but starts from the same state."""
+        then = dict(state)
+        self.block(branch.then_steps, then, branch.key, "thenSteps")
+        for buffer, sides in then.items():
+            if sides != state.get(buffer):
+                self.mark(state, buffer, Edge(branch.key, "elseSteps"), *state.get(buffer, ()))
+        self.block(branch.else_steps, state, branch.key, "elseSteps")
+        for buffer, sides in then.items():
+            if sides != state[buffer]:
+                common = sides & state[buffer] if state[buffer] else sides
+                self.mark(state, buffer, Edge(branch.key, "elseSteps", is_bottom=True), *common)
