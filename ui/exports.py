@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.ui.filing import Filing
 from mdd_gpu.ui.panels.widgets import message_box
+from mdd_gpu.ui.round_trip import RoundTrip
 
 _Button = QMessageBox.StandardButton
 
@@ -20,6 +21,7 @@ class Exports:
         self.filing = filing
         self.window = filing.window
         self.session = filing.session
+        self.round_trip = RoundTrip(filing)
 
     def _when_ready(self, write: Callable[[], None]) -> None:
         def attempt() -> None:
@@ -49,6 +51,7 @@ class Exports:
                 if message_box(self.window, question, _Button.Yes | _Button.Cancel) != _Button.Yes:
                     return
             output.write_files(files, folder, force=True)
+            self.round_trip.follow(folder)
             self.filing.said.emit(f"Exported to {folder}")
 
         self._when_ready(write)

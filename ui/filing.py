@@ -39,6 +39,7 @@ def _digest_of(path: Path) -> str:
 class Filing(QObject):
     about_to_save = Signal()  # so that what is being typed gets into the model first
     filed = Signal()  # the path or the recent files have changed
+    saved = Signal()
     said = Signal(str)
 
     def __init__(self, window: QWidget, session: Session, banner: Banner, settings: QSettings) -> None:
@@ -184,6 +185,7 @@ class Filing(QObject):
         if not self._offered:
             self.banner.hide()
         self.said.emit(f"Saved {path}")
+        self.saved.emit()
         return True
 
     def autosave(self) -> None:

@@ -112,6 +112,7 @@ class Menus:
         self._add(menu, "&Save", filing.save, _Standard.Save)
         self._add(menu, "Save &As…", filing.ask_and_save, "Ctrl+Shift+S")
         self._add(menu, "Export &Code…", exports.ask_and_export_code, "Ctrl+E")
+        self._add(menu, "S&ync from Code…", exports.round_trip.ask_and_sync)
         self._add(menu, "Export &Diagram…", exports.ask_and_export_diagram, "Ctrl+Shift+E")
         menu.addSeparator()
         self._add(menu, "&Quit", self.window.close, "Ctrl+Q", always=True)

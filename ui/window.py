@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidg
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.diagnostics import Diagnostic
-from mdd_gpu.model.tree import describe, find_all, walk
+from mdd_gpu.model.tree import code_feature, describe, find_all, walk
 from mdd_gpu.ui.commands import Commands
 from mdd_gpu.ui.diagram.canvas import Canvas
-from mdd_gpu.ui.editing import catalogue, queries
+from mdd_gpu.ui.editing import catalogue
 from mdd_gpu.ui.exports import Exports
 from mdd_gpu.ui.filing import Filing
 from mdd_gpu.ui.menus import Menus
@@ -241,7 +241,7 @@ class Window(QMainWindow):
         def options() -> Iterator[Option]:
             for element in walk(self.session.application):
                 if not isinstance(element, mm.Binding):
-                    code = queries.code_feature(element)
+                    code = code_feature(element)
                     also = element.doc + (getattr(element, code.name) if code else "")
                     yield Option(describe(element), look_of(element), element, also=also)
 
@@ -342,5 +342,6 @@ class Window(QMainWindow):
         self.run_panel.client.close()
         self.session.close()
         self.filing.close()
+        self.exports.round_trip.close()
         self.session.undo_stack.blockSignals(True)  # it empties itself after the widgets are gone
         event.accept()

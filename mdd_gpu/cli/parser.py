@@ -14,6 +14,9 @@ from mdd_gpu import __version__
 from mdd_gpu.model.diagnostics import MddError, closest
 from mdd_gpu.targets import DEFAULT_TARGET, target_names
 
+# By whether git is the caller.
+_DIFF_ARGUMENT_COUNTS = {False: (2,), True: (1, 2, 7, 8, 9)}
+
 
 class _Pairs(argparse.Action):
     """Collects NAME=VALUE options in a dictionary."""
@@ -80,6 +83,14 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     run.add_argument("--stats", type=Path, metavar="FILE", help="save launches, bytes and seconds as JSON")
     run.add_argument("--no-optimize", action="store_true", help="turn the planner's optimisations off")
 
+    sync = command("sync", "bring edits of the bodies in generated code back into the model")
+    sync.add_argument("model", type=Path, metavar="MODEL")
+    sync.add_argument("folder", type=Path, metavar="DIR")
+
+    diff = command("diff", "tell what differs between two models; also works as a git diff driver")
+    diff.usage = "%(prog)s [-h] OLD NEW"
+    diff.add_argument("files", nargs="+", metavar="OLD NEW")
+
     diagram = command("diagram", "draw a routine as SVG, PNG or PDF")
     diagram.add_argument("model", type=Path, metavar="MODEL")
     diagram.add_argument("-o", "--output", required=True, type=Path, metavar="FILE.svg|.png|.pdf")
@@ -103,6 +114,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(words)
     if options.command is None:
         parser.error("a command is missing")
+    if (
+        options.command == "diff"
+        and len(options.files) not in _DIFF_ARGUMENT_COUNTS["GIT_DIFF_PATH_TOTAL" in os.environ]
+    ):
+        parser.error("diff takes two models: OLD NEW")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

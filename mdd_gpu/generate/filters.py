@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from mdd_gpu.generate import context as view
+from mdd_gpu.generate import regions
 from mdd_gpu.generate.source_map import marked
-from mdd_gpu.model import lexer
 
 WIDTH = 100
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def _lines(text: str, width: int) -> list[str]:
-    plain = _UNPRINTABLE.sub(" ", text).strip()
+    plain = _UNPRINTABLE.sub(" ", text).strip().replace("mdd:", "mdd :")  # or it could pass for a marker
     wrapped = (
         textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
         for line in plain.split("\n")
@@ -52,13 +52,11 @@ def code(body: view.Code, indent: int = 4) -> str:
     """The user's code between markers, line for line, so that a generated line tells the body's line."""
     pad = " " * indent
     text = body.text.rstrip()
-    # Indenting would change a string that spans lines, or a word that a backslash splits.
-    spans_lines = "\\\n" in text or any(t.kind == "string" and "\n" in t.text for t in lexer.tokens(text))
-    if not spans_lines:
+    if regions.can_reindent(text):
         text = textwrap.indent(textwrap.dedent(text), pad)
     inner = marked(text, body.key, body.feature) if text else ""
     undefined = "".join(f"#undef {name}\n" for name in body.macros)
-    return f"{pad}// mdd:begin {body.key}\n{inner}{pad}// mdd:end\n{undefined}"
+    return f"{pad}// {regions.BEGIN} {body.key}\n{inner}{pad}// {regions.END}\n{undefined}"
 
 
 def origin(text: str, element: Any, feature: str = "") -> str:

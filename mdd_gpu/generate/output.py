@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, os_failure
+from mdd_gpu.generate import regions
+from mdd_gpu.generate.manifest import Manifest, file_digest, read_if_there, read_manifest, write_manifest
+from mdd_gpu.model.diagnostics import Diagnostic, MddError, os_failure
 from mdd_gpu.model.files import make_folder, write_atomically
-
-MANIFEST = ".mdd-gpu-manifest.json"
-_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -22,48 +19,24 @@ class Changes:
     edited: tuple[str, ...]  # those of `written` that are not as mdd-gpu left them
 
 
-def _digest(content: bytes) -> str:
-    """Blind to line endings, which version control changes."""
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
-
-
 def _on_disk(path: Path) -> str | None:
-    try:
-        return _digest(path.read_bytes())
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise os_failure("read", path, error) from None
+    return None if (content := read_if_there(path)) is None else file_digest(content)
 
 
-def _read_manifest(folder: Path) -> dict[str, list[str]]:
-    """For each file, the digests that it may have while it is still ours."""
-    path = folder / MANIFEST
-    if _on_disk(path) is None:
-        return {}
-    try:
-        manifest = json.loads(path.read_bytes())
-        if manifest["format"] > _FORMAT:
-            raise failure("newer-format", "a newer mdd-gpu wrote this folder; upgrade mdd-gpu", path)
-        files = {name: [*digests] for name, digests in manifest["files"].items()}
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise failure(
-            "bad-file", "the manifest is damaged; delete it and generate with --force", path
-        ) from None
-    inside = [n for n in files if not PurePosixPath(n).is_absolute() and ".." not in PurePosixPath(n).parts]
-    return {name: files[name] for name in inside}
-
-
-def _write_manifest(folder: Path, files: Mapping[str, list[str]]) -> None:
-    content = (json.dumps({"format": _FORMAT, "files": files}, indent=1, sort_keys=True) + "\n").encode()
-    if _on_disk(folder / MANIFEST) != _digest(content):
-        write_atomically(folder / MANIFEST, content)
+def _manifest_of(files: Mapping[str, bytes]) -> Manifest:
+    manifest = Manifest({name: [file_digest(content)] for name, content in files.items()})
+    for name, content in files.items():
+        if regions.is_marked_kind(name) and regions.BEGIN.encode() in content:
+            outside, inside = regions.split(content, name)
+            manifest.frames[name] = regions.digest(outside)
+            manifest.bodies.update({region.key: regions.digest(region.text) for region in inside})
+    return manifest
 
 
 def pending_changes(files: Mapping[str, bytes], folder: Path) -> Changes:
-    ours = _read_manifest(folder)
+    ours = read_manifest(folder).files
     found = {name: _on_disk(folder / name) for name in {*files, *ours}}
-    written = tuple(name for name, content in files.items() if found[name] != _digest(content))
+    written = tuple(name for name, content in files.items() if found[name] != file_digest(content))
     return Changes(
         written,
         removed=tuple(name for name in ours if name not in files and found[name] in ours[name]),
@@ -75,14 +48,15 @@ def write_files(files: Mapping[str, bytes], folder: Path, *, force: bool = False
     make_folder(folder)
     changes = pending_changes(files, folder)
     if changes.edited and not force:
-        message = "mdd-gpu did not write this, or it was edited; --force replaces it and keeps a backup"
-        raise MddError(*(Diagnostic("edited-file", message, file=str(folder / n)) for n in changes.edited))
-    before = _read_manifest(folder)
-    after = {name: [_digest(content)] for name, content in files.items()}
-    if changes.written or changes.removed:  # if interrupted, both the old and the new files are ours
-        _write_manifest(
-            folder, {n: sorted({*before.get(n, ()), *after.get(n, ())}) for n in {*before, *after}}
+        message = (
+            "it was edited, or is not mdd-gpu's; sync takes edited bodies, and --force keeps only a backup"
         )
+        raise MddError(*(Diagnostic("edited-file", message, file=str(folder / n)) for n in changes.edited))
+    before, after = read_manifest(folder), _manifest_of(files)
+    if changes.written or changes.removed:  # if interrupted, both the old and the new files are ours
+        for name, digests in after.files.items():
+            before.files[name] = sorted({*before.files.get(name, ()), *digests})
+        write_manifest(folder, before)
     try:
         for name in changes.edited:
             write_atomically(_backup_path(folder / name), (folder / name).read_bytes())
@@ -93,7 +67,7 @@ def write_files(files: Mapping[str, bytes], folder: Path, *, force: bool = False
             (folder / name).unlink()
     except OSError as error:
         raise os_failure("update", error.filename, error) from None
-    _write_manifest(folder, after)
+    write_manifest(folder, after)
     return changes
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
-from mdd_gpu.metamodel.reflect import Kind
+from mdd_gpu.metamodel.reflect import Feature, Kind
 
 E = TypeVar("E", bound=mm.Element)
 
@@ -45,6 +45,10 @@ def enclosing(element: mm.Element | None, cls: type[E]) -> E | None:
 def siblings(element: E) -> mm.Many[E]:
     """The list that holds an element."""
     return cast("mm.Many[E]", getattr(element.eContainer(), reflect.containing_feature(element)))
+
+
+def code_feature(element: mm.Element) -> Feature | None:
+    return next((f for f in reflect.features(type(element)).values() if f.type_name == "Code"), None)
 
 
 def dangling(element: mm.Element) -> dict[str, str]:

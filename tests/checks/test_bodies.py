@@ -33,6 +33,7 @@ def found_in(body, *more, **features):
         ("extern __shared__ float s[];\ny[i] = s[0];", "body", 1, "dynamic shared memory"),
         ("y[i] = 0;\n__syncthreads();", "barrier-under-guard", 2, "turn the guard off"),
         ("y[i] = rand();", "wrong-side", 1, "only on the host"),
+        ("y[i] = 0;\n// mdd:end", "body", 2, "markers"),
         ("y[i] = 0;\nthrow 1;", "wrong-side", 2, "'throw'"),
         ('y[i] = 0;\nasm("exit;");', "body", 2, "inline assembly"),
         ("__shared__ float s = 0;\ny[i] = s;", "body", 1, "cannot be initialised"),

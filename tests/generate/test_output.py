@@ -3,7 +3,8 @@ import json
 import pytest
 
 from mdd_gpu.generate import output
-from mdd_gpu.generate.output import MANIFEST, pending_changes, write_files
+from mdd_gpu.generate.manifest import MANIFEST
+from mdd_gpu.generate.output import pending_changes, write_files
 from mdd_gpu.model.diagnostics import MddError, failure
 
 

@@ -179,7 +179,7 @@ def with_host_sources(folder):
 
 def awkward_names():
     """Keywords, macros and library functions of all three languages, and the generator's own names."""
-    doc = 'ends in a backslash \\\n*/ """ {{ x }} ${y} ??/\n#error no \\'
+    doc = 'ends in a backslash \\\n*/ """ {{ x }} ${y} ??/\n// mdd:end\nmdd:end\n#error no \\'
     first = kernel(
         "exp",
         "in float32 lambda[block]; out float32 grid[block]; float32 part; int32 first_block_y; int32 range",

@@ -137,3 +137,22 @@ def test_exports(user, tmp_path):
     user.window.exports.export_diagram(tmp_path / "diagram.svg")
     assert (tmp_path / "code/kernels.cu").read_bytes() == user.session.answer.files["kernels.cu"]
     assert "to GPU 391 KiB" in (tmp_path / "diagram.svg").read_text()
+
+
+def test_edits_in_exported_code_are_offered_and_can_be_undone(user, path, tmp_path):
+    user.window.filing.open(path)
+    user.settle()
+    user.window.exports.export_code(tmp_path / "code")
+    user.window.filing.new()
+    change_on_disk(tmp_path / "code/kernels.cu")
+    user.window.filing.open(path)
+    user.wait_for(user.window.banner.isVisible)
+    user.push(user.window.banner.buttons["Bring Them In"])
+    assert user.find(mm.Kernel).body == "z[i] = a * a * x[i] + y[i];"
+    user.session.undo_stack.undo()
+    change_on_disk(tmp_path / "code/kernels.cu")
+    user.wait_for(user.window.banner.isVisible)
+    assert (user.find(mm.Kernel).body, "kernel 'saxpy'" in user.window.banner.label.text()) == (
+        "z[i] = a * x[i] + y[i];",
+        True,
+    )

@@ -153,10 +153,6 @@ def texts(root: mm.Element, *type_names: str) -> Iterator[tuple[mm.Element, str]
                 yield element, feature.name
 
 
-def code_feature(element: mm.Element) -> Feature | None:
-    return next((f for f in reflect.features(type(element)).values() if f.type_name == "Code"), None)
-
-
 def outermost(elements: Iterable[mm.Element]) -> list[mm.Element]:
     """Without those that lie inside another of them."""
     chosen = dict.fromkeys(elements)

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QCompleter, QTextEdit, QToolTip, QWidget
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.bodies.library import library_names
 from mdd_gpu.model.diagnostics import Diagnostic
-from mdd_gpu.model.tree import describe, lineage
-from mdd_gpu.ui.editing import queries, scope
+from mdd_gpu.model.tree import code_feature, describe, lineage
+from mdd_gpu.ui.editing import scope
 from mdd_gpu.ui.panels.code_text import CodeText, utf16_length
 from mdd_gpu.ui.panels.widgets import column, is_undo_shortcut, text_label
 from mdd_gpu.ui.session import Session
@@ -178,8 +178,8 @@ class BodyPanel(QWidget):
     def _follow(self) -> None:
         selected = next(iter(self.session.selection), None)
         owners = ((each.kernel if isinstance(each, mm.Launch) else each) for each in lineage(selected))
-        element = next((each for each in owners if each and queries.code_feature(each)), None)
-        feature = queries.code_feature(element) if element else None
+        element = next((each for each in owners if each and code_feature(each)), None)
+        feature = code_feature(element) if element else None
         text = getattr(element, feature.name) if feature else ""
         is_new = element is not self.element
         self.element, self.feature = element, feature.name if feature else ""

@@ -10,6 +10,7 @@ from mdd_gpu.model import lexer
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "#if": "#endif"}
 _DIRECTIVES = {"pragma", "define", "undef", "if", "ifdef", "ifndef", "elif", "else", "endif", "error"}
+_MARKER = re.compile(r"^[ \t]*//[ \t]*mdd:(begin|end)\b", re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
@@ -23,6 +24,8 @@ def screen(text: str) -> Findings:
 
     if control := _CONTROL.search(text):
         return refuse(control.start(), f"remove the control character U+{ord(control[0]):04X}")
+    if marker := _MARKER.search(text):
+        return refuse(marker.start(), "this line would pass for one of the markers around the body")
     if text.rstrip().endswith("\\"):
         return refuse(text.rindex("\\"), "the last line must not end in a backslash")
     tokens = lexer.code_tokens(text)

@@ -1,0 +1,28 @@
+"""mdd-gpu diff"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.model.comparison import compare
+from mdd_gpu.model.loading import load
+
+
+def main(options: argparse.Namespace) -> int:
+    files: list[str] = options.files
+    if len(files) == 1:  # how git calls a diff driver for a file with a merge conflict
+        print(f"{files[0]}: not merged yet")
+        return 0
+    # Otherwise git passes the path, then the file, hash and mode of each version.
+    heading, names = ([], files) if len(files) == 2 else ([f"diff {files[0]}"], [files[1], files[4]])
+    old, new = (None if name == os.devnull else load(Path(name)).application for name in names)
+    lines = compare(
+        old or mm.Application(name=new.name if new else ""),
+        new or mm.Application(name=old.name if old else ""),
+    )
+    for line in [*heading, *lines] if lines else ():
+        print(line)
+    return 0

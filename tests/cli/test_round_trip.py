@@ -1,0 +1,194 @@
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from mdd_gpu.cli import main
+from mdd_gpu.model.comparison import compare
+from mdd_gpu.model.examples import example_path, example_paths
+from mdd_gpu.model.loading import load
+from mdd_gpu.model.saving import save
+from mdd_gpu.run.tools import cuda_home, find_nvcc
+from support import showcase
+from support.tools import ROOT, mdd_gpu, need, shell
+
+MANUAL = (ROOT / "docs/version-control.md").read_text(encoding="utf-8")
+WITH_COMMAND = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+GENERATE, SYNC = ["generate", "m.mddgpu", "-o", "out"], ["sync", "m.mddgpu", "out"]
+
+
+def from_manual(language):
+    return re.search(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)[1]
+
+
+def replace(name, old, new):
+    content = Path(name).read_bytes()
+    assert old.encode() in content
+    Path(name).write_bytes(content.replace(old.encode(), new.encode()))
+
+
+def everything():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def solver(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(example_path("conjugate_gradient"), "m.mddgpu")
+    assert main(GENERATE) == 0
+
+
+@pytest.mark.usefixtures("solver")
+def test_generate_edit_sync_generate_gives_the_same_bytes(capsys):
+    replace("out/kernels.cu", "    p[i] = b[i];", "    if (i < n) {\n        p[i] = b[i];  // é\n    }")
+    replace("out/functions.h", "    return value;", "    // return 0;\n    return value;")
+    replace("out/routines.cu", "++*iterations;", "*iterations += 1;")
+    edited = {path: content for path, content in everything().items() if path.suffix in (".cu", ".h")}
+    assert (main(GENERATE), main(SYNC), main(GENERATE)) == (1, 0, 0)
+    assert "updated host task 'tally'" in capsys.readouterr().out
+    assert edited.items() <= everything().items()
+    assert load(Path("m.mddgpu")).application.kernels[0].body.endswith("{\n    p[i] = b[i];  // é\n}")
+
+
+@pytest.mark.usefixtures("solver")
+def test_a_conflict_changes_nothing(capsys):
+    replace("out/routines.cu", "++*iterations;", "*iterations += 1;")
+    replace("out/kernels.cu", "p[i] = b[i];", "// p[i] = b[i];")
+    replace("m.mddgpu", "p[i] = b[i];", "p[i] = 2 * b[i];")
+    before = everything()
+    assert (main(SYNC), everything()) == (1, before)
+    assert re.search(r"kernels.cu:\d+: error\[sync-conflict\]: kernel 'start'", capsys.readouterr().err)
+
+
+@pytest.mark.usefixtures("solver")
+def test_edits_to_different_bodies_on_the_two_sides_are_both_kept():
+    replace("out/kernels.cu", "p[i] = b[i];", "p[i] = b[i] + 0;")
+    replace("m.mddgpu", "r[i] -= alpha * q[i];", "r[i] += -alpha * q[i];")
+    assert (main(SYNC), main(GENERATE)) == (0, 0)
+    assert all(words in Path("out/kernels.cu").read_text() for words in ("b[i] + 0", "+= -alpha"))
+
+
+@pytest.mark.usefixtures("solver")
+def test_an_edit_outside_the_markers_stays_protected(capsys):
+    replace("out/kernels.cu", "const dim3 block(256)", "const dim3 block(128)")
+    assert (main(SYNC), main(GENERATE)) == (0, 1)
+    assert "outside the markers" in capsys.readouterr().err
+    replace("out/kernels.cu", "p[i] = b[i];\n    // mdd:end", "p[i] = b[i];")
+    assert main(SYNC) == 1
+    assert "has no mdd:end" in capsys.readouterr().err
+
+
+@pytest.mark.usefixtures("solver")
+@pytest.mark.parametrize("style", ["LLVM", "Google", "Microsoft"])
+def test_clang_format_and_crlf_are_no_edit(style, capsys):
+    need("clang-format")
+    names = ["out/kernels.cu", "out/routines.cu", "out/functions.h"]
+    shell("clang-format", f"--style={style}", "-i", *names)
+    replace("out/kernels.cu", "p[i] = b[i];", "p[i] = b[i] + 0;")
+    for name in names:
+        replace(name, "\n", "\r\n")
+    assert (main(SYNC), main(GENERATE), capsys.readouterr().err) == (0, 0, "")
+    expected = example_path("conjugate_gradient").read_text().replace("p[i] = b[i];", "p[i] = b[i] + 0;")
+    assert Path("m.mddgpu").read_text() == expected
+
+
+def test_a_skeleton_filled_in_outside_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(example_path("saxpy"), "m.mddgpu")
+    replace("m.mddgpu", "z[i] = a * x[i] + y[i];", "")
+    assert main([*GENERATE, "--target", "pycuda"]) == 0
+    replace("out/kernels.cu", "    // mdd:end", "    z[i] = x[i] - a * y[i];\n    // mdd:end")
+    assert (
+        main(SYNC),
+        main([*GENERATE, "--target", "pycuda"]),
+        main(["run", "m.mddgpu", "--set", "n=2"]),
+    ) == (0, 0, 0)
+    assert capsys.readouterr().out.endswith("= [-2, -1]\n")
+
+
+def test_a_model_does_not_differ_from_itself():
+    for path in example_paths().values():
+        assert compare(load(path).application, load(path).application) == []
+    assert all(compare(make(), make()) == [] for make in showcase.SHOWCASE)
+
+
+def test_the_manuals_diff(tmp_path):
+    new = load(example_path("heat2d")).application
+    routine = new.routines[0]
+    new.kernels[0].name, routine.parameters[3].default = "relax", "500"
+    routine.steps[0].steps.remove(routine.steps[0].steps[1])
+    save(new, tmp_path / "new.mddgpu")
+    assert (
+        mdd_gpu("diff", example_path("heat2d"), tmp_path / "new.mddgpu").stdout
+        == from_manual("console").partition("\n")[2]
+    )
+
+
+def test_diff_tells_of_order_bindings_and_code():
+    old, new = (load(example_path("conjugate_gradient")).application for _ in range(2))
+    solve = new.routines[0]
+    first = solve.steps[0]
+    solve.steps.remove(first)
+    solve.steps.insert(1, first)
+    first.bindings[2].buffer = solve.buffers[5]
+    new.kernels[0].body += "\n// done"
+    assert compare(old, new) == [
+        "~ kernel 'start': body changed",
+        "    @@ -2 +2,2 @@",
+        "     p[i] = b[i];",
+        "    +// done",
+        "~ routine 'solve': steps are now in the order dot, start, until converged",
+        "~ binding 'p' of launch 'start' in routine 'solve': buffer 'p' -> 'q'",
+    ]
+
+
+@pytest.mark.usefixtures("solver")
+def test_git_merges_edits_of_different_kernels_and_shows_them_through_the_driver():
+    need("git")
+
+    def git(*words):
+        return shell(
+            "git", "-c", "user.name=t", "-c", "user.email=t@example.invalid", *words, env=WITH_COMMAND
+        ).stdout
+
+    git("init", "-b", "main")
+    shell("sh", "-ec", from_manual("sh"))
+    git("add", "m.mddgpu")
+    assert "+ kernel 'start'" in git("diff", "--cached")
+    git("commit", "-m", "start")
+    for branch, index in (("one", 0), ("two", 1)):
+        git("checkout", "-b", branch, "main")
+        application = load(Path("m.mddgpu")).application
+        application.kernels[index].body += f"\n// {branch}"
+        application.kernels[index].block = "128"
+        save(application, Path("m.mddgpu"))
+        git("commit", "-am", branch)
+    git("merge", "one")
+    assert [line for line in git("diff", "main").splitlines() if "block" in line] == [
+        "~ kernel 'start': block '' -> '128'",
+        "~ kernel 'apply_matrix': block '' -> '128'",
+    ]
+    assert main(["check", "m.mddgpu"]) == 0
+
+
+def test_the_manuals_cmake_regenerates_in_a_build(tmp_path, monkeypatch):
+    need("cmake", "nvcc")
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(example_path("saxpy"), ".")
+    Path("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.20)\nproject(mine CXX)\n" + from_manual("cmake")
+    )
+    environment = {
+        **WITH_COMMAND,
+        "CUDACXX": str(find_nvcc()),
+        "CUDAARCHS": "90-real",
+        "LIBRARY_PATH": f"{cuda_home(find_nvcc())}/lib",
+    }
+    shell("cmake", "-B", "build", env=environment)
+    shell("cmake", "--build", "build", "--target", "saxpy_gpu", env=environment)
+    replace("saxpy.mddgpu", "+ y[i]", "- y[i]")
+    again = shell("cmake", "--build", "build", "--target", "saxpy_gpu", env=environment).stdout
+    assert re.findall(r"Building CUDA object \S*/(\S+)", again) == ["kernels.cu.o"]
