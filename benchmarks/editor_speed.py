@@ -11,11 +11,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from models import chain
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from mdd_gpu import metamodel as mm
 from mdd_gpu.model.saving import save
 from mdd_gpu.ui.application import create_application
 from mdd_gpu.ui.editing.renaming import assign
@@ -34,24 +34,6 @@ QApplication.exec = first_frame
 from mdd_gpu.cli import main
 main([])
 """
-
-
-def chain() -> mm.Application:
-    routine = mm.Routine(name="chain", parameters=[mm.Parameter(name="n", type="int64", default="1000")])
-    application = mm.Application(name="chain", routines=[routine])
-    source = mm.Buffer(name="b0", shape="n", role=mm.Role.INPUT, initializer="i")
-    routine.buffers.append(source)
-    for number in range(1, LAUNCHES + 1):
-        x, y = mm.Port(name="x", shape="n"), mm.Port(name="y", shape="n", direction=mm.Direction.OUT)
-        kernel = mm.CustomKernel(name=f"k{number}", ports=[x, y], body=f"y[i] = x[i] + {number};")
-        result = mm.Buffer(name=f"b{number}", shape="n")
-        bindings = [mm.Binding(port=x, buffer=source), mm.Binding(port=y, buffer=result)]
-        application.kernels.append(kernel)
-        routine.buffers.append(result)
-        routine.steps.append(mm.Launch(kernel=kernel, bindings=bindings))
-        source = result
-    source.role = mm.Role.OUTPUT
-    return application
 
 
 def measure(name: str, action: Callable[[int], object], repeats: int) -> None:
@@ -80,7 +62,7 @@ def main(folder: Path) -> None:
     os.environ["MDD_GPU_STATE"] = str(folder)
     create_application()
     measure("cold start to a window", cold_start, 5)
-    application = chain()
+    application = chain(LAUNCHES)
     save(application, folder / "chain.mddgpu")
     window = Window()
     window.resize(1440, 900)

@@ -54,6 +54,7 @@ class Passing:
 
 class Element:
     doc: str
+    tags: Many[str]
     def eContainer(self) -> Element | None: ...
 
 class Named(Element):
@@ -78,6 +79,7 @@ class Application(Named):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         fastMath: bool = ...,
         hostSources: Iterable[str] = ...,
@@ -93,6 +95,7 @@ class Struct(Named):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         fields: Iterable[Field] = ...,
     ) -> None: ...
@@ -102,6 +105,7 @@ class Field(Array):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         type: str = ...,
         shape: str = ...,
@@ -115,6 +119,7 @@ class Function(Named):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         returns: str = ...,
         parameters: Iterable[FunctionParameter] = ...,
@@ -127,6 +132,7 @@ class FunctionParameter(Typed):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         type: str = ...,
         passing: Passing = ...,
@@ -138,6 +144,7 @@ class Parameter(Typed):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         type: str = ...,
         default: str = ...,
@@ -149,6 +156,7 @@ class Port(Endpoint):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         type: str = ...,
         shape: str = ...,
@@ -170,6 +178,7 @@ class CustomKernel(Kernel):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         ports: Iterable[Port] = ...,
         parameters: Iterable[Parameter] = ...,
@@ -186,6 +195,7 @@ class SharedArray(Array):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         type: str = ...,
         shape: str = ...,
@@ -201,6 +211,7 @@ class Routine(Named):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         transfers: TransferMode = ...,
         parameters: Iterable[Parameter] = ...,
@@ -214,6 +225,7 @@ class Note(Element):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
     ) -> None: ...
 
 class Buffer(Endpoint):
@@ -225,6 +237,7 @@ class Buffer(Endpoint):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         type: str = ...,
         shape: str = ...,
@@ -249,6 +262,7 @@ class Binding(Element):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         port: Endpoint | None = ...,
         buffer: Buffer | None = ...,
     ) -> None: ...
@@ -260,6 +274,7 @@ class Argument(Element):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         parameter: Parameter | None = ...,
         value: str = ...,
     ) -> None: ...
@@ -270,6 +285,7 @@ class Launch(Invocation):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         bindings: Iterable[Binding] = ...,
         arguments: Iterable[Argument] = ...,
@@ -282,6 +298,7 @@ class Call(Invocation):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         bindings: Iterable[Binding] = ...,
         arguments: Iterable[Argument] = ...,
@@ -295,6 +312,7 @@ class HostTask(BoundStep):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         bindings: Iterable[Binding] = ...,
         ports: Iterable[Port] = ...,
@@ -308,6 +326,7 @@ class Transfer(Step):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         buffer: Buffer | None = ...,
         to: Side = ...,
@@ -320,6 +339,7 @@ class Swap(Step):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         first: Buffer | None = ...,
         second: Buffer | None = ...,
@@ -334,6 +354,7 @@ class Loop(Step):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         count: str = ...,
         condition: str = ...,
@@ -349,6 +370,7 @@ class Branch(Step):
         self,
         *,
         doc: str = ...,
+        tags: Iterable[str] = ...,
         name: str = ...,
         condition: str = ...,
         thenSteps: Iterable[Step] = ...,

@@ -84,13 +84,14 @@ def stub_text() -> str:
 
 def reference_text() -> str:
     lines = [f"<!-- {NOTICE} -->", "# Metamodel reference", "", f"Namespace: `{reflect.NAMESPACE}`."]
+    lines.append("Every element has `doc` and [`tags`](templates.md#tags), and most have a `name`.")
     for name, cls in reflect.classes().items():
         if reflect.is_abstract(cls):
             continue
         lines += ["", f"## {name}", "", reflect.doc(name), "", "| Feature | Type | Meaning |"]
         lines.append("| --- | --- | --- |")
         for feature in reflect.features(cls).values():
-            if feature.name not in ("doc", "name"):
+            if feature.name not in ("doc", "tags", "name"):
                 kind = f"list of {feature.type_name}" if feature.many else feature.type_name
                 lines.append(f"| `{feature.name}` | {kind} | {feature.doc} |")
     for name, literals in reflect.enums().items():

@@ -153,6 +153,7 @@ class Menus:
         self._add(menu, "Wrap in &Branch", partial(commands.wrap, partial(mm.Branch, condition="true")))
         menu.addSeparator()
         self._add(menu, "Make &Transfers Explicit", window.make_explicit, "Ctrl+T")
+        self._add(menu, "Edit Tem&plates…", window.edit_templates)
         self._add(menu, "Quick &Fix", window.problems.fix, "Ctrl+.")
         menu.addSeparator()
         self._add(menu, "&Run", window.run, "F5", "Ctrl+R")

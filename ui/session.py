@@ -13,11 +13,11 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
-from mdd_gpu.model.diagnostics import Diagnostic
+from mdd_gpu.model.diagnostics import Diagnostic, MddError
 from mdd_gpu.model.layout import Places
 from mdd_gpu.model.saving import dumps
 from mdd_gpu.model.tree import enclosing, keys, lineage
-from mdd_gpu.targets import DEFAULT_TARGET, target_names
+from mdd_gpu.targets import DEFAULT_TARGET, target_names, template_folders
 from mdd_gpu.ui.editing.transaction import Assignment, Operation, Placement, RefusedError, Transaction
 from mdd_gpu.ui.workers.clients import AnalystClient
 from mdd_gpu.ui.workers.messages import Answer, Question
@@ -93,6 +93,7 @@ class Session(QObject):
         self.selection: list[mm.Element] = []
         self.targets = target_names()
         self.target = DEFAULT_TARGET
+        self.template_drafts: dict[Path, str] = {}
         # What the Run panel has for each parameter and input, by the routine's name and its own.
         self.run_entries: dict[tuple[str, str], str] = {}
         self.answer = self._answer_alone = Answer()
@@ -116,6 +117,11 @@ class Session(QObject):
         self.trail, self.selection = list(application.routines)[:1], []
         self._answer_alone, self._from_run = Answer(), ()
         self.answer, self.answered_for, self._snapshot, self._waiting = Answer(), Snapshot(), None, []
+        try:
+            self.targets = target_names(template_folders(path))
+        except MddError:  # which the checks report
+            self.targets = target_names()
+        self.target = self.target if self.target in self.targets else DEFAULT_TARGET
         self.opened.emit()
         self.routine_shown.emit()
         self.selected.emit()
@@ -240,7 +246,9 @@ class Session(QObject):
             asked.keys.get(each, "") if each else "" for each in (self.routine, self._watched_kernel)
         )
         settings = self.entered(self.routine.parameters if self.routine else ())
-        self.analyst.ask(Question(asked.content, self.path, self.target, routine, kernel, settings))
+        self.analyst.ask(
+            Question(asked.content, self.path, self.target, routine, kernel, settings, self.template_drafts)
+        )
 
     def _receive(self, answer: Answer) -> None:
         if self.application in self._asked_for.keys:

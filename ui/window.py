@@ -27,6 +27,7 @@ from mdd_gpu.ui.panels.problems import Problems
 from mdd_gpu.ui.panels.properties import Properties
 from mdd_gpu.ui.panels.running import RunPanel
 from mdd_gpu.ui.panels.start import StartPage
+from mdd_gpu.ui.panels.template_editor import TemplateEditor
 from mdd_gpu.ui.panels.widgets import Banner, column, text_label
 from mdd_gpu.ui.recovery import state_folder
 from mdd_gpu.ui.session import Session
@@ -48,6 +49,7 @@ class Window(QMainWindow):
         self.properties, self.body, self.problems = Properties(session), BodyPanel(session), Problems(session)
         self.code, self.run_panel = GeneratedCode(session), RunPanel(session)
         self.verdict = text_label()
+        self.template_editor: TemplateEditor | None = None
         self.commands = Commands(session, self.canvas.diagram)
         self.filing = Filing(self, session, self.banner, self.settings)
         self.exports = Exports(self.filing)
@@ -252,6 +254,10 @@ class Window(QMainWindow):
         assert isinstance(element, mm.Element)
         self.go_to(element)
         self.canvas.setFocus()
+
+    def edit_templates(self) -> None:
+        self.template_editor = self.template_editor or TemplateEditor(self, self.session)
+        self.template_editor.start()
 
     def make_explicit(self) -> None:
         routine = self.session.routine

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.bodies import check_bodies
 from mdd_gpu.checks.definitions import resolve_function, resolve_kernel
@@ -35,6 +36,11 @@ class Checked:
         return self.program
 
 
+def _tags(element: mm.Element) -> dict[str, str]:
+    pairs = (tag.partition("=") for tag in element.tags)
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
 def resolve(report: Report) -> ir.Program:
     """The program, without the facts about its bodies."""
     application = report.document.application
@@ -50,6 +56,7 @@ def resolve(report: Report) -> ir.Program:
         functions=functions,
         kernels=tuple(kernels.values()),
         routines=resolve_routines(values, kernels),
+        tags={key: _tags(element) for element, key in report.keys.items() if element.tags},
     )
 
 

@@ -270,6 +270,7 @@ class Program:
     functions: tuple[Function, ...]
     kernels: tuple[Kernel, ...]
     routines: tuple[Routine, ...]
+    tags: Mapping[str, Mapping[str, str]]  # by the key of each element that has any
     facts: Mapping[str, Facts] = field(default_factory=dict)  # by the key of a body's element
 
     def facts_of(self, part: Part) -> Facts:

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from mdd_gpu.checks import check
 from mdd_gpu.checks.program import Program
+from mdd_gpu.cli.progress import clear_bar
 from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.model.loading import SUFFIX, Document, load
 
 
 def say(message: object) -> None:
+    clear_bar()
     print(message, file=sys.stderr, flush=True)
 
 

@@ -3,37 +3,47 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from mdd_gpu.cli.common import load_checked, model_paths, say
+from mdd_gpu.cli.progress import progress_bar
 from mdd_gpu.generate import render
 from mdd_gpu.generate.output import pending_changes, write_files
+from mdd_gpu.generate.rendering import open_templates
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure
 from mdd_gpu.plan import make_plan
+from mdd_gpu.targets import DEFAULT_TARGET, template_folders
 
 
 def main(options: argparse.Namespace) -> int:
     paths = model_paths(options.models)
     several = len(paths) > 1 or any(path.is_dir() for path in options.models)
+    targets = list(dict.fromkeys(options.target or [DEFAULT_TARGET]))
+    opened = cache(open_templates)
     sources: dict[str, Path] = {}
     status = 0
-    for path in paths:
+    for done, path in enumerate(paths):
         folder = options.output / path.stem if several else options.output
         try:
             if (first := sources.setdefault(path.stem.lower(), path)) is not path:
                 raise failure("file", f"it would be written to {folder}, and so is {first}", path)
             if several and not path.stem.strip("."):
                 raise failure("file", "its name cannot be the name of a folder", path)
-            _generate(path, folder, options)
+            with progress_bar(done, len(paths), path.name):
+                templates = opened(template_folders(path, options.templates))
+                plan = make_plan(load_checked(path)[1])
+                projects = [render(plan, target, templates) for target in targets]
+            for project in projects:
+                _write(path, project.files, folder / project.target if len(targets) > 1 else folder, options)
         except MddError as error:
             say(error)
             status = 1
     return status
 
 
-def _generate(path: Path, folder: Path, options: argparse.Namespace) -> None:
-    _, program = load_checked(path)
-    files = render(make_plan(program), options.target).files
+def _write(path: Path, files: Mapping[str, bytes], folder: Path, options: argparse.Namespace) -> None:
     changes = (
         pending_changes(files, folder) if options.check else write_files(files, folder, force=options.force)
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -65,7 +66,17 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     generate.add_argument(
         "-o", "--output", required=True, type=Path, metavar="DIR", help="the folder to write to"
     )
-    generate.add_argument("--target", choices=target_names(), default=DEFAULT_TARGET)
+    generate.add_argument(
+        "--target", action="append", help="cuda (the default), pycuda or your own; repeatable"
+    )
+    generate.add_argument(
+        "--templates",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="DIR",
+        help="override the built-in templates; repeatable",
+    )
     generate.add_argument("--check", action="store_true", help="write nothing; fail if DIR is out of date")
     generate.add_argument("--force", action="store_true", help="replace edited files, and keep backups")
 
@@ -82,6 +93,17 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         run.add_argument(flag, dest=dest, action=_Pairs, default={}, metavar=form, help=summary)
     run.add_argument("--stats", type=Path, metavar="FILE", help="save launches, bytes and seconds as JSON")
     run.add_argument("--no-optimize", action="store_true", help="turn the planner's optimisations off")
+
+    actions = command("templates", "list, copy or check templates").add_subparsers(
+        dest="action", required=True
+    )
+    actions.add_parser("list", help="the built-in templates, with their blocks")
+    eject = actions.add_parser("eject", help="copy built-in templates to DIR/NAME")
+    eject.add_argument("names", nargs="+", metavar="NAME")
+    eject.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
+    actions.add_parser("check", help="find mistakes in a folder").add_argument(
+        "folder", type=Path, metavar="DIR"
+    )
 
     sync = command("sync", "bring edits of the bodies in generated code back into the model")
     sync.add_argument("model", type=Path, metavar="MODEL")
@@ -121,6 +143,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error("diff takes two models: OLD NEW")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    thresholds = gc.get_threshold()
+    if options.command != "edit":
+        gc.set_threshold(200_000)  # a large model is millions of objects, and few of them are garbage
     try:
         status: int = importlib.import_module(f"mdd_gpu.cli.{options.command}").main(options)
         sys.stdout.flush()
@@ -135,4 +160,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    finally:
+        gc.set_threshold(*thresholds)
     return status

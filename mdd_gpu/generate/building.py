@@ -38,7 +38,9 @@ def build_context(plan: planning.Plan, language: type[HostLanguage]) -> view.Mod
     sources = {f"{HOST_SOURCES_FOLDER}/{s.name}": s.is_c for s in program.host_sources if not s.is_header}
     mixing = {name for facts in program.facts.values() for name in facts.mixing} - symbols.declared
     return view.Model(
+        key="application",
         label=program.name,
+        tags=program.tags,
         stem=symbols.stem,
         library=symbols.library,
         doc=program.doc,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -313,8 +314,10 @@ class Routine:
 
 @dataclass(frozen=True)
 class Model:
+    key: str
     label: str
-    stem: str
+    stem: str  # the label as an identifier
+    tags: Mapping[str, Mapping[str, str]]  # by key; the `tags` filter reads them
     library: str  # the namespace, the header and the Python module
     doc: str
     fast_math: bool

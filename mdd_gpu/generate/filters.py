@@ -7,6 +7,8 @@ import textwrap
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import jinja2
+
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate import regions
 from mdd_gpu.generate.source_map import marked
@@ -33,6 +35,7 @@ def comment(text: str, start: str = "//", indent: int = 0) -> str:
 
 
 def docstring(text: str, indent: int = 0) -> str:
+    """A Python docstring, or nothing for no text."""
     escaped = [line.replace("\\", "\\\\").replace('"', '\\"') for line in _lines(text, WIDTH - 8 - indent)]
     if len(escaped) > 1:
         escaped.append("")
@@ -40,6 +43,7 @@ def docstring(text: str, indent: int = 0) -> str:
 
 
 def one_line(text: str) -> str:
+    """The text with single spaces for all its line breaks and control characters."""
     return " ".join(_UNPRINTABLE.sub(" ", text).split())
 
 
@@ -65,6 +69,7 @@ def origin(text: str, element: Any, feature: str = "") -> str:
 
 
 def declarations(variables: Iterable[view.Variable], *, defining: bool = True) -> list[str]:
+    """The C++ declaration of each variable. In a definition, unused ones are marked as such."""
     return [f"{'[[maybe_unused]] ' * (defining and not v.is_used)}{v.declaration}" for v in variables]
 
 
@@ -97,12 +102,20 @@ def python_list(items: Iterable[str], head: str, tail: str = ")", indent: int = 
 
 
 def python_tuple(items: Iterable[object]) -> str:
+    """The items as a Python tuple."""
     words = list(map(str, items))
     return f"({', '.join(words)}{',' * (len(words) == 1)})"
 
 
 def braces(items: Iterable[str]) -> str:
+    """The items as a C++ initialiser list."""
     return "{" + ", ".join(items) + "}"
+
+
+@jinja2.pass_context
+def tags(_context: jinja2.runtime.Context, element: Any) -> dict[str, str]:
+    """The tags of an element, or of the one that a key names."""
+    return dict(_context["model"].tags.get(element if isinstance(element, str) else element.key, {}))
 
 
 FILTERS: dict[str, Callable[..., object]] = {
@@ -119,5 +132,6 @@ FILTERS: dict[str, Callable[..., object]] = {
         python_list,
         python_tuple,
         quoted,
+        tags,
     )
 }

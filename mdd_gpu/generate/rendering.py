@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-import tomllib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-
-import jinja2
+from pathlib import Path
 
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate import source_map
 from mdd_gpu.generate.building import HOST_SOURCES_FOLDER, build_context
-from mdd_gpu.generate.filters import FILTERS
 from mdd_gpu.generate.languages import LANGUAGES
-from mdd_gpu.model.diagnostics import failure, os_failure, suggestion
+from mdd_gpu.generate.manifest import MANIFEST
+from mdd_gpu.generate.template_checks import check_templates
+from mdd_gpu.generate.template_set import TemplateSet
+from mdd_gpu.model.diagnostics import MddError, failure, os_failure
 from mdd_gpu.plan import Plan
-from mdd_gpu.targets import DEFAULT_TARGET, TEMPLATES, target_names
+from mdd_gpu.targets import DEFAULT_TARGET, load_target
+
+_SEGMENT = re.compile(r"[\w .+-]+")
 
 
 @dataclass(frozen=True)
@@ -27,32 +30,55 @@ class Project:
     model: view.Model
     files: Mapping[str, bytes]
     spans: Mapping[str, tuple[source_map.Span, ...]]
+    outputs: Mapping[str, str]  # by template, the file that it makes
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        extensions=["jinja2.ext.do"],
-    )
-    environment.filters.update(FILTERS)
-    return environment
+def _built_in() -> TemplateSet:
+    return TemplateSet()
 
 
-def render(plan: Plan, target: str = DEFAULT_TARGET) -> Project:
-    if target not in target_names():
-        raise failure("unknown-target", f"there is no target '{target}'{suggestion(target, target_names())}")
-    manifest = tomllib.loads((TEMPLATES / target / "target.toml").read_text(encoding="utf-8"))
-    model = build_context(plan, LANGUAGES[manifest["language"]])
-    files, spans = {}, {}
-    for template, pattern in manifest["files"].items():
-        rendered = _environment().get_template(f"{target}/{template}").render(model=model)
-        if rendered.strip():  # a template with nothing to say makes no file
-            name = pattern.format(library=model.library)
+def open_templates(folders: tuple[Path, ...], drafts: Mapping[Path, str] | None = None) -> TemplateSet:
+    """Raises if the user's templates have a mistake."""
+    if not folders:
+        return _built_in()
+    templates = TemplateSet(folders, drafts)
+    if problems := check_templates(templates):
+        raise MddError(*problems)
+    return templates
+
+
+def _output_name(pattern: str, model: view.Model, manifest: Path) -> str:
+    name = pattern.replace("{library}", model.library).replace("{stem}", model.stem)
+    if not all(_SEGMENT.fullmatch(part) and part.strip(". ") for part in name.split("/")) or name == MANIFEST:
+        message = (
+            f"'{pattern}' must be a plain path inside the output folder; it can use {{library}} and {{stem}}"
+        )
+        raise failure("template", message, manifest)
+    return name
+
+
+def render(plan: Plan, target: str = DEFAULT_TARGET, templates: TemplateSet | None = None) -> Project:
+    templates = templates or _built_in()
+    chosen = load_target(target, templates.folders)
+    model = build_context(plan, LANGUAGES[chosen.language])
+    files: dict[str, bytes] = {}
+    spans, outputs = {}, {}
+    for template, (pattern, manifest) in chosen.files.items():
+        found = next(
+            (name for each in chosen.lineage if templates.locate(name := f"{each}/{template}")), None
+        )
+        name = outputs[template] = _output_name(pattern, model, manifest)
+        if found is None or name in files:
+            cause = (
+                f"there is no template {target}/{template}"
+                if found is None
+                else f"two templates write {name}"
+            )
+            raise failure("template", cause, manifest)
+        if (
+            rendered := templates.render(found, model)
+        ).strip():  # a template with nothing to say makes no file
             text, spans[name] = source_map.extract(rendered)
             files[name] = text.encode(errors="replace")
     for source in plan.program.host_sources:
@@ -60,4 +86,4 @@ def render(plan: Plan, target: str = DEFAULT_TARGET) -> Project:
             files[f"{HOST_SOURCES_FOLDER}/{source.name}"] = source.path.read_bytes()
         except OSError as error:
             raise os_failure("read", source.path, error) from None
-    return Project(target, model, files, spans)
+    return Project(target, model, files, spans, outputs)

@@ -36,7 +36,7 @@ def extract(rendered: str) -> tuple[str, tuple[Span, ...]]:
         elif label:
             key, _, feature = label.partition(" ")
             opened.append((key, feature, len(lines) + 1))
-        else:
+        elif opened:
             spans.append(Span(*opened.pop(), len(lines)))
     return "\n".join(lines), tuple(spans)
 

@@ -49,8 +49,15 @@ class GeneratedCode(QWidget):
         session.target_chosen.connect(self.target.setCurrentText)
         self.file.currentTextChanged.connect(self._show_file)
         self.text.line_clicked.connect(self._pick)
+        session.opened.connect(self._list_targets)
         session.analysed.connect(self.refresh)
         session.selected.connect(self._follow)
+
+    def _list_targets(self) -> None:
+        with QSignalBlocker(self.target):
+            self.target.clear()
+            self.target.addItems(self.session.targets)
+            self.target.setCurrentText(self.session.target)
 
     def showEvent(self, _event: QShowEvent) -> None:
         self.refresh()

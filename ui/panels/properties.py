@@ -40,14 +40,14 @@ def _is_tabular(feature: Feature) -> bool:
 
 
 def _columns(cls: type) -> list[Feature]:
-    return [feature for feature in reflect.features(cls).values() if not feature.multiline]
+    return [feature for feature in reflect.features(cls).values() if not (feature.multiline or feature.many)]
 
 
 def _simple_features(element: mm.Element) -> list[Feature]:
     """Prose goes last, and code has the body editor."""
     features = reflect.features(type(element)).values()
     simple = [each for each in features if each.kind is not Kind.CHILDREN and each.type_name != "Code"]
-    return sorted(simple, key=lambda feature: feature.multiline)
+    return sorted(simple, key=lambda feature: feature.multiline or feature.many)
 
 
 def _tables(element: mm.Element) -> list[Feature]:

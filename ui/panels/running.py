@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.types import format_bytes
+from mdd_gpu.targets import target_names
 from mdd_gpu.ui.editing.queries import flow_of
 from mdd_gpu.ui.panels.widgets import Choice, button, column, flat_button, message_box, row, text_label
 from mdd_gpu.ui.session import Session
@@ -60,7 +61,7 @@ class RunPanel(QWidget):
         self.entries: dict[mm.Element, QLineEdit] = {}
         self.results: Results | None = None
         self._built_for: object = None
-        self.target = Choice("Target", *session.targets)
+        self.target = Choice("Target", *target_names())  # a run uses the built-in templates
         self.device = Choice("Device", "auto", "gpu", "emulator")
         self.run_button, self.stop_button = (
             button("Run", self.run_requested.emit),
@@ -167,7 +168,15 @@ class RunPanel(QWidget):
         self.status.setText("Checking…")
         content = session.snapshot().content
         self.client.start(
-            RunOrder(content, session.path, session.target, self.device.currentText(), name, settings, inputs)
+            RunOrder(
+                content,
+                session.path,
+                self.target.currentText(),
+                self.device.currentText(),
+                name,
+                settings,
+                inputs,
+            )
         )
         self._show_running(True)
 

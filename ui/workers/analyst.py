@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import pickle
 import sys
+from dataclasses import replace
 
 from mdd_gpu.checks import Checked, check
 from mdd_gpu.generate import render
+from mdd_gpu.generate.rendering import open_templates
 from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.loading import loads
 from mdd_gpu.plan import make_plan
+from mdd_gpu.targets import find_config, template_folders
 from mdd_gpu.ui.workers.messages import HEADER, Answer, Question, Traffic, framed
 from mdd_gpu.ui.workers.resources import describe_resources
 from mdd_gpu.ui.workers.traffic import traffic_of
@@ -35,27 +38,36 @@ class Analyst:
         compiles = not any(
             d.severity == "error" and d.element.startswith(blocking) for d in checked.diagnostics
         )
-        return Answer(
-            checked.diagnostics,
-            traffic_of(routine, question.settings) if routine else Traffic(),
-            code.files,
-            code.spans,
-            describe_resources(program, kernel) if kernel and compiles else "",
+        return replace(
+            code,
+            diagnostics=checked.diagnostics + code.diagnostics,
+            traffic=traffic_of(routine, question.settings) if routine else Traffic(),
+            resources=describe_resources(program, kernel) if kernel and compiles else "",
         )
 
     def _checked(self, question: Question) -> tuple[Checked, Answer]:
         asked = (question.model, question.path, question.target)
-        if asked != self._asked or self._last[0].program.host_sources or not self._last[0].ok:
-            checked, code = check(loads(question.model, question.path)), Answer()
-            if checked.ok:
-                project = render(make_plan(checked.program), question.target)
-                spans = {
-                    name: tuple((s.key, s.first, s.last) for s in each)
-                    for name, each in project.spans.items()
-                }
-                code = Answer(files=project.files, spans=spans)
-            self._asked, self._last = asked, (checked, code)
+        if asked != self._asked:
+            checked = check(loads(question.model, question.path))
+            self._last = checked, _generated(checked, question)
+            # Host sources, like templates, are other files, which can change at any time.
+            reads_files = checked.program.host_sources or not checked.ok
+            self._asked = None if reads_files else asked
+        elif find_config(question.path):
+            return self._last[0], _generated(self._last[0], question)
         return self._last
+
+
+def _generated(checked: Checked, question: Question) -> Answer:
+    if not checked.ok:
+        return Answer()
+    try:
+        templates = open_templates(template_folders(question.path), question.template_drafts)
+        project = render(make_plan(checked.program), question.target, templates)
+    except MddError as error:
+        return Answer(error.diagnostics)
+    spans = {name: tuple((s.key, s.first, s.last) for s in each) for name, each in project.spans.items()}
+    return Answer(files=project.files, spans=spans, outputs=project.outputs)
 
 
 def main() -> None:

@@ -28,6 +28,7 @@ class Question:
     routine: str = ""
     kernel: str = ""  # whose registers and occupancy are wanted
     settings: Mapping[str, str] = field(default_factory=dict)
+    template_drafts: Mapping[Path, str] = field(default_factory=dict)
 
 
 class Ghost(NamedTuple):
@@ -74,6 +75,7 @@ class Answer:
         default_factory=dict
     )  # key, first, last line
     resources: str = ""
+    outputs: Mapping[str, str] = field(default_factory=dict)  # by template, the file that it makes
 
 
 @dataclass(frozen=True)

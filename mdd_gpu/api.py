@@ -1,0 +1,122 @@
+"""The Python interface. Import these names from `mdd_gpu`, and the elements from `mdd_gpu.metamodel`."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks import check
+from mdd_gpu.generate import render
+from mdd_gpu.generate.output import write_files
+from mdd_gpu.generate.rendering import open_templates
+from mdd_gpu.model import layout, loading, saving
+from mdd_gpu.model.diagnostics import Diagnostic, failure
+from mdd_gpu.model.examples import example_path
+from mdd_gpu.plan import make_plan
+from mdd_gpu.run.arrays import dtype_of
+from mdd_gpu.run.runner import Request, choose_routine, run
+from mdd_gpu.targets import DEFAULT_TARGET, template_folders
+
+_Path = str | os.PathLike[str]
+
+
+class Model:
+    """An application, and the file that it belongs to. `application` can be changed at any time."""
+
+    def __init__(self, application: mm.Application) -> None:
+        self.application = application
+        self._path: Path | None = None
+
+    @classmethod
+    def load(cls, path: _Path) -> Model:
+        model = cls(loading.load(Path(path)).application)
+        model._path = Path(path).absolute()
+        return model
+
+    @classmethod
+    def example(cls, name: str) -> Model:
+        return cls(loading.load(example_path(name)).application)
+
+    def save(self, path: _Path) -> None:
+        saving.save(self.application, Path(path))
+        self._path = Path(path).absolute()
+
+    def _document(self) -> loading.Document:
+        """As saving would write it, so that diagnostics have lines."""
+        return loading.loads(saving.dumps(self.application), self._path)
+
+    def check(self) -> list[Diagnostic]:
+        """Every error and warning."""
+        return list(check(self._document()).diagnostics)
+
+    def generate(
+        self,
+        folder: _Path,
+        *,
+        target: str = DEFAULT_TARGET,
+        templates: Iterable[_Path] = (),
+        force: bool = False,
+    ) -> list[Path]:
+        """As `mdd-gpu generate`. Returns the paths of all the project's files."""
+        chosen = open_templates(template_folders(self._path, map(Path, templates)))
+        files = render(make_plan(check(self._document()).require_ok()), target, chosen).files
+        write_files(files, Path(folder), force=force)
+        return [Path(folder, name) for name in files]
+
+    def run(
+        self,
+        arguments: Mapping[str, npt.ArrayLike] | None = None,
+        *,
+        routine: str = "",
+        target: str = DEFAULT_TARGET,
+        device: Literal["auto", "gpu", "emulator"] = "auto",
+    ) -> dict[str, npt.NDArray[Any]]:
+        """As `mdd-gpu run`. Takes inputs and parameters by name, and returns the outputs by name."""
+        document = self._document()
+        program = check(document).require_ok()
+        buffers = {each.name: each for each in choose_routine(program, routine, document.file).buffers}
+        with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as scratch:
+            folder, settings = Path(scratch), {}
+            inputs: dict[str, Path] = {}
+            for name, value in (arguments or {}).items():
+                if name in buffers or np.ndim(value):
+                    inputs[name] = folder / f"{name if name in buffers else len(inputs)}.npy"
+                    # An array keeps its type, so that a wrong one is refused. A list takes the buffer's.
+                    is_typed = isinstance(value, np.ndarray) or name not in buffers
+                    try:
+                        np.save(
+                            inputs[name],
+                            np.asarray(value, None if is_typed else dtype_of(buffers[name].type)),
+                            allow_pickle=False,
+                        )
+                    except (ValueError, TypeError, OverflowError) as error:
+                        raise failure(
+                            "bad-input", f"'{name}' is no array of the buffer's type: {error}"
+                        ) from None
+                else:
+                    settings[name] = str(np.asarray(value).item())
+            (folder / "run").mkdir()
+            result = run(
+                document, program, Request(target, device, routine, settings, inputs), folder / "run"
+            )
+            return {buffer.name: np.load(path) for buffer, path in result.files.items()}
+
+    def _repr_svg_(self) -> str | None:
+        """The diagram, for notebooks. Another process draws it, so that Qt stays out of this one."""
+        with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as scratch:
+            model, picture = Path(scratch, "model.mddgpu"), Path(scratch, "diagram.svg")
+            saving.save(self.application, model)
+            if self._path and layout.layout_path(self._path).is_file():
+                layout.layout_path(model).write_bytes(layout.layout_path(self._path).read_bytes())
+            command = [sys.executable, "-P", "-m", "mdd_gpu", "diagram", str(model), "-o", str(picture)]
+            subprocess.run(command, capture_output=True, check=False)
+            return picture.read_text(encoding="utf-8") if picture.exists() else None

@@ -1,0 +1,125 @@
+"""Finds the mistakes in the user's templates that Jinja passes over, or meets only in a branch that runs."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+from functools import cache
+
+import jinja2
+from jinja2 import meta, nodes
+from jinja2.runtime import LoopContext
+
+from mdd_gpu.generate import context as view
+from mdd_gpu.generate.template_set import VARIABLES, TemplateSet
+from mdd_gpu.model.diagnostics import Diagnostic, MddError, suggestion
+from mdd_gpu.targets import load_target, target_names
+
+
+def parse(templates: TemplateSet, name: str) -> nodes.Template:
+    try:
+        text, file, _ = templates.get_source(templates.environment, name)
+        return templates.environment.parse(text, name, file)
+    except jinja2.TemplateError as error:
+        raise templates.blame(error) from None
+
+
+def blocks_of(tree: nodes.Template) -> list[str]:
+    return [block.name for block in tree.find_all(nodes.Block)]
+
+
+@cache
+def _context_attributes() -> set[str]:
+    classes = [each for each in vars(view).values() if dataclasses.is_dataclass(each)]
+    return {"kind", *(field.name for each in classes for field in dataclasses.fields(each))}
+
+
+def _ancestors(templates: TemplateSet, name: str, tree: nodes.Template) -> list[nodes.Template]:
+    found: dict[tuple[int, str], nodes.Template] = {}
+    while (extends := tree.find(nodes.Extends)) and isinstance(extends.template, nodes.Const):
+        name = templates.resolve(extends.template.value, name)
+        if (place := templates.locate(name)) is None or place in found:
+            break
+        tree = found[place] = parse(templates, name)
+    return list(found.values())
+
+
+def _bound_names(tree: nodes.Template) -> set[str]:
+    names = {each.name for each in tree.find_all(nodes.Name) if each.ctx != "load"}
+    names |= {each.name for each in tree.find_all(nodes.Macro)} | {
+        each.target for each in tree.find_all(nodes.Import)
+    }
+    imported = (name for each in tree.find_all(nodes.FromImport) for name in each.names)
+    return names | {name if isinstance(name, str) else name[1] for name in imported}
+
+
+def _mistakes(templates: TemplateSet, name: str, tree: nodes.Template) -> Iterator[tuple[int, str]]:
+    ancestors = _ancestors(templates, name, tree)
+    inherited = [block for ancestor in ancestors for block in blocks_of(ancestor)]
+    for block in tree.body if ancestors else ():
+        if isinstance(block, nodes.Block) and block.name not in inherited:
+            yield (
+                block.lineno,
+                f"what it extends has no block '{block.name}'{suggestion(block.name, inherited)}",
+            )
+        elif isinstance(block, nodes.Output) and any(
+            not isinstance(n, nodes.TemplateData) or n.data.strip() for n in block.nodes
+        ):
+            yield block.lineno, "in a template that extends another, text outside a block is never written"
+    variables = {
+        *VARIABLES,
+        *templates.environment.globals,
+        "super",
+        "self",
+        "loop",
+        "caller",
+        "varargs",
+        "kwargs",
+    }
+    variables = variables.union(*map(_bound_names, [tree, *ancestors]))
+    for each in tree.find_all(nodes.Name):
+        if each.name not in variables:
+            yield each.lineno, f"'{each.name}' is not defined{suggestion(each.name, sorted(variables))}"
+    for access in tree.find_all(nodes.Getattr):
+        owner = access.node
+        while isinstance(owner, nodes.Getattr | nodes.Getitem):
+            owner = owner.node
+        is_context = (
+            isinstance(owner, nodes.Name) and owner.name in VARIABLES and "tags" not in str(access.node)
+        )
+        known = _context_attributes()
+        if (
+            is_context
+            and access.attr not in known
+            and not any(hasattr(c, access.attr) for c in (str, tuple, dict, LoopContext))
+        ):
+            yield access.lineno, f"there is no '{access.attr}'{suggestion(access.attr, sorted(known))}"
+    for use in tree.find_all(nodes.Filter):
+        if use.name not in templates.environment.filters:
+            yield (
+                use.lineno,
+                f"there is no filter '{use.name}'{suggestion(use.name, templates.environment.filters)}",
+            )
+
+
+def check_templates(templates: TemplateSet) -> list[Diagnostic]:
+    problems: list[Diagnostic] = []
+    targets = [load_target(name, templates.folders) for name in target_names(templates.folders)]
+    in_use = {f"{folder}/{name}" for target in targets for folder in target.lineage for name in target.files}
+    in_use |= set(templates.names(0))
+    files = [(layer, name) for layer in range(1, len(templates.layers)) for name in templates.names(layer)]
+    for layer, name in files:
+        file = str(templates.layers[layer] / name)
+        try:
+            tree = parse(templates, f"{layer}:{name}")
+            found = list(_mistakes(templates, f"{layer}:{name}", tree))
+        except MddError as error:
+            problems += error.diagnostics
+            continue
+        problems += [Diagnostic("template", message, file=file, line=line) for line, message in sorted(found)]
+        in_use |= {other for other in meta.find_referenced_templates(tree) if other and other != name}
+    for layer, name in files if not problems else ():
+        if name not in in_use:
+            message = f"it overrides nothing, and nothing uses it{suggestion(name, sorted(in_use))}"
+            problems.append(Diagnostic("template", message, file=str(templates.layers[layer] / name)))
+    return list(dict.fromkeys(problems))
