@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
 from PySide6.QtCore import QLockFile
 
+from mdd_gpu.folders import state_folder
 from mdd_gpu.model.files import make_folder, write_atomically
-
-
-def state_folder() -> Path:
-    return Path(os.environ.get("MDD_GPU_STATE") or platformdirs.user_state_dir("mdd-gpu"))
 
 
 @dataclass(frozen=True)

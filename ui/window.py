@@ -10,6 +10,7 @@ from PySide6.QtGui import QCloseEvent, QCursor, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QToolTip, QWidget
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.folders import state_folder
 from mdd_gpu.model.diagnostics import Diagnostic
 from mdd_gpu.model.tree import code_feature, describe, find_all, walk
 from mdd_gpu.ui.commands import Commands
@@ -29,7 +30,6 @@ from mdd_gpu.ui.panels.running import RunPanel
 from mdd_gpu.ui.panels.start import StartPage
 from mdd_gpu.ui.panels.template_editor import TemplateEditor
 from mdd_gpu.ui.panels.widgets import Banner, column, text_label
-from mdd_gpu.ui.recovery import state_folder
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import apply_theme, plain_tip
 

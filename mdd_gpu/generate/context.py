@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Code:
     """Text that the user wrote. The `code` filter places it."""
 
@@ -18,7 +18,7 @@ class Code:
     macros: tuple[str, ...] = ()  # defined by the text, and to be undefined after it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ElementType:
     name: str  # as in the model
     c: str
@@ -29,7 +29,7 @@ class ElementType:
     is_struct: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Variable:
     """A parameter of a generated function."""
 
@@ -41,7 +41,7 @@ class Variable:
     on_device: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Field:
     name: str
     doc: str
@@ -50,7 +50,7 @@ class Field:
     declaration: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Struct:
     key: str
     name: str
@@ -59,7 +59,7 @@ class Struct:
     fields: tuple[Field, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Function:
     key: str
     name: str
@@ -72,7 +72,7 @@ class Function:
     needs_prototype: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Axis:
     """One axis of a kernel's range."""
 
@@ -85,7 +85,7 @@ class Axis:
     first_block: str  # the kernel's parameter for where this launch starts; empty on x
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shared:
     name: str
     doc: str
@@ -96,7 +96,7 @@ class Shared:
     host_shape: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Constant:
     """A buffer in constant memory."""
 
@@ -108,14 +108,14 @@ class Constant:
     upload: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ConstantPort:
     name: str
     constant: Constant
     is_used: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Launcher:
     name: str
     parameters: tuple[Variable, ...]
@@ -125,7 +125,7 @@ class Launcher:
     shared_bytes: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kernel:
     key: str
     label: str  # the name in the model
@@ -145,7 +145,7 @@ class Kernel:
     launcher: Launcher
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class HostTask:
     key: str
     name: str
@@ -154,7 +154,7 @@ class HostTask:
     body: Code
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Initializer:
     """A C++ function that fills a buffer on the host."""
 
@@ -170,20 +170,20 @@ class Initializer:
     for_input: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Argument:
     value: str
     parameter: Variable
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     kind: ClassVar[str] = "synchronize"
     key: str
     doc: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Invoke(Step):
     """Calls a launcher or a routine or, `in_c`, a host task or an initialiser."""
 
@@ -193,7 +193,7 @@ class Invoke(Step):
     in_c: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Copy(Step):
     kind = "copy"
     host: str
@@ -202,7 +202,7 @@ class Copy(Step):
     constant: Constant | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Zero(Step):
     kind = "zero"
     storage: str
@@ -210,7 +210,7 @@ class Zero(Step):
     shape: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Swap(Step):
     kind = "swap"
     first: str
@@ -219,7 +219,7 @@ class Swap(Step):
     shape: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Require(Step):
     kind = "require"
     found: str
@@ -227,7 +227,7 @@ class Require(Step):
     subject: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Loop(Step):
     kind = "loop"
     counter: str
@@ -237,7 +237,7 @@ class Loop(Step):
     steps: tuple[Step, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Branch(Step):
     kind = "branch"
     condition: str
@@ -245,7 +245,7 @@ class Branch(Step):
     else_steps: tuple[Step, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Storage:
     """Memory that a function allocates for a buffer."""
 
@@ -258,7 +258,7 @@ class Storage:
     pinned: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Procedure:
     key: str
     name: str
@@ -270,7 +270,7 @@ class Procedure:
     steps: tuple[Step, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Parameter:
     label: str
     name: str
@@ -280,7 +280,7 @@ class Parameter:
     source: tuple[str, int] | None  # the input and the axis that it is the extent of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Buffer:
     key: str
     label: str
@@ -297,7 +297,7 @@ class Buffer:
     initialize: Invoke | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Routine:
     """A routine as its callers see it."""
 
@@ -312,7 +312,7 @@ class Routine:
     procedure: Procedure
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     key: str
     label: str

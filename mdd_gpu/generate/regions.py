@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import re
 import textwrap
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mdd_gpu.model import lexer
@@ -14,6 +13,11 @@ from mdd_gpu.model.diagnostics import failure
 BEGIN, END = "mdd:begin", "mdd:end"
 # A formatter may move a long key to a comment line of its own.
 _MARKER = re.compile(rf"^[ \t]*//[ \t]*(?:{BEGIN}\s+(?://[ \t]*)?(\S+)|{END})[ \t]*$", re.MULTILINE)
+_INCLUDE = re.compile(r"^#include.*", re.MULTILINE)
+_WORD = re.compile(
+    r"""\w+|//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|\+\+|--|&&|\S""", re.DOTALL
+)
+_COMMENT_SIGNS = re.compile(r"^\s*(//+|/\*|\*(?!/))|\*/$", re.MULTILINE)
 _SUFFIXES = (".cu", ".h", ".cpp")
 
 
@@ -31,7 +35,8 @@ def is_marked_kind(name: str) -> bool:
 
 def can_reindent(text: str) -> bool:
     """Indenting would change a string that spans lines, or a word that a backslash splits."""
-    return "\\\n" not in text and not any(t.kind == "string" and "\n" in t.text for t in lexer.tokens(text))
+    raw_strings = (token for token in lexer.tokens(text) if token.kind == "string") if 'R"' in text else ()
+    return "\\\n" not in text and not any("\n" in token.text for token in raw_strings)
 
 
 def split(content: bytes, file: str) -> tuple[str, list[Region]]:
@@ -57,20 +62,12 @@ def split(content: bytes, file: str) -> tuple[str, list[Region]]:
     return "\n".join([*outside, text[position:]]), regions
 
 
-def _words(text: str) -> Iterator[str]:
-    for token in lexer.tokens(text):
-        if token.kind == "comment":  # which a formatter may wrap again
-            yield from re.sub(r"^\s*(//+|/\*|\*(?!/))|\*/$", " ", token.text, flags=re.MULTILINE).split()
-        else:
-            yield "".join(token.text.split()) if token.kind == "directive" else token.text
-
-
 def digest(text: str) -> str:
     """Blind to white space, to the wrapping of comments, and to the order of includes."""
-    lines = text.split("\n")
-    includes = sorted(line.strip() for line in lines if line.startswith("#include"))
-    rest = "\n".join(line for line in lines if not line.startswith("#include"))
-    words = [*includes, *_words(rest)]
-    # The comments are hashed apart as well, so that commenting code out is a change.
-    code = [token.text for token in lexer.code_tokens(rest) if token.kind != "directive"]
-    return hashlib.sha256("\0".join([*words, "", *code]).encode(errors="replace")).hexdigest()[:32]
+    includes = sorted(line.strip() for line in _INCLUDE.findall(text))
+    words = _WORD.findall(_INCLUDE.sub("", text))
+    # Comments are hashed apart from the code, so that commenting code out is a change.
+    comments = "\n".join(word for word in words if word.startswith(("//", "/*")))
+    code = [word for word in words if not word.startswith(("//", "/*"))]
+    parts = [*includes, "", *code, "", *_COMMENT_SIGNS.sub(" ", comments).split()]
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import pickle
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
+from mdd_gpu import __version__
+from mdd_gpu.folders import cache_folder
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.filters import FILTERS
 from mdd_gpu.model.diagnostics import MddError, failure, os_failure, suggestion
@@ -31,6 +35,22 @@ class _Undefined(jinja2.StrictUndefined):
         return f"{type(owner).__name__} has no '{name}'{suggestion(name, known)}"
 
 
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Compiling the built-in templates would be a third of the time for a small model. It may fail."""
+
+    def __init__(self) -> None:
+        super().__init__(str(cache_folder() / "templates"), f"{__version__}-{jinja2.__version__}-%s")
+
+    def load_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
 class TemplateSet(jinja2.BaseLoader):
     """`drafts` are texts that stand in for files of these folders, for a preview of unsaved edits."""
 
@@ -41,6 +61,7 @@ class TemplateSet(jinja2.BaseLoader):
         # The sandbox slows rendering down, and the built-in templates need none.
         self.environment = (SandboxedEnvironment if folders else jinja2.Environment)(
             loader=self,
+            bytecode_cache=None if folders else _CompiledTemplates(),
             undefined=_Undefined,
             trim_blocks=True,
             lstrip_blocks=True,

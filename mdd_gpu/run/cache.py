@@ -10,16 +10,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
+from mdd_gpu.folders import cache_folder
 from mdd_gpu.model.diagnostics import failure
 
 MAX_BYTES = 1 << 30
 _IN_USE_SECONDS = 3600
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("MDD_GPU_CACHE") or platformdirs.user_cache_dir("mdd-gpu")).absolute()
 
 
 def cached(suffix: str, ingredients: list[str | bytes], make: Callable[[Path], object]) -> Path:

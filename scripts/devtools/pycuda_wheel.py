@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from mdd_gpu.emulator.libcuda import build_link_stub
-from mdd_gpu.run.cache import cache_folder
+from mdd_gpu.folders import cache_folder
 from mdd_gpu.run.tools import cuda_home, require_cxx, require_nvcc
 
 VERSION = "2026.1"
