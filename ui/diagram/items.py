@@ -18,8 +18,10 @@ CONTAINER_LAYER, LINE_LAYER, TAP_LAYER, NODE_LAYER = range(4)
 
 
 class NodeItem(QGraphicsRectItem):
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, *, on_screen: bool) -> None:
         super().__init__()
+        if on_screen and node.look.style != "container":  # so that panning and dragging paint no text
+            self.setCacheMode(QGraphicsRectItem.CacheMode.DeviceCoordinateCache)
         self.accents = Accents()
         self.node = node
         self._drawn: object = None
@@ -27,10 +29,10 @@ class NodeItem(QGraphicsRectItem):
 
     def show_node(self, node: Node) -> None:
         self.node = node
-        if self._drawn != (node.look, node.x, node.y):
-            self._drawn = (node.look, node.x, node.y)
+        self.setPos(node.x, node.y)
+        if self._drawn != (node.look, theme()):
+            self._drawn = (node.look, theme())
             self.setRect(-12, -12, node.look.width + 24, node.look.height + 24)
-            self.setPos(node.x, node.y)
             is_container = node.look.style == "container"
             self.setZValue(CONTAINER_LAYER + node.look.number / 1e6 if is_container else NODE_LAYER)
             self.update()

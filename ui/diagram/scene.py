@@ -54,7 +54,7 @@ class Diagram(QGraphicsScene):
         nodes = self.geometry.nodes
         buffers = [element for element in nodes if isinstance(element, mm.Buffer)]
         taps = {_key(tap): tap for buffer in buffers for tap in nodes[buffer].taps}
-        self._keep(self.nodes, nodes, lambda element: NodeItem(nodes[element]))
+        self._keep(self.nodes, nodes, lambda element: NodeItem(nodes[element], on_screen=self.editable))
         self._keep(self.lines, buffers, lambda _: LineItem())
         self._keep(self.taps, taps, lambda key: TapItem(taps[key]))
         self._keep(
