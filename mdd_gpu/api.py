@@ -33,6 +33,8 @@ class Model:
     """An application, and the file that it belongs to. `application` can be changed at any time."""
 
     def __init__(self, application: mm.Application) -> None:
+        if not isinstance(application, mm.Application):
+            raise TypeError("Model takes an Application; Model.load opens a file")
         self.application = application
         self._path: Path | None = None
 
@@ -63,11 +65,12 @@ class Model:
         folder: _Path,
         *,
         target: str = DEFAULT_TARGET,
-        templates: Iterable[_Path] = (),
+        templates: _Path | Iterable[_Path] = (),
         force: bool = False,
     ) -> list[Path]:
         """As `mdd-gpu generate`. Returns the paths of all the project's files."""
-        chosen = open_templates(template_folders(self._path, map(Path, templates)))
+        given = [templates] if isinstance(templates, str | os.PathLike) else templates
+        chosen = open_templates(template_folders(self._path, map(Path, given)))
         files = render(make_plan(check(self._document()).require_ok()), target, chosen).files
         write_files(files, Path(folder), force=force)
         return [Path(folder, name) for name in files]

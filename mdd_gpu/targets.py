@@ -83,6 +83,13 @@ def load_target(name: str, folders: tuple[Path, ...] = (), _derived: tuple[str, 
             target = Target(parent.language, (name, *parent.lineage), parent.files | target.files)
         if (language := table.get("language", target.language)) not in ("c++", "python"):
             raise failure("bad-file", "language must be 'c++' or 'python'", path)
+        for template, output in table.get("files", {}).items():
+            if not output and template not in target.files:
+                raise failure(
+                    "bad-file",
+                    f"there is no '{template}' to leave out{suggestion(template, target.files)}",
+                    path,
+                )
         files = target.files | {
             template: (output, path) for template, output in table.get("files", {}).items()
         }

@@ -59,7 +59,17 @@ def _documentation(element: Any) -> str:
 
 
 def python_class(name: str) -> Any:
-    return _PACKAGE.getEClassifier(name).python_class
+    cls = _PACKAGE.getEClassifier(name).python_class
+    cls.__init__ = _set_features
+    return cls
+
+
+def _set_features(self: object, **values: object) -> None:
+    """pyecore's own constructor takes a misspelt feature for a new attribute."""
+    for name, value in values.items():
+        if name not in features(type(self)):
+            raise TypeError(f"{type(self).__name__} has no feature '{name}'")
+        setattr(self, name, value)
 
 
 @cache

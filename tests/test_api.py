@@ -6,6 +6,7 @@ import pytest
 
 import mdd_gpu
 from mdd_gpu import MddError, Model
+from mdd_gpu import metamodel as mm
 from support.tools import ROOT, shell
 
 
@@ -45,3 +46,8 @@ def test_bad_arguments(arguments, words):
 
 def test_a_notebook_gets_the_diagram():
     assert "to GPU 391 KiB" in Model.example("saxpy")._repr_svg_()
+
+
+def test_a_misspelt_feature_is_refused():
+    with pytest.raises(TypeError, match="Port has no feature 'shpe'"):
+        mm.Port(shpe="n")

@@ -66,8 +66,6 @@ class RoundTrip(QObject):
             self._watcher.addPaths(fresh)
         try:
             incoming = self._incoming()
-            if not incoming.edits and not self.filing.is_modified and self.session.path:
-                incoming.acknowledge()  # only a saved model may be all that holds an edit
         except MddError as error:
             if asked or (error.diagnostics[0].code == "sync-conflict" and str(error) != self._offered):
                 self._offered = str(error)
@@ -90,8 +88,10 @@ class RoundTrip(QObject):
 
     def _take(self) -> None:
         def apply(edit: Transaction) -> None:
-            for each in self._incoming().edits:  # afresh, because both sides may have moved on
+            incoming = self._incoming()  # afresh, because both sides may have moved on
+            for each in incoming.edits:
                 edit.set(each.element, each.feature, each.text)
+            incoming.acknowledge()
 
         try:
             self.session.edit("Sync", apply)

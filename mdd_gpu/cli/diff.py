@@ -17,12 +17,13 @@ def main(options: argparse.Namespace) -> int:
         print(f"{files[0]}: not merged yet")
         return 0
     # Otherwise git passes the path, then the file, hash and mode of each version.
-    heading, names = ([], files) if len(files) == 2 else ([f"diff {files[0]}"], [files[1], files[4]])
+    paths = " -> ".join(dict.fromkeys([files[0], *files[7:8]]))  # a file that was moved has two
+    heading, names = ([], files) if len(files) == 2 else ([f"diff {paths}"], [files[1], files[4]])
     old, new = (None if name == os.devnull else load(Path(name)).application for name in names)
     lines = compare(
         old or mm.Application(name=new.name if new else ""),
         new or mm.Application(name=old.name if old else ""),
     )
-    for line in [*heading, *lines] if lines else ():
+    for line in [*heading, *lines] if lines or len(files) > 7 else ():
         print(line)
     return 0

@@ -13,9 +13,8 @@ from mdd_gpu.generate.host_code import build_functions, build_host_task, build_i
 from mdd_gpu.generate.kernels import KernelBuilder
 from mdd_gpu.generate.languages import Cpp, HostLanguage
 from mdd_gpu.generate.procedures import Callees, ProcedureBuilder
+from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
 from mdd_gpu.generate.symbols import Symbols
-
-HOST_SOURCES_FOLDER = "host_sources"
 
 
 def build_context(plan: planning.Plan, language: type[HostLanguage]) -> view.Model:

@@ -18,7 +18,8 @@ _FORMAT = 1
 class Manifest:
     files: dict[str, list[str]] = field(default_factory=dict)  # the digests that each may have, and be ours
     frames: dict[str, str] = field(default_factory=dict)  # the digest of each file outside its regions
-    bodies: dict[str, str] = field(default_factory=dict)  # the digest of each region, by key
+    bodies: dict[str, str] = field(default_factory=dict)  # the digest of each region as generated, by key
+    synced: dict[str, str] = field(default_factory=dict)  # of those that `sync` has taken since
 
 
 def file_digest(content: bytes) -> str:
@@ -45,9 +46,9 @@ def read_manifest(folder: Path) -> Manifest:
             raise failure("newer-format", "a newer mdd-gpu wrote this folder; upgrade mdd-gpu", path)
         files = {name: [*digests] for name, digests in data["files"].items() if _is_inside(name)}
         frames = {name: str(digest) for name, digest in data.get("frames", {}).items() if name in files}
-        return Manifest(files, frames, dict(data.get("bodies", {})))
+        return Manifest(files, frames, dict(data.get("bodies", {})), dict(data.get("synced", {})))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        message = "the manifest is damaged; delete it and generate with --force"
+        message = "the manifest is damaged; after a merge take either side's, or else delete it"
         raise failure("bad-file", message, path) from None
 
 

@@ -26,33 +26,55 @@ def _on_disk(path: Path) -> str | None:
 def _manifest_of(files: Mapping[str, bytes]) -> Manifest:
     manifest = Manifest({name: [file_digest(content)] for name, content in files.items()})
     for name, content in files.items():
-        if regions.is_marked_kind(name) and regions.BEGIN.encode() in content:
+        if regions.is_tracked(name, content):
             outside, inside = regions.split(content, name)
             manifest.frames[name] = regions.digest(outside)
             manifest.bodies.update({region.key: regions.digest(region.text) for region in inside})
     return manifest
 
 
-def pending_changes(files: Mapping[str, bytes], folder: Path) -> Changes:
-    ours = read_manifest(folder).files
+def _holds_nothing_new(path: Path, name: str, before: Manifest, after: Manifest) -> bool:
+    """Whether a changed file is only reformatted, or has only edits that the model has taken."""
+    try:
+        outside, inside = regions.split(read_if_there(path) or b"", name)
+    except MddError:
+        return False
+    for region in inside:
+        found, generated, new = (
+            regions.digest(region.text),
+            before.bodies.get(region.key),
+            after.bodies.get(region.key),
+        )
+        if found not in (generated, new) and (found != before.synced.get(region.key) or new == generated):
+            return False
+    return regions.digest(outside) == before.frames.get(name)
+
+
+def _changes(files: Mapping[str, bytes], folder: Path, before: Manifest, after: Manifest) -> Changes:
+    ours = before.files
     found = {name: _on_disk(folder / name) for name in {*files, *ours}}
-    written = tuple(name for name, content in files.items() if found[name] != file_digest(content))
+    written = tuple(name for name in files if [found[name]] != after.files[name])
+    changed = (name for name in written if found[name] not in (None, *ours.get(name, ())))
     return Changes(
         written,
         removed=tuple(name for name in ours if name not in files and found[name] in ours[name]),
-        edited=tuple(name for name in written if found[name] not in (None, *ours.get(name, ()))),
+        edited=tuple(name for name in changed if not _holds_nothing_new(folder / name, name, before, after)),
     )
+
+
+def pending_changes(files: Mapping[str, bytes], folder: Path) -> Changes:
+    return _changes(files, folder, read_manifest(folder), _manifest_of(files))
 
 
 def write_files(files: Mapping[str, bytes], folder: Path, *, force: bool = False) -> Changes:
     make_folder(folder)
-    changes = pending_changes(files, folder)
+    before, after = read_manifest(folder), _manifest_of(files)
+    changes = _changes(files, folder, before, after)
     if changes.edited and not force:
         message = (
             "it was edited, or is not mdd-gpu's; sync takes edited bodies, and --force keeps only a backup"
         )
         raise MddError(*(Diagnostic("edited-file", message, file=str(folder / n)) for n in changes.edited))
-    before, after = read_manifest(folder), _manifest_of(files)
     if changes.written or changes.removed:  # if interrupted, both the old and the new files are ours
         for name, digests in after.files.items():
             before.files[name] = sorted({*before.files.get(name, ()), *digests})

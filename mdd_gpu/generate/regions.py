@@ -15,10 +15,16 @@ BEGIN, END = "mdd:begin", "mdd:end"
 _MARKER = re.compile(rf"^[ \t]*//[ \t]*(?:{BEGIN}\s+(?://[ \t]*)?(\S+)|{END})[ \t]*$", re.MULTILINE)
 _INCLUDE = re.compile(r"^#include.*", re.MULTILINE)
 _WORD = re.compile(
-    r"""\w+|//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|\+\+|--|&&|\S""", re.DOTALL
+    r"""
+      \w+ | (?://[^\n]*\s*)+ | /\*.*?\*/ | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])'
+    | \#[ \t]*define[ \t]+\w+\(?  # a space before the parenthesis makes another kind of macro
+    | [-+*/%<>=!&|^]= | \+\+ | -- | && | \|\| | << | -> | \S
+    """,
+    re.DOTALL | re.VERBOSE,
 )
 _COMMENT_SIGNS = re.compile(r"^\s*(//+|/\*|\*(?!/))|\*/$", re.MULTILINE)
-_SUFFIXES = (".cu", ".h", ".cpp")
+_SUFFIXES = (".cu", ".cuh", ".h", ".hpp", ".cpp")
+HOST_SOURCES_FOLDER = "host_sources"  # the user's own files, which are copied as they are
 
 
 @dataclass(frozen=True)
@@ -28,9 +34,11 @@ class Region:
     line: int
 
 
-def is_marked_kind(name: str) -> bool:
-    """Whether files of this name can hold regions. The user's own sources, in a folder, never do."""
-    return name.endswith(_SUFFIXES) and "/" not in name
+def is_tracked(name: str, content: bytes) -> bool:
+    """Whether a generated file is compared by its regions and its frame, and not only by its bytes."""
+    return not name.startswith(f"{HOST_SOURCES_FOLDER}/") and (
+        name.endswith(_SUFFIXES) or BEGIN.encode() in content
+    )
 
 
 def can_reindent(text: str) -> bool:
@@ -65,9 +73,9 @@ def split(content: bytes, file: str) -> tuple[str, list[Region]]:
 def digest(text: str) -> str:
     """Blind to white space, to the wrapping of comments, and to the order of includes."""
     includes = sorted(line.strip() for line in _INCLUDE.findall(text))
-    words = _WORD.findall(_INCLUDE.sub("", text))
-    # Comments are hashed apart from the code, so that commenting code out is a change.
-    comments = "\n".join(word for word in words if word.startswith(("//", "/*")))
-    code = [word for word in words if not word.startswith(("//", "/*"))]
-    parts = [*includes, "", *code, "", *_COMMENT_SIGNS.sub(" ", comments).split()]
-    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
+    parts = includes + [
+        f"/* {' '.join(_COMMENT_SIGNS.sub(' ', word).split())}" if word.startswith(("//", "/*")) else word
+        for word in _WORD.findall(_INCLUDE.sub("", text))
+    ]
+    joined = "\0".join(parts).replace('"\0"', "")  # a formatter may split a string in two
+    return hashlib.sha256(joined.encode(errors="replace")).hexdigest()[:32]

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate import source_map
-from mdd_gpu.generate.building import HOST_SOURCES_FOLDER, build_context
+from mdd_gpu.generate.building import build_context
 from mdd_gpu.generate.languages import LANGUAGES
 from mdd_gpu.generate.manifest import MANIFEST
+from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
 from mdd_gpu.generate.template_checks import check_templates
 from mdd_gpu.generate.template_set import TemplateSet
 from mdd_gpu.model.diagnostics import MddError, failure, os_failure

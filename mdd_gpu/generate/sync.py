@@ -34,7 +34,7 @@ class Incoming:
     manifest: Manifest  # as it is to be once the model has the edits
 
     def acknowledge(self) -> None:
-        """Call this once the model is saved with the edits. From then on `generate` may replace the files."""
+        """Notes that the model has taken the edits, so that later ones on either side are no conflict."""
         write_manifest(self.folder, self.manifest)
 
 
@@ -47,15 +47,15 @@ def find_edits(application: mm.Application, folder: Path) -> Incoming:
     warnings = []
     for name, frame in manifest.frames.items():
         content = read_if_there(folder / name)
-        if content is None or file_digest(content) in manifest.files[name]:
+        if content is None or (file_digest(content) in manifest.files[name] and not manifest.synced):
             continue
         outside, inside = regions.split(content, str(folder / name))
         for region in inside:
-            if regions.digest(region.text) != manifest.bodies.get(region.key):
+            if region.key in manifest.synced or regions.digest(region.text) != manifest.bodies.get(
+                region.key
+            ):
                 found.setdefault(region.key, []).append((folder / name, region))
-        if regions.digest(outside) == frame:
-            manifest.files[name] = [file_digest(content)]
-        else:
+        if regions.digest(outside) != frame:
             message = "it is also edited outside the markers, and the model has no place for that"
             warnings.append(Diagnostic("edited-file", message, "warning", str(folder / name)))
     edits = _reconcile(application, found, manifest) if found else ()
@@ -70,20 +70,21 @@ def _reconcile(
     for key, ((path, region), *copies) in found.items():
         element, theirs = elements.get(key), regions.digest(region.text)
         feature = code_feature(element) if element else None
+        ours = regions.digest(getattr(element, feature.name)) if feature else None
+        generated, synced = manifest.bodies.get(key), manifest.synced.get(key)
+        if theirs == synced and ours != generated:
+            continue  # taken before, and the model has it or has moved on
         if element is None or feature is None:
-            problem = f"this was edited, but the model has no {key} any more"
+            problem = f"this was edited, but the model has no {key} now; if you renamed it, undo that"
         elif any(regions.digest(copy.text) != theirs for _, copy in copies):
             problem = (
                 f"{describe(element)} is generated more than once, and the copies were edited differently"
             )
-        elif (ours := regions.digest(getattr(element, feature.name))) not in (
-            theirs,
-            manifest.bodies.get(key),
-        ):
+        elif ours not in (theirs, generated, synced):
             problem = f"{describe(element)} has changed both here and in the model; make the two agree"
         else:
             edits += [BodyEdit(element, feature.name, region.text)] * (ours != theirs)
-            manifest.bodies[key] = theirs
+            manifest.synced[key] = theirs
             continue
         conflicts.append(Diagnostic("sync-conflict", problem, file=str(path), line=region.line, element=key))
     if conflicts:

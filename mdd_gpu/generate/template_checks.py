@@ -53,7 +53,16 @@ def _bound_names(tree: nodes.Template) -> set[str]:
     return names | {name if isinstance(name, str) else name[1] for name in imported}
 
 
-def _mistakes(templates: TemplateSet, name: str, tree: nodes.Template) -> Iterator[tuple[int, str]]:
+def _optional_names(tree: nodes.Template) -> set[str]:
+    """Those that the template is prepared to find undefined."""
+    guards: list[nodes.Test | nodes.Filter] = [*tree.find_all(nodes.Test), *tree.find_all(nodes.Filter)]
+    guarded = (each.node for each in guards if each.name in ("defined", "undefined", "default", "d"))
+    return {each.name for each in guarded if isinstance(each, nodes.Name)}
+
+
+def _mistakes(
+    templates: TemplateSet, name: str, tree: nodes.Template, shared: set[str]
+) -> Iterator[tuple[int, str]]:
     ancestors = _ancestors(templates, name, tree)
     inherited = [block for ancestor in ancestors for block in blocks_of(ancestor)]
     for block in tree.body if ancestors else ():
@@ -76,7 +85,7 @@ def _mistakes(templates: TemplateSet, name: str, tree: nodes.Template) -> Iterat
         "varargs",
         "kwargs",
     }
-    variables = variables.union(*map(_bound_names, [tree, *ancestors]))
+    variables = variables.union(shared, _optional_names(tree), *map(_bound_names, [tree, *ancestors]))
     for each in tree.find_all(nodes.Name):
         if each.name not in variables:
             yield each.lineno, f"'{each.name}' is not defined{suggestion(each.name, sorted(variables))}"
@@ -108,18 +117,32 @@ def check_templates(templates: TemplateSet) -> list[Diagnostic]:
     in_use = {f"{folder}/{name}" for target in targets for folder in target.lineage for name in target.files}
     in_use |= set(templates.names(0))
     files = [(layer, name) for layer in range(1, len(templates.layers)) for name in templates.names(layer)]
+    trees = {}
     for layer, name in files:
-        file = str(templates.layers[layer] / name)
         try:
-            tree = parse(templates, f"{layer}:{name}")
-            found = list(_mistakes(templates, f"{layer}:{name}", tree))
+            trees[layer, name] = parse(templates, f"{layer}:{name}")
         except MddError as error:
             problems += error.diagnostics
-            continue
-        problems += [Diagnostic("template", message, file=file, line=line) for line, message in sorted(found)]
-        in_use |= {other for other in meta.find_referenced_templates(tree) if other and other != name}
-    for layer, name in files if not problems else ():
-        if name not in in_use:
-            message = f"it overrides nothing, and nothing uses it{suggestion(name, sorted(in_use))}"
-            problems.append(Diagnostic("template", message, file=str(templates.layers[layer] / name)))
+    if problems:
+        return problems
+    # An include sees the variables of whoever includes it, and a base those of its child.
+    shared = {each for tree in trees.values() for each in _bound_names(tree)}
+    references = {
+        (name, other) for (_, name), tree in trees.items() for other in meta.find_referenced_templates(tree)
+    }
+    in_use |= {other for name, other in references if other and other != name}
+    any_is_computed = any(other is None for _, other in references)
+    for (layer, name), tree in trees.items():
+        found = sorted(_mistakes(templates, f"{layer}:{name}", tree, shared))
+        if name not in in_use and not any_is_computed:
+            found.append((0, f"it overrides nothing, and nothing uses it{suggestion(name, sorted(in_use))}"))
+        file = str(templates.layers[layer] / name)
+        problems += [Diagnostic("template", message, file=file, line=line) for line, message in found]
+    for path in (
+        folder / name.removesuffix(".j2") for folder in templates.folders for name in templates.names(0)
+    ):
+        if path.is_file() and path.suffix != ".j2":
+            problems.append(
+                Diagnostic("template", "to override a template, its name must end in .j2", file=str(path))
+            )
     return list(dict.fromkeys(problems))

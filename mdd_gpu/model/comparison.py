@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
-from mdd_gpu.model.tree import children, dangling, describe, kind_of, label, lineage
+from mdd_gpu.model.tree import children, code_feature, dangling, describe, kind_of, label, lineage
 
 _Pairs = dict[mm.Element, mm.Element]
 _ALIKE_ENOUGH = 0.7  # the share of their words that an element keeps when it is only renamed
@@ -84,9 +84,11 @@ def _likeness(a: mm.Element, b: mm.Element) -> float:
 
 
 def _subject(element: mm.Element) -> str:
-    routine = next((each for each in lineage(element.eContainer()) if isinstance(each, mm.Routine)), None)
     words = describe(element)
-    return f"{words} in {describe(routine)}" if routine and not words.endswith(describe(routine)) else words
+    for outer in lineage(element.eContainer()):
+        if isinstance(outer, mm.Loop | mm.Branch | mm.Routine) and not words.endswith(describe(outer)):
+            words += f" in {describe(outer)}"
+    return words
 
 
 def _differences(old: mm.Element, new: mm.Element, pairs: _Pairs) -> Iterator[str]:
@@ -114,7 +116,10 @@ def _list_differences(
     kept = [pairs[element] for element in old if element in pairs]
     known = set(kept)
     yield from (f"- {_subject(element)}" for element in old if element not in pairs)
-    yield from (f"+ {_subject(element)}" for element in new if element not in known)
+    for element in (each for each in new if each not in known):
+        yield f"+ {_subject(element)}"
+        if code := code_feature(element):
+            yield from (f"    +{line}" for line in getattr(element, code.name).splitlines())
     order = [element for element in new if element in known]
     if kept != order and feature.type_name not in ("Binding", "Argument"):  # whose order means nothing
         names = ", ".join(label(element) or kind_of(element) for element in new)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mdd_gpu.checks.report import Report
 from mdd_gpu.generate import Project
-from mdd_gpu.generate.building import HOST_SOURCES_FOLDER
+from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
 from mdd_gpu.generate.source_map import span_at
 from mdd_gpu.model.diagnostics import Diagnostic
 from mdd_gpu.model.loading import Document

@@ -11,7 +11,7 @@ from pathlib import Path
 from mdd_gpu import emulator
 from mdd_gpu.emulator import libcuda
 from mdd_gpu.generate import Project
-from mdd_gpu.generate.building import HOST_SOURCES_FOLDER
+from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
 from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.run import tools
 from mdd_gpu.run.cache import cached

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from mdd_gpu.cli import main
+from mdd_gpu.generate import regions
 from mdd_gpu.model.comparison import compare
 from mdd_gpu.model.examples import example_path, example_paths
 from mdd_gpu.model.loading import load
@@ -85,7 +86,7 @@ def test_an_edit_outside_the_markers_stays_protected(capsys):
 @pytest.mark.parametrize("style", ["LLVM", "Google", "Microsoft"])
 def test_clang_format_and_crlf_are_no_edit(style, capsys):
     need("clang-format")
-    names = ["out/kernels.cu", "out/routines.cu", "out/functions.h"]
+    names = [*Path("out").glob("*.cu"), *Path("out").glob("*.h")]
     shell("clang-format", f"--style={style}", "-i", *names)
     replace("out/kernels.cu", "p[i] = b[i];", "p[i] = b[i] + 0;")
     for name in names:
@@ -192,3 +193,38 @@ def test_the_manuals_cmake_regenerates_in_a_build(tmp_path, monkeypatch):
     replace("saxpy.mddgpu", "+ y[i]", "- y[i]")
     again = shell("cmake", "--build", "build", "--target", "saxpy_gpu", env=environment).stdout
     assert re.findall(r"Building CUDA object \S*/(\S+)", again) == ["kernels.cu.o"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("a; // c\nb;", "a;\nb; // c"),
+        ("#define K (x)", "#define K(x)"),
+        ("a > = b", "a >= b"),
+        ("a;\nb;", "a; // b;"),
+    ],
+)
+def test_these_are_edits_and_not_formatting(old, new):
+    assert regions.digest(old) != regions.digest(new)
+
+
+@pytest.mark.usefixtures("solver")
+def test_an_edit_is_safe_until_this_model_has_it():
+    replace("out/kernels.cu", "p[i] = b[i];", "p[i] = b[i] + 0;")
+    shutil.copy("m.mddgpu", "copy.mddgpu")
+    assert (main(["sync", "copy.mddgpu", "out"]), main(GENERATE), main(SYNC)) == (0, 1, 0)
+    replace("out/kernels.cu", "b[i] + 0", "b[i] + 1")
+    assert main(SYNC) == 0
+    replace("m.mddgpu", "b[i] + 1", "b[i] + 2")
+    assert (main(SYNC), main(GENERATE)) == (0, 0)
+    assert "b[i] + 2" in Path("out/kernels.cu").read_text()
+
+
+@pytest.mark.usefixtures("solver")
+def test_regions_are_found_in_a_file_of_any_name():
+    Path("t/cuda").mkdir(parents=True)
+    Path("t/cuda/target.toml").write_text('[files]\n"kernels.cu.j2" = "src/kernels.inc"')
+    assert main([*GENERATE, "--templates", "t"]) == 0
+    replace("out/src/kernels.inc", "p[i] = b[i];", "p[i] = b[i] + 0;")
+    assert main(SYNC) == 0
+    assert "b[i] + 0" in Path("m.mddgpu").read_text()

@@ -115,6 +115,8 @@ def test_the_manuals_override_config_and_manifest_work_and_folders_stack():
         ("target.toml", '[files]\n"main.cu.j2" = "../main.cu"', "target.toml", "inside the output folder"),
         ("target.toml", '[files]\n"main.cu.j2" = "/tmp/main.cu"', "target.toml", "inside the output folder"),
         ("target.toml", '[files]\n"new.j2" = "new"', "target.toml", "no template cuda/new.j2"),
+        ("kernels.cu", "", "kernels.cu", "must end in .j2"),
+        ("target.toml", '[files]\n"READM.md.j2" = ""', "target.toml", "did you mean 'README.md.j2'"),
         ("target.toml", "[file]", "target.toml", "did you mean 'files'"),
         ("target.toml", 'base = "cuda"', "target.toml", "leads back"),
     ],
@@ -127,6 +129,16 @@ def test_mistakes_name_their_place_and_write_nothing(name, text, place, words, c
         assert error.startswith(f"t/cuda/{place}: error[")
         assert words in error
     assert not Path("out").exists()
+
+
+def test_includes_see_their_callers_variables_and_defaults_are_allowed():
+    put("t/cuda/README.md.j2", '{% for each in model.kernels %}{% include "parts/" ~ "row.j2" %}{% endfor %}')
+    put(
+        "t/parts/row.j2",
+        '{{ each.label }} {{ author | default("me") }}{% if firm is defined %}{{ firm }}{% endif %}',
+    )
+    assert main([*GENERATE, "--templates", "t"]) == 0
+    assert Path("out/README.md").read_text() == "saxpy me"
 
 
 def run_emulated(*flags, arguments=("--set", "n=2"), status=0):
