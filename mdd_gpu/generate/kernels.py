@@ -59,7 +59,13 @@ class KernelBuilder:
         kernel = self.kernel
         in_parts = len(kernel.range) > 1
         rebases_grid_size = in_parts and "gridDim" in self.facts.library
-        block, grid = self.host_locals.take("block"), self.host_locals.take("part" if in_parts else "grid")
+        has_one_grid = (
+            self.symbols.language is Cpp and not in_parts
+        )  # Python launchers always loop over parts
+        block, grid = (
+            self.host_locals.take("block"),
+            self.host_locals.take("grid" if has_one_grid else "part"),
+        )
         axes = [self.axis(position, grid, rebases_grid_size) for position in range(len(kernel.range))]
         shared_memory = self.locals.take("shared_memory")
         dynamic = self.dynamic_shared(shared_memory)
