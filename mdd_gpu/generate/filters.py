@@ -14,11 +14,13 @@ from mdd_gpu.generate import regions
 from mdd_gpu.generate.source_map import marked
 
 WIDTH = 100
+# In a comment these would pass for a region's marker, or for the encoding of a Python file.
+_DIRECTIVE = re.compile(r"(mdd(?=:)|coding(?=[:=]))")
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def _lines(text: str, width: int) -> list[str]:
-    plain = _UNPRINTABLE.sub(" ", text).strip().replace("mdd:", "mdd :")  # or it could pass for a marker
+    plain = _DIRECTIVE.sub(r"\1 ", _UNPRINTABLE.sub(" ", text).strip())
     wrapped = (
         textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
         for line in plain.split("\n")

@@ -216,7 +216,7 @@ def awkward_names():
         task("2 é*/", ""),
     )
     main.doc = main.buffers[0].doc = doc
-    return model(main, struct("Path", "int32 def"), name="../math \\", doc=doc)
+    return model(main, struct("Path", "int32 def"), name="../math coding: no \\", doc=doc)
 
 
 def mixed_math():
