@@ -7,6 +7,7 @@ import math
 from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.report import Report
 from mdd_gpu.model import expressions as ex
+from mdd_gpu.model.types import round_up
 
 WARP_SIZE = 32
 MAX_BLOCK_THREADS = 1024
@@ -47,7 +48,7 @@ def _check_constant_memory(report: Report, program: ir.Program) -> None:
     total = 0
     for buffer in (each for routine in program.routines for each in routine.buffers if each.is_constant):
         size = buffer.constant_bytes
-        end = -(-total // buffer.type.alignment) * buffer.type.alignment + (size or 0)
+        end = round_up(total, buffer.type.alignment) + (size or 0)
         if not size and ex.is_valid(*buffer.shape):
             message = "a buffer in constant memory needs a constant shape that is not empty"
         elif end > MAX_CONSTANT_BYTES:

@@ -89,14 +89,14 @@ class Record:
     def size(self) -> int:
         end = 0
         for member in self.members:
-            end = _round_up(end, member.type.alignment) + member.size
-        return _round_up(end, self.alignment)
+            end = round_up(end, member.type.alignment) + member.size
+        return round_up(end, self.alignment)
 
 
 Type = Scalar | Record
 
 
-def _round_up(number: int, multiple: int) -> int:
+def round_up(number: int, multiple: int) -> int:
     return -(-number // multiple) * multiple
 
 

@@ -21,13 +21,6 @@ def connect(edit: Transaction, socket: Socket, buffer: mm.Buffer) -> None:
     order_first_use(edit, buffer)
 
 
-def disconnect(edit: Transaction, socket: Socket) -> None:
-    if isinstance(socket.port, str):
-        edit.set(socket.step, socket.port, None)
-    elif binding := socket.binding:
-        edit.remove(binding)
-
-
 def connect_new_buffer(edit: Transaction, socket: Socket, role: mm.Role | None = None) -> mm.Buffer:
     routine = queries.routine_of(socket.step)
     if isinstance(socket.port, str):

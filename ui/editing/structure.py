@@ -159,7 +159,7 @@ def outdent(edit: Transaction, step: mm.Step) -> None:
 def delete(edit: Transaction, elements: Iterable[mm.Element]) -> None:
     """Also deletes what has no meaning without them, and clears the other references to them."""
     doomed = [each for each in queries.outermost(elements) if each.eContainer()]
-    gone = {inner for each in doomed for inner in walk(each)}
+    gone = dict.fromkeys(inner for each in doomed for inner in walk(each))
     for element in doomed:
         edit.remove(element)
     orphans = []
@@ -171,13 +171,9 @@ def delete(edit: Transaction, elements: Iterable[mm.Element]) -> None:
                 else:
                     orphans.append(element)
     launched = {step.kernel for step in find_all(edit.application, mm.Launch)}
-    for kernel in dict.fromkeys(step.kernel for step in walk_all(doomed) if isinstance(step, mm.Launch)):
+    for kernel in dict.fromkeys(step.kernel for step in gone if isinstance(step, mm.Launch)):
         # A kernel with a body is the user's work, and stays in the palette.
         if isinstance(kernel, mm.CustomKernel) and kernel not in launched and not kernel.body.strip():
             orphans.append(kernel)
     if orphans:
         delete(edit, orphans)
-
-
-def walk_all(elements: Iterable[mm.Element]) -> list[mm.Element]:
-    return [inner for element in elements for inner in walk(element)]

@@ -72,9 +72,8 @@ def _generated(checked: Checked, question: Question) -> Answer:
 
 def main() -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(
-        sys.stderr.fileno(), sys.stdout.fileno()
-    )  # so that nothing that a library prints lands among them
+    # So that nothing that a library prints lands among the answers.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     analyst = Analyst()
     while header := sys.stdin.buffer.read(HEADER.size):
         question = pickle.loads(sys.stdin.buffer.read(*HEADER.unpack(header)))

@@ -11,7 +11,7 @@ from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.bodies.library import HOST_HEADERS
 from mdd_gpu.checks.limits import WARP_SIZE
 from mdd_gpu.generate import render
-from mdd_gpu.model.types import format_bytes
+from mdd_gpu.model.types import format_bytes, round_up
 from mdd_gpu.plan import Plan
 
 ARCHITECTURE = "sm_90"
@@ -43,14 +43,11 @@ _STAND_IN = "\n".join(
 def occupancy(threads: int, registers: int, shared_bytes: int) -> float:
     """The share of a multiprocessor's warps that blocks of this kernel can fill."""
 
-    def rounded_up(number: int, unit: int) -> int:
-        return -(-number // unit) * unit
-
     warps = -(-threads // WARP_SIZE)
     by_registers = _PARTITIONS * (
-        _PARTITION_REGISTERS // rounded_up(max(registers, 1) * WARP_SIZE, _REGISTER_UNIT)
+        _PARTITION_REGISTERS // round_up(max(registers, 1) * WARP_SIZE, _REGISTER_UNIT)
     )
-    by_shared = _SHARED_BYTES // rounded_up(shared_bytes + _SHARED_RESERVED, _SHARED_UNIT)
+    by_shared = _SHARED_BYTES // round_up(shared_bytes + _SHARED_RESERVED, _SHARED_UNIT)
     return min(_BLOCKS, _WARPS // warps, by_registers // warps, by_shared) * warps / _WARPS
 
 
