@@ -1,0 +1,119 @@
+"""Files as commit 1239f90 saved them must always open whole and give the same results.
+
+Never make the archive again. A change of format comes with a migration that passes these tests.
+"""
+
+import json
+import shutil
+import tarfile
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from devtools.gpu_runner import difference
+from devtools.references import CASES
+from mdd_gpu.checks import check
+from mdd_gpu.cli import main
+from mdd_gpu.importer import report
+from mdd_gpu.model import layout
+from mdd_gpu.model.diagnostics import has_errors
+from mdd_gpu.model.examples import example_paths
+from mdd_gpu.model.loading import load
+from mdd_gpu.model.saving import dumps
+from mdd_gpu.model.tree import keys
+from support.models import merged
+from support.running import Runner, run_model
+from support.tools import mdd_gpu, shell, slow
+
+
+@pytest.fixture(scope="module")
+def frozen(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("format-1")
+    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+def facts(element, place=""):
+    """Each element, attribute and text of a model file, with its place. This uses none of our own reading."""
+    found = Counter([(place, "text", (element.text or "").strip())])
+    found.update((place, name, value) for name, value in element.attrib.items())
+    seen = Counter()
+    for child in element:
+        seen[child.tag] += 1
+        found += facts(child, f"{place}/{child.tag}[{seen[child.tag]}]")
+    return found
+
+
+def test_every_model_opens_whole_and_has_no_error(frozen):
+    paths = sorted(frozen.rglob("*.mddgpu"))
+    assert len(paths) == 27
+    for path in paths:
+        document = load(path)
+        saved_again = ElementTree.fromstring(dumps(document.application))
+        assert not facts(ElementTree.parse(path).getroot()) - facts(saved_again), path.name
+        assert not has_errors(check(document).diagnostics), path.name
+
+
+@pytest.mark.parametrize("any_target", ["cpu", *slow(("cuda",))], indirect=True)
+def test_the_examples_match_their_references(frozen, any_target):
+    """In the order of today's examples, so that the build cache serves both while they are the same."""
+    paths = {name: frozen / f"examples/{name}.mddgpu" for name in example_paths()}
+    applications = {name: load(path).application for name, path in paths.items() if path.exists()}
+    assert len(applications) == 24
+    run = Runner(merged(applications), any_target)
+    for name in applications:
+        case = next(CASES[name]())
+        outcome = run(f"{name}_first", **case.settings, **case.inputs)
+        for output, expected in case.expected.items():
+            assert difference(outcome[output], expected, case.tolerance) == "", name
+
+
+def test_the_layout_keeps_every_place(frozen):
+    path = frozen / "arranged/custom_heat2d.mddgpu"
+    application = load(path).application
+    names = keys(application)
+    assert {names[element]: place for element, place in layout.load(path, application).items()} == {
+        "routine.heat2d.u": (-320, 48, True),
+        "routine.heat2d.next": (1, 0, False),
+        "routine.heat2d.diffuse": (24, -16, True),
+    }
+
+
+def test_a_generated_project_gives_its_edits_back_and_is_generated_over(frozen, tmp_path):
+    model = shutil.copy(frozen / "examples/custom_saxpy.mddgpu", tmp_path)
+    project = shutil.copytree(frozen / "generated", tmp_path / "project")
+    kernels = project / "kernels.cu"
+    kernels.write_text(kernels.read_text().replace("a * x[i] + y[i]", "a * x[i] - y[i]"))
+    assert main(["generate", model, "-o", str(project)]) == 1  # it would lose the edit
+    assert main(["sync", model, str(project)]) == 0
+    assert main(["generate", model, "-o", str(project)]) == 0
+    assert main(["generate", model, "-o", str(project), "--check"]) == 0
+    assert not list(project.rglob("*.bak"))
+    given = next(CASES["custom_saxpy"]()).inputs
+    outcome = run_model(load(Path(model)), "cpu", a=2, **given)
+    assert difference(outcome["z"], 2 * given["x"] - given["y"], 0) == ""
+
+
+@pytest.mark.parametrize("name", ["plate_heat", "power_method"])
+def test_a_porting_report_opens_whole(frozen, name):
+    path = frozen / f"imported/{name}/{name}.report.json"
+    saved, opened = json.loads(path.read_text()), report.load(path)
+    assert opened.sources == saved["sources"]
+    for loop, entry in zip(opened.loops, saved["loops"], strict=True):
+        assert {field: asdict(loop)[field] for field in entry} == entry
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("plate_heat", "cuda"), ("power_method", "cpu"), *slow(("plate_heat", "cpu"), ("power_method", "cuda"))],
+)
+def test_an_imported_project_prints_what_its_original_prints(frozen, tmp_path, name, target):
+    shell("gcc", "-O1", frozen / f"imported/{name}.c", "-o", tmp_path / "original", "-lm")
+    model, statistics = frozen / f"imported/{name}/{name}.mddgpu", tmp_path / "stats.json"
+    done = mdd_gpu("run", model, "--target", target, "--device", "emulator", "--stats", statistics)
+    assert done.stdout == shell(tmp_path / "original").stdout
+    assert json.loads(statistics.read_text())["launches"] > 0
