@@ -9,7 +9,7 @@ from pathlib import Path
 from mdd_gpu.generate import regions
 from mdd_gpu.generate.manifest import Manifest, file_digest, read_if_there, read_manifest, write_manifest
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, os_failure
-from mdd_gpu.model.files import make_folder, write_atomically
+from mdd_gpu.model.files import backup_path, make_folder, write_atomically
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def write_files(files: Mapping[str, bytes], folder: Path, *, force: bool = False
         write_manifest(folder, before)
     try:
         for name in changes.edited:
-            write_atomically(_backup_path(folder / name), (folder / name).read_bytes())
+            write_atomically(backup_path(folder / name), (folder / name).read_bytes())
         for name in changes.written:
             make_folder((folder / name).parent)
             write_atomically(folder / name, files[name])
@@ -91,11 +91,3 @@ def write_files(files: Mapping[str, bytes], folder: Path, *, force: bool = False
         raise os_failure("update", error.filename, error) from None
     write_manifest(folder, after)
     return changes
-
-
-def _backup_path(path: Path) -> Path:
-    backup, number = path.with_name(f"{path.name}.bak"), 1
-    while backup.exists():
-        number += 1
-        backup = path.with_name(f"{path.name}.{number}.bak")
-    return backup

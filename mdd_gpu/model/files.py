@@ -49,6 +49,15 @@ def _pour(content: bytes | Path, stream: BinaryIO) -> None:
         shutil.copyfileobj(source, stream)
 
 
+def backup_path(path: Path) -> Path:
+    """A free name beside it."""
+    backup, number = path.with_name(f"{path.name}.bak"), 1
+    while backup.exists():
+        number += 1
+        backup = path.with_name(f"{path.name}.{number}.bak")
+    return backup
+
+
 def make_folder(path: Path) -> None:
     try:
         path.mkdir(parents=True, exist_ok=True)
