@@ -86,8 +86,11 @@ def examine() -> Iterator[Finding]:
         "with a card, install NVIDIA's driver; until then the emulator runs models",
     )
     nvcc = tools.find_nvcc()
-    release = tools.version_of(nvcc).partition("release ")[2].partition(",")[0] if nvcc else ""
+    release = tools.nvcc_release(nvcc) if nvcc else ""
     yield Finding("nvcc", f"{release} at {nvcc}" if nvcc else "", "running on a GPU", tools.HOW_TO_GET_NVCC)
+    if gpu and nvcc and (cause := tools.mismatch(gpu, nvcc)):
+        remedy = f"{cause}; until then the emulator runs models"
+        yield Finding("matching CUDA", "", "running on this GPU", remedy)
     yield Finding(
         "pycuda", _package("pycuda", "pycuda"), "running the pycuda target", tools.HOW_TO_GET_PYCUDA
     )

@@ -71,8 +71,13 @@ def choose_gpu(device: str) -> tuple[tools.Gpu | None, str]:
         raise failure("missing-tool", "no NVIDIA GPU was found; see mdd-gpu doctor, or use --device emulator")
     if gpu is None:
         return None, "the emulator (no NVIDIA GPU was found)"
-    if device == "auto" and tools.find_nvcc() is None:
+    nvcc = tools.find_nvcc()
+    if device == "auto" and nvcc is None:
         return None, f"the emulator ({gpu.name} needs nvcc; {tools.HOW_TO_GET_NVCC})"
+    if nvcc and (cause := tools.mismatch(gpu, nvcc)):
+        if device == "gpu":
+            raise failure("missing-tool", f"{cause}, or use --device emulator")
+        return None, f"the emulator ({cause})"
     return gpu, gpu.name
 
 

@@ -25,6 +25,7 @@ _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76  # CUdevice_attribute
 class Gpu:
     name: str
     architecture: str  # such as sm_90
+    driver_cuda: tuple[int, int] | None = None  # the newest CUDA that its driver supports, such as (12, 4)
 
 
 def find_cxx() -> tuple[str, ...] | None:
@@ -97,7 +98,44 @@ def find_gpu() -> Gpu | None:
         or driver.cuDeviceGetAttribute(ctypes.byref(major), _CAPABILITY_MAJOR, device)
         or driver.cuDeviceGetAttribute(ctypes.byref(minor), _CAPABILITY_MINOR, device)
     )
-    return None if failed else Gpu(name.value.decode(errors="replace"), f"sm_{major.value}{minor.value}")
+    if failed:
+        return None
+    version = ctypes.c_int()  # such as 12040
+    driver.cuDriverGetVersion(ctypes.byref(version))
+    driver_cuda = divmod(version.value // 10, 100) if version.value else None
+    return Gpu(name.value.decode(errors="replace"), f"sm_{major.value}{minor.value}", driver_cuda)
+
+
+def nvcc_release(nvcc: Path) -> str:
+    """Such as 13.0."""
+    return version_of(nvcc).partition("release ")[2].partition(",")[0]
+
+
+@cache
+def _capabilities(nvcc: Path) -> list[int]:
+    """Those that it makes code for, such as 75 for sm_75. Empty if it does not say."""
+    return sorted(map(int, re.findall(r"^sm_(\d+)$", _output(nvcc, "--list-gpu-code"), re.MULTILINE)))
+
+
+def mismatch(gpu: Gpu, nvcc: Path) -> str:
+    """Why what this nvcc builds cannot run on this card, and the remedy. Empty if it can."""
+    release, known = nvcc_release(nvcc), _capabilities(nvcc)
+    capability = int(gpu.architecture.removeprefix("sm_"))
+    if known and capability not in known:
+        card = f"{gpu.name} ({gpu.architecture})"
+        if capability < known[0]:
+            cause = f"{card} is too old for nvcc {release}, which starts at sm_{known[0]}"
+            return f"{cause}; put an older CUDA toolkit first on PATH"
+        return f"{card} is too new for nvcc {release}, which has no code for it; install a newer CUDA toolkit"
+    # A driver runs programs of any toolkit that has its own major version or a lower one.
+    major = release.partition(".")[0]
+    if gpu.driver_cuda and major.isdigit() and gpu.driver_cuda[0] < int(major):
+        supported = ".".join(map(str, gpu.driver_cuda))
+        return (
+            f"the driver of {gpu.name} is for CUDA {supported}, too old for nvcc {release}; "
+            f"update the driver, or put a CUDA {gpu.driver_cuda[0]} toolkit first on PATH"
+        )
+    return ""
 
 
 @cache
