@@ -1,23 +1,26 @@
-"""What `--sanitize` and `--profile` do on a GPU, as far as that can be tested without one."""
+"""Choosing a GPU, and what `--sanitize` and `--profile` do on it, as far as that can be tested without one."""
 
 import os
-import subprocess
+import re
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from mdd_gpu.checks import check
+from mdd_gpu.cli import main
 from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.run import probes, profiles, tools
 from mdd_gpu.run.blame import Blame
 from mdd_gpu.run.emulator_builds import Unit, Watch, build_emulated
 from mdd_gpu.run.profile_text import profile_text
-from mdd_gpu.run.programs import prepare
+from mdd_gpu.run.programs import prepare, write_sources
 from mdd_gpu.run.reports import read_report
-from mdd_gpu.run.runner import Request, run
+from mdd_gpu.run.runner import Request, choose_gpu, run
 from support.models import document, kernel, launch, loop, model, routine
 from support.running import generate
-from support.tools import need
+from support.tools import need, shell
 
 CARD = tools.Gpu("Test card", "sm_90")
 # In the form that compute-sanitizer 2023 and later writes.
@@ -82,22 +85,82 @@ def test_a_log_that_is_not_understood_is_no_clean_run(opened, tmp_path, monkeypa
     assert "--tool synccheck failed: Something new" in found.message
 
 
-@pytest.mark.slow
-def test_the_timers_build_with_nvcc_and_name_kernels_and_copies(opened, tmp_path):
-    need("nvcc")
-    project = generate(opened)
-    prepare(project, CARD, tmp_path, Watch(profile=True))
+@pytest.fixture
+def graph_loop():
+    """The loop has two kernels, and one of them does far more work."""
+    light = kernel("light", "inout float32 z[n]", "z[i] += 1;")
+    heavy = kernel("heavy", "inout float32 z[n]", "for (int j = 0; j < 9000; ++j) z[i] = sinf(z[i]);")
+    turns = loop(launch(light), launch(heavy), launch(light), count="50", graph=True)
+    return document(model(routine("f", "inout float32 z[100] = 1", turns)))
+
+
+def test_the_timers_name_kernels_and_copies_and_stay_out_of_a_capture(graph_loop, tmp_path):
+    """Over the emulator, which ends a program that records an event in a stream that is being captured."""
+    project = generate(graph_loop)
+    assert b"mdd::replay(" in project.files["routines.cu"]
+    timed = {name: probes.with_timers(text) for name, text in project.files.items() if name.endswith(".cu")}
+    write_sources(replace(project, files={**project.files, **timed}), tmp_path)
     flags = ("-include", "cuda_runtime.h", "-include", str(probes.TIMING_HEADER))
-    units = [Unit(tmp_path, Path(name), flags) for name in project.files if name.endswith(".cu")]
+    contents = (*project.files.values(), probes.TIMING_HEADER.read_bytes())
+    units = [Unit(tmp_path, Path(name), flags, contents) for name in timed]
     program = build_emulated(tools.require_cxx(), units)
-    subprocess.run([program], env={"MDD_REPORT": str(tmp_path / "report")}, check=True, capture_output=True)
-    profile = profiles.timed(read_report(tmp_path / "report"), Blame(opened, project))
-    assert [(each.key, each.launches, each.seconds > 0) for each in profile.kernels] == [
-        ("kernel.twice", 3, True)
-    ]
+    shell(program, env={"MDD_REPORT": str(tmp_path / "report")})
+    profile = profiles.timed(read_report(tmp_path / "report"), Blame(graph_loop, project))
+    assert {each.key: (each.launches, each.seconds > 0) for each in profile.kernels} == {
+        "kernel.light": (100, True),
+        "kernel.heavy": (50, True),
+    }
     assert sorted((each.name, each.direction, each.bytes) for each in profile.transfers) == [
         ("buffer 'z'", "to the device", 400),
         ("buffer 'z'", "to the host", 400),
     ]
     assert "GPU time" in profile_text(profile)
     assert "global_bytes_read" not in profile.statistics()
+
+
+@pytest.mark.slow
+def test_the_timers_build_with_nvcc(graph_loop, tmp_path):
+    need("nvcc")
+    command = prepare(generate(graph_loop), CARD, tmp_path, Watch(profile=True))
+    assert b"mdd_timing" in Path(command.words[0]).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("architecture", "driver_cuda", "cause"),
+    [
+        ("sm_35", (99, 0), r"Test card \(sm_35\) is too old for nvcc \d+\.\d+, which starts at sm_\d+"),
+        ("sm_990", (99, 0), r"Test card \(sm_990\) is too new for nvcc"),
+        ("sm_80", (10, 2), r"the driver of Test card is for CUDA 10\.2, too old for nvcc"),
+    ],
+)
+def test_a_card_that_does_not_fit_nvcc_is_not_used(monkeypatch, capsys, architecture, driver_cuda, cause):
+    need("nvcc")
+    monkeypatch.setattr(tools, "find_gpu", lambda: tools.Gpu("Test card", architecture, driver_cuda))
+    gpu, words = choose_gpu("auto")
+    assert gpu is None
+    assert re.match(rf"the emulator \({cause}", words)
+    with pytest.raises(MddError, match=cause):
+        choose_gpu("gpu")
+    main(["doctor"])
+    assert re.search(f"missing  matching CUDA .*{cause}", capsys.readouterr().out)
+
+
+def test_a_driver_of_the_same_major_version_will_do(monkeypatch):
+    need("nvcc")
+    major = int(tools.nvcc_release(tools.find_nvcc()).partition(".")[0])
+    card = tools.Gpu("Test card", "sm_80", (major, 0))
+    monkeypatch.setattr(tools, "find_gpu", lambda: card)
+    assert choose_gpu("auto") == choose_gpu("gpu") == (card, "Test card")
+
+
+def test_the_driver_is_asked_for_the_card_and_its_own_version(tmp_path):
+    (tmp_path / "driver.c").write_text("""
+        int cuInit(unsigned flags) { return 0; }
+        int cuDriverGetVersion(int *version) { *version = 12040; return 0; }
+        int cuDeviceGet(int *device, int number) { return 0; }
+        int cuDeviceGetName(char *name, int room, int device) { *name = 'X'; return 0; }
+        int cuDeviceGetAttribute(int *value, int which, int card) { *value = which == 75 ? 8 : 6; return 0; }
+    """)
+    shell("gcc", "-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1", cwd=tmp_path)
+    script = "from mdd_gpu.run.tools import *; assert find_gpu() == Gpu('X', 'sm_86', (12, 4)), find_gpu()"
+    shell(sys.executable, "-c", script, env={**os.environ, "LD_LIBRARY_PATH": str(tmp_path)})
