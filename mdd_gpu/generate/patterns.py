@@ -18,7 +18,7 @@ from mdd_gpu.plan.sweeps import Slot, Stage, Sweep
 
 _VECTOR_BYTES = 16
 # What the templates declare.
-_OWN_NAMES = """at begin combine count end first flags identity item lane last left load part partials
+_OWN_NAMES = """at begin combine count end first flags identity item items lane last left load part partials
     pass passes program results right line span sum sums target tiles totals"""
 
 
