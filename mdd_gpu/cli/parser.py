@@ -146,6 +146,14 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         help="hold a parameter fixed",
     )
     verify.add_argument(
+        "--in",
+        dest="inputs",
+        action=_Pairs,
+        default={},
+        metavar="BUFFER=FILE",
+        help="read this input from a file, and try only its size",
+    )
+    verify.add_argument(
         "--keep", action="append", default=[], metavar="BUFFER", help="fill this input by its initialiser"
     )
     verify.add_argument("--seed", type=int, default=0, help="choose other inputs")

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from mdd_gpu.cli.common import load_checked, say
+from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.run.program_verifying import ProgramVerifier
 from mdd_gpu.run.runner import Request, choose_routine, is_for_the_program
 from mdd_gpu.run.verifying import Verifier
@@ -14,9 +15,11 @@ from mdd_gpu.run.verifying import Verifier
 
 def main(options: argparse.Namespace) -> int:
     document, program = load_checked(options.model)
-    request = Request(
-        routine=options.routine, settings=options.settings, inputs=dict.fromkeys(options.keep, Path())
-    )
+    given = {name: Path(file).expanduser() for name, file in options.inputs.items()}
+    if both := [name for name in options.keep if name in given]:
+        raise failure("bad-input", f"both --in and --keep name '{both[0]}'", document.file)
+    inputs = given | dict.fromkeys(options.keep, Path())
+    request = Request(routine=options.routine, settings=options.settings, inputs=inputs)
     with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:
         verifier: Verifier | ProgramVerifier
         if is_for_the_program(program, request, document.file):
@@ -25,12 +28,18 @@ def main(options: argparse.Namespace) -> int:
         else:
             routine = choose_routine(program, options.routine, document.file)
             verifier, name = Verifier(document, program, routine, Path(folder), say), routine.name
-            lines = verifier.verify(options.settings, options.keep, options.seed)
+            lines = verifier.verify(options.settings, given, options.keep, options.seed)
         for line in lines:
             print(line, flush=True)
     for warning in verifier.warnings.values():
         say(warning)
     if verifier.missing:
         say(f"not tried: {'; '.join(verifier.missing)}")
-    print(f"{name}: no run differs, and the sanitizer found no error")
+    verdict = f"{name}: no run differs, and the sanitizer found no error"
+    if verifier.doubts:
+        verdict += ", with the integers named above"
+        for words in verifier.doubts.values():
+            say(f"not established for other integers: {words}")
+        say("if real inputs can be like that, it is a fault; --in BUFFER=FILE tries real ones")
+    print(verdict)
     return 0

@@ -72,10 +72,13 @@ def _not_streamed(buffer: ir.Buffer) -> str:
     return f"'{buffer.name}' is no stream, which is a buffer that only a pipeline's source or sink uses"
 
 
-def resolve_values(routine: ir.Routine, file: str, settings: Mapping[str, str]) -> dict[str, Value]:
-    """The parameters alone, for a caller that makes inputs to fit them."""
+def resolve_values(
+    routine: ir.Routine, file: str, settings: Mapping[str, str], inputs: Mapping[str, Path] | None = None
+) -> dict[str, Value]:
+    """The parameters alone, for a caller that makes the other inputs to fit them."""
     resolver = _Resolver(routine, file)
     resolver.read_settings(settings)
+    resolver.read_inputs(inputs or {})
     resolver.finish(resolver.complete)
     return resolver.values
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations, product
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -51,30 +54,119 @@ def keeps_initializer(buffer: ir.Buffer) -> bool:
     return bool(buffer.initializer.strip()) and dtype.kind in "iu" and dtype.itemsize >= 4
 
 
-def write_inputs(
-    buffers: Collection[ir.Buffer], values: Mapping[str, Value], seed: int, folder: Path
-) -> dict[str, Path]:
-    random = np.random.default_rng(abs(seed))
-    files = {}
-    for buffer in buffers:
-        shape = tuple(int(ex.evaluate(extent, values)) for extent in buffer.shape)
-        array = np.zeros(shape, dtype_of(buffer.type))
-        _fill(array, random, max(min(shape, default=100), 1))
-        files[buffer.name] = folder / f"{buffer.key}.npy"
-        np.save(files[buffer.name], array)
-    return files
+@dataclass(frozen=True)
+class Integers:
+    """One way to invent the integers of an input, which may be indices or offsets."""
+
+    kind: Literal["any", "indices", "ascending", "offsets", "permutation", "flags"]
+    limit: int = 0  # indices are below it, and offsets end at it
+
+    def __str__(self) -> str:
+        return {
+            "any": "random",
+            "indices": f"random below {self.limit}",
+            "ascending": f"ascending below {self.limit}",
+            "offsets": f"ascending from 0 to {self.limit}",
+            "permutation": "a permutation",
+            "flags": "0 or 1",
+        }[self.kind]
+
+    def invent(self, count: int, dtype: np.dtype[Any], random: np.random.Generator) -> Array:
+        if self.kind == "permutation":
+            return random.permutation(count)
+        end = int(np.iinfo(dtype).max) + 1
+        below = {"any": end, "flags": 2, "offsets": self.limit + 1}.get(self.kind, self.limit)
+        values = random.integers(0, min(below, end), count)
+        if self.kind in ("ascending", "offsets"):
+            values.sort()
+        if self.kind == "offsets" and count:
+            values[-1] = min(self.limit, end - 1)
+            values[: 2 if count > 2 else 1] = 0  # with an empty segment, so that not all values differ
+        return values
 
 
-def _fill(array: Array, random: np.random.Generator, bound: int) -> None:
+Invention = dict[ir.Buffer, Integers]
+
+
+class Inventor:
+    """Seeded inputs for one size. What integers stand for is not known, so there are several inventions."""
+
+    def __init__(
+        self, routine: ir.Routine, buffers: Collection[ir.Buffer], values: Mapping[str, Value], seed: int
+    ) -> None:
+        self._buffers, self._seed = buffers, abs(seed)
+        self._shapes = {
+            buffer: tuple(int(ex.evaluate(extent, values)) for extent in buffer.shape)
+            for buffer in routine.buffers
+        }
+        # An axis that is always 1 long is indexed by no data.
+        self._extents = {
+            length
+            for buffer, shape in self._shapes.items()
+            for extent, length in zip(buffer.shape, shape, strict=True)
+            if length > 1 or (length == 1 and any(ex.names_in(extent)))
+        }
+        self._indices = Integers("indices", min(self._extents, default=100))
+        widths = {buffer: _widest_integer(dtype_of(buffer.type)) for buffer in buffers}
+        # Bytes are taken for data, such as pixels, and never for indices.
+        self.first: Invention = {
+            buffer: self._indices if width > 2 else Integers("any")
+            for buffer, width in widths.items()
+            if width > 1
+        }
+        self.safest: Invention = dict.fromkeys(self.first, self._indices)
+
+    def others(self, *, for_updates: bool) -> Iterator[Invention]:
+        """Those that are nearest to `safest` come first.
+
+        Values that never repeat hide a race between updates, as in a histogram without atomics. So
+        `for_updates` allows a permutation only where it is as long as a buffer that may be written.
+        """
+        written = {
+            length
+            for buffer, shape in self._shapes.items()
+            if buffer.writes or not buffer.reads
+            for length in shape
+        }
+        ways = {}
+        for buffer in self.first:
+            ways[buffer] = [Integers("offsets", end) for end in sorted(self._extents, reverse=True)]
+            if not for_updates or math.prod(self._shapes[buffer]) in written:
+                ways[buffer].insert(0, Integers("permutation"))
+            ways[buffer].append(Integers("ascending", self._indices.limit))
+        for count in range(1, len(ways) + 1):
+            for changed in combinations(ways, count):
+                for chosen in product(*(ways[buffer] for buffer in changed)):
+                    yield self.safest | dict(zip(changed, chosen, strict=True))
+            if count == min(2, len(ways)):  # these show little, so they come late
+                yield from (self.safest | {buffer: Integers("flags")} for buffer in ways)
+
+    def write(self, invention: Invention, folder: Path) -> dict[str, Path]:
+        files = {}
+        for number, buffer in enumerate(self._buffers):
+            array = np.zeros(self._shapes[buffer], dtype_of(buffer.type))
+            _fill(array, np.random.default_rng([self._seed, number]), invention.get(buffer, Integers("any")))
+            files[buffer.name] = folder / f"{buffer.key}.npy"
+            np.save(files[buffer.name], array)
+        return files
+
+
+def _widest_integer(dtype: np.dtype[Any]) -> int:
+    """In bytes; 0 if it holds none."""
+    if dtype.names:
+        return max(_widest_integer(dtype[name].base) for name in dtype.names)
+    return dtype.itemsize if dtype.kind in "iu" else 0
+
+
+def _fill(array: Array, random: np.random.Generator, integers: Integers) -> None:
     dtype: np.dtype[Any] = array.dtype
     if dtype.names:
         for name in dtype.names:
-            _fill(array[name], random, bound)
+            _fill(array[name], random, integers)
     elif dtype.kind == "f":
         array[...] = random.uniform(0.25, 1.25, array.shape)  # safe under roots, logarithms and division
     elif dtype.kind == "b":
         array[...] = random.integers(0, 2, array.shape)
     else:
-        array[...] = random.integers(
-            0, int(np.iinfo(dtype).max) + 1 if dtype.itemsize < 4 else bound, array.shape
-        )
+        way = integers if dtype.itemsize > 1 else Integers("any")
+        array[...] = way.invent(array.size, dtype, random).reshape(array.shape)

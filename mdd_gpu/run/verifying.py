@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import importlib.util
+import re
+import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +21,11 @@ from mdd_gpu.run.arguments import Arguments, resolve_arguments, resolve_values
 from mdd_gpu.run.arrays import Array, format_number, load_array
 from mdd_gpu.run.emulator_builds import Watch
 from mdd_gpu.run.runner import Built, Request, Result, build_model, choose_gpu, run_built
+from mdd_gpu.run.streams import STANDARD
 
 # Of an array's largest value. Another device may fuse a multiply with an add, and orders atomics freely.
 _TOLERANCES = {4: 1e-4, 8: 1e-10}
+_MOST_INVENTIONS = 120  # at one size
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,7 @@ class Variants:
         self.document, self.program, self.folder, self.say = document, program, folder, say
         self.variants, self.missing = available_variants()
         self.warnings: dict[tuple[str, str, int], Diagnostic] = {}
+        self.doubts: dict[tuple[str, str, int], str] = {}  # faults that only some invented integers gave
         self.built: dict[Variant, Built] = {}
         self._routine_name = routine
         self._unportable: set[str] = set()
@@ -107,6 +113,22 @@ class Variants:
         return variant in self.built
 
 
+@dataclass(frozen=True)
+class _Trial:
+    label: str
+    settings: Mapping[str, str]
+    given: Mapping[str, Path]
+    inventor: trials.Inventor
+
+
+def _describe(invention: trials.Invention, usual: trials.Invention | None = None) -> str:
+    """Leaves out what is as usual."""
+    parts = (
+        f"'{buffer.name}' {way}" for buffer, way in invention.items() if not usual or way != usual[buffer]
+    )
+    return " and ".join(parts)
+
+
 class Verifier(Variants):
     def __init__(
         self,
@@ -118,46 +140,114 @@ class Verifier(Variants):
     ) -> None:
         super().__init__(document, program, routine.name, folder, say)
         self.routine = routine
+        self._undecided_sizes = 0
 
-    def verify(self, settings: Mapping[str, str], kept: Collection[str], seed: int) -> Iterator[str]:
-        """A line for each trial that passes. Raises at the first that does not."""
+    def verify(
+        self, settings: Mapping[str, str], given: Mapping[str, Path], kept: Collection[str], seed: int
+    ) -> Iterator[str]:
+        """A line for each size that shows no fault. Raises at the first that does."""
+        file = self.document.file
         inputs = {buffer.name: buffer for buffer in self.routine.buffers if buffer.reads}
         for name in kept:
             if name not in inputs:
                 message = f"'{self.routine.name}' has no input '{name}'{suggestion(name, inputs)}"
-                raise failure("bad-input", message, self.document.file)
+                raise failure("bad-input", message, file)
+        if STANDARD in given.values():
+            raise failure("bad-input", "verify reads each input many times, so --in needs a file", file)
         seeded = [
-            each for name, each in inputs.items() if name not in kept and not trials.keeps_initializer(each)
+            buffer
+            for name, buffer in inputs.items()
+            if name not in (*kept, *given) and not trials.keeps_initializer(buffer)
         ]
         refusals = []
-        all_sizes = trials.size_trials(self.routine, settings)
-        for number, sizes in enumerate(all_sizes):
+        all_sizes = [{}] if given else trials.size_trials(self.routine, settings)  # real indices fit one size
+        for sizes in all_sizes:
             label = ", ".join(f"{name}={value}" for name, value in sizes.items()) or "the given sizes"
             chosen = {**settings, **{name: str(value) for name, value in sizes.items()}}
             try:
-                values = resolve_values(self.routine, self.document.file, chosen)
+                values = resolve_values(self.routine, file, chosen, given)
             except MddError as error:  # such as an extent of n - 2, where n is 1
                 refusals.append(error)
                 continue
-            folder = self.folder / str(number)
-            folder.mkdir()
-            files = trials.write_inputs(seeded, values, seed, folder)
-            self._compare(resolve_arguments(self.routine, self.document.file, chosen, files), folder, label)
-            yield f"{label}: {len(self.built)} runs agree"
+            trial = _Trial(label, chosen, given, trials.Inventor(self.routine, seeded, values, seed))
+            yield f"{label}: {self._verify_size(trial)}"
         if len(refusals) == len(all_sizes):
             raise refusals[-1]
+        if len(refusals) + self._undecided_sizes == len(all_sizes):
+            message = "no invented integers suit this routine; give real ones with --in BUFFER=FILE"
+            raise failure("bad-input", message, file)
 
-    def _compare(self, arguments: Arguments, folder: Path, label: str) -> None:
-        first, *others = (each for each in self.variants if self.builds(each))
+    def _verify_size(self, trial: _Trial) -> str:
+        """A fault counts only if no other invention of the integer inputs avoids it."""
+        variants, inventor = [each for each in self.variants if self.builds(each)], trial.inventor
+        agreed = f"{len(variants)} runs agree"
+        first_fault = self._fault(variants, trial, inventor.first)
+        if first_fault is None:
+            return agreed
+        if not inventor.first:
+            raise first_fault
+        fault = first_fault
+        if inventor.safest != inventor.first:
+            if (safest_fault := self._fault(variants, trial, inventor.safest)) is None:
+                self._doubt(first_fault, inventor.first)
+                return f"{agreed}, with {_describe(inventor.safest, inventor.first)}"
+            fault = safest_fault
+        races = [each.message for each in fault.diagnostics if each.code == "race"]
+        is_update = any(re.search(r"\ba read\b", message) for message in races)
+        needs_room = False
+        for invention in islice(inventor.others(for_updates=is_update), _MOST_INVENTIONS):
+            other = self._fault(variants, trial, invention)
+            if other is None:
+                self._doubt(fault, inventor.safest)
+                return f"{agreed}, with {_describe(invention, inventor.safest)}"
+            is_distinct = trials.Integers("permutation") in invention.values()
+            needs_room |= is_distinct and all(each.code == "out-of-bounds" for each in other.diagnostics)
+        if needs_room and races and not is_update:  # a scatter of more values than there are places
+            self._doubt(fault, inventor.safest)
+            self._undecided_sizes += 1
+            return "not established: it needs indices that never repeat, and so many do not fit"
+        names = " and ".join(f"'{buffer.name}'" for buffer in inventor.first)
+        advice = (
+            f"this was with {_describe(inventor.safest)}, and no other invention of {names} passed; "
+            "if the routine needs particular values, give them with --in BUFFER=FILE"
+        )
+        raise MddError(*fault.diagnostics, Diagnostic("bad-input", advice, "warning", self.document.file))
+
+    def _doubt(self, fault: MddError, invention: trials.Invention) -> None:
+        found = next(each for each in fault.diagnostics if each.severity == "error")
+        words = f"with {_describe(invention)}, {found.message}"
+        self.doubts.setdefault((found.code, found.file, found.line), words)
+
+    def _fault(self, variants: list[Variant], trial: _Trial, invention: trials.Invention) -> MddError | None:
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            files = {**trial.given, **trial.inventor.write(invention, Path(scratch))}
+            arguments = resolve_arguments(self.routine, self.document.file, trial.settings, files)
+            try:
+                warnings = self._compare(variants, arguments, Path(scratch), trial.label)
+            except MddError as error:
+                return error
+        for each in (*arguments.warnings, *warnings):
+            self.warnings.setdefault((each.code, each.file, each.line), each)
+        return None
+
+    def _compare(
+        self, variants: list[Variant], arguments: Arguments, folder: Path, label: str
+    ) -> list[Diagnostic]:
+        """Returns the warnings."""
+        first, *others = variants
         reference = self._run(first, arguments, folder, label)
+        warnings = list(reference.findings)
         for variant in others:
-            for buffer, file in self._run(variant, arguments, folder, label).files.items():
+            result = self._run(variant, arguments, folder, label)
+            warnings += result.findings
+            for buffer, file in result.files.items():
                 expected = load_array(reference.files[buffer])
                 if words := first_difference(
                     load_array(file), expected, exactly=variant.device == first.device
                 ):
                     message = f"with {label}, {buffer.name}{words}: {variant}, against {first}"
                     raise MddError(Report(self.document).locate(buffer.key, Diagnostic("differs", message)))
+        return warnings
 
     def _run(self, variant: Variant, arguments: Arguments, folder: Path, label: str) -> Result:
         name = str(self.variants.index(variant))
@@ -172,6 +262,4 @@ class Verifier(Variants):
                 for each in error.diagnostics
             )
             raise MddError(*told) from None
-        for each in result.findings:
-            self.warnings.setdefault((each.code, each.file, each.line), each)
         return result
