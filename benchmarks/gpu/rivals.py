@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-STEPS = 48
+STEPS = 48  # even, so that the result is in the first grid
 HEAT = """
 extern "C" __global__ void heat(const float *u, float *next, int n) {
     const int x = blockIdx.x * 64 + threadIdx.x, y = blockIdx.y * 4 + threadIdx.y, z = blockIdx.z;
@@ -31,8 +31,23 @@ def heat(kernel: Any, u: Any, other: Any) -> None:
 
 
 def measure(name: str, work: Callable[[], object]) -> None:
-    timed = importlib.import_module("cupyx.profiler").benchmark(work, n_repeat=9, n_warmup=1)
-    print(name, statistics.median(timed.gpu_times[0]))
+    timed = importlib.import_module("cupyx.profiler").benchmark(work, name=name, n_repeat=9, n_warmup=1)
+    print(name, statistics.median(timed.gpu_times[0]), flush=True)
+
+
+def check_heat(name: str, kernel: Any, grid: Any) -> None:
+    """Compares the kernel with the same steps written with slices."""
+    found, expected = grid.copy(), grid.copy()
+    heat(kernel, found, grid.copy())
+    inner = (slice(1, -1),) * grid.ndim
+    for _ in range(STEPS):
+        change = -2 * grid.ndim * expected[inner]
+        for axis in range(grid.ndim):
+            for side in (slice(None, -2), slice(2, None)):
+                change += expected[(*inner[:axis], side, *inner[axis + 1 :])]
+        expected[inner] += 0.1 * change
+    if not (error := float(abs(found - expected).max())) <= 1e-4:
+        print(f"wrong {name}: it is off by {error}")
 
 
 if __name__ == "__main__":
@@ -43,4 +58,5 @@ if __name__ == "__main__":
     for rank, side in sides.items():
         grid = cupy.random.random((side,) * rank, "float32")
         kernel = cupy.RawKernel(HEAT, "heat", (f"-DRANK={rank}",))
+        check_heat(f"cupy_heat{rank}d", kernel, grid)
         measure(f"cupy_heat{rank}d", partial(heat, kernel, grid, grid.copy()))

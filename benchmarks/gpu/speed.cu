@@ -1,7 +1,10 @@
 // Times the kernels and routines of speed.mddgpu, a device copy and CUB. Prints each name with its seconds.
+// Each result is checked, and one that is not right also gets a line that starts with "wrong".
 // The arguments are the sides of the 2D and the 3D grid. The vectors are as large as the former.
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
+#include <vector>
 
 #if __has_include(<cub/cub.cuh>)
 #include <cub/cub.cuh>
@@ -12,6 +15,7 @@
 using namespace speed_gpu;
 
 constexpr int steps = 48, runs = 9;
+constexpr float alpha = 0.1f;
 
 template <typename Work>
 double seconds(Work work) {
@@ -36,25 +40,110 @@ void measure(const char *name, Work work) {
     std::printf("%s %g\n", name, seconds(work));
 }
 
-int main(int, char **words) {
-    const long long side2d = std::atoll(words[1]), side3d = std::atoll(words[2]), n = side2d * side2d;
-    mdd::Workspace workspace;  // so that no launcher allocates while it is timed
-    mdd::DeviceBuffer<float> x("x", {n}), y("y", {n}), z("z", {n}), block("block", {side3d, side3d, side3d});
-    std::vector<float> values(std::max(n, side3d * side3d * side3d));
-    for (size_t i = 0; i < values.size(); ++i) values[i] = i % 1021 / 1021.0f;
-    for (auto *each : {&x, &y, &z, &block}) each->upload(values.data());
+using Vector = mdd::DeviceBuffer<float>;
+
+// Whole numbers from -3 to 3 with no pattern. Their sums stay small, and so are exact in any order.
+std::vector<float> noise(long long count, unsigned long long state) {
+    std::vector<float> values(count);
+    for (float &value : values) {
+        state = state * 6364136223846793005ULL + 1442695040888963407ULL;
+        value = static_cast<int>((state >> 32) * 7 >> 32) - 3;
+    }
+    return values;
+}
+
+// `expected` is asked for each index in turn.
+template <typename Expected>
+void compare(const char *name, const float *found, long long count, Expected expected, float tolerance = 0) {
+    for (long long i = 0; i < count; ++i) {
+        const float right = expected(i);
+        if (std::fabs(found[i] - right) <= tolerance) continue;
+        std::printf("wrong %s: element %lld is %.9g, not %.9g\n", name, i, found[i], right);
+        return;
+    }
+}
+
+std::vector<float> on_host(const float *device, long long count) {
+    std::vector<float> values(count);
+    MDD_CHECK(cudaMemcpy(values.data(), device, count * sizeof(float), cudaMemcpyDeviceToHost));
+    return values;
+}
+
+// For work that writes `count` results. They start as NaN, so that nothing left by other work can pass.
+template <typename Work, typename Expected>
+void measure_and_check(const char *name, float *results, long long count, Work work, Expected expected) {
+    MDD_CHECK(cudaMemset(results, 0xff, count * sizeof(float)));
+    measure(name, work);
+    compare(name, on_host(results, count).data(), count, expected);
+}
+
+void time_patterns(long long n) {
+    const std::vector<float> xs = noise(n, 1), ys = noise(n, 2);
+    Vector x("x", {n}), y("y", {n}), z("z", {n});
+    x.upload(xs.data());
+    y.upload(ys.data());
+    double total = 0;
+    for (const float value : xs) total += value;
+    const auto sum = [&](long long) { return total; };
+    const auto running_sum = [&xs, so_far = 0.0](long long i) mutable { return so_far += xs[i]; };
 
     measure("copy", [&] { MDD_CHECK(cudaMemcpyAsync(z, x, n * sizeof(float), cudaMemcpyDeviceToDevice)); });
-    measure("map", [&] { launch_saxpy(x, y, z, n); });
-    measure("reduce", [&] { launch_sum(x, z, n); });
-    measure("scan", [&] { launch_scan(x, z, n); });
-    measure("chain", [&] { launch_add_square_shift(x, y, z, n); });
-    measure("heat2d", [&] { launch_heat2d(y, side2d, side2d, 0.1f, steps); });
-    measure("heat3d", [&] { launch_heat3d(block, side3d, side3d, side3d, 0.1f, steps); });
+    measure_and_check("map", z, n, [&] { launch_saxpy(x, y, z, n); }, [&](long long i) { return 2 * xs[i] + ys[i]; });
+    measure_and_check("reduce", z, 1, [&] { launch_sum(x, z, n); }, sum);
+    measure_and_check("scan", z, n, [&] { launch_scan(x, z, n); }, running_sum);
+    measure_and_check("chain", z, n, [&] { launch_add_square_shift(x, y, z, n); },
+                      [&](long long i) { return (xs[i] + ys[i]) * (xs[i] + ys[i]) + 1; });
+#if __has_include(<cub/cub.cuh>)
+    size_t bytes = 64 << 20;
+    mdd::DeviceBuffer<char> scratch("scratch", {static_cast<long long>(bytes)});
+    const float *const from = x;
+    float *const to = z;
+    const int count = static_cast<int>(n);
+    measure_and_check("cub_reduce", z, 1, [&] { MDD_CHECK(cub::DeviceReduce::Sum(scratch, bytes, from, to, count)); }, sum);
+    measure_and_check("cub_scan", z, n, [&] { MDD_CHECK(cub::DeviceScan::InclusiveSum(scratch, bytes, from, to, count)); }, running_sum);
+#endif
+}
 
-    // The pipeline's host stages do next to nothing. Its time is that of many items less that of a few, so
-    // that pinning the rings does not count.
-    const long long length = n / 64, items = 64;
+// One step of heat in the plainest way, on a square or cube of `count` cells.
+__global__ void plain_heat(const float *u, float *next, long long side, long long count) {
+    const long long at = 1LL * blockIdx.x * blockDim.x + threadIdx.x;
+    if (at >= count) return;
+    float change = 0;
+    for (long long stride = 1; stride < count; stride *= side) {
+        const long long place = at / stride % side;
+        if (place == 0 || place == side - 1) {
+            next[at] = u[at];
+            return;
+        }
+        change += u[at - stride] + u[at + stride] - 2 * u[at];
+    }
+    next[at] = u[at] + alpha * change;
+}
+
+template <typename Launch>
+void time_heat(const char *name, long long side, long long count, Launch launch) {
+    static_assert(steps % 2 == 0, "the plain steps must end in the first grid");
+    const std::vector<float> start = noise(count, 3);
+    Vector u("u", {count}), plain("plain", {count}), other("other", {count});
+    u.upload(start.data());
+    plain.upload(start.data());
+    launch(u);
+    float *from = plain, *to = other;
+    for (int step = 0; step < steps; ++step) {
+        plain_heat<<<static_cast<unsigned>((count + 255) / 256), 256>>>(from, to, side, count);
+        std::swap(from, to);
+    }
+    MDD_CHECK(cudaGetLastError());
+    const std::vector<float> expected = on_host(plain, count);
+    compare(name, on_host(u, count).data(), count, [&](long long i) { return expected[i]; }, 2e-5f);
+    measure(name, [&] { launch(u); });
+}
+
+// The pipeline's host stages do next to nothing. Its time is that of many items less that of a few, so
+// that pinning the rings does not count.
+void time_pipeline(long long length) {
+    const long long items = 64;
+    Vector x("x", {length}), z("z", {length});
     mdd::HostBuffer<float> pinned("pinned", {length}, mdd::Memory::pinned);
     mdd::fill_with_zeros(pinned, {length});
     const auto for_each_item = [&](const char *name, auto work) {
@@ -66,19 +155,34 @@ int main(int, char **words) {
     for_each_item("compute", [&] { launch_square(x, z, length); });
     for_each_item("download", [&] { z.start_download(pinned, pinned.bytes()); });
     for (const int in_flight : {5, 1}) {
-        float last = 0;
-        const auto time_for = [&](long long count) { return seconds([&] { pipelined(&last, length, count, in_flight); }); };
-        std::printf("%s %g\n", in_flight > 1 ? "pipeline" : "one_stream", (time_for(5 * items) - time_for(items)) / 4);
+        const char *const name = in_flight > 1 ? "pipeline" : "one_stream";
+        const auto time_for = [&](long long count) {
+            float total = 0;
+            const double taken = seconds([&] { pipelined(&total, length, count, in_flight); });
+            compare(name, &total, 1, [&](long long) { return (count - 1) * count * (2 * count - 1) / 6; });  // of the squares
+            return taken;
+        };
+        std::printf("%s %g\n", name, (time_for(5 * items) - time_for(items)) / 4);
     }
-    measure("graph", [&] { with_graph(values.data(), side2d / 16, side3d * 8); });
-    measure("no_graph", [&] { without_graph(values.data(), side2d / 16, side3d * 8); });
-#if __has_include(<cub/cub.cuh>)
-    size_t bytes = 64 << 20;
-    mdd::DeviceBuffer<char> scratch("scratch", {static_cast<long long>(bytes)});
-    const float *const from = x;
-    float *const to = z;
-    const int count = static_cast<int>(n);
-    measure("cub_reduce", [&] { MDD_CHECK(cub::DeviceReduce::Sum(scratch, bytes, from, to, count)); });
-    measure("cub_scan", [&] { MDD_CHECK(cub::DeviceScan::InclusiveSum(scratch, bytes, from, to, count)); });
-#endif
+}
+
+// `routine` adds 1 at each turn.
+template <typename Routine>
+void time_loop(const char *name, long long n, long long turns, Routine routine) {
+    const std::vector<float> start = noise(n, 4);
+    std::vector<float> x = start;
+    measure(name, [&] { routine(x.data(), n, turns); });
+    compare(name, x.data(), n, [&](long long i) { return start[i] + (runs + 1) * turns; });
+}
+
+int main(int, char **words) {
+    const long long side2d = std::atoll(words[1]), side3d = std::atoll(words[2]), n = side2d * side2d;
+    mdd::Workspace workspace;  // so that no launcher allocates while it is timed
+    time_patterns(n);
+    time_heat("heat2d", side2d, n, [&](Vector &u) { launch_heat2d(u, side2d, side2d, alpha, steps); });
+    time_heat("heat3d", side3d, side3d * side3d * side3d,
+              [&](Vector &u) { launch_heat3d(u, side3d, side3d, side3d, alpha, steps); });
+    time_pipeline(n / 64);
+    time_loop("graph", side2d / 16, side3d * 8, with_graph);
+    time_loop("no_graph", side2d / 16, side3d * 8, without_graph);
 }

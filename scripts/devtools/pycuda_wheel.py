@@ -24,9 +24,14 @@ def _run(*command: object, cwd: Path | None = None) -> str:
     return done.stdout.strip()
 
 
+def abi_of(python: str) -> str:
+    """Such as cpython-312-x86_64-linux-gnu."""
+    return _run(python, "-c", "import sysconfig; print(sysconfig.get_config_var('SOABI'))")
+
+
 def wheel_for(python: str) -> Path:
     """The pycuda wheel for an interpreter. The first call takes about two minutes; it is then cached."""
-    tag = _run(python, "-c", "import sysconfig; print(sysconfig.get_config_var('SOABI'))")
+    tag = abi_of(python)
     folder = cache_folder() / "pycuda" / f"{VERSION}-{tag}"
     if not any(folder.glob("*.whl")):
         print(f"Building pycuda {VERSION} for {tag}, once ...", file=sys.stderr)

@@ -19,6 +19,23 @@ class Case:
     inputs: dict[str, Array]
     expected: dict[str, Array]
     tolerance: float = 1e-5  # relative to the largest expected value
+    # Whether a stencil takes its wide path: rows that are a multiple of four long, and a tile that is far
+    # from every edge. gpu-check runs these under compute-sanitizer, as it does the first case.
+    is_wide: bool = False
+
+
+def difference(found: Array, expected: Array, tolerance: float) -> str:
+    """Where two arrays first differ; empty if they agree. Integers have to be equal."""
+    if (found.dtype, found.shape) != (expected.dtype, expected.shape):
+        return f"is {found.dtype}{found.shape}, not {expected.dtype}{expected.shape}"
+    if expected.dtype.kind == "f":
+        agrees = abs(found - expected) <= tolerance * abs(expected).max(initial=0)
+    else:
+        agrees = found == expected
+    if agrees.all():
+        return ""
+    index = tuple(map(int, np.unravel_index(agrees.argmin(), agrees.shape)))
+    return f"at {list(index)} is {found[index]}, not {expected[index]}"
 
 
 def _random(*shape: int) -> Array:
@@ -50,7 +67,8 @@ def _heat2d(last: tuple[int, int, int] = (200, 348, 17)) -> Iterator[Case]:
             u[1:-1, 1:-1] += 0.2 * (
                 u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:] - 4 * u[1:-1, 1:-1]
             )
-        yield Case(f"{ny}x{nx}", {"alpha": 0.2, "steps": steps}, {"u": start}, {"u": u.astype(np.float32)})
+        settings, expected = {"alpha": 0.2, "steps": steps}, {"u": u.astype(np.float32)}
+        yield Case(f"{ny}x{nx}", settings, {"u": start}, expected, is_wide=nx == 348)
 
 
 def _shifted(grid: Array, *offset: int, mode: Any = "wrap") -> Array:
@@ -67,12 +85,13 @@ def _cross(grid: Array, distance: int = 1, mode: str = "wrap") -> Array:
 
 
 def _heat3d() -> Iterator[Case]:
-    for *shape, steps in ((33, 58, 124, 7), (3, 4, 5, 0), (1, 1, 1, 2), (5, 30, 61, 4)):
+    for *shape, steps in ((52, 58, 124, 7), (3, 4, 5, 0), (1, 1, 1, 2), (5, 30, 61, 4)):
         start = _random(*shape)
         u = start.astype(float)
         for _ in range(steps):
             u[1:-1, 1:-1, 1:-1] += 0.1 * (_cross(u) - 6 * u)[1:-1, 1:-1, 1:-1]
-        yield Case("x".join(map(str, shape)), {"steps": steps}, {"u": start}, {"u": u.astype(np.float32)})
+        name, expected = "x".join(map(str, shape)), {"u": u.astype(np.float32)}
+        yield Case(name, {"steps": steps}, {"u": start}, expected, is_wide=shape[-1] == 124)
 
 
 def _life() -> Iterator[Case]:
@@ -81,7 +100,9 @@ def _life() -> Iterator[Case]:
         for _ in range(9):
             around = sum(_shifted(cells, dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx)
             cells = np.where(around == 2, cells, around == 3).astype(np.uint8)
-        yield Case(f"{height}x{width}", {"steps": 9}, {"cells": start}, {"cells": cells})
+        yield Case(
+            f"{height}x{width}", {"steps": 9}, {"cells": start}, {"cells": cells}, is_wide=width == 260
+        )
 
 
 def _image_filter() -> Iterator[Case]:
@@ -93,7 +114,8 @@ def _image_filter() -> Iterator[Case]:
             each * _shifted(image, y - 2, x - 2, mode="reflect") for (y, x), each in np.ndenumerate(weights)
         )
         filtered = np.clip(sum(parts) + 0.5, 0, 255).astype(np.uint8)
-        yield Case(f"{height}x{width}", {}, {"image": image, "weights": weights}, {"filtered": filtered})
+        inputs: dict[str, Array] = {"image": image, "weights": weights}
+        yield Case(f"{height}x{width}", {}, inputs, {"filtered": filtered}, is_wide=width == 268)
 
 
 def _wave() -> Iterator[Case]:
@@ -108,13 +130,14 @@ def _wave() -> Iterator[Case]:
 
 
 def _gray_scott() -> Iterator[Case]:
-    for ny, nx in ((120, 170), (1, 3)):
+    for ny, nx in ((120, 172), (1, 3)):
         inputs = dict(zip("uv", _random(2, ny, nx) / 2, strict=True))
         u, v = (each.astype(float) for each in inputs.values())
         for _ in range(13):
             du = 0.16 * (_cross(u) - 4 * u) - u * v * v + 0.035 * (1 - u)
             u, v = u + du, v + 0.08 * (_cross(v) - 4 * v) + u * v * v - 0.095 * v
-        yield Case(f"{ny}x{nx}", {"steps": 13}, inputs, {"u": u.astype("f4"), "v": v.astype("f4")})
+        expected = {"u": u.astype("f4"), "v": v.astype("f4")}
+        yield Case(f"{ny}x{nx}", {"steps": 13}, inputs, expected, is_wide=nx == 172)
 
 
 def _laplace() -> Iterator[Case]:
@@ -228,7 +251,7 @@ def _clamped(frames: Array, dy: int, dx: int) -> Array:
 
 
 def _frames() -> Iterator[Array]:
-    for shape in ((13, 37, 150), (1, 1, 1), (0, 3, 4)):
+    for shape in ((13, 37, 150), (1, 1, 1), (0, 3, 4), (2, 40, 260)):
         yield (_random(*shape) ** np.arange(1, shape[0] + 1)[:, None, None] * 256).astype(np.uint8)
 
 
@@ -238,7 +261,8 @@ def _sobel() -> Iterator[Case]:
         gx = sum(weight * (_clamped(frames, at, 1) - _clamped(frames, at, -1)) for at, weight in weights)
         gy = sum(weight * (_clamped(frames, 1, at) - _clamped(frames, -1, at)) for at, weight in weights)
         edges = np.minimum(np.abs(gx) + np.abs(gy), 255).astype(np.uint8)
-        yield Case(f"{len(frames)} frames", {}, {"frames": frames}, {"edges": edges})
+        is_wide = frames.shape[-1] == 260
+        yield Case(f"{len(frames)} frames", {}, {"frames": frames}, {"edges": edges}, is_wide=is_wide)
 
 
 def _bright_spots() -> Iterator[Case]:

@@ -13,8 +13,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from devtools.gpu_runner import difference
-from devtools.references import CASES
+from devtools.references import CASES, difference
 from mdd_gpu.checks import check
 from mdd_gpu.cli import main
 from mdd_gpu.importer import report

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from devtools.gpu_runner import difference
-from devtools.references import CASES
+from devtools.references import CASES, difference
 from mdd_gpu.checks import check
 from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.examples import example_path, example_paths

@@ -1,4 +1,4 @@
-"""Choosing a GPU, and what `--sanitize` and `--profile` do on it, as far as that can be tested without one."""
+"""Choosing a GPU, and what `--sanitize` and `--profile` do on it, as far as can be tested without one."""
 
 import os
 import re

@@ -1,0 +1,61 @@
+"""The models that gpu-check runs, and their cases: the examples, and what only a real GPU can get wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from devtools import references
+from devtools.references import Case
+from mdd_gpu.model.examples import example_paths
+
+
+def _long_scan() -> Iterator[Case]:
+    """Nearly 5,000 tiles: far more than run at once, so blocks look back over others that are running."""
+    yield from references.CASES["prefix_sum"]()
+    x = np.random.default_rng(0).integers(-1000, 1001, 20_000_003, np.int32)
+    yield Case(f"n={len(x)}", {}, {"x": x}, {"y": np.cumsum(x, dtype=np.int32)})
+
+
+def _large_shared() -> Iterator[Case]:
+    """40 KiB are fixed. In all, the first has 56 KiB, and the second stays under 48."""
+    x = np.arange(1024, dtype=np.float32)
+    for room in (4096, 256):
+        y = x.reshape(-1, 256)[:, ::-1] + (room - 1 - np.arange(256, dtype=np.float32))
+        yield Case(f"room={room}", {"room": room}, {"x": x}, {"y": y.ravel()}, 0)
+
+
+def _recursion() -> Iterator[Case]:
+    walks = [0]
+    for depth in range(1, 201):
+        walks.append((walks[-1] + depth * (walks[-1] % 8) + 1) % 1000)
+    yield Case("depth=200", {}, {"x": np.arange(201, dtype=np.int32)}, {"y": np.array(walks, np.int32)})
+
+
+def _partial_write() -> Iterator[Case]:
+    x, z = np.random.default_rng(0).uniform(-1, 1, (2, 10_007)).astype(np.float32)
+    expected = {"y": np.where(x > 0, x, np.float32(7)), "z": np.where(x < 0, x, z)}
+    yield Case(f"n={len(x)}", {}, {"x": x, "z": z}, expected, 0)
+
+
+def _graph_loop() -> Iterator[Case]:
+    """Replays with turns left over, replays with none left, and too few turns for a graph."""
+    x = np.random.default_rng(0).integers(0, 10**6, 1003, np.int32)
+    for steps in (100, 49, 5):
+        yield Case(f"steps={steps}", {"steps": steps}, {"x": x}, {"x": np.roll(x, -steps) + np.int32(steps)})
+
+
+CASES: dict[str, Callable[[], Iterator[Case]]] = {
+    **references.CASES,
+    "prefix_sum": _long_scan,
+    "large_shared": _large_shared,
+    "recursion": _recursion,
+    "partial_write": _partial_write,
+    "graph_loop": _graph_loop,
+}
+
+
+def model_path(name: str) -> Path:
+    return example_paths().get(name, Path(__file__).with_name("models") / f"{name}.mddgpu")

@@ -1,0 +1,73 @@
+"""Does every check of a bundle. Each ends as ok or FAILED; one that could not run has failed."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from devtools.gpu_check import commands, conformance, projects, speed
+from devtools.gpu_check.machine import Check, CheckError, Machine
+
+BUDGET_SECONDS = 560
+_TIMING_SECONDS = 80  # of the budget, kept for the timings, which come last and have the machine alone
+_TIMINGS = "timings"
+
+
+def _passes(machine: Machine, check: Check) -> bool:
+    try:
+        verdict, words = "ok", check.run()
+    except CheckError as error:
+        verdict, words = "FAILED", str(error)
+    except Exception:  # a fault of one check must not cost the results of the others
+        verdict, words = "FAILED", traceback.format_exc()
+    words = words.strip().replace("\n", "\n" + " " * 8)
+    machine.say(f"{verdict:<8}{check.name:<28}{machine.seconds:4.0f} s  {words}")
+    return verdict == "ok"
+
+
+def run_all(machine: Machine, only: str = "") -> int:
+    """Returns the exit status. `only` leaves out the checks that do not have it in their name."""
+    try:
+        machine.say(machine.find_gpu())
+    except CheckError as error:
+        machine.say(f"error: {error}")
+        return 1
+    everything = [*commands.checks(machine), *projects.checks(machine), *conformance.checks(machine)]
+    checks = [check for check in everything if only in check.name]
+    machine.seconds_allowed = BUDGET_SECONDS - _TIMING_SECONDS
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
+        timed = pool.submit(speed.build, machine) if only in _TIMINGS else None
+        try:
+            outcomes = list(pool.map(lambda check: _passes(machine, check), checks))
+        except KeyboardInterrupt:
+            machine.stop()
+            raise
+    if timed:
+        machine.seconds_allowed = BUDGET_SECONDS
+        checks.append(Check(_TIMINGS, lambda: speed.measure(machine, timed.result())))
+        outcomes.append(_passes(machine, checks[-1]))
+    failed = [check.name for check, passed in zip(checks, outcomes, strict=True) if not passed]
+    machine.say(f"\n{sum(outcomes)} of {len(checks)} checks passed, in {machine.seconds:.0f} s")
+    if only:
+        machine.say(f"not run: the {len(everything) + 1 - len(checks)} without '{only}' in their name")
+    if failed:
+        machine.say(f"FAILED: {'; '.join(failed)}")
+    return int(bool(failed) or not checks)
+
+
+def main(bundle: str, work: str, log_path: str, only: str) -> int:
+    try:
+        log = Path(log_path).open("w", encoding="utf-8")  # noqa: SIM115
+    except OSError as error:
+        sys.exit(f"error: cannot write {log_path}: {error.strerror}")
+    with log:
+        status = run_all(Machine(Path(bundle), Path(work), log), only)
+    print(f"{log_path} has every command and what it printed")
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
