@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import program as ir
+from mdd_gpu.checks.accesses import check_accesses
 from mdd_gpu.checks.bodies import check_bodies
 from mdd_gpu.checks.flow import check_flow
 from mdd_gpu.checks.host_sources import resolve_host_sources, resolve_program_files
@@ -42,7 +43,7 @@ def _tags(element: mm.Element) -> dict[str, str]:
 
 
 def resolve(report: Report) -> ir.Program:
-    """The program, without the facts about its bodies."""
+    """The program, without what only its bodies can tell: their facts, and which steps keep old values."""
     application = report.document.application
     values = Values(report)
     instances = Instances(values)
@@ -68,7 +69,7 @@ def resolve(report: Report) -> ir.Program:
 def check(document: Document) -> Checked:
     report = Report(document)
     check_names(report)
-    program = check_bodies(report, resolve(report))
+    program = check_accesses(report, *check_bodies(report, resolve(report)))
     check_limits(report, program)
     for routine in program.routines:
         check_flow(report, routine)

@@ -46,27 +46,28 @@ def _never_ends(loop: ir.Loop) -> bool:
 
 
 def _check_discarded(report: Report, routine: ir.Routine, bits: Bits, needs: Needs) -> None:
-    """Whoever gives a buffer contents and binds it to an out port probably means to write only a part."""
+    """Whoever gives a buffer contents probably means them to be used."""
     given = {buffer: needs.at_start for buffer in routine.buffers if buffer.reads and buffer.writes}
-    given |= {step.buffer: needs.after[step] for step in routine.steps if isinstance(step, ir.Initialize)}
+    given |= {
+        step.buffer: needs.after[step]
+        for step in routine.steps
+        if isinstance(step, ir.Initialize) and not step.zero
+    }
     lost = {buffer for buffer, needed in given.items() if not needed & bits.both(buffer)}
     for step in ir.walk(routine.steps) if lost else ():
-        ports = (
-            step.kernel.ports
-            if isinstance(step, ir.Launch)
-            else step.ports
-            if isinstance(step, ir.HostTask)
-            else ()
-        )
-        if isinstance(step, ir.Invocation) and len(ports) == len(step.buffers):
-            for port, buffer in zip(ports, step.buffers, strict=True):
-                if buffer in lost and not port.reads:
-                    lost.remove(buffer)
-                    message = (
-                        f"what '{buffer.name}' starts with is lost, because '{port.name}' is an out port"
-                    )
-                    fix = report.setting(port.key, "direction", "inout", f"Make {port.name} inout")
-                    report.add(step.key, "discarded-data", message, severity="warning", fix=fix)
+        if not isinstance(step, ir.Launch | ir.HostTask):
+            continue
+        for buffer in (access.buffer for access in step.accesses if not access.reads):
+            if buffer in lost:
+                lost.remove(buffer)
+                message = (
+                    f"what '{buffer.name}' starts with is never used, because this step writes all of it"
+                )
+                if buffer.reads:
+                    fix = report.setting(buffer.key, "role", "output", f"Make {buffer.name} an output")
+                else:
+                    fix = report.setting(buffer.key, "initializer", "", "Remove the initialiser")
+                report.add(step.key, "discarded-data", message, severity="warning", fix=fix)
 
 
 def _reads(routine: ir.Routine, known: Guarantees) -> Iterator[tuple[ir.Step, ir.Access, int]]:
@@ -109,7 +110,7 @@ def _check_definitions(
     reported: set[ir.Buffer] = set()
     for step, access, state in _reads(routine, defined):
         buffer = access.buffer
-        if state & bits.both(buffer) or buffer in reported:
+        if state & bits.both(buffer) or buffer in reported or access.keeps:
             continue
         reported.add(buffer)
         fix = report.setting(buffer.key, "initializer", "{}", f"Start {buffer.name} as zeros")
@@ -153,6 +154,11 @@ def _check_transfers(
         buffer, side = access.buffer, access.side
         if not state & bits.one(buffer, side):
             message = f"it reads '{buffer.name}' on the {side}, where it may be missing or out of date"
+            if access.keeps:
+                message = (
+                    f"it may write only a part of '{buffer.name}', and the rest, which keeps its values, "
+                    f"may be missing or out of date on the {side}"
+                )
             report_stale(step.key, step.key, buffer, side, message)
     for buffer in routine.buffers:
         if buffer.writes and not valid.at_end & bits.one(buffer, ir.HOST):

@@ -237,6 +237,8 @@ class Access:
     side: Side
     reads: bool = True
     writes: bool = False
+    # Whether it reads only because it may write a part, and the other elements keep their values.
+    keeps: bool = False
 
 
 @dataclass(frozen=True)
@@ -260,6 +262,9 @@ class Invocation(Step):
     buffers: tuple[Buffer, ...]
     arguments: tuple[Expr, ...]
     requirements: tuple[Requirement, ...]
+
+    def keeps(self, buffer: Buffer) -> bool:
+        return any(access.keeps and access.buffer is buffer for access in self.accesses)
 
 
 @dataclass(frozen=True, eq=False)

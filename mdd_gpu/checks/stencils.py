@@ -81,6 +81,11 @@ def outside(
             assert isinstance(port.type, Scalar)
             value = given[number % len(given)] if given else ex.Literal(False if port.type is BOOL else 0)
             found[port] = ex.convert(ex.resolve(value, scope_of(parameters)), port.type, port.name)
+        reals = [isinstance(port.type, Scalar) and port.type.category == "float" for port in fields]
+        if fields:
+            values.check_divisions(
+                kernel, "outside", scope_of(parameters), reals if given[1:] else [all(reals)]
+            )
     except ex.ExpressionError as error:
         values.report.add(kernel, "expression", f"in outside: {error}", feature="outside")
     return found

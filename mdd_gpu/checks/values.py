@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from mdd_gpu import metamodel as mm
@@ -88,9 +88,34 @@ class Values:
         """One expression; with `wanted`, as a value of that type for what messages call `target`."""
         try:
             expression = ex.resolve(ex.parse(getattr(element, feature)), scope)
-            return ex.convert(expression, wanted, target or feature) if wanted else expression
+            expression = ex.convert(expression, wanted, target or feature) if wanted else expression
         except ex.ExpressionError as error:
             return self._wrong(element, feature, error)
+        self.check_divisions(element, feature, scope, [wanted is not None and wanted.category == "float"])
+        return expression
+
+    def check_divisions(self, element: mm.Element, feature: str, scope: Scope, reals: Sequence[bool]) -> None:
+        """For a feature whose expressions resolve. `reals` says which are used as real numbers."""
+        if "/" not in (text := getattr(element, feature)):
+            return
+        typed = [ex.substitute(parsed, scope) for parsed in ex.parse_list(text)]
+        if not ex.is_valid(*typed):
+            return
+        found: list[ex.Operation] = []
+        meant = ex.show_list(
+            ex.with_real_divisions(expression, found, is_real=is_real)
+            for expression, is_real in zip(typed, reals, strict=False)
+        )
+        if found:
+            worst = max(found, key=ex.is_nearly_always_zero)
+            self.report.add(
+                element,
+                "integer-division",
+                f"in {feature}: '{ex.show(worst)}' divides integers, so the fraction is lost; write {meant}",
+                severity="error" if ex.is_nearly_always_zero(worst) else "warning",
+                feature=feature,
+                fix=self.report.setting(element, feature, meant, f"Write {meant}"),
+            )
 
     def extents(self, element: mm.Element, feature: str, scope: Scope, least: int = 0) -> tuple[ex.Expr, ...]:
         try:

@@ -169,7 +169,6 @@ class Operand:
     name: str
     is_element: bool = False
     is_written: bool = False
-    is_reset: bool = False  # an out port, for an element that has had a value before
 
 
 @dataclass(frozen=True, eq=False)

@@ -94,8 +94,10 @@ class Cpp(HostLanguage):
 
     def convert(self, conversion: ex.Convert) -> Printed:
         (operand,) = conversion.operands
+        name = (f'"{conversion.target}"', ATOM)
+        if conversion.type is FLOAT32 and ex.type_of(operand) is FLOAT64:
+            return self.call("mdd::narrow_real", [self.print(operand), name])
         if conversion.type.category == "int" and not _always_fits(ex.type_of(operand), conversion.type):
-            name = (f'"{conversion.target}"', ATOM)
             return self.call(f"mdd::narrow<{conversion.type.c}>", [self.print(operand), name])
         return self.call(f"static_cast<{conversion.type.c}>", [self.print(operand)])
 

@@ -85,7 +85,6 @@ class PatternBuilder:
             if not slot.is_whole
         }
         self.indices: dict[int, str] = {}
-        self.has_value = {number for number, stream in self.streams.items() if stream.loads}
 
     def build(self) -> view.Pattern:
         stages, slots = self.sweep.stages, list(zip(self.pointers, self.sweep.slots, strict=True))
@@ -188,9 +187,7 @@ class PatternBuilder:
         operands = self.scalars_of(stage)
         for port, number in zip(kernel.ports, stage.slots, strict=True):
             if stream := self.streams.get(number):
-                is_reset = not port.reads and number in self.has_value
-                operands[port.name] = view.Operand(stream.value, True, port.writes, is_reset)
-                self.has_value.add(number)
+                operands[port.name] = view.Operand(stream.value, True, port.writes)
             else:
                 operands[port.name] = view.Operand(self.pointers[number])
         wanted = {each.name for each in taken_parameters(self.program, kernel.element)}

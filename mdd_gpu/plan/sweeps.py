@@ -88,7 +88,8 @@ def sweep_call(
         for port, buffer in zip(kernel.ports, launch.buffers, strict=True):
             is_whole = port in kernel.whole if isinstance(kernel, ir.Map) else port.writes
             name = buffer.name if len(launches) > 1 else port.name
-            slot = Slot(name, port.type, is_whole, port.reads, False, buffer if buffer in constants else None)
+            loads = port.reads or launch.keeps(buffer)
+            slot = Slot(name, port.type, is_whole, loads, False, buffer if buffer in constants else None)
             slot = slots.setdefault((buffer, is_whole), slot)
             slots[buffer, is_whole] = replace(
                 slot, stores=slot.stores or (port.writes and buffer not in dropped)

@@ -1,7 +1,11 @@
+import subprocess
+
 import pytest
 
 from mdd_gpu.model.saving import dumps
+from mdd_gpu.run.tools import find_nvcc
 from support.models import function, kernel, problems, routine, struct, task
+from support.tools import need
 
 PORTS = "in float32 x[n]; out float32 y[n]; in Point p[n]; float32 a"
 
@@ -97,4 +101,56 @@ def test_functions_and_initialisers_are_checked():
 def test_compiler_warnings_are_warnings():
     assert [(each.severity, each.body_line) for each in found_in("y[i] = 0;\nint unused;")] == [
         ("warning", 2)
+    ]
+
+
+# Each builds with g++ or clang, and not with nvcc.
+NOT_FOR_NVCC = [
+    ("_Float16 h = x[i]; y[i] = h;", "does not take _Float16"),
+    ("__fp16 h = x[i]; y[i] = h;", "does not take __fp16"),
+    ("y[i] = x[i] * 2.0f16;", "a _Float16"),
+    ("__float128 h = x[i]; y[i] = h * h;", "only on the host"),
+    ("_BitInt(12) h = i; y[i] = h;", "_BitInt"),
+    ("_Atomic(int) h = 1; y[i] = h;", "_Atomic"),
+    ("y[i] = _Generic(x[i], float: 1, default: 2);", "_Generic"),
+    ("typedef float v __attribute__((vector_size(8))); v h = {1, x[i]}; y[i] = h[1];", "only on the host"),
+    ("thread_local int c = 0; y[i] = c;", "only on the host"),
+    ("static float c = x[0]; y[i] = c;", "must start as a constant"),
+    ("extern int g; y[i] = g;", "the host's 'g'"),
+    ("extern float f(float); y[i] = f(1);", "the host's 'f'"),
+    ("y[i] = __builtin_ctz(i);", "only on the host"),
+    ("int c = 0; y[i] = __sync_fetch_and_add(&c, 1);", "only on the host"),
+    ("void *q = &&end; goto *q; end: y[i] = 1;", "address of a label"),
+    ("const uint3 *q = &threadIdx; y[i] = q->x;", "has no address"),
+    ("float z[0]; y[i] = sizeof z;", "no elements"),
+    ("struct S { int u, v; }; S s = {.v = 1, .u = 2}; y[i] = s.u;", "designators"),
+    ("y[i] = __ldg((const float3 *)x).x;", "__ldg"),
+]
+
+
+@pytest.mark.parametrize(("body", "words"), NOT_FOR_NVCC)
+def test_what_nvcc_rejects_is_refused(body, words):
+    assert words in next(each for each in found_in(body) if each.severity == "error").message
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("body", [body for body, _ in NOT_FOR_NVCC])
+def test_nvcc_does_reject_it(body, tmp_path):
+    need("nvcc")
+    (tmp_path / "k.cu").write_text(f"__global__ void k(const float *x, float *y, long long i) {{ {body} }}")
+    command = [find_nvcc(), "-std=c++17", "-arch=sm_80", "-cubin", "k.cu"]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True, check=False).returncode
+
+
+def test_local_variables_have_a_limit_on_the_device_only():
+    body = "float u[70000]; u[0] = 1;\n{ float v[%d]; v[0] = u[0]; *y = v[0]; }"
+    assert problems(kernel("k", "out float32 y", body % 60000)) == ()
+    (found,) = problems(kernel("k", "out float32 y", body % 80000))
+    assert (found.body_line, "600,000 bytes" in found.message) == (2, True)
+    assert problems(routine("f", "output float32 y", task("t", "out float32 y", body % 80000))) == ()
+
+
+def test_a_fraction_of_integers_in_a_body():
+    assert [(each.code, each.body_line) for each in found_in("y[i] = i / 2;\ny[i] *= 1 / n;")] == [
+        ("integer-division", 2)
     ]

@@ -152,7 +152,7 @@ WARNINGS = [
         "runs over 'x'",
         lambda: kernel("k", "in int8 x[n]; inout int32 h[m]", "atomicAdd(&h[x[i]], 1);"),
     ),
-    ("discarded-data", "'y' is an out port", lambda: f(f"{XY} = 7", launch(copy()))),
+    ("discarded-data", "writes all of it", lambda: f(f"{XY} = 7", launch(copy()))),
     ("discarded-data", "starts with", lambda: f(XY.replace("output", "inout"), launch(copy()))),
     ("needless-copy", "already up to date", lambda: f(XY, up(), up(), launch(copy()), down(), explicit=True)),
     ("needless-copy", "nothing reads", lambda: f("inout float32 x", up(), explicit=True)),
@@ -227,3 +227,33 @@ def test_host_sources_must_be_plain_files_beside_the_model(name):
 def test_the_manual_lists_exactly_the_codes_of_the_checks():
     section = (ROOT / "docs/checks.md").read_text().partition("## Other codes")[0]
     assert set(re.findall(r"^\| `([a-z-]+)` \|", section, re.MULTILINE)) == CODES
+
+
+@pytest.mark.parametrize(
+    ("value", "severity", "meant"),
+    [
+        ("1 / n", "error", "1.0 / n"),
+        ("2 / 3", "error", "2.0 / 3"),
+        ("0.5 * (1 / (n / 2))", "error", "0.5 * (1.0 / (n / 2.0))"),
+        ("n > 1 ? 1 / (n - 1) : 0", "error", "n > 1 ? 1.0 / (n - 1) : 0"),
+        ("sqrt(n / (n + 1))", "warning", "sqrt(1.0 * n / (n + 1))"),
+        *((value, "", "") for value in ("1.0 / n", "4 / 2", "n / 2 % 3", "n / 2 > 3 ? 1 : 2")),
+    ],
+)
+def test_a_quotient_of_integers_for_a_real_parameter(value, severity, meant):
+    def found(text):
+        return problems(f("int64 n", launch(kernel("k", "float32 h; int32 m"), h=text, m="1 / n")))
+
+    expected = [("integer-division", severity, meant)] if severity else []
+    assert [(each.code, each.severity, each.fix.value) for each in found(value)] == expected
+    assert found(meant or value) == ()
+
+
+def test_values_that_are_kept_must_be_up_to_date():
+    def found(*copies):
+        sift = kernel("sift", "in float32 x[n]; out float32 y[n]", "if (x[i] > 0) y[i] = 1;")
+        return problems(f(f"{XY} = 7", up(), *copies, launch(sift), down(), explicit=True))
+
+    (stale,) = found()
+    assert (stale.code, stale.fix.title) == ("stale-copy", "Copy y to the device")
+    assert found(transfer("y", "device")) == ()

@@ -11,13 +11,19 @@ from support.models import (
     kernel,
     launch,
     loop,
+    map_,
     model,
+    pipeline,
     routine,
+    sink,
+    source,
+    stencil,
+    struct,
     swap,
     task,
     transfer,
 )
-from support.running import run_model
+from support.running import Runner, run_model
 from support.showcase import (
     EXPRESSIONS,
     arithmetic,
@@ -32,6 +38,7 @@ from support.showcase import (
     tall_grids,
     with_host_sources,
 )
+from support.tools import slow
 
 PARTICLE = np.dtype([("tag", "u1"), ("at", [("x", "f4"), ("y", "f8")]), ("trail", "i2", (2, 3))], align=True)
 
@@ -161,3 +168,71 @@ def test_a_skeleton_runs_and_its_unwritten_output_shows_as_nan(target):
 def test_math_takes_integers_and_mixed_types_as_in_c(target):
     outcome = run_model(mixed_math(), target)
     assert (outcome["y"].tolist(), outcome["c"]) == ([103, 105, 107, 109], 22)
+
+
+def partial_writes():
+    """Each output is what one kind of step has made of sevens, or of nothing."""
+    ports, body = "in float32 x[n]; out float32 y[n]", "if (x[i] > 0) y[i] = x[i];"
+    custom = kernel("custom", ports, body)
+    sift = map_("sift", "in float32 x; out float32 y", "if (x > 0) y = x;")
+    sevens = map_("sevens", "out float32 y", "y = 7;")
+    twice = map_("twice", "in float32 x; out float32 y", "y = 2 * x;")
+    field = map_("field", "in float32 x; out Pair y", "y.a = x;")
+    edge = "y_next = 0;\nif (x(0) > 0) w = x(0);"
+    cells = stencil("cells", "in float32 x; inout float32 y; out float32 w", edge)
+    inner = routine("inner", "int64 n; input float32 x[n]; output float32 y[n]", launch(custom))
+
+    def on_host(y):
+        return task("sift", ports, f"for (int i = 0; i < n; ++i) {body}", y=y)
+
+    members = "int64 n; input float32 x[n]; input float32 rows[3, n]; output float32 running[3, n]; "
+    members += "output Pair pairs[n] = {7, 7}; "
+    members += "".join(f"output float32 {name}[n] = 7; " for name in ("by_kernel", "by_map", "called"))
+    members += "".join(f"temporary float32 {name}[n]; " for name in ("t", "used", "reuses", "item", "held"))
+    members += "; ".join(
+        f"output float32 {name}[n]"
+        for name in ("by_task", "fused", "new_kernel", "new_map", "new_task", "reused", "by_stencil")
+    )
+    steps = (
+        *(launch(custom, y="by_kernel"), launch(sift, y="by_map"), launch(field, y="pairs")),
+        *(launch(sevens, y="by_task"), on_host("by_task")),
+        *(launch(sevens, y="t"), launch(sift, y="t"), launch(twice, x="t", y="fused")),
+        *(launch(custom, y="new_kernel"), launch(sift, y="new_map"), on_host("new_task")),
+        *(launch(sevens, y="used"), loop(launch(cells, y="used", w="by_stencil"), count="4")),
+        *(launch(custom, y="reuses"), launch(twice, x="reuses", y="reused")),
+        call(inner, y="called"),
+        pipeline(source("rows", "item"), launch(sift, x="item", y="held"), sink("held", "running")),
+    )
+    return model(struct("Pair", "float32 a; float32 b"), routine("f", members, *steps))
+
+
+@pytest.mark.parametrize(
+    ("any_target", "optimize"),
+    [
+        *((name, True) for name in ("cuda", "pycuda", "opencl", "cpu")),
+        ("cuda", False),
+        *slow(("pycuda", False), ("opencl", False), ("cpu", False)),
+    ],
+    indirect=["any_target"],
+)
+def test_what_a_step_does_not_write_keeps_its_value(any_target, optimize):
+    x = np.array([-1, 2, -3, 4, -5], np.float32)
+    rows = np.array([x, -x * (x < -2), x * 3], np.float32)
+    got = run_model(partial_writes(), any_target, routine="f", optimize=optimize, x=x, rows=rows).arrays
+    kept, fresh = np.where(x > 0, x, 7).tolist(), np.maximum(x, 0).tolist()
+    assert {name: values.tolist() for name, values in got.items()} == {
+        **dict.fromkeys(("by_kernel", "by_map", "by_task"), kept),
+        **dict.fromkeys(("new_kernel", "new_map", "new_task", "by_stencil", "called"), fresh),
+        "fused": [2 * value for value in kept],
+        "reused": [2 * value for value in fresh],
+        "pairs": [(value, 7) for value in x],
+        "running": [[0, 2, 0, 4, 0], [0, 2, 3, 4, 5], [0, 6, 3, 12, 5]],
+    }
+
+
+def test_a_real_argument_must_fit_its_parameter(any_target):
+    fill = map_("fill", "out float32 y; float32 a", "y = a;")
+    run = Runner(model(routine("f", "float64 p; output float32 y[1]", launch(fill, a="2 * p"))), any_target)
+    assert run(p=1.7e38)["y"] == np.float32(3.4e38)
+    with pytest.raises(MddError, match=r"-4e\+38 does not fit the type of 'a'"):
+        run(p=-2e38)

@@ -5,8 +5,7 @@ import random
 import numpy as np
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks.checker import resolve
-from mdd_gpu.checks.report import Report
+from mdd_gpu.checks import check
 from mdd_gpu.model.loading import Document
 from mdd_gpu.model.tree import find_all, keys
 from mdd_gpu.ui.editing.fixes import make_explicit
@@ -44,6 +43,17 @@ OPERATIONS = {
     "assign": ("in uint32 x[n]; out uint32 y[n]", "y[i] = 3 * x[i] + 1;", lambda x, y: 3 * x + 1),
     "mix": ("in uint32 x[n]; inout uint32 y[n]", "y[i] = 5 * y[i] + x[i];", lambda x, y: 5 * y + x),
     "turn": ("in uint32 x[n]; out uint32 y[n]", "y[i] = x[n - 1 - i] ^ 9;", lambda x, y: x[::-1] ^ 9),
+    # These write a part, and the rest keeps its values.
+    "sift": (
+        "in uint32 x[n]; out uint32 y[n]",
+        "if (x[i] % 3 == 1) y[i] = x[i] + 4;",
+        lambda x, y: np.where(x % 3 == 1, x + 4, y + 0),
+    ),
+    "skip": (
+        "in uint32 x[n]; out uint32 y[n]",
+        "if (i % 2) y[i] = x[i - 1] + 2;",
+        lambda x, y: np.where(np.arange(len(x)) % 2, np.roll(x, 1) + 2, y + 0),
+    ),
     "peek": ("in uint32 x[n]; out uint32 y", "if (i == 0) *y = x[0] / 2;", lambda x, y: x[:1] // 2),
     "total": (
         "in uint32 x[n]; out uint32 y",
@@ -61,6 +71,7 @@ PATTERNS = {
     "assign": lambda name: map_(name, "in uint32 x; out uint32 y", "y = 3 * x + 1;"),
     "mix": lambda name: map_(name, "in T x; inout T y", "y = 5 * y + x;", types="T"),
     "turn": lambda name: map_(name, "in uint32 x[n]; out uint32 y[n]", "y = x[n - 1 - i] ^ 9;", whole="x"),
+    "sift": lambda name: map_(name, "in uint32 x; out uint32 y", "if (x % 3 == 1) y = x + 4;"),
     "total": lambda name: reduce(name, "uint32"),
     "prefix": lambda name: scan(name, "uint32"),
 }
@@ -142,6 +153,8 @@ class Generator:
         names = ["assign", "assign", "assign", "turn", "prefix"]
         made = [self.operate(choose(names), choose("abcde"), "f")] * (start == "count")
         made += [self.operate(choose(names), x, y) for x, y in ("fg", choose(["fh", "gh"]))]
+        if self.random.random() < 0.25:
+            made.append(self.operate(choose(["sift", "skip"]), "f", choose(["g", "h", *WRITABLE])))
         for _ in range(choose([0, 0, 1, 2])):
             other = choose(
                 [
@@ -262,7 +275,7 @@ def with_explicit_transfers(application, routines=None):
     for chosen in application.routines if routines is None else routines:
         ids = keys(application)
         resolved = next(
-            each for each in resolve(Report(Document(application))).routines if each.key == ids[chosen]
+            each for each in check(Document(application)).program.routines if each.key == ids[chosen]
         )
         make_explicit(
             Transaction(application, {}), chosen, traffic_of(resolved, {}), {k: e for e, k in ids.items()}

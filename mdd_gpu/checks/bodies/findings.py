@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from mdd_gpu.checks.bodies.syntax import Syntax
 from mdd_gpu.checks.program import Neighbourhood
 from mdd_gpu.model.diagnostics import Severity
 
@@ -44,5 +45,6 @@ class Findings:
     macros: tuple[str, ...] = ()
     shared_bytes: int = 0
     has_loop: bool = False
+    syntax: Syntax | None = None
     neighbourhood: Neighbourhood = field(default_factory=Neighbourhood)
     generic_calls: dict[Mention, tuple[str, ...]] = field(default_factory=dict)  # the types, as C spells them

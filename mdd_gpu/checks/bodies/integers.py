@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import ctypes
 import itertools
 import operator
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
-from clang import cindex
 from clang.cindex import CursorKind, TypeKind
 
-from mdd_gpu.checks.bodies.survey import initializer_of, operator_reader
+from mdd_gpu.checks.bodies.syntax import KINDS, evaluated, initializer_of, sign_of
 
 Values = frozenset[int] | None  # None if they are not known
 _MOST_VALUES = 1024
@@ -25,11 +23,7 @@ _UNSIGNED = (
     TypeKind.ULONGLONG,
 )
 _SIGNED = (TypeKind.CHAR_S, TypeKind.SCHAR, TypeKind.SHORT, TypeKind.INT, TypeKind.LONG, TypeKind.LONGLONG)
-# In the order of CXBinaryOperatorKind, from 3, and of CXUnaryOperatorKind, from 1.
-_BINARY_SIGNS = "* / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,"
-_UNARY_SIGNS = "++ -- ++ -- address dereference plus minus ~ !"
 _CASTS = ("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR")
-_KINDS = {each.value: each.name for each in CursorKind.get_all_kinds()}
 
 
 def _divide(a: int, b: int) -> int:
@@ -56,16 +50,11 @@ _OPERATIONS |= {
 }
 
 
-@cache
-def _clang(name: str, result: Any, argument: Any) -> Any:
-    return ctypes.CFUNCTYPE(result, argument)((f"clang_{name}", cindex.conf.lib))
-
-
 class Node:
     """A cursor that remembers its answers, because loops are walked many times."""
 
     def __init__(self, cursor: Any, parent: Node | None = None) -> None:
-        self.cursor, self.parent, self.kind = cursor, parent, _KINDS.get(cursor._kind_id, "")
+        self.cursor, self.parent, self.kind = cursor, parent, KINDS.get(cursor._kind_id, "")
         self.children = [Node(child, self) for child in cursor.get_children()]
 
     def walk(self) -> Iterator[Node]:
@@ -75,11 +64,7 @@ class Node:
 
     @cached_property
     def sign(self) -> str:
-        if self.kind in ("BINARY_OPERATOR", "COMPOUND_ASSIGNMENT_OPERATOR"):
-            return dict(enumerate(_BINARY_SIGNS.split(), 3)).get(operator_reader("Binary")(self.cursor), "")
-        if self.kind == "UNARY_OPERATOR":
-            return dict(enumerate(_UNARY_SIGNS.split(), 1)).get(operator_reader("Unary")(self.cursor), "")
-        return ""
+        return sign_of(self.cursor, self.kind)
 
     @cached_property
     def bare(self) -> Node:
@@ -105,17 +90,8 @@ class Node:
     @cached_property
     def constant(self) -> int | None:
         """What the compiler knows it to be."""
-        handle = self.bounds and _clang("Cursor_Evaluate", ctypes.c_void_p, cindex.Cursor)(self.cursor)
-        if not handle:
-            return None
-        is_integer = _clang("EvalResult_getKind", ctypes.c_int, ctypes.c_void_p)(handle) == 1
-        value = (
-            _clang("EvalResult_getAsLongLong", ctypes.c_longlong, ctypes.c_void_p)(handle)
-            if is_integer
-            else 0
-        )
-        _clang("EvalResult_dispose", None, ctypes.c_void_p)(handle)
-        return self.fitted(value) if is_integer else None
+        value = evaluated(self.cursor) if self.bounds else None
+        return self.fitted(value) if isinstance(value, int) else None
 
     @cached_property
     def start(self) -> Node | None:

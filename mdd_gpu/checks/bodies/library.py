@@ -170,6 +170,10 @@ def _vector_types() -> dict[str, tuple[str, int]]:
 
 VECTOR_TYPES = _vector_types()
 _MAKERS = [f"{name} make_{name}({', '.join([base] * lanes)})" for name, (base, lanes) in VECTOR_TYPES.items()]
+_LOADABLE = (
+    *("char", "signed char", "unsigned char", "short", "unsigned short", *_INTEGERS, *_REALS),
+    *(name for name, (_, lanes) in VECTOR_TYPES.items() if lanes in (2, 4)),
+)
 DEVICE_DECLARATIONS = (*_C_BOTH, *_MIN_MAX, *_DEVICE, *_MAKERS)
 HOST_DECLARATIONS = (*_C_BOTH, *_MIN_MAX, *_HOST)
 HOST_HEADERS = ("assert.h", "float.h", "limits.h", "math.h", "stdint.h", "stdio.h", "stdlib.h", "string.h")
@@ -197,9 +201,17 @@ ONLY_ON_DEVICE = frozenset(
 )
 
 
+# Those of the compiler's own functions that nvcc has on the device too.
+_OTHER_BUILTINS = """alloca assume assume_aligned bit_cast clz clzll expect ffs ffsll huge_val huge_valf
+    inf inff isinf_sign nan nanf offsetof popcount popcountll unreachable"""
+_DEVICE_BUILTINS = frozenset(
+    f"__builtin_{name}" for name in (*map(declared_name, _C_BOTH), *_OTHER_BUILTINS.split())
+)
+
+
 def side_of(name: str) -> Side | None:
     """The only side on which a library name exists, or None if it does on both."""
-    if name in ON_BOTH_SIDES or name.startswith("__builtin"):
+    if name in ON_BOTH_SIDES or name in _DEVICE_BUILTINS:
         return None
     return "device" if name in ONLY_ON_DEVICE else "host"
 
@@ -278,7 +290,7 @@ def prelude(*, system_headers: bool) -> str:
             "struct dim3 { unsigned x, y, z; };",
             "extern const uint3 threadIdx, blockIdx; extern const dim3 blockDim, gridDim;",
             "extern const int warpSize;",
-            "template <class T> T __ldg(const T *);",
+            *_each("T @(const T *);", "__ldg", _LOADABLE),
             *(f"{declaration};" for declaration in (*_DEVICE, *_MAKERS)),
         ]
     return "\n".join(lines) + "\n"

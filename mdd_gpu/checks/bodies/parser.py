@@ -17,6 +17,7 @@ from mdd_gpu.checks.bodies.library import prelude
 from mdd_gpu.checks.bodies.neighbourhood import read_neighbourhood
 from mdd_gpu.checks.bodies.screening import screen
 from mdd_gpu.checks.bodies.survey import Survey
+from mdd_gpu.checks.bodies.syntax import Transcriber
 from mdd_gpu.checks.bodies.units import Unit
 from mdd_gpu.checks.program import HostSource
 from mdd_gpu.checks.spelling import include
@@ -27,7 +28,7 @@ _FLAGS = (
     *("-xc++", "-std=c++17", "-ferror-limit=0", "-fspell-checking-limit=1000", "-Wall", "-Wextra"),
     *("-Wno-unused-parameter", "-Wno-unknown-pragmas", "-Wno-missing-braces", "-Wno-undefined-internal"),
     *("-Wno-unused-but-set-parameter", "-Werror=return-type", "-Werror=vla", "-Werror=cast-qual"),
-    *("-Wtype-limits", "-Wimplicit-fallthrough"),
+    *("-Wtype-limits", "-Wimplicit-fallthrough", "-Werror=reorder-init-list"),
 )
 _MOST_REMEMBERED = 50_000
 _remembered: dict[tuple[str, Unit], Findings] = {}
@@ -98,12 +99,13 @@ def _parse_together(batch: dict[Unit, Findings], context: str, headers: Sequence
     *_, namespace = translation.cursor.get_children()
     functions = {cursor.spelling: cursor for cursor in namespace.get_children()}
     unseen = []
+    transcriber = Transcriber()
     for index, (unit, start) in enumerate(zip(units, starts, strict=True)):
         function = functions.get(f"__body{index}")
         if function is None or function.extent.end.line != start + unit.text.count("\n") + 2:
             unseen.append(unit)
         else:
-            Survey(batch[unit], _FILE, context_line, starts[0], start).visit(function)
+            Survey(batch[unit], _FILE, context_line, starts[0], start).visit(function, transcriber)
             if unit.fields and not any(each.severity == "error" for each in batch[unit].problems):
                 read_neighbourhood(batch[unit], function, unit.fields, source, start)
     return unseen

@@ -10,8 +10,10 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.bodies import library
 from mdd_gpu.checks.bodies.callees import Callees
+from mdd_gpu.checks.bodies.device import device_problems
 from mdd_gpu.checks.bodies.findings import Findings, Problem
 from mdd_gpu.checks.bodies.parser import HeaderError, parse
+from mdd_gpu.checks.bodies.syntax import Syntax
 from mdd_gpu.checks.bodies.units import Body, bodies, context
 from mdd_gpu.checks.names import name_problem
 from mdd_gpu.checks.report import Report
@@ -43,8 +45,11 @@ def survey_bodies(
     return found, None
 
 
-def check_bodies(report: Report, program: ir.Program) -> ir.Program:
-    """Reports the problems in all bodies, and returns the program with its facts filled in."""
+def check_bodies(report: Report, program: ir.Program) -> tuple[ir.Program, dict[str, Syntax]]:
+    """Reports the problems in all bodies.
+
+    Returns the program with its facts filled in and, by identity, the syntax of the bodies with no error.
+    """
     found, header_error = survey_bodies(program)
     while len(more := Callees(program).with_instances(found.values())) > len(program.functions):
         program = replace(program, functions=more)
@@ -56,6 +61,7 @@ def check_bodies(report: Report, program: ir.Program) -> ir.Program:
         program, facts={body.owner.identity: _facts(callees, body, each) for body, each in found.items()}
     )
     by_owner = {body.owner: (body, findings) for body, findings in found.items()}
+    syntax = {}
     for body, findings in found.items():
         for problem in findings.problems:
             _report_problem(report, body, problem)
@@ -68,12 +74,39 @@ def check_bodies(report: Report, program: ir.Program) -> ir.Program:
         if not findings.empty and not any(problem.severity == "error" for problem in findings.problems):
             _check_out_ports(report, body, findings)
             _check_default_range(report, body)
+            if findings.syntax:
+                syntax[body.owner.identity] = findings.syntax
+                _check_syntax(report, program, body, findings.syntax)
         called = [by_owner[each] for each in program.functions_reached([body.owner]) if each in by_owner]
         side = ir.HOST if body.on_host else ir.DEVICE
         # A function can run on either side, unless it needs both.
         if not isinstance(body.owner, ir.Function) or body.owner.role or not sides_of(program, body.owner):
             _check_library(report, body, side, [(body, findings), *called])
-    return program
+    return program, syntax
+
+
+def _check_syntax(report: Report, program: ir.Program, body: Body, root: Syntax) -> None:
+    is_for_host = isinstance(body.owner, ir.Function) and ir.DEVICE not in sides_of(program, body.owner)
+    if not (body.on_host or is_for_host):
+        for problem in device_problems(root):
+            _report_problem(report, body, problem)
+    if "/" not in body.unit.text or body.feature not in ("body", "initializer"):
+        return
+    for node in root.walk():
+        division = node.bare
+        is_converted = node.kind == "UNEXPOSED_EXPR" and node.type.category == "real"
+        if is_converted and division.sign == "/" and division.type.is_integer:
+            top, bottom = (operand.bare.value for operand in division.children)
+            if top is not None and (top == 1 if bottom is None else 0 < top < bottom):
+                report.add(
+                    body.owner.key,
+                    "integer-division",
+                    f"this divides integers, so the fraction is lost; write {top}.0f or {top}.0",
+                    severity="warning",
+                    feature=body.feature,
+                    body_line=division.line,
+                    column=division.column,
+                )
 
 
 def sides_of(program: ir.Program, function: ir.Function) -> list[ir.Side]:
@@ -188,7 +221,7 @@ def _check_out_ports(report: Report, body: Body, findings: Findings) -> None:
             report.add(
                 body.owner.key,
                 "read-before-write",
-                f"it reads '{port.name}' before writing it, but an out port starts with no data",
+                f"it reads '{port.name}' before writing it, but an out port is only for writing",
                 severity="error" if certain else "warning",
                 feature="body",
                 body_line=touches[0].line,

@@ -10,6 +10,20 @@ from mdd_gpu.model import lexer
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "#if": "#endif"}
 _DIRECTIVES = {"pragma", "define", "undef", "if", "ifdef", "ifndef", "elif", "else", "endif", "error"}
+# The C++ parser takes these, and nvcc does not.
+_NOT_IN_CUDA = {
+    **dict.fromkeys(("_Float16", "__fp16", "__bf16"), "use float"),
+    **dict.fromkeys(("_BitInt", "_ExtInt"), "use a fixed-width type"),
+    **dict.fromkeys(("ext_vector_type", "__ext_vector_type__"), "use float4 or its kin"),
+    "_Atomic": "use the atomic functions",
+    "_Generic": "use a generic function",
+    "_Static_assert": "use static_assert",
+    "__auto_type": "use auto",
+}
+_ONE_SIDED = ("throw", "try", "__CUDA_ARCH__", "__float128", "thread_local", "__thread", "_Thread_local")
+_VECTOR_ATTRIBUTES = ("vector_size", "__vector_size__")
+_COMPILER_FUNCTIONS = ("__builtin_", "__sync_", "__atomic_")
+_HALF_LITERAL = re.compile(r"(?i)(?!0x[^p]*$).*f16")
 _MARKER = re.compile(r"^[ \t]*//[ \t]*mdd:(begin|end)\b", re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
@@ -37,7 +51,14 @@ def screen(text: str) -> Findings:
             return refuse(token.start, "this comment is not closed")
         if symbol in ("asm", "__asm", "__asm__"):
             return refuse(token.start, "a body cannot use inline assembly, which the emulator cannot run")
-        if symbol in ("throw", "try", "__CUDA_ARCH__"):  # each exists on one side only
+        if symbol in _NOT_IN_CUDA:
+            return refuse(token.start, f"nvcc does not take {symbol}; {_NOT_IN_CUDA[symbol]}")
+        if token.kind == "number" and _HALF_LITERAL.fullmatch(symbol):
+            return refuse(token.start, f"nvcc does not take {symbol}, which is a _Float16; use float")
+        is_attribute = symbol in _VECTOR_ATTRIBUTES and "__attribute__" in (
+            t.text for t in tokens[:index][-3:]
+        )
+        if symbol in _ONE_SIDED or is_attribute or symbol.startswith(_COMPILER_FUNCTIONS):
             findings.library.setdefault(symbol, text.count("\n", 0, token.start) + 1)
         if token.kind == "directive" and not text[text.rfind("\n", 0, token.start) + 1 : token.start].strip():
             word = re.split(r"\W", symbol)[-1]

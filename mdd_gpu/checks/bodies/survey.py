@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
-from collections.abc import Callable
-from functools import cache
 from typing import Any, Literal
 
 from clang import cindex
@@ -12,6 +9,7 @@ from clang.cindex import CursorKind
 
 from mdd_gpu.checks.bodies.findings import Findings, Mention, Problem, Touch
 from mdd_gpu.checks.bodies.library import MIXING
+from mdd_gpu.checks.bodies.syntax import Syntax, Transcriber, evaluated, initializer_of, operator_reader
 
 # Kinds are compared as numbers, because the bindings raise on those that they do not know.
 _REFERENCES = {CursorKind.DECL_REF_EXPR.value, CursorKind.TYPE_REF.value}
@@ -32,24 +30,8 @@ _ASSIGN, _ADDRESS_OF, _DEREFERENCE = 22, 5, 6  # CXBinaryOperatorKind and CXUnar
 _Link = tuple[int, Any, int]
 
 
-@cache
-def operator_reader(arity: str) -> Callable[[Any], int]:
-    prototype = ctypes.CFUNCTYPE(ctypes.c_int, cindex.Cursor)
-    return prototype((f"clang_getCursor{arity}OperatorKind", cindex.conf.lib))
-
-
 def _is(link: _Link, kind: int, operator: int) -> bool:
     return link[0] == kind and operator_reader("Unary" if kind == _UNARY else "Binary")(link[1]) == operator
-
-
-def initializer_of(variable: Any) -> Any:
-    """A struct with none still has the call of its constructor, but that takes up no text."""
-    reader = ctypes.CFUNCTYPE(cindex.Cursor, cindex.Cursor)(
-        ("clang_Cursor_getVarDeclInitializer", cindex.conf.lib)
-    )
-    value = reader(variable)
-    value._tu = variable._tu
-    return value if value.location.file and value.extent.start.offset != variable.location.offset else None
 
 
 def template_arguments(function: Any) -> tuple[str, ...]:
@@ -68,21 +50,26 @@ class Survey:
         self.start = start
         self.timed_touches: list[tuple[int, str, Touch]] = []
 
-    def visit(self, function: Any) -> None:
+    def visit(self, function: Any, transcriber: Transcriber) -> None:
         *_, statements = function.get_children()
         path: list[_Link] = []
-        pending = [(0, 0, statements)]
+        root = Syntax("")
+        pending = [(0, 0, statements, root)]
         while pending:
-            depth, position, cursor = pending.pop()
+            depth, position, cursor, parent = pending.pop()
+            node = transcriber.node(cursor, self.start)
+            parent.children.append(node)
             kind = cursor._kind_id
             path[depth:] = [(kind, cursor, position)]
             if kind in _REFERENCES or kind in _MEMBERS:
-                self.reference(cursor, path)
+                self.reference(cursor, path, node)
             self.findings.has_loop |= kind in _LOOPS
             children = list(cursor.get_children())
             if kind == _VARIABLE and any(child.spelling == "shared" for child in children[:1]):
                 self.shared_variable(cursor)
-            pending += [(depth + 1, index, child) for index, child in enumerate(children)][::-1]
+                node.storage = "shared"
+            pending += [(depth + 1, index, child, node) for index, child in enumerate(children)][::-1]
+        self.findings.syntax = root.children[0]
         for _, name, touch in sorted(self.timed_touches):
             self.findings.touches.setdefault(name, []).append(touch)
 
@@ -98,22 +85,28 @@ class Survey:
         else:
             self.findings.shared_bytes += max(cursor.type.get_size(), 0)
 
-    def reference(self, cursor: Any, path: list[_Link]) -> None:
+    def reference(self, cursor: Any, path: list[_Link], node: Syntax) -> None:
         target = cursor.referenced
         if target is None:
             return
         declared, name = target.location, target.spelling
         line, column = cursor.location.line - self.start, cursor.location.column
         is_member = path[-1][0] in _MEMBERS
+        node.name, node.line, node.column, node.variable = name, line, column, target.hash
+        node.origin = "body"
+        if target._kind_id == CursorKind.ENUM_CONSTANT_DECL.value:
+            node.value = evaluated(cursor)
         if name.startswith("operator") and not name.isidentifier():
             return
         if not declared.file or declared.file.name != self.file or declared.line < self.context_line:
+            node.origin = "library"
             is_type = path[-1][0] == CursorKind.TYPE_REF.value
             if not is_member and (not is_type or target._kind_id == CursorKind.STRUCT_DECL.value):
                 self.findings.library.setdefault(name, line)
             if name in MIXING and cindex.conf.lib.clang_getSpecializedCursorTemplate(target) is not None:
                 self.findings.mixing.add(name)
         elif declared.line < self.units_line:
+            node.origin = "model"
             kind: Literal["function", "struct", "field"] = "function"
             if is_member:
                 kind, name = "field", f"{target.semantic_parent.spelling}.{name}"
@@ -123,13 +116,14 @@ class Survey:
             if kind == "function" and (types := template_arguments(target)):
                 self.findings.generic_calls[self.findings.mentions[-1]] = types
         elif declared.line == self.start and target._kind_id == _PARAMETER:
+            node.origin = "scope"
             self.findings.mentions.append(Mention("local", name, line, column))
             is_pointer = target.type.kind == cindex.TypeKind.POINTER
             is_reference = target.type.kind == cindex.TypeKind.LVALUEREFERENCE
             if (is_pointer or is_reference) and not target.type.get_pointee().is_const_qualified():
-                use, node = _classify(path, is_pointer=is_pointer)
+                use, user = _classify(path, is_pointer=is_pointer)
                 touch = Touch(use, line, any(link[0] in _LOOPS for link in path))
-                self.timed_touches.append((node.extent.end.offset, name, touch))
+                self.timed_touches.append((user.extent.end.offset, name, touch))
 
 
 def _classify(path: list[_Link], *, is_pointer: bool) -> tuple[Literal["reads", "writes", "escapes"], Any]:

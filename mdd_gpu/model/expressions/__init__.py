@@ -1,6 +1,7 @@
 """The small language of shapes, counts, conditions and arguments. Parsed into trees, never `eval`ed."""
 
 from mdd_gpu.model.expressions.algebra import difference, is_multiple
+from mdd_gpu.model.expressions.divisions import is_nearly_always_zero, with_real_divisions
 from mdd_gpu.model.expressions.evaluation import constant, evaluate
 from mdd_gpu.model.expressions.nodes import (
     INVALID,
@@ -37,6 +38,7 @@ __all__ = [
     "difference",
     "evaluate",
     "is_multiple",
+    "is_nearly_always_zero",
     "is_valid",
     "names_in",
     "parse",
@@ -48,4 +50,5 @@ __all__ = [
     "simplify",
     "substitute",
     "type_of",
+    "with_real_divisions",
 ]

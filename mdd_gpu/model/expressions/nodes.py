@@ -40,7 +40,7 @@ class Apply:
 
 @dataclass(frozen=True)
 class Convert:
-    """The value for the parameter `target`, whose type differs. An integer that does not fit is an error."""
+    """The value for the parameter `target`, whose type differs. One that does not fit is an error."""
 
     type: Scalar
     target: str

@@ -1,0 +1,232 @@
+"""Reports what the accesses of bodies show, and marks the out ports whose old values have to be kept."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from mdd_gpu.checks import program as ir
+from mdd_gpu.checks.accesses import solving, terms
+from mdd_gpu.checks.accesses.coverage import Leaves, is_overwritten, leaves_of
+from mdd_gpu.checks.accesses.execution import execute
+from mdd_gpu.checks.accesses.faults import Faults, find_faults
+from mdd_gpu.checks.accesses.scenes import Scene, scene_of
+from mdd_gpu.checks.accesses.values import Place, Trace
+from mdd_gpu.checks.bodies.syntax import Syntax
+from mdd_gpu.checks.report import Report
+from mdd_gpu.model import expressions as ex
+from mdd_gpu.model.diagnostics import Severity
+
+_Owner = ir.CustomKernel | ir.Map | ir.Stencil | ir.HostTask
+_MEMORIES = {
+    "local": "is a local variable",
+    "element": "is one element, in a register",
+    "constant": "is in constant memory",
+    "shared": "is in shared memory",
+}
+
+
+class _Outcome(NamedTuple):
+    faults: Faults = Faults()
+    misuses: tuple[tuple[Place, str], ...] = ()
+    overwritten: frozenset[str] = frozenset()
+
+
+@lru_cache(maxsize=20_000)
+def _analyze(syntax: Syntax, scene: Scene, out_ports: tuple[tuple[str, Leaves], ...] = ()) -> _Outcome:
+    """The syntax of a body that has not changed is the same object, so editing one body costs only that."""
+    if (trace := execute(syntax, scene)) is None:
+        return _Outcome()
+    arrays = {array.name: array for array in scene.arrays()}
+    overwritten = (name for name, leaves in out_ports if is_overwritten(scene, trace, arrays[name], leaves))
+    return _Outcome(find_faults(scene, trace), tuple(_misuses(trace)), frozenset(overwritten))
+
+
+def _misuses(trace: Trace) -> Iterator[tuple[Place, str]]:
+    changes = ("writes", "updates", "atomic")
+    for function, place in trace.intrinsics:
+        array = place.array
+        allowed = "global" if function == "__ldg" else "global or shared"
+        if array.space in _MEMORIES and array.space not in allowed:
+            yield place, f"{function} needs {allowed} memory, but '{array.name}' {_MEMORIES[array.space]}"
+        elif function == "__ldg" and any(
+            a.place.array == array and a.kind in changes for a in trace.accesses
+        ):
+            yield (
+                place,
+                f"__ldg can give stale values of '{array.name}', which the kernel writes; read it plainly",
+            )
+
+
+@lru_cache(maxsize=2000)
+def _arms_at_edges(syntax: Syntax, scene: Scene) -> tuple[tuple[int, int], ...]:
+    """The lines and columns of the branches of a stencil that only cells at its fixed edges would take."""
+    trace = execute(syntax, scene)
+    grid = terms.both(*(terms.less(axis.position.term, axis.extent) for axis in scene.axes))
+    found = []
+    for arm in trace.arms if trace else ():
+        possible = terms.possibly(arm.condition)
+        if solving.is_refuted(terms.both(scene.threads, possible)) and solving.example(
+            terms.both(grid, possible, terms.specialized(scene.threads, _twins(scene)))
+        ):
+            found.append((arm.line, arm.column))
+    return tuple(found)
+
+
+def _twins(scene: Scene) -> dict[terms.Atom, terms.Term]:
+    return {
+        axis.position: terms.variable(f"{axis.position.name}'", is_natural=True).term for axis in scene.axes
+    }
+
+
+def _code_of(owner: _Owner) -> ir.Part:
+    if isinstance(owner, ir.Map):
+        return owner.element
+    return owner.update if isinstance(owner, ir.Stencil) else owner
+
+
+def _is_resolved(owner: _Owner, arguments: Sequence[ex.Expr] = ()) -> bool:
+    arrays = (*owner.ports, *(owner.shared if isinstance(owner, ir.CustomKernel) else ()))
+    threads = owner.range if isinstance(owner, ir.CustomKernel) else ()
+    return ex.is_valid(*(extent for array in arrays for extent in array.shape), *threads, *arguments)
+
+
+def check_accesses(report: Report, program: ir.Program, syntax: Mapping[str, Syntax]) -> ir.Program:
+    """`syntax` has the bodies without errors, by the identity of their parts."""
+    checker = _Checker(report, program, syntax)
+    program = replace(program, routines=tuple(map(checker.routine, program.routines)))
+    for kernel in program.kernels:
+        if isinstance(kernel, _Owner) and _is_resolved(kernel) and (body := checker.body_of(kernel)):
+            if kernel not in checker.launched:
+                checker.add_outcome(kernel, _analyze(body, scene_of(program, kernel, {})))
+            if isinstance(kernel, ir.Stencil) and "fixed" in kernel.edges:
+                checker.check_edges(kernel, body)
+    for function in program.functions:
+        if function.role in ("", "operator") and (body := syntax.get(function.identity)):
+            checker.add_outcome(function, _analyze(body, Scene()))
+    return program
+
+
+class _Checker:
+    def __init__(self, report: Report, program: ir.Program, syntax: Mapping[str, Syntax]) -> None:
+        self.report, self.program, self.syntax = report, program, syntax
+        self.routines: dict[ir.Routine, ir.Routine] = {}
+        self.launched: set[_Owner] = set()
+        self.reported: set[tuple[str, str, str]] = set()
+
+    def body_of(self, owner: _Owner) -> Syntax | None:
+        return self.syntax.get(_code_of(owner).identity)
+
+    def add(self, part: ir.Part, code: str, message: str, severity: Severity, line: int, column: int) -> None:
+        self.report.add(
+            part.key, code, message, severity=severity, feature="body", body_line=line, column=column
+        )
+
+    def add_outcome(self, part: ir.Part, outcome: _Outcome, *, is_sure: bool = True) -> None:
+        for place, message in outcome.misuses:
+            self.add(part, "wrong-memory", message, "error", place.line, place.column)
+        for fault in outcome.faults.found:
+            if (key := (part.key, fault.code, fault.array)) not in self.reported:
+                self.reported.add(key)
+                severity: Severity = "error" if is_sure and fault.is_certain else "warning"
+                self.add(part, fault.code, fault.message, severity, fault.line, fault.column)
+
+    def check_edges(self, stencil: ir.Stencil, body: Syntax) -> None:
+        message = (
+            "this branch is only for cells at a fixed edge, where the body does not run; "
+            "give them their values beforehand, or choose other edges"
+        )
+        for line, column in _arms_at_edges(body, scene_of(self.program, stencil, {})):
+            self.add(stencil, "unreachable", message, "warning", line, column)
+
+    def routine(self, routine: ir.Routine) -> ir.Routine:
+        if routine not in self.routines:
+            given = {buffer for buffer in routine.buffers if buffer.reads}
+            self.routines[routine] = replace(
+                routine, steps=self.block(routine, routine.steps, given, frozenset())
+            )
+        return self.routines[routine]
+
+    def block(
+        self, routine: ir.Routine, steps: Sequence[ir.Step], filled: set[ir.Buffer], tested: frozenset[str]
+    ) -> tuple[ir.Step, ...]:
+        """`filled` collects the buffers that may hold data. `tested` are the names in conditions around."""
+        done = []
+        for step in steps:
+            made = step
+            if isinstance(step, ir.Loop | ir.Branch):
+                inner = tested | {name.name for name in ex.names_in(step.condition)}
+                if isinstance(step, ir.Loop):
+                    filled |= ir.written_in([step])
+                    made = replace(step, steps=self.block(routine, step.steps, filled, inner))
+                else:
+                    then, otherwise = (
+                        self.block(routine, a, filled, inner) for a in (step.then_steps, step.else_steps)
+                    )
+                    made = replace(step, then_steps=then, else_steps=otherwise)
+            elif isinstance(step, ir.Call):
+                made = replace(step, routine=self.routine(step.routine))
+            elif isinstance(step, ir.Launch | ir.HostTask):
+                made = self.invocation(routine, step, filled, tested)
+            filled |= ir.written_in([step])
+            done.append(made)
+        return tuple(done)
+
+    def invocation(
+        self,
+        routine: ir.Routine,
+        step: ir.Launch | ir.HostTask,
+        filled: set[ir.Buffer],
+        tested: frozenset[str],
+    ) -> ir.Step:
+        owner = step.kernel if isinstance(step, ir.Launch) else step
+        if not isinstance(owner, _Owner) or len(owner.ports) != len(step.buffers):
+            return step
+        bound = dict(zip(owner.ports, step.buffers, strict=True))
+        # A stencil sets each out field to 0 first, as a map does with what holds nothing yet.
+        open_ports = [
+            port
+            for port, buffer in bound.items()
+            if not (port.reads or isinstance(owner, ir.Stencil))
+            and (buffer in filled or not isinstance(owner, ir.Map))
+        ]
+        body = self.body_of(owner)
+        # An empty body is a skeleton, and is taken at its ports' word. An error should have no echo.
+        if body is None or not _is_resolved(owner, step.arguments):
+            return step
+        self.launched.add(owner)
+        arguments = {each.name: value for each, value in zip(owner.parameters, step.arguments, strict=True)}
+        on_device = not isinstance(owner, ir.HostTask)
+        constants = frozenset(port for port, buffer in bound.items() if on_device and buffer.is_constant)
+        scene = scene_of(self.program, owner, arguments, constants)
+        outcome = _analyze(body, scene, tuple((port.name, leaves_of(port.type)) for port in open_ports))
+        if not tested.isdisjoint(name.name for name in ex.names_in(*step.arguments)):
+            # The conditions around the step may keep it from the sizes that it is wrong for.
+            outcome = outcome._replace(faults=Faults())
+        self.add_outcome(owner, outcome)
+        if outcome.faults.has_doubts:
+            self.check_defaults(routine, owner, body, arguments, constants)
+        kept = {bound[port] for port in open_ports if port.name not in outcome.overwritten}
+        accesses = (
+            replace(access, reads=True, keeps=True) if access.writes and access.buffer in kept else access
+            for access in step.accesses
+        )
+        return replace(step, accesses=tuple(accesses)) if kept else step
+
+    def check_defaults(
+        self,
+        routine: ir.Routine,
+        owner: _Owner,
+        body: Syntax,
+        arguments: Mapping[str, ex.Expr],
+        constants: frozenset[ir.Port],
+    ) -> None:
+        """What goes wrong for the routine's default parameters is worth a warning."""
+        defaults = {p.name: ex.Literal(p.default) for p in routine.parameters if p.default is not None}
+        usual = {name: ex.substitute(value, defaults) for name, value in arguments.items()}
+        if usual != arguments:
+            self.add_outcome(
+                owner, _analyze(body, scene_of(self.program, owner, usual, constants)), is_sure=False
+            )
