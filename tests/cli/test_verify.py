@@ -49,11 +49,12 @@ def test_a_race_in_a_model_names_both_lines_and_keeps_the_result(target, tmp_pat
         Model(racy).run(target=target, device="emulator", sanitize=True)
 
 
-def test_an_output_that_is_written_in_part_is_blamed(tmp_path, capfd):
+def test_an_output_that_is_written_in_part_is_zero_elsewhere(tmp_path, capfd):
     short = kernel("short_of_one", "out float32 z[n]", "if (i + 1 < n) z[i] = 1;")
     application = model(routine("f", "output float32 z[10]", launch(short)))
-    said = command("run", application, tmp_path, capfd, "--sanitize", "--device", "emulator", status=1).err
-    assert "error[uninitialized]: buffer 'z': a copy to the host reads uninitialised" in said
+    words = ["--sanitize", "--device", "emulator", "--out", f"z={tmp_path}/z.npy"]
+    command("run", application, tmp_path, capfd, *words, status=0)
+    assert np.load(tmp_path / "z.npy").tolist() == [1] * 9 + [0]
 
 
 def test_a_right_model_passes_in_every_variant(tmp_path, capfd):

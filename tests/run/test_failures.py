@@ -58,7 +58,7 @@ def test_an_overrun_by_one_names_line_and_thread(target):
             2,
             "deadlock",
         ),
-        (with_task("z[0] = 0;\nz[n << 30] = 1;"), "routine.f.faulty", 2, "out of bounds"),
+        (with_task("z[0] = 0;\nz[(n + int(z[0])) << 30] = 1;"), "routine.f.faulty", 2, "out of bounds"),
     ],
     ids=["in a function", "assertion after a barrier", "deadlock", "host task"],
 )

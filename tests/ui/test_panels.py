@@ -149,7 +149,7 @@ def running(body):
 
 
 def test_a_crashing_kernel_becomes_a_problem_on_its_line(user):
-    user.open(running("z[i] = 0;\nz[i + n] = 1;"))
+    user.open(running("z[i] = 0;\nz[i + n + int(z[i])] = 1;"))
     assert user.run().startswith(
         "Failed: kernel 'k', body line 2: block (0, 0, 0), thread (0, 0, 0) of k: a memory"
     )
@@ -223,7 +223,12 @@ def test_findings_are_problems_and_a_profile_is_drawn_until_the_next_edit(user):
     user.open("custom_saxpy")
     session, panel, diagram = user.window.session, user.window.run_panel, user.window.canvas.diagram
     saxpy = user.find(mm.CustomKernel, "saxpy")
-    session.edit("Edit", lambda edit: edit.set(saxpy, "body", "z[i] = x[i * 64 % n];\nz[0] = y[i] + i;"))
+    session.edit(
+        "Edit",
+        lambda edit: edit.set(
+            saxpy, "body", "z[i] = x[i * 64 % n];\nconst float v = y[i]; z[v != v] = v + i;"
+        ),
+    )
     user.window.show_dock("Run Panel")
     panel.sanitize.click()
     panel.profile.click()
