@@ -42,7 +42,7 @@ def long_file(lines: int) -> str:
 
 def import_time(folder: Path) -> None:
     (folder / "long.c").write_text(text := long_file(2000))
-    words = [sys.executable, "-m", "mdd_gpu", "import", "long.c", "-o", "long", "--force"]
+    words = [sys.executable, "-m", "mdd_gpu", "import", "long.c", "-o", "long", "--force", "--regroup"]
     run = partial(subprocess.run, words, cwd=folder, check=True, capture_output=True, text=True)
     summary, seconds = run().stdout.splitlines()[-1], medians({"import": run}, 5)["import"]
     print(f"{len(text.splitlines()):,} lines in {seconds:.1f} s; {summary}")
@@ -85,7 +85,8 @@ def drawn() -> Document:
 def plate_heat(folder: Path, target: str) -> None:
     text = (PROGRAMS / "stencil/plate_heat.c").read_text().replace("steps = 41", "steps = atoi(argv[2])")
     (folder / "plate_heat.c").write_text(text)
-    imported = load(write(import_program([folder / "plate_heat.c"], Options()), folder / "plate", force=True))
+    write(import_program([folder / "plate_heat.c"], Options(regroup=True)), folder / "plate", force=True)
+    imported = load(folder / "plate/plate_heat.mddgpu")
     ours, theirs = (
         build_model(each, check(each).require_ok(), Request(target), folder / f"{target}{number}")
         for number, each in enumerate((imported, drawn()))

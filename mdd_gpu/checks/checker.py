@@ -10,6 +10,8 @@ from mdd_gpu.checks.accesses import check_accesses
 from mdd_gpu.checks.bodies import check_bodies
 from mdd_gpu.checks.flow import check_flow
 from mdd_gpu.checks.host_sources import resolve_host_sources, resolve_program_files
+from mdd_gpu.checks.imported_calls import check_imported_calls
+from mdd_gpu.checks.imported_text import check_imported_text
 from mdd_gpu.checks.instances import Instances
 from mdd_gpu.checks.limits import check_limits
 from mdd_gpu.checks.names import check_names
@@ -71,6 +73,8 @@ def check(document: Document) -> Checked:
     check_names(report)
     program = check_accesses(report, *check_bodies(report, resolve(report)))
     check_limits(report, program)
+    check_imported_calls(report, (*program.program_sources, *program.program_headers))
+    check_imported_text(report, (*program.program_sources, *program.program_headers))
     for routine in program.routines:
         check_flow(report, routine)
     return Checked(program, report.diagnostics())

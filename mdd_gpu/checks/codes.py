@@ -24,6 +24,8 @@ CODES = frozenset(
         "out-of-bounds",
         "pattern",
         "pipeline",
+        "program-call",
+        "program-edit",
         "race",
         "rank-mismatch",
         "read-before-write",

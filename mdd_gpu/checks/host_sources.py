@@ -10,7 +10,11 @@ from mdd_gpu.checks.program import HostSource
 from mdd_gpu.checks.report import Report
 
 SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp")
-SEGMENT = re.compile(r"[\w+-][\w .+-]*")
+_SEGMENT = re.compile(r"[\w+-][\w .+-]*")
+
+
+def is_plain_path(name: str) -> bool:
+    return all(map(_SEGMENT.fullmatch, name.split("/")))
 
 
 def resolve_host_sources(report: Report) -> tuple[HostSource, ...]:
@@ -30,7 +34,7 @@ def _found(report: Report, feature: str, suffixes: tuple[str, ...]) -> dict[str,
     application, found = report.document.application, {}
     for name in dict.fromkeys(each.strip() for each in getattr(application, feature)):
         path = (report.document.folder / name).absolute()
-        if not all(SEGMENT.fullmatch(segment) for segment in name.split("/")):
+        if not is_plain_path(name):
             problem = "must be a plain path inside the model's folder, with forward slashes"
         elif suffixes and path.suffix not in suffixes:
             problem = f"must end in one of {', '.join(suffixes)}"

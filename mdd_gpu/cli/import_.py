@@ -11,14 +11,18 @@ from mdd_gpu.importer.sources import Options
 
 
 def main(options: argparse.Namespace) -> int:
-    chosen = Options(options.includes, options.macros, options.only_annotated, options.keep_on_host)
+    chosen = Options(
+        options.includes, options.macros, options.only_annotated, options.keep_on_host, options.regroup
+    )
     imported = import_program(options.files, chosen)
-    model = write(imported, options.output, force=options.force)
+    backups = write(imported, options.output, force=options.force)
     for warning in imported.warnings:
         say(warning)
     print(
         report.as_json(imported.loops).rstrip() if options.json else report.as_text(imported.loops),
         flush=True,
     )
-    say(f"wrote {model}; mdd-gpu run runs the whole program")
+    for path, backup in backups.items():
+        say(f"kept the earlier {path} as {backup.name}")
+    say(f"wrote {options.output / imported.model}; mdd-gpu run runs the whole program")
     return 0

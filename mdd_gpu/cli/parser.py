@@ -112,7 +112,12 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     port.add_argument(
         "--keep-on-host", action="append", default=[], metavar="[FILE:]LINE", help="leave this loop alone"
     )
-    port.add_argument("--force", action="store_true", help="replace the files of an earlier import")
+    port.add_argument(
+        "--regroup", action="store_true", help="let floating-point sums and products change their order"
+    )
+    port.add_argument(
+        "--force", action="store_true", help="replace the files of an earlier import, and keep each as .bak"
+    )
 
     for each in (emulate, port):
         each.add_argument(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mdd_gpu.checks import program as ir
+from mdd_gpu.checks.imported_calls import PREFIX
 from mdd_gpu.generate import context as view
 from mdd_gpu.plan.nodes import launches_in
 
@@ -40,7 +41,7 @@ def build_entry(builder: ProcedureBuilder, callee: view.Procedure) -> view.Entry
         buffer.shape and side == ir.HOST for buffer, side in procedure.homes.items()
     )
     return view.Entry(
-        f"mdd_run_{routine.name}",
+        PREFIX + routine.name,
         (*parameters, *scalars),
         tuple(residents),
         needs_host,

@@ -8,7 +8,7 @@ from mdd_gpu.importer.kernels import is_contiguous, thread_order
 from mdd_gpu.importer.offloads import Offload
 from mdd_gpu.importer.report import Loop, Worth
 from mdd_gpu.importer.syntax import LOOPS
-from mdd_gpu.importer.terms import Term, spelled
+from mdd_gpu.importer.terms import Term
 
 _FEW_THREADS = 10_000
 _LITTLE_WORK = 1  # operations for each byte that crosses the bus
@@ -43,15 +43,9 @@ def _worth(offload: Offload) -> tuple[Worth, list[str]]:
             f"neighbouring values of {last.variable.name} are far apart in memory; "
             "nest the loops so that the parallel one walks along the last axis"
         )
-    if any(
-        each.operator in "+*" and each.variables[0].type.leaf.name == "float32"
-        for each in nest.scalars.reductions
-    ):
-        advice.append("a float sum or product is regrouped, which changes its rounding")
-    words = " x ".join(
-        f"({text})" if " " in text and len(counts) > 1 else text for text in map(spelled, counts)
-    )
-    return Worth(words, intensity, is_coalesced), advice
+    if nest.scalars.regrouped or any(each.regroups for each in nest.scalars.reductions):
+        advice.append("a floating-point sum or product is regrouped, which changes its rounding")
+    return Worth(nest.parallel_size, intensity, is_coalesced), advice
 
 
 def loops_of(finder: Finder) -> list[Loop]:

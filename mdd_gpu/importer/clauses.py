@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from mdd_gpu.importer.names import PURE
 from mdd_gpu.importer.pragmas import Pragma
 from mdd_gpu.importer.sources import Program
-from mdd_gpu.importer.syntax import Node, RefusedError, Variable
+from mdd_gpu.importer.syntax import Node, PassedOverError, RefusedError, Variable
 
 _LOOP_WORDS = {"parallel", "for", "simd", "target", "teams", "distribute", "loop"}
-# These steer threads or devices, and do not change what a loop means.
+# These steer threads or devices, or are read below.
 _HARMLESS = """shared default schedule dist_schedule nowait num_threads proc_bind num_teams thread_limit map
     defaultmap device simdlen safelen aligned nontemporal order bind allocate private firstprivate lastprivate
     reduction collapse if"""
 OPERATORS = ("+", "-", "*", "&", "|", "^", "&&", "||", "min", "max")
 _PER_THREAD = PURE | {"malloc", "calloc", "free", "memset", "memcpy"}
+_EFFECT = re.compile(r"(?P<called>\w+)\s*\(|\[|\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=|(?:^|[^\w\s)])\s*\*")
+_HARMLESS_CALLS = PURE | {"sizeof", "omp_get_max_threads", "omp_get_num_procs"}
 
 
 @dataclass
@@ -28,7 +31,7 @@ class Clauses:
     last: set[Variable] = field(default_factory=set)
     reductions: dict[Variable, tuple[str, str]] = field(default_factory=dict)  # the operator and the section
     of_thread: set[Variable] = field(default_factory=set)  # private to a region, and so shared by iterations
-    conditions: list[str] = field(default_factory=list)
+    conditions: list[str] = field(default_factory=list)  # in C; under which the pragma promises anything
     mapped: set[Variable] | None = None  # on a target, the scalars whose values come back
 
 
@@ -70,16 +73,44 @@ def read_clauses(program: Program, loop: Node, region: Node | None) -> Clauses:
             found.reductions |= dict.fromkeys(
                 _variables(program, loop, [name]), (operator.replace("-", "+"), section)
             )
-        found.conditions += (
-            text.partition(":")[2] if text.partition(":")[0].strip() in _LOOP_WORDS else text
-            for text in pragma.arguments("if")
-        )
         if pragma.has("target") and not any("tofrom" in text for text in pragma.arguments("defaultmap")):
             found.mapped = (found.mapped or set()) | _variables(program, loop, pragma.names("map"))
     if found.is_annotated and not found.depth and any(each.starts_threads for each in loop.pragmas):
         raise RefusedError("every thread runs all of it")
     found.of_thread = _of_thread(program, region) if region else set()
+    pragmas = [each for node in (region, loop) if node for each in node.pragmas if each.family == "omp"]
+    if not all(is_plain(program, each) for each in pragmas):
+        raise RefusedError("a clause of its pragma calls a function, follows a pointer or changes something")
+    found.conditions = list(_conditions(program, pragmas))
     return found
+
+
+def is_plain(program: Program, pragma: Pragma) -> bool:
+    """Whether its clauses only calculate with variables, and so may be worked out any number of times."""
+    lists = pragma.arguments("map", "firstprivate", "aligned")
+    expressions = (each for each in pragma.expressions if each not in lists)
+    texts = (text for each in expressions for text in program.with_macros(each))
+    effects = (found for text in texts for found in _EFFECT.finditer(text))
+    return all(each["called"] in program.macros or each["called"] in _HARMLESS_CALLS for each in effects)
+
+
+def _conditions(program: Program, pragmas: list[Pragma]) -> Iterator[str]:
+    """One thread does the iterations in order, so a pragma that may ask for one says nothing of them then."""
+    for pragma in pragmas:
+        for text in pragma.arguments("if"):
+            modifier, _, rest = text.partition(":")
+            yield (rest if modifier.strip() in _LOOP_WORDS else text).strip()
+        counts = pragma.arguments("num_threads", "thread_limit")
+        if not pragma.has("parallel"):
+            counts += (re.sub(r"^[^?]*:", "", text) for text in pragma.arguments("num_teams"))
+        for count in map(str.strip, counts):
+            if count == "1":
+                raise PassedOverError("its pragma asks for one thread")
+            if not count.isdecimal():
+                yield f"({count}) != 1"
+    takes_default = any(each.has("parallel") and not each.arguments("num_threads") for each in pragmas)
+    if takes_default and "omp_set_num_threads" in program.library_calls:
+        yield "omp_get_max_threads() != 1"
 
 
 def _of_thread(program: Program, region: Node) -> set[Variable]:

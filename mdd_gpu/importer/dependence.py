@@ -67,7 +67,7 @@ class Conflict:
 
 
 class Dependences:
-    """Of one array."""
+    """Of one array. Its subscripts count one by one only if each is known to stay within its row."""
 
     def __init__(self, names: Names, accesses: Sequence[Access]) -> None:
         self.checks: list[Check] = []  # that the answers rest on
@@ -77,9 +77,11 @@ class Dependences:
         self.accesses = list(distinct.values())[::-1]
         self.subscripts = {each: each.subscripts for each in self.accesses}
         array = accesses[0].array
-        is_known = all(term.is_known for each in self.accesses for term in each.subscripts)
-        if is_known and all(each.length for each in array.type.layers[1:-1]):
+        self.extents = [extent_term(names, array, layer) for layer in range(1, len(array.type.layers) - 1)]
+        if not has_row_pointers(array):  # whose rows a run finds to be apart
             self.subscripts = {each: (flat_index(names, each),) for each in self.accesses}
+            if any(each.constant is None for each in self.extents):
+                self._take_as_declared()
         self._is_split = self._is_split_by_constants = False
 
     def conflict(self, level: int) -> Conflict | None:
@@ -129,12 +131,9 @@ class Dependences:
         """`a[i][j]` keeps its two subscripts, if j stays within the row."""
         checks = list(self.checks)
         for access in self.accesses:
-            extents = [Term.of(each.length or 0) for each in access.array.type.layers[1:-1]]
-            if len(self.subscripts[access]) >= len(access.subscripts) or len(access.subscripts) <= len(
-                extents
-            ):
+            if len(self.subscripts[access]) >= len(access.subscripts):
                 return False
-            if (needed := when_within(access, access.subscripts[1:], extents)) is None:
+            if (needed := when_within(access, access.subscripts[1:], self.extents)) is None:
                 return False
             checks += needed
         self.subscripts = {each: each.subscripts for each in self.accesses}

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from mdd_gpu.importer.flow import is_live_after
 from mdd_gpu.importer.heads import Head, companions, read_head
 from mdd_gpu.importer.names import Names
+from mdd_gpu.importer.ranges import Ranges
 from mdd_gpu.importer.syntax import INT, LOOPS, CType, Function, Node, RefusedError, Variable, jump_target
 from mdd_gpu.importer.terms import Atom, Condition, Term, equal, operation, parameter, terms_in, unknown
 
@@ -57,6 +58,7 @@ class Execution:
         self.names, self.private = names, private
         self.values: dict[Variable, Value] = {}
         self.accesses: list[Access] = []
+        self.ranges = Ranges()
         self.bases: dict[Variable, Variable | None] = {}  # what each pointer variable points into
         self.writing: set[Variable] = set()  # the pointer variables that something may be written through
         self.tables: dict[Variable, Variable] = {}  # of row pointers, by the parameter that gets each
@@ -122,7 +124,7 @@ class Execution:
         self.steps += 1
         if self.steps > _MOST_STEPS:
             raise RefusedError("it is too large to analyse")
-        return _converted(self.plain_value(node), node.type, node.used_as, node)
+        return self.converted(self.plain_value(node), node.type, node.used_as, node)
 
     def plain_value(self, node: Node) -> Value:
         variable = self.names.of(node)
@@ -139,7 +141,7 @@ class Execution:
                 raise RefusedError("it takes the address of a whole array", node)
             return self.place(node.children[0])
         if node.kind == "cast":
-            return _converted(self.value(node.children[0]), node.children[0].used_as, node.type, node)
+            return self.cast(node)
         if node.kind == "choice":
             return self.choice(node)
         if node.kind == "call" and node.function:
@@ -154,7 +156,7 @@ class Execution:
             return (
                 operands[1]
                 if node.operator == ","
-                else _arithmetic(node.operator, operands[0], operands[1], node)
+                else self.arithmetic(node.operator, operands[0], operands[1], node)
             )
         if any(isinstance(each, Pointer) for each in operands) and node.kind != "call":
             raise RefusedError("it stores a pointer", node)
@@ -173,7 +175,8 @@ class Execution:
         base = self.value(node.children[0]) if node.kind == "index" else None
         if not isinstance(base, Pointer):
             raise RefusedError("it uses a pointer whose array is not known", node)
-        return base.moved(self.term(node.children[1]))
+        index = node.children[1]
+        return base.moved(self.ranges.subscript(self.term(index), index.used_as))
 
     def load(self, node: Node) -> Value:
         place = self.place(node)
@@ -216,7 +219,9 @@ class Execution:
             self.note(target, self.place(target), reads=bool(sign), writes=True)
             return None if sign else amount
         old = self.read_variable(variable, node) if sign else None
-        new = _arithmetic(sign, old, amount, node) if sign else amount
+        new = self.arithmetic(sign, old, amount, node) if sign else amount
+        if sign and isinstance(new, Term):
+            new = self.converted(new, _type_worked_in(node), target.type, node)
         self.assign(variable, new, node)
         return old if node.operator.startswith("x") else new
 
@@ -253,8 +258,8 @@ class Execution:
             raise RefusedError("it tests a pointer", node)
         if a is None or b is None:
             return "ge", unknown()
-        if (node.children[0] if is_comparison else node).used_as.is_unsigned:
-            a, b = operation("unsigned", a), operation("unsigned", b)
+        if (of := (node.children[0] if is_comparison else node).used_as).is_unsigned:
+            a, b = self.ranges.value(a, of), self.ranges.value(b, of)
         gaps = {"<": b - a - 1, "<=": b - a, ">": a - b - 1, ">=": a - b}
         return ("ge", gaps[sign]) if sign in gaps else equal(a, b) if sign == "==" else ("not", equal(a, b))
 
@@ -264,7 +269,7 @@ class Execution:
             raise RefusedError(f"{function.name} returns a pointer", node)
         self._results.append([])
         for variable, argument, given in zip(function.parameters, arguments, node.children, strict=True):
-            _converted(argument, given.used_as, variable.type, given)
+            self.converted(argument, given.used_as, variable.type, given)
             if any(each.kind == "pointer" for each in variable.type.layers[1:]):
                 table = argument.array if isinstance(argument, Pointer) else None
                 if table is None or self.tables.setdefault(variable, table) is not table:
@@ -282,6 +287,47 @@ class Execution:
         self._results.pop()
         self._conditions, self._is_certain = outer
         return result
+
+    def cast(self, node: Node) -> Value:
+        operand = node.children[0]
+        rows = [[each.length for each in of.layers[1:-1]] for of in (operand.used_as, node.type)]
+        if node.lengths or (node.type.is_address and rows[0] != rows[1]):
+            raise RefusedError("it converts a pointer to one with rows of another length", node)
+        return self.converted(self.value(operand), operand.used_as, node.type, node)
+
+    def converted(self, value: Value, source: CType, target: CType, node: Node) -> Value:
+        """A signed value is exact, and an unsigned one congruent; see `ranges`."""
+        if source.is_address or target.is_address:
+            _check_alike(source, target, node)
+            return value
+        if not isinstance(value, Term) or target.kind != "int":
+            return None
+        if source.is_unsigned and source.size < target.size:
+            value = self.ranges.value(value, source)
+        if value.constant is not None:
+            return self.ranges.value(value, target)
+        if target.size < 4:
+            return None
+        is_narrowed = source.size > target.size or (source.size == target.size and source.is_unsigned)
+        return self.ranges.value(value, target) if is_narrowed and not target.is_unsigned else value
+
+    def arithmetic(self, sign: str, a: Value, b: Value, node: Node) -> Value:
+        if isinstance(a, Pointer) or isinstance(b, Pointer):
+            pointer, amount = (a, b) if isinstance(a, Pointer) else (b, a)
+            if not isinstance(pointer, Pointer) or isinstance(amount, Pointer):
+                return None
+            of = next((each.used_as for each in node.children if each.type.is_number), INT)
+            return pointer.moved(self.ranges.subscript(amount or unknown(), of) * (1 if sign == "+" else -1))
+        of = _type_worked_in(node)
+        if node.type.kind != "int" or of.kind != "int":
+            return None
+        a, b = a or unknown(), b or unknown()
+        if node.kind == "assign" and node.type.is_unsigned and node.type.size < of.size:
+            a = self.ranges.value(a, node.type)
+        if sign in ("/", "%", ">>") and of.is_unsigned:
+            a, b = self.ranges.value(a, of), self.ranges.value(b, of)
+        result = _calculated(sign, a, b, of)
+        return self.ranges.value(result, of) if result and sign == "<<" and not of.is_unsigned else result
 
     # Statements
 
@@ -417,9 +463,8 @@ class Execution:
         }
         body = node.children[0 if node.kind == "do" else -1]
         # Unsigned counters and steps that may be zero can do other things than a head says.
-        if head and all(
-            each.constant is None and head.counter.direction > 0 and head.step.constant for each in head.needs
-        ):
+        is_simple = head and (not head.needs or (head.counter.direction > 0 and head.step.constant))
+        if head and is_simple and self.ranges.ensure(each for each in head.needs if each.is_known):
             if node.children[2].kind != "empty":  # for what its test reads
                 self.value(node.children[1])
             centre, counter = self.window(head)
@@ -493,47 +538,31 @@ def _merged(test: Condition, first: Value, second: Value, node: Node) -> Value:
     return _chosen(test, first, second) if first and second else None
 
 
-def _converted(value: Value, source: CType, target: CType, node: Node) -> Value:
-    if source.is_address or target.is_address:
-        shapes = [[(each.length, each.leaf.name) for each in of.layers[1:]] for of in (source, target)]
-        is_alike = len(shapes[0]) == len(shapes[1]) and all(
-            a == b or (None in (a[0], b[0]) and a[1] == b[1]) for a, b in zip(*shapes, strict=True)
-        )
-        if not is_alike and node.kind != "string":
-            raise RefusedError("it converts a pointer to or from another type", node)
-        return value
-    if not isinstance(value, Term) or target.kind != "int":
-        return None
-    if value.constant is not None:
-        half = 0 if target.is_unsigned else 1 << (8 * target.size - 1)
-        return Term.of((value.constant + half) % (1 << 8 * target.size) - half)
-    if target.size < 4:
-        return None
-    return operation("unsigned", value) if source.is_unsigned and source.size < target.size else value
+def _check_alike(source: CType, target: CType, node: Node) -> None:
+    shapes = [[(each.length, each.leaf.name) for each in of.layers[1:]] for of in (source, target)]
+    is_alike = len(shapes[0]) == len(shapes[1]) and all(
+        a == b or (None in (a[0], b[0]) and a[1] == b[1]) for a, b in zip(*shapes, strict=True)
+    )
+    if not is_alike and node.kind != "string":
+        raise RefusedError("it converts a pointer to or from another type", node)
 
 
-def _arithmetic(sign: str, a: Value, b: Value, node: Node) -> Value:
-    if isinstance(a, Pointer) or isinstance(b, Pointer):
-        pointer, amount = (a, b) if isinstance(a, Pointer) else (b, a)
-        if not isinstance(pointer, Pointer) or isinstance(amount, Pointer):
-            return None
-        return pointer.moved((amount or unknown()) * (1 if sign == "+" else -1))
-    if node.type.kind != "int" or (node.kind == "assign" and node.children[1].type.kind == "float"):
-        return None
-    a, b = a or unknown(), b or unknown()
-    is_unsigned = node.type.is_unsigned or any(each.used_as.is_unsigned for each in node.children)
+def _type_worked_in(node: Node) -> CType:
+    """That of `k += u` is the one that `u` is converted to."""
+    is_mixed = node.kind == "assign" and node.operator not in ("<<=", ">>=")
+    return node.children[1].used_as if is_mixed else node.type
+
+
+def _calculated(sign: str, a: Term, b: Term, of: CType) -> Term | None:
     if sign in ("<<", ">>") and 0 <= (b.constant or -1) < 31:
-        sign, b, is_unsigned = (
-            "*" if sign == "<<" else "/",
-            Term.of(1 << b.offset),
-            is_unsigned or sign == ">>",
-        )
-        if sign == "/" and not node.type.is_unsigned:
+        sign, b = "*" if sign == "<<" else "/", Term.of(1 << b.offset)
+        if sign == "/" and not of.is_unsigned:
             return _chosen(("ge", a), operation("/", a, b), operation("/", a - b + 1, b))
     if sign == "&" and 0 < (mask := b.constant or 0) < 1 << 30 and mask & (mask + 1) == 0:
         return operation("%", operation("%", a, b + 1) + b + 1, b + 1)
     if sign in ("/", "%"):
-        return operation(sign, *((operation("unsigned", each) for each in (a, b)) if is_unsigned else (a, b)))
+        return operation(sign, a, b)
     result = a + b if sign == "+" else a - b if sign == "-" else a * b if sign == "*" else None
     # Unsigned products wrap on purpose, as in a hash.
-    return None if result and is_unsigned and any(abs(c) > 1 << 20 and m for m, c in result.parts) else result
+    is_hash = result and of.is_unsigned and any(abs(factor) > 1 << 20 and m for m, factor in result.parts)
+    return None if is_hash else result

@@ -10,10 +10,12 @@ from mdd_gpu.importer.clauses import read_clauses, region_pragma, shared_loops
 from mdd_gpu.importer.definitions import Definitions, free_name
 from mdd_gpu.importer.extents import count_of
 from mdd_gpu.importer.grids import find_grid
+from mdd_gpu.importer.names import check_environment
 from mdd_gpu.importer.nests import Nest, analyse
 from mdd_gpu.importer.offloads import Offload, make_offload
+from mdd_gpu.importer.report import REGROUP
 from mdd_gpu.importer.sources import Options, Program
-from mdd_gpu.importer.syntax import Function, Node, RefusedError, callees
+from mdd_gpu.importer.syntax import Function, Node, PassedOverError, RefusedError, callees
 from mdd_gpu.importer.time_loops import make_time_loop
 
 _THREADS = {"pthread_create", "thrd_create", "fork"}
@@ -166,10 +168,10 @@ class Finder:
                 self._give_all(loop, Verdict("host", "it is kept on the host, as asked"))
                 return
             if self.options.only_annotated and not (is_wanted or is_marked or has_openmp):
-                raise _PassedOverError("it has no pragma, and only annotated loops are imported")
+                raise PassedOverError("it has no pragma, and only annotated loops are imported")
             self._offload(loop, region, is_marked=is_marked)
         except RefusedError as refusal:
-            is_legal = False if not isinstance(refusal, _PassedOverError) else None
+            is_legal = False if not isinstance(refusal, PassedOverError) else None
             verdict = self.verdicts[loop] = Verdict(
                 "host", str(refusal), is_legal, [refusal.advice] * bool(refusal.advice)
             )
@@ -231,7 +233,7 @@ class Finder:
         nest = analyse(self.program, loop, read_clauses(self.program, loop, region))
         file = loop.file
         if file.is_included:
-            raise _PassedOverError("it stands in a file that is included, which the importer does not change")
+            raise PassedOverError("it stands in a file that is included, which the importer does not change")
         end = file.statement_end(loop.start) if file.starts_a_loop(loop.start) else loop.start
         later = next(
             (each for each in (loop.parent.children if loop.parent else ()) if each.start > loop.start), None
@@ -239,9 +241,18 @@ class Finder:
         if not all(each.file is file and each.start < end for each in loop.walk()) or (
             later and later.start < end
         ):
-            raise _PassedOverError("a macro hides where it starts or ends")
+            raise PassedOverError("a macro hides where it starts or ends")
         if not region and nest.clauses.depth and not any(each.starts_threads for each in loop.pragmas):
-            raise _PassedOverError("its parallel region is in another function")
+            raise PassedOverError("its parallel region is in another function")
+        check_environment(nest.names)
+        if nest.scalars.regrouped and not self.options.regroup:
+            make_offload(nest, None, Definitions(set()), "trial")  # for any obstacle that would remain
+            listed = ", ".join(f"'{each.spelled}'" for each in nest.scalars.regrouped)
+            raise RefusedError(
+                f"another order of its floating-point sum or product would round {listed} differently",
+                None,
+                f"{REGROUP} would put it on the device, {nest.parallel_size} in parallel",
+            )
         return nest
 
     def _offload(self, loop: Node, region: Node | None, *, is_marked: bool) -> None:
@@ -292,11 +303,11 @@ class Finder:
                 or (_marked(inner, "stencil") and inner not in own)
                 or self._is_kept(inner)
             ):
-                raise _PassedOverError(
+                raise PassedOverError(
                     f"it could run in parallel, but the loop at line {inner.line} has the pragma"
                 )
             if size <= _FEW and inner not in own and self._is_wide(inner):
-                raise _PassedOverError(
+                raise PassedOverError(
                     f"it could run in parallel, but has only {size} iterations, "
                     f"and the loop at line {inner.line} has more"
                 )
@@ -306,7 +317,3 @@ class Finder:
             return (count_of(self._nest(loop, None).heads[0].counter).constant or _FEW + 1) > _FEW
         except RefusedError:
             return False
-
-
-class _PassedOverError(RefusedError):
-    """The loop stays on the host for another reason than its iterations."""

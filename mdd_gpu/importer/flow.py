@@ -84,6 +84,8 @@ def is_live_after(program: Program, variable: Variable, statement: Node) -> bool
         return True
     if variable.declaration and variable.declaration.is_within(statement):
         return False
+    if variable.is_read_aside:
+        return True
 
     def flow_of(node: Node) -> Flow:
         return Flow(lambda each: each.variable if each.kind == "name" else None, node)
@@ -101,7 +103,9 @@ def is_live_after(program: Program, variable: Variable, statement: Node) -> bool
             if any(node.variable is variable for node in nodes):
                 if variable in (flow := flow_of(each)).exposed:
                     return True
-                if flow.assigns(variable) and not (is_loop or has_jumped):
+                # Under OpenMP, what is assigned may be a private copy.
+                is_own = not any(pragma.family == "omp" for node in nodes for pragma in node.pragmas)
+                if flow.assigns(variable) and is_own and not (is_loop or has_jumped):
                     return False
             has_jumped |= any(
                 n.kind in ("break", "continue") and not ((to := jump_target(n)) and to.is_within(each))

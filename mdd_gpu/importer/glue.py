@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from mdd_gpu.checks.imported_calls import PREFIX, labels_of
 from mdd_gpu.importer.definitions import Scope
 from mdd_gpu.importer.dependence import flat_index, has_row_pointers
 from mdd_gpu.importer.extents import Extent, count_of, extent_of
 from mdd_gpu.importer.grids import Grid
 from mdd_gpu.importer.nests import Nest
+from mdd_gpu.importer.places import plain_name
 from mdd_gpu.importer.routines import Interface, Length
 from mdd_gpu.importer.syntax import LONG, RefusedError, Variable
 from mdd_gpu.importer.terms import Term, spelled
@@ -38,7 +40,7 @@ class Glue:
         self.arrays = list(nest.arrays)
         self.table = scope.fresh("arrays")
         self.may_refuse = False
-        self.decline = f'mdd_decline("{nest.loop.file.path.name}:{nest.loop.line}")'
+        self.decline = f'mdd_decline("{plain_name(nest.loop.file.path.name)}:{nest.loop.line}")'
         self._addresses: dict[Variable, str] = {}
 
     def name(self, variable: Variable) -> str:
@@ -79,7 +81,10 @@ class Glue:
         buffers = [
             f"&{each}" if isinstance(each, str) else f"{self.entry(each)}.data" for each in made.buffers
         ]
-        return listed(f"mdd_run_{made.routine.name}(", [*buffers, *map(value, made.values), *more], ");", 4)
+        labels = labels_of(made.routine, list(self.scope.definitions.structs.values()))
+        pairs = zip(labels, (*buffers, *map(value, made.values), *more), strict=True)
+        arguments = ",".join(f"\n        /* {label} */ {text}" for label, text in pairs)
+        return f"{PREFIX}{made.routine.name}({arguments});"
 
     def tests(self, needs: Iterable[Term]) -> list[str]:
         tightest = {each - each.offset: each for each in sorted(needs, key=lambda each: -each.offset)}
@@ -178,7 +183,7 @@ class Glue:
     ) -> tuple[list[str], list[str]]:
         """The tests that have to hold, and the entries of the table."""
         nest, grid, changed = self.nest, self.grid, set(written)
-        needs = list(grid.needs if grid else ())
+        needs = [*nest.run.ranges.needs, *(grid.needs if grid else ())]
         entries = [
             self.describe(each, shapes.get(each, ()), needs, is_written=each in changed)
             for each in self.arrays

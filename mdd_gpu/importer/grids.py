@@ -63,11 +63,14 @@ def find_grid(nest: Nest) -> Grid:
     written = [each for each in nest.run.accesses if each.writes]
     if not written:
         raise RefusedError("it writes no array")
-    if nest.atomics or any(each.is_flagged or each.length for each in nest.scalars.reductions):
+    if nest.atomics or any(each.is_selection or each.length for each in nest.scalars.reductions):
         raise RefusedError("it has atomic updates, or a result that is more than a simple reduction")
     if head := next((each for each in nest.heads if abs(each.step.constant or 0) != 1), None):
         raise RefusedError(f"'{head.variable.name}' does not move in steps of 1")
     finder = _Finder(nest, written[0])
+    is_in_order = [axis.head for axis in finder.grid.axes if axis.head.counter.direction > 0] == nest.heads
+    if any(each.is_ordered for each in nest.scalars.reductions) and not is_in_order:
+        raise RefusedError("it finds an extreme, and does not take the cells in the order of memory")
     obstacle = None
     for array in sorted(nest.arrays, key=lambda each: not nest.is_written(each)):
         try:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mdd_gpu.importer.names import Names
+from mdd_gpu.importer.ranges import interval, range_of
 from mdd_gpu.importer.syntax import Node, RefusedError, Variable, comma_parts
 from mdd_gpu.importer.terms import Atom, Term
 
@@ -65,10 +66,12 @@ def read_head(names: Names, loop: Node, value: Callable[[Node, Variable, Term], 
     if start.has_effects() or right.has_effects() or (left.has_effects() and not is_countdown):
         raise RefusedError("its head has side effects")
     if is_countdown:  # as in i-- > 0
-        gap, stride, begin = Term.of(own) + 1 - value(right, variable, Term.of(own)), Term.of(-1), begin - 1
+        sides, stride, begin = [Term.of(own) + 1], Term.of(-1), begin - 1
     else:
-        gap = value(left, variable, Term.of(own)) - value(right, variable, Term.of(own))
+        sides = [value(left, variable, Term.of(own))]
         stride = _stride(names, step, variable, lambda node: value(node, variable, Term.of(own)), own)
+    sides.append(value(right, variable, Term.of(own)))
+    gap = sides[0] - sides[1]
     factor = gap.factor_of(own).constant or 0
     bound, sign = (Term.of(own) - gap * factor), test.operator if factor > 0 else _MIRRORED[test.operator]
     direction = stride.sign if sign == "!=" else 1 if "<" in sign else -1
@@ -84,6 +87,13 @@ def read_head(names: Names, loop: Node, value: Callable[[Node, Variable, Term], 
     needs = [stride * direction - 1, *[(limit - begin) * direction + 1] * (sign == "!=")]
     if left.used_as.is_unsigned or variable.type.is_unsigned:
         needs += [begin + is_countdown, limit + (1 if direction > 0 else 0 if is_countdown else stride)]
+        # Nothing may wrap, from the first test to the last.
+        values = [(side, left.used_as) for side in sides] + [(Term.of(own) + is_countdown, variable.type)]
+        for (term, of), at in itertools.product(values, (begin, limit + stride)):
+            tested = term.substituted({own: at})
+            in_range = [tested, Term.of(range_of(of)[1]) - tested] if of.size < 8 else [tested]
+            if of.is_unsigned and tested.is_known:
+                needs += (each for each in in_range if interval(each)[0] < 0)
     elif sign != "!=" and (((limit - begin) * direction).constant or 0) < 0:
         raise RefusedError("it has no iterations, because its counter starts beyond its bound")
     counter = Atom("counter", variable, (begin, limit, stride), direction=direction)

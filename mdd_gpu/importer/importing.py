@@ -9,17 +9,19 @@ from pathlib import Path
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import check
+from mdd_gpu.checks.imported_calls import SOURCE
 from mdd_gpu.importer import report
 from mdd_gpu.importer.assessing import loops_of
 from mdd_gpu.importer.files import readable
 from mdd_gpu.importer.finder import Finder
 from mdd_gpu.importer.offloads import Offload
-from mdd_gpu.importer.rewriting import FOLDER, SOURCE, Rewriter
+from mdd_gpu.importer.places import FOLDER
+from mdd_gpu.importer.rewriting import Rewriter
 from mdd_gpu.importer.sources import Options, read_program
 from mdd_gpu.importer.syntax import Node
 from mdd_gpu.model import loading, saving
 from mdd_gpu.model.diagnostics import Diagnostic, failure
-from mdd_gpu.model.files import make_folder, write_atomically
+from mdd_gpu.model.files import backup_path, make_folder, write_atomically
 from mdd_gpu.model.tree import keys, lineage
 
 _DEEPEST = 20_000  # of Python's calls; a long sum is as deep as it is long
@@ -118,17 +120,22 @@ def _setbacks(
     }
 
 
-def write(imported: Imported, folder: Path, *, force: bool = False) -> Path:
-    """Writes nothing if a file would be lost. Returns the model's path."""
+def write(imported: Imported, folder: Path, *, force: bool = False) -> dict[Path, Path]:
+    """Writes nothing if a file would be lost. Returns the copy that is kept of each one that it replaces."""
+    replaced = []
     for name, content in imported.files.items():
         path = folder / name
         if path.resolve() in imported.originals:
             raise failure("file", "the import would replace this original; choose another folder", path)
-        if not force and path.exists() and not (path.is_file() and path.read_bytes() == content):
-            raise failure(
-                "file", "this file is there already, and differs; choose another folder, or use --force", path
-            )
+        if path.exists() and not (path.is_file() and path.read_bytes() == content):
+            replaced.append(path)
+    if replaced and not force:
+        remedy = "choose another folder, or use --force, which keeps it as .bak"
+        raise failure("file", f"this file is there already, and differs; {remedy}", replaced[0])
+    backups = {path: backup_path(path) for path in replaced}
+    for path, backup in backups.items():
+        write_atomically(backup, path)
     for name, content in imported.files.items():
         make_folder((folder / name).parent)
         write_atomically(folder / name, content)
-    return folder / imported.model
+    return backups

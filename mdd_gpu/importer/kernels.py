@@ -170,12 +170,7 @@ class KernelMaker:
     def body(self, targets: Sequence[str], guard: str = "", values: Mapping[Head, str] | None = None) -> str:
         """`targets` are where the partial results go. Without `values`, a counter follows from its index."""
         nest, printer, scope = self.nest, self.printer, self.scope
-        printer.flags = {
-            site: name
-            for each in self.partials
-            for reduction, name in each.flags.items()
-            for site in reduction.sites
-        }
+        printer.marks = {site: marks for each in self.partials for site, marks in each.marks.items()}
         printer.dropped = needless_statements(nest, printer.replaced, list(scope.used))
         printer.leaves_by_return = not self.partials
         lines = printer.lines(nest.body, nest.loop.start)

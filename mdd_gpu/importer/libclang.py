@@ -59,6 +59,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
         ("Cursor_getStorageClass", "getCursorTLSKind", "Cursor_isBitField", "Cursor_isVariadic"),
         (c_int, Cursor),
     ),
+    "Cursor_hasAttrs": (c_uint, Cursor),
     "Cursor_getOffsetOfField": (c_longlong, Cursor),
     "getTypeDeclaration": (Cursor, Type),
     "getCursorSpelling": (_String, Cursor),

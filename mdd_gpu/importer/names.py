@@ -8,7 +8,16 @@ from collections.abc import Collection
 from mdd_gpu.checks.bodies.library import ON_BOTH_SIDES
 from mdd_gpu.importer.planes import planes_of
 from mdd_gpu.importer.sources import Program
-from mdd_gpu.importer.syntax import LONG, CType, Node, RefusedError, Variable, callees, preamble_of
+from mdd_gpu.importer.syntax import (
+    LONG,
+    CType,
+    Node,
+    PassedOverError,
+    RefusedError,
+    Variable,
+    callees,
+    preamble_of,
+)
 
 # What math.h's macros become.
 BUILT_IN = {
@@ -21,6 +30,8 @@ PURE = (
     ON_BOTH_SIDES
     - {"printf", "memcpy", "memset", "__assert", "min", "max", "frexp", "frexpf", "modf", "modff"}
 ) | BUILT_IN.keys()
+_FLOATING_CONTROL = re.compile(r"fe(setround|setenv|testexcept|getexceptflag|enableexcept)|_mm_setcsr")
+_ERRNO = ("__errno_location", "__error")  # what the macro calls
 
 
 def _is_star(node: Node) -> bool:
@@ -167,6 +178,8 @@ def check_calls(names: Names) -> None:
             if node.kind == "call" and node.function and len(node.children) != len(node.function.parameters):
                 raise RefusedError(f"it calls {node.name} with the wrong number of arguments", node)
         for node in function.nodes if function else names.own_nodes:
+            if any(each.kind == "call" for length in node.lengths for each in length.walk()):
+                raise RefusedError(f"the length of an array{where} calls a function", node)
             if node.kind in ("goto", "label", "other") or (
                 node.kind == "string" and not (node.parent and node.parent.name in BUILT_IN)
             ):
@@ -190,6 +203,18 @@ def check_calls(names: Names) -> None:
                 and held not in names.inner
             ):
                 raise RefusedError(f"it calls {function.name}, which changes a global variable", node)
+
+
+def check_environment(names: Names) -> None:
+    """A device has no errno, no flags for floating-point exceptions, and one way to round."""
+    nodes = [*names.own_nodes, *(node for each in names.functions for node in each.nodes)]
+    controls = sorted(filter(_FLOATING_CONTROL.fullmatch, names.program.library_calls))
+    if controls and any(each.type.kind == "float" for each in nodes):
+        raise PassedOverError(f"the program calls {controls[0]}, which has no effect on a device")
+    if call := next((each for each in nodes if each.name in PURE and each.kind == "call"), None):
+        around = names.program.function_of(names.root).nodes
+        if any(each.name in _ERRNO and each.start > names.root.start for each in around):
+            raise PassedOverError(f"its function looks at errno, which {call.name} may set", call)
 
 
 def _why_not(name: str) -> str:

@@ -8,16 +8,17 @@ from dataclasses import dataclass, field
 from mdd_gpu.importer.clauses import Clauses, owner_of
 from mdd_gpu.importer.dependence import Conflict, Dependences
 from mdd_gpu.importer.execution import Access, Execution
+from mdd_gpu.importer.extents import count_of
 from mdd_gpu.importer.flow import is_live_after
-from mdd_gpu.importer.heads import Head, read_head
-from mdd_gpu.importer.host_values import host_value
+from mdd_gpu.importer.heads import Head
+from mdd_gpu.importer.host_values import host_head
 from mdd_gpu.importer.names import Names, check_calls, device_problem
 from mdd_gpu.importer.scalars import Classifier, Reduction, Scalars, is_protected
 from mdd_gpu.importer.sets import Check
 from mdd_gpu.importer.sinking import sunk_into
 from mdd_gpu.importer.sources import Program
 from mdd_gpu.importer.syntax import Node, RefusedError, Variable, comma_parts, jump_target
-from mdd_gpu.importer.terms import Term
+from mdd_gpu.importer.terms import spelled
 from mdd_gpu.importer.updates import Update, comparison, fits, update_of
 
 _MOST_AXES, _LONGEST_SECTION = 3, 64
@@ -44,6 +45,11 @@ class Nest:
     @property
     def body(self) -> Node:
         return self.heads[-1].body
+
+    @property
+    def parallel_size(self) -> str:
+        counts = [spelled(count_of(each.counter)) for each in self.heads]
+        return " x ".join(f"({text})" if " " in text and len(counts) > 1 else text for text in counts)
 
     def is_written(self, array: Variable) -> bool:
         return any(each.writes for each in self.arrays[array])
@@ -124,13 +130,10 @@ def _check_control(names: Names, loop: Node) -> None:
 
 
 def _parallel_head(names: Names, loop: Node) -> Head:
-    def value(node: Node, counter: Variable, standing: Term) -> Term:
-        return host_value(names, node, {counter: standing})
-
     first, _, step, _ = loop.children
     if step.operator == "," or len(set(comma_parts(first)) - set(names.preamble)) > 1:
         raise RefusedError("its head sets more than the counter", None, "work the rest out from the counter")
-    head = read_head(names, loop, value)
+    head = host_head(names, loop)
     if not all(each.is_invariant for each in head.counter.operands):
         raise RefusedError(
             "its bounds are not known before it starts",
@@ -147,6 +150,7 @@ class _Analysis:
         scalars.reductions += self.sections()
         own = [*scalars.private, *(variable for each in scalars.reductions for variable in each.variables)]
         self.made = Nest(names, clauses, list(heads), Execution(names, own), scalars)
+        self.made.is_proved = scalars.is_proved and not any(each.length for each in scalars.reductions)
 
     def sections(self) -> list[Reduction]:
         """Short arrays get a copy for each iteration, unless atomic operations will do."""
@@ -174,10 +178,8 @@ class _Analysis:
 
     def number(self, word: str) -> int | None:
         program = self.names.program
-        word = next(
-            (file.macros[word][1].strip("() ") for file in program.files.values() if word in file.macros),
-            word,
-        )
+        texts = {text.strip("() ") for text in program.macros.get(word, ())}
+        word = texts.pop() if len(texts) == 1 else word
         named = (node.value for node in program.nodes() if node.kind == "number" and node.name == word)
         variable = program.visible(word, self.names.root)
         value = int(word) if word.isdecimal() else variable.constant if variable else next(named, None)
@@ -225,6 +227,8 @@ class _Analysis:
         if protected or owner in clauses.reductions or (is_own and is_updated and clauses.depth):
             self.make_atomic(array, dict(zip(accesses, updates, strict=True)), is_updated=is_updated)
             nest.is_proved = False
+            if array.type.leaf.kind == "float" and not (clauses.depth or owner in clauses.reductions):
+                nest.scalars.regrouped.append(array)
             return
         dependences, trusted = Dependences(self.names, accesses), 0 if is_own else clauses.depth
         for level, head in enumerate(nest.heads):

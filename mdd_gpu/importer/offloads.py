@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.importer.definitions import Definitions
+from mdd_gpu.importer.expectations import expectations
 from mdd_gpu.importer.expressions import HostPrinter
 from mdd_gpu.importer.glue import Glue
 from mdd_gpu.importer.grids import Grid
@@ -25,6 +26,7 @@ class Offload:
     prototype: str
     definition: str
     arguments: list[str]
+    expectations: list[str]  # in C
     may_refuse: bool = True  # and so the loop stays in the file
     conditions: list[str] = field(default_factory=list)  # that the call site tests first
 
@@ -48,7 +50,7 @@ def make_offload(nest: Nest, grid: Grid | None, definitions: Definitions, name: 
     conditions = [
         *(f"({HostPrinter(nest.names).text(each)}, 1)" for each in nest.names.preamble),
         *dict.fromkeys(each.name for each in roots),
-        *(f"({each.strip()})" for each in nest.clauses.conditions if not nest.is_proved),
+        *(f"({each})" for each in nest.clauses.conditions if not nest.is_proved),
     ]
     return Offload(
         nest.loop,
@@ -59,6 +61,7 @@ def make_offload(nest: Nest, grid: Grid | None, definitions: Definitions, name: 
         prototype,
         definition,
         arguments,
+        expectations(nest.names, nest.arrays),
         glue.may_refuse or bool(conditions),
         conditions,
     )

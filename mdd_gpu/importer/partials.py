@@ -9,14 +9,17 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.importer.expressions import number
 from mdd_gpu.importer.printing import Printer
 from mdd_gpu.importer.scalars import Reduction
-from mdd_gpu.importer.syntax import BOOL, CType, Variable
+from mdd_gpu.importer.syntax import BOOL, CType, Node, Variable
+from mdd_gpu.importer.updates import Pick
 from mdd_gpu.model.types import SCALARS
 
 _READY = {"+": mm.Operator.SUM, "*": mm.Operator.PRODUCT}
 
 
 def _neutral(operator: str, of: CType) -> str:
-    if operator.endswith(("min", "max")):
+    if operator in ("fmin", "fmax"):
+        return number(math.nan, of)[0]
+    if operator in ("min", "max"):
         ends = (
             (-math.inf, math.inf)
             if of.kind == "float"
@@ -29,16 +32,21 @@ def _neutral(operator: str, of: CType) -> str:
     return number({"*": 1, "&&": 1, "&": ones}.get(operator, 0), of)[0]
 
 
-def _combined(operator: str, a: str, b: str, of: CType) -> str:
-    if operator in ("fmin", "fmax") and of.kind == "float":
-        return f"{operator}{'f' * (of.size == 4)}({a}, {b})"
-    if operator.endswith(("min", "max")):
-        return f"{b} {'<' if operator.endswith('min') else '>'} {a} ? {b} : {a}"
+def _combined(reduction: Reduction, a: str, b: str) -> str:
+    operator = reduction.operator
+    if operator in ("fmin", "fmax"):
+        return f"{operator}{'f' * (reduction.variables[0].type.size == 4)}({a}, {b})"
+    if operator in ("min", "max"):
+        return (reduction.pick or Pick("<" if operator == "min" else ">")).spelled(a, b)
     return f"{a} {operator} {b}"
 
 
 class Partial:
-    """What one iteration adds to some reductions: a number, or else a struct."""
+    """What one iteration adds to some reductions: a number, or else a struct.
+
+    `m = m > x ? m : x` forgets at each NaN all that came before. So its part also says whether it has met
+    one, and then replaces the parts before it.
+    """
 
     def __init__(self, reductions: Sequence[Reduction], printer: Printer) -> None:
         self.reductions, self.printer, scope = reductions, printer, printer.scope
@@ -47,6 +55,11 @@ class Partial:
             each: scope.fresh(f"has_{self.names[each.variables[0]]}")
             for each in reductions
             if each.is_flagged
+        }
+        self.restarts = {
+            each: scope.fresh(f"{self.names[each.variables[0]]}_met_nan")
+            for each in reductions
+            if each.pick and each.pick.takes_nan
         }
         self.starts = {
             v: scope.fresh(f"{self.names[v]}_start")
@@ -64,7 +77,9 @@ class Partial:
             for each in reductions
             for variable in each.variables
         ]
-        self.fields += [(name, BOOL, None, "false") for name in self.flags.values()]
+        self.fields += [
+            (name, BOOL, None, "false") for name in (*self.flags.values(), *self.restarts.values())
+        ]
         self.is_plain = len(self.fields) == 1 and not reductions[0].length
         stem = self.fields[0][0] if self.is_plain else ""
         self.port, self.result = (
@@ -73,6 +88,17 @@ class Partial:
         )
         listed = [(name, of.name, str(length or "")) for name, of, length, _ in self.fields]
         self.type = listed[0][1] if self.is_plain else printer.definitions.struct_with("Results", listed)
+
+    @property
+    def marks(self) -> dict[Node, list[str]]:
+        """What an iteration does with each of the assignments that count."""
+        found: dict[Node, list[str]] = {}
+        for reduction, flag in self.flags.items():
+            marks, name = [f"{flag} = true"], self.names[reduction.variables[0]]
+            if restart := self.restarts.get(reduction):
+                marks.append(f"{restart} = {restart} || isnan({name})")
+            found |= dict.fromkeys(reduction.sites, marks)
+        return found
 
     def opening(self) -> Iterator[str]:
         starts = {self.names[variable]: name for variable, name in self.starts.items()}
@@ -103,9 +129,9 @@ class Partial:
             for _, _, length, neutral in self.fields
         ]
         made.identity = values[0] if self.is_plain else "{" + ", ".join(values) + "}"
-        made.commutative = not self.flags
+        made.commutative = not any(each.is_ordered for each in self.reductions)
         if self.is_plain:
-            made.body = f"return {_combined(first.operator, 'a', 'b', self.fields[0][1])};"
+            made.body = f"return {_combined(first, 'a', 'b')};"
             return made
         lines = self._merging(lambda variable: f"both.{self.names[variable]}", "b", in_kernel=True)
         made.body = "\n".join([f"{self.type} both = a;", *lines, "return both;"])
@@ -124,7 +150,7 @@ class Partial:
             if not each.is_flagged:
                 a, b = (text + "[at]" * bool(each.length) for text in (place(first), theirs(first)))
                 head = f"for (int at = 0; at < {each.length}; ++at) " * bool(each.length)
-                yield f"{head}{a} = {_combined(each.operator, a, b, first.type.leaf)};"
+                yield f"{head}{a} = {_combined(each, a, b)};"
                 continue
             test, flag = f"{other}.{self.flags[each]}", f"both.{self.flags[each]}"
             if in_kernel and each.operator == "select":
@@ -135,7 +161,15 @@ class Partial:
                     better += f" || ({is_level} && {theirs(tied)} {sign} {place(tied)})"
                 test += f" && (!{flag} || {better})"
             yield f"if ({test}) {{"
-            yield from (f"    {place(variable)} = {theirs(variable)};" for variable in each.variables)
+            restart, combined = self.restarts.get(each), _combined(each, place(first), theirs(first))
+            if each.is_selection:
+                yield from (f"    {place(variable)} = {theirs(variable)};" for variable in each.variables)
+            elif restart:
+                yield f"    {place(first)} = {other}.{restart} ? {theirs(first)} : ({combined});"
+            else:
+                yield f"    {place(first)} = {combined};"
+            if restart and in_kernel:
+                yield f"    both.{restart} = both.{restart} || {other}.{restart};"
             yield from [f"    {flag} = true;"] * in_kernel
             yield "}"
 

@@ -15,6 +15,7 @@ _DIRECTIVE_WORDS = """parallel for simd target teams distribute loop data enter 
     threadprivate"""
 # These belong to no statement.
 _ALONE = {"barrier", "flush", "taskwait", "taskyield", "threadprivate", "declare", "end", "enter", "exit"}
+_LISTS = {"private", "lastprivate", "shared", "reduction", "default"}  # clauses that read only array sections
 _FOR_LOOPS = ("GCC", "clang", "acc", "unroll", "nounroll", "ivdep", "vector", "simd", "loop", "omp", "mdd")
 
 
@@ -43,6 +44,15 @@ class Pragma:
             operator, _, listed = text.partition(":")
             for name, section in re.findall(r"(\w+)\s*((?:\[[^]]*\]\s*)*)", listed):
                 yield operator.strip(), name, section
+
+    @property
+    def expressions(self) -> Iterator[str]:
+        """What its clauses work out when it is reached."""
+        for name, text in self.clauses if self.family == "omp" else ():
+            if name in _LISTS:
+                yield from re.findall(r"\[([^]]*)\]", text)
+            else:
+                yield text
 
     @property
     def shares_out_a_loop(self) -> bool:

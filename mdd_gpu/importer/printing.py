@@ -45,6 +45,14 @@ def prose(comments: Sequence[Piece]) -> str:
     return " ".join(filter(None, lines))
 
 
+def _stands_alone(node: Node) -> bool:
+    """Whether an expression is printed as a whole statement."""
+    parent = node.parent
+    if not (parent and node.is_statement) or parent.kind == "binary":
+        return False
+    return parent.kind != "for" or node is parent.children[3]
+
+
 class Printer(HostPrinter):
     """Arrays from outside become flat pointers. An iteration's own keep their axes."""
 
@@ -59,7 +67,7 @@ class Printer(HostPrinter):
         self.scope = Scope(definitions, nest.names)
         self.functions = {} if functions is None else functions  # each with what it takes from outside
         self.replaced: Mapping[Node, str] = {}
-        self.flags: Mapping[Node, str] = {}  # to set with an assignment
+        self.marks: Mapping[Node, Sequence[str]] = {}  # expressions that go with an assignment
         self.dropped: Collection[Node] = ()
         self.leaves_by_return = False  # for a continue of the parallel loop
         self.spells_windows = False
@@ -107,10 +115,9 @@ class Printer(HostPrinter):
             return f"{name}({', '.join(arguments)})", POSTFIX
         if node.is_change and node.type.is_address and len(node.type.layers) > 2:
             raise RefusedError("it moves a pointer to whole rows", node)
-        if node in self.flags and not (
-            node.is_statement and node.parent and node.parent.kind != "for" and node.parent.kind != "binary"
-        ):
-            return f"{self.flags[node]} = true, {super().print(node)[0]}", 0
+        if node in self.marks and not _stands_alone(node):
+            own, marks = [super().print(node)[0]], self.marks[node]
+            return ", ".join([*own, *marks] if node.is_statement else [*marks, *own]), 0
         return super().print(node)
 
     def is_flat(self, node: Node) -> bool:
@@ -128,6 +135,9 @@ class Printer(HostPrinter):
         if index.kind == "number" and index.value == 0:
             return []
         rank = len(pointer.type.layers) - 2
+        would_wrap = index.type.name == "uint32"  # and so would the sum that it becomes part of
+        if not rank and would_wrap:
+            return [f"{sign}(long long){self.text(index, UNARY)}"]
         if not rank:
             return [sign + self.text(index, BINDING["*"] if sign or index.type.is_unsigned else BINDING["+"])]
         root = pointer
@@ -135,7 +145,8 @@ class Printer(HostPrinter):
             root = next(each for each in root.children if each.type.is_address)
         layers = range(len(variable.type.layers) - 1 - rank, len(variable.type.layers) - 1)
         extents = [self.names.extent(self.nest.run.tables.get(variable, variable), layer) for layer in layers]
-        is_wide = index.type.size == 8 or (0 < variable.type.size < 2**31 and variable.type.kind == "array")
+        is_small = 0 < variable.type.size < 2**31 and variable.type.kind == "array"
+        is_wide = index.type.size == 8 or (is_small and not would_wrap)
         first = self.text(index, BINDING["*"]) if is_wide else f"(long long){self.text(index, UNARY)}"
         return [
             " * ".join(
@@ -380,8 +391,7 @@ class Printer(HostPrinter):
             yield " ".join([kind.replace("empty", ""), *map(self.text, inner)]) + ";"
         else:
             yield f"{self.text(node)};"
-            if node in self.flags:
-                yield f"{self.flags[node]} = true;"
+            yield from (f"{each};" for each in self.marks.get(node, ()))
 
     def window(self, loop: Node) -> list[str]:
         """With a counter of its own between constants, from which the checks read the neighbourhood."""

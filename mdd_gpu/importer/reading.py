@@ -13,13 +13,13 @@ from mdd_gpu.importer.libclang import Cursor, Type, call, spelling
 from mdd_gpu.importer.syntax import INT, VOID, CType, Function, Node, Variable
 
 _STRUCT, _FIELD, _ENUMERATOR, _FUNCTION, _VARIABLE, _PARAMETER = 2, 6, 7, 8, 9, 10
-_UNEXPOSED, _PARENTHESES, _SIZEOF = 100, 111, 136
+_TYPEDEF, _UNEXPOSED, _PARENTHESES, _SIZEOF = 20, 100, 111, 136
 _KINDS = {
     **{101: "name", 102: "member", 103: "call", 106: "number", 107: "number", 109: "string", 110: "number"},
     **{112: "unary", 113: "index", 114: "binary", 115: "assign", 116: "choice", 117: "cast", 118: "literal"},
     **{119: "list", 201: "label", 202: "block", 203: "case", 204: "default", 205: "if", 206: "switch"},
     **{207: "while", 208: "do", 209: "for", 210: "goto", 211: "goto", 212: "continue", 213: "break"},
-    **{214: "return", 230: "empty", 231: "declarations", _VARIABLE: "declare"},
+    **{214: "return", 230: "empty", 231: "declarations", _VARIABLE: "declare", _TYPEDEF: "typedef"},
 }
 _BINARY = "? ? ? * / % + - << >> ? < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,"
 _UNARY = "? x++ x-- ++ -- & * + - ~ ! ? ? extension"
@@ -87,7 +87,7 @@ class Reader:
                 self.symbols.functions[self.key(cursor)] = function
 
     def collect(self, cursor: Cursor, parent: Cursor) -> int:
-        if cursor.kind not in (_VARIABLE, _PARAMETER) and not 100 <= cursor.kind < 400:
+        if cursor.kind not in (_VARIABLE, _PARAMETER, _TYPEDEF) and not 100 <= cursor.kind < 400:
             return 1
         if _identity(cursor) == _identity(parent):  # a constant expression poses as what it wraps
             return 2
@@ -172,6 +172,7 @@ class Reader:
         if call.getCursorLinkage(declaration) > 1:
             made = self.symbols.variables.setdefault(self.key(declaration), replace(made, storage="global"))
             made.type = of if of.size else made.type
+            made.is_ever_unsized |= not of.size
         made.storage = (
             "thread" if declaration.kind == _VARIABLE and call.getCursorTLSKind(declaration) else made.storage
         )
@@ -216,6 +217,8 @@ class Reader:
         node.children = [self.node(each) for each in inner]
         if finish := getattr(self, f"finish_{node.kind}", None):
             node = finish(node, cursor) or node
+        if any(each.has_effects() for each in node.lengths):
+            node.kind, node.children, node.lengths = "other", [*node.lengths, *node.children], ()
         for child in node.children:
             child.parent = node
         return node
@@ -301,18 +304,27 @@ class Reader:
 
     finish_assign = finish_binary
 
-    def finish_cast(self, node: Node, _cursor: Cursor) -> None:
-        del node.children[:-1]
+    def finish_cast(self, node: Node, cursor: Cursor) -> None:
+        node.lengths, node.children = _variable_ones(node.children[:-1]), node.children[-1:]
+        # gcc spells DBL_MAX and its like as a long double with a cast.
+        is_wider = any(each.kind == "number" and each.type.kind == "other" for each in node.children)
+        if is_wider and node.type.kind == "float" and (value := libclang.value_of(cursor)) is not None:
+            node.kind, node.value, node.children = "number", value, []
 
     finish_literal = finish_cast
+
+    def finish_declarations(self, node: Node, _cursor: Cursor) -> None:
+        typedefs = [each for each in node.children if each.kind == "typedef"]
+        node.lengths = _variable_ones([length for each in typedefs for length in each.children])
+        node.children = [each for each in node.children if each not in typedefs]
 
     def finish_declare(self, node: Node, cursor: Cursor) -> None:
         """Its child is the initialiser."""
         node.variable, first = self.variable(cursor), call.Cursor_getVarDeclInitializer(cursor)
         pairs = list(zip(self.children(cursor), node.children, strict=True))
         node.children = [child for each, child in pairs if each.second == first.second][-1:]
-        if any(child.has_effects() for _, child in pairs if child not in node.children):
-            node.kind, node.children = "other", [child for _, child in pairs]
+        node.lengths = _variable_ones([child for _, child in pairs if child not in node.children])
+        node.variable.is_read_aside |= bool(call.Cursor_hasAttrs(cursor))  # such as cleanup
         if node.children or not node.variable.declaration:
             node.variable.declaration = node
         of = node.variable.type
@@ -333,6 +345,15 @@ class Reader:
             *(by_place.get(n) or Node("empty", VOID, node.file, node.line, node.start) for n in range(3)),
             body,
         ]
+
+
+def _variable_ones(lengths: list[Node]) -> list[Node]:
+    found = [each for each in lengths if any(node.kind in ("name", "call") for node in each.walk())]
+    for length in found:
+        length.parent = None
+        for variable in (node.variable for node in length.walk() if node.variable):
+            variable.is_read_aside = True
+    return found
 
 
 def _identity(cursor: Cursor) -> tuple[int, int]:

@@ -12,6 +12,7 @@ from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.model.loading import read_bytes
 
 _FORMAT = 1
+REGROUP = "--regroup"  # starts the advice for a loop that only its order keeps on the host
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,10 @@ def describe(loop: Loop) -> Iterator[str]:
 
 def summary(loops: Sequence[Loop]) -> str:
     parallel = sum(each.verdict in ("kernel", "stencil") for each in loops)
-    return f"{parallel} of {len(loops)} loops run in parallel on the device"
+    text = f"{parallel} of {len(loops)} loops run in parallel on the device"
+    if ordered := sum(any(text.startswith(REGROUP) for text in each.advice) for each in loops):
+        text += f"; {ordered} more could with {REGROUP}, which changes the rounding of sums"
+    return text
 
 
 def as_text(loops: Sequence[Loop]) -> str:

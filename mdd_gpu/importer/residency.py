@@ -1,16 +1,17 @@
 """Finds the stretches of host code during which arrays can stay on the device.
 
-The host must not touch such an array meanwhile. C's own rule decides what an access can touch: only what has
-its type, or anything if that is a character type.
+The host must not touch such an array meanwhile. An access can touch what has its type, or a type that the
+program converts such pointers from or to, or anything if that is a character type.
 """
 
 from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from mdd_gpu.importer.clauses import is_plain
 from mdd_gpu.importer.dependence import has_row_pointers
 from mdd_gpu.importer.names import PURE
 from mdd_gpu.importer.offloads import Offload
@@ -31,7 +32,9 @@ class Residency:
 
 
 def _kinds(of: CType) -> set[str]:
-    """Signed and unsigned can alias."""
+    """Signed and unsigned can alias. A union is taken as characters, which can alias anything."""
+    if of.kind == "other":
+        return {"int8"}
     if of.kind == "array" and of.target:
         return _kinds(of.target)
     return (
@@ -39,6 +42,26 @@ def _kinds(of: CType) -> set[str]:
         if of.members
         else {"pointer" if of.kind == "pointer" else of.name.removeprefix("u")}
     )
+
+
+def _conversions(program: Program) -> Iterator[set[str]]:
+    """The kinds on both sides, wherever the program itself takes a pointer for one of another type."""
+    for node in program.nodes():
+        user = node.parent
+        is_lent = (
+            user and user.kind == "call" and not user.function and user.name and not user.type.is_address
+        )
+        is_freed = user and user.kind == "call" and user.name in ("free", "realloc", "memcpy", "memset")
+        is_new = node.kind == "call" and not node.function and "alloc" in node.name
+        if not node.type.is_address or is_new or (node.kind == "cast" and node.children[0].kind == "number"):
+            continue
+        types = [node.type]
+        if node.converted and node.converted.is_address and not (is_lent or is_freed):
+            types.append(node.converted)
+        if user and user.kind == "cast" and user.type.is_address:
+            types.append(user.type)
+        if len({each.leaf.name for each in types}) > 1:
+            yield {kind for each in types for kind in _kinds(each.leaf)}
 
 
 class ResidencyFinder:
@@ -57,13 +80,9 @@ class ResidencyFinder:
                 self.open_members.add(node.name)
             elif node.kind == "name" and node.type.kind == "array" and user != "index":
                 self.escaped.add(node.variable)
-            elif (
-                node.kind == "cast"
-                and node.type.target
-                and node.type.leaf.is_number
-                and node.children[0].type.leaf.members
-            ):
-                self.kinds.add(node.children[0].type.leaf.name)
+        conversions = list(_conversions(program))
+        while more := {kind for kinds in conversions if kinds & self.kinds for kind in kinds} - self.kinds:
+            self.kinds |= more
         self._touches: dict[Node, bool] = {}
         self._launches: dict[Node, int] = {}
         self._may_guard = not any(self.launches(each.body) for each in program.functions if each.is_addressed)
@@ -100,7 +119,7 @@ class ResidencyFinder:
         if node not in self._touches:
             self._touches[node] = True  # for a recursion
             self._touches[node] = node not in self.offloads and (
-                self.touches_itself(node) or any(map(self.touches, self.parts(node)))
+                self.touches_itself(node) or any(map(self.touches, (*self.parts(node), *node.lengths)))
             )
         return self._touches[node]
 
@@ -116,7 +135,12 @@ class ResidencyFinder:
             ]
         return node.children
 
+    def has_busy_clause(self, node: Node) -> bool:
+        return not all(is_plain(self.program, each) for each in node.pragmas)
+
     def touches_itself(self, node: Node) -> bool:
+        if self.has_busy_clause(node):
+            return True
         if node.kind == "call":
             return self.call_touches(node)
         if node.kind == "declare" and node.variable:  # its memory ends with its block
@@ -124,6 +148,8 @@ class ResidencyFinder:
         if node.kind not in ("name", "index", "member") or node.type.kind in ("array", "function"):
             return node.kind == "other"
         root = root_of(node)
+        if not root.variable and any(each.type.kind == "other" for each in node.walk()):
+            return True
         if root.variable:
             return (
                 self.is_reachable(root.variable)
@@ -151,8 +177,8 @@ class ResidencyFinder:
             for each in node.children
             if each.type.is_address and each.kind != "string" and "FILE" not in each.type.leaf.name
         ]
-        is_plain = node.name in PURE or _SELF_CONTAINED.fullmatch(node.name)
-        return not is_plain or any(self.may_alias(each.type.leaf) for each in pointers)
+        is_known = node.name in PURE or _SELF_CONTAINED.fullmatch(node.name)
+        return not is_known or any(self.may_alias(each.type.leaf) for each in pointers)
 
     def exceptions(self, node: Node, *, is_conditional: bool) -> list[Node] | None:
         """The statements in one that touch memory, if each is a memcpy or runs only now and then."""
@@ -176,6 +202,7 @@ class ResidencyFinder:
         }.get(node.kind)
         if (
             heads is None
+            or self.has_busy_clause(node)
             or any(map(self.touches, heads))
             or any(
                 each.starts_threads and not each.arguments("num_threads")

@@ -7,18 +7,19 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mdd_gpu.checks.host_sources import SEGMENT
+from mdd_gpu.checks.imported_calls import SOURCE
 from mdd_gpu.importer.clauses import region_pragma
 from mdd_gpu.importer.files import File
 from mdd_gpu.importer.finder import Finder
 from mdd_gpu.importer.glue import listed
 from mdd_gpu.importer.offloads import Offload
+from mdd_gpu.importer.passages import Passages
+from mdd_gpu.importer.places import FOLDER, HEADER, places_of, plain_name
 from mdd_gpu.importer.residency import ResidencyFinder
 from mdd_gpu.importer.syntax import Node
 from mdd_gpu.model.diagnostics import failure
 
-FOLDER = "host"
-HEADER, SOURCE = "mdd_loops.h", "mdd_loops.c"
+_EXPECTED_WIDTH = 72
 _ALLOCATORS = {
     "malloc": "size",
     "calloc": "count, size",
@@ -32,6 +33,17 @@ void mdd_release(void); /* They come back, unless an outer mdd_keep still holds.
 int mdd_on_host(void);  /* They come back now. Returns 0. */
 void *mdd_memcpy(void *to, const void *from, __SIZE_TYPE__ bytes); /* On the device, if the data is there. */
 """
+_EXPECTING = """/* The model holds these values as constants, so the program ends if one has changed. */
+#define MDD_EXPECT(facts) ((facts) ? (void)0 : mdd_outdated(__FILE__, __LINE__, #facts))
+void mdd_outdated(const char *file, int line, const char *facts);
+"""
+_OUTDATED = """void mdd_outdated(const char *file, int line, const char *facts) {
+    fprintf(stderr, "error: %s:%d: the loop was imported with %s, which no longer holds; "
+                    "import the program again, with the macros of this build\\n", file, line, facts);
+    exit(1);
+}"""
+_RECORDS = """/* mdd-gpu check tells when one of these passages has changed: the model has a copy of it,
+   or it runs while arrays are resident on the device. Delete its line once you have seen to that."""
 _TRACKING = """
 /* Some loops need to know where the arrays behind their pointers end. */
 void *mdd_malloc(__SIZE_TYPE__), *mdd_calloc(__SIZE_TYPE__, __SIZE_TYPE__);
@@ -120,21 +132,7 @@ class Rewriter:
             key=lambda each: (each.loop.file.label, each.loop.start),
         )
         self.needs_sizes = any(each.may_refuse for each in self.offloads)
-        root = os.path.commonpath([each.parent for each in self.program.files])
-        for file in self.editors:
-            if not all(map(SEGMENT.fullmatch, file.path.relative_to(root).parts)) or file.path.name in (
-                HEADER,
-                SOURCE,
-            ):
-                raise failure(
-                    "bad-input",
-                    "a model cannot name this file; use letters, digits and . _ + - in its path",
-                    file.label,
-                )
-        self.places = {
-            file: Path(FOLDER, "source" if len(self.program.files) > 1 else "", file.path.relative_to(root))
-            for file in self.editors
-        }
+        self.places = places_of(self.editors)
 
     def files(self) -> dict[Path, bytes]:
         for file, editor in self.editors.items():
@@ -154,14 +152,24 @@ class Rewriter:
         for region in self.finder.regions:
             self.leave_one_thread(region)
         for offload in self.offloads:
+            self.expect(offload)
             (self.shorten if offload.loop in self.finder.time_loops else self.replace_loop)(offload)
         self.tell_sizes()
+        self.follow_renamed_headers()
         made = {self.places[file]: editor.result() for file, editor in self.editors.items()}
-        return (
-            made
-            | dict(self.forwarders())
-            | {Path(FOLDER, HEADER): self.header(), Path(FOLDER, SOURCE): self.source()}
-        )
+        records = Passages(self.program, self.places, made).records(self.offloads, residency.stretches)
+        own = {Path(FOLDER, HEADER): self.header(), Path(FOLDER, SOURCE): self.source(records)}
+        return made | dict(self.forwarders()) | own
+
+    def expect(self, offload: Offload) -> None:
+        loop, editor = offload.loop, self.editors[offload.loop.file]
+        lines = [""]
+        for fact in (each.encode().decode("latin-1") for each in offload.expectations):
+            if len(lines[-1] + fact) > _EXPECTED_WIDTH:
+                lines.append("")
+            lines[-1] += f" && {fact}"
+        if calls := [f"MDD_EXPECT({line.removeprefix(' && ')});" for line in lines if line]:
+            editor.around([loop], f"\n{editor.indent(loop)}".join(calls))
 
     def replace_loop(self, offload: Offload) -> None:
         loop, editor = offload.loop, self.editors[offload.loop.file]
@@ -280,9 +288,29 @@ class Rewriter:
                     end = declaration.file.statement_end(statement.start)
                     editor.replace(end, end, f" MDD_KNOW({variable.name});", closes=True)
 
+    def is_renamed(self, file: File) -> bool:
+        """Whether it, or a folder of it, has had to take another name."""
+        own = self.places[file].parts[2:]
+        return own != file.path.parts[-len(own) :]
+
+    def follow_renamed_headers(self) -> None:
+        for outer, name, included in dict.fromkeys(self.program.inclusions):
+            if self.is_renamed(included):
+                if not name.text:
+                    raise failure(
+                        "bad-input",
+                        "a macro names this header; use letters, digits and . _ + - in its path",
+                        included.label,
+                    )
+                path = os.fsencode(os.path.relpath(self.places[included], self.places[outer].parent))
+                self.editors[outer].replace(name.start - 1, name.end + 1, f'"{path.decode("latin-1")}"')
+
     def forwarders(self) -> Iterator[tuple[Path, bytes]]:
         """For the headers that were found through -I, in the one folder that the build searches."""
-        for outer, name, included in self.program.inclusions:
+        for outer, spelled, included in self.program.inclusions:
+            if self.is_renamed(included):
+                continue
+            name = os.fsdecode(spelled.text.encode("latin-1")) or included.path.name
             place = Path(os.path.normpath(Path(FOLDER, name)))
             is_searched = (outer.path.parent / name).resolve() != included.path or f"<{name}>" in outer.text
             if is_searched and place.is_relative_to(FOLDER) and place != self.places[included]:
@@ -298,7 +326,9 @@ class Rewriter:
             "#pragma once\n",
         ]
         parts += (f"#define {name} {value if equals else 1}" for name, equals, value in macros)
-        parts += [_RUNTIME, *(each.prototype for each in self.offloads)]
+        parts += [_RUNTIME, _EXPECTING, *(each.prototype for each in self.offloads)]
+        if any("omp_get_max_threads" in text for each in self.offloads for text in each.conditions):
+            parts.append("int omp_get_max_threads(void);")
         if self.needs_sizes and self.can_track_memory:
             parts += [
                 _TRACKING.rstrip(),
@@ -309,14 +339,17 @@ class Rewriter:
             ]
         return os.fsencode("\n".join([*parts, _KNOWING * self.needs_sizes]))
 
-    def source(self) -> bytes:
+    def source(self, records: Sequence[str]) -> bytes:
         parts = [
             "/* Each function checks what was assumed of a loop, and runs its routine. If it returns 0, the\n"
             "   loop runs on the host. Written by mdd-gpu import. */",
-            '#include <math.h>\n\n#include "mdd_routines.h"',
+            '#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n\n#include "mdd_routines.h"',
+            _OUTDATED,
         ]
         parts += (
-            f"/* {each.loop.file.path.name.replace('*/', '')}, line {each.loop.line} */\n{each.definition}"
+            f"/* {plain_name(each.loop.file.path.name)}, line {each.loop.line} */\n{each.definition}"
             for each in self.offloads
         )
+        if records:
+            parts.append("\n   ".join([_RECORDS, *records]) + "\n*/")
         return os.fsencode("\n\n".join(parts) + "\n")

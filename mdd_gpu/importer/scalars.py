@@ -8,12 +8,12 @@ from mdd_gpu.importer.clauses import Clauses, owner_of
 from mdd_gpu.importer.flow import Flow, is_live_after
 from mdd_gpu.importer.names import Names
 from mdd_gpu.importer.syntax import Node, RefusedError, Variable
-from mdd_gpu.importer.updates import comparison, conjuncts, fits, update_of
+from mdd_gpu.importer.updates import Pick, comparison, conjuncts, fits, update_of
 
 
 @dataclass(frozen=True, eq=False)
 class Reduction:
-    """With the operator "last" or "select", an iteration counts only if it runs one of the `sites`.
+    """If it has `sites`, an iteration counts only if it runs one of them.
 
     "select" keeps the variables of the iteration whose first variable is best, by `sign`. `tie` is the
     variable and the sign that decide between equals.
@@ -25,10 +25,25 @@ class Reduction:
     sign: str = ""
     tie: tuple[Variable, str] | None = None
     length: int | None = None  # of an array section
+    pick: Pick | None = None  # of a floating-point extreme, where NaN and -0 make the test's form matter
 
     @property
     def is_flagged(self) -> bool:
+        return bool(self.sites) or self.is_selection
+
+    @property
+    def is_selection(self) -> bool:
         return self.operator in ("last", "select")
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the iterations' parts have to be combined in their order."""
+        return self.is_selection or self.pick is not None
+
+    @property
+    def regroups(self) -> bool:
+        """Whether its rounding differs from the loop's."""
+        return self.operator in ("+", "*") and self.variables[0].type.leaf.kind == "float"
 
 
 @dataclass
@@ -36,6 +51,8 @@ class Scalars:
     private: list[Variable] = field(default_factory=list)
     reductions: list[Reduction] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    regrouped: list[Variable] = field(default_factory=list)  # floating-point, with no pragma that allows it
+    is_proved: bool = True  # to mean what one thread makes of the loop
 
 
 def is_protected(node: Node) -> bool:
@@ -84,7 +101,9 @@ class Classifier:
             and owner not in clauses.private | clauses.last | clauses.first | clauses.of_thread
         )
         if owner in clauses.reductions and variable.type.is_number:
-            self.found.reductions.append(Reduction(clauses.reductions[owner][0], (variable,)))
+            declared, seen = Reduction(clauses.reductions[owner][0], (variable,)), self.recognise(variable)
+            self.found.reductions.append(declared)
+            self.found.is_proved &= bool(seen and seen.operator.removeprefix("f") == declared.operator)
             return
         if variable in names.addressed and not is_declared:
             return  # it is treated as an array
@@ -115,7 +134,12 @@ class Classifier:
                     f"work out {variable.spelled} from the counter, or only add to it",
                 )
             self.found.reductions.append(reduction)
+            if reduction.regroups and clauses.depth and (is_shared or owner in clauses.of_thread):
+                self.found.is_proved = False  # the threads have no order either
+            elif reduction.regroups:
+                self.found.regrouped.append(variable)
             return
+        self.found.is_proved &= not exposed
         is_read = any(
             not (each.parent and each.parent.operator == "=" and each.parent.children[0] is each)
             for each in names.mentions[variable]
@@ -137,21 +161,28 @@ class Classifier:
     def recognise(self, variable: Variable) -> Reduction | None:
         if not variable.type.is_number:
             return None
-        mentions, operators = set(self.names.mentions[variable]), set()
-        for change in self.names.changes[variable]:
+        mentions, changes = set(self.names.mentions[variable]), self.names.changes.get(variable, [])
+        forms: set[tuple[str, Pick | None]] = set()
+        for change in changes:
             if update := update_of(change):
-                operators.add(update.operator)
+                forms.add((update.operator, update.pick))
                 mentions -= set(update.uses)
             elif (found := self.selection(variable, change)) and len(found[0].variables) == 1:
-                operators.add("min" if "<" in found[0].sign else "max")
+                forms.add((Pick(found[0].sign).operator, Pick(found[0].sign)))
                 mentions -= found[1]
             elif found and all(set(self.names.mentions[each]) <= found[1] for each in found[0].variables):
                 return found[0]
             else:
                 return self.by_another(variable, change)
-        if len({each.removeprefix("f") for each in operators}) > 1 or mentions:
+        if variable.type.kind != "float":
+            forms = {(operator.removeprefix("f"), None) for operator, _ in forms}
+        if len(forms) != 1 or mentions:
             return None
-        return Reduction(min(operators), (variable,))
+        [(operator, pick)] = forms
+        # `s = s && x` turns 7 into 1, but only if it runs.
+        is_logical = operator in ("&&", "||") and variable.type.kind != "bool"
+        needs_sites = (is_logical and not self.flow.assigns(variable)) or (pick and pick.takes_nan)
+        return Reduction(operator, (variable,), tuple(changes) if needs_sites else (), pick=pick)
 
     def by_another(self, variable: Variable, change: Node) -> Reduction | None:
         """The variable may be what breaks ties in the selection of another."""

@@ -7,7 +7,7 @@ import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,14 @@ from typing import Any
 from clang import cindex
 
 from mdd_gpu.importer import libclang
-from mdd_gpu.importer.files import File
+from mdd_gpu.importer.files import File, Piece
 from mdd_gpu.importer.pragmas import Pragma, pragmas_of
+from mdd_gpu.importer.predefined import answer_flags, asked_words, compiler_flags
 from mdd_gpu.importer.reading import Reader, Symbols
 from mdd_gpu.importer.syntax import Function, Node, Variable, root_of
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, os_failure
 from mdd_gpu.run.compiling import compiler_errors
-from mdd_gpu.run.tools import compiler_says, has_openmp, require_cxx
+from mdd_gpu.run.tools import has_openmp, require_cxx
 
 # What gcc only warns of. Its omp.h also has an attribute that clang does not know.
 _LENIENT = (
@@ -40,6 +41,7 @@ class Options:
     macros: Sequence[str] = ()
     only_annotated: bool = False
     kept_on_host: Sequence[str] = ()  # as LINE or FILE:LINE
+    regroup: bool = False  # floating-point sums and products that have no reduction clause
 
     @property
     def flags(self) -> list[str]:
@@ -50,8 +52,11 @@ class Options:
 class Program:
     files: dict[Path, File] = field(default_factory=dict)
     symbols: Symbols = field(default_factory=Symbols)
-    inclusions: list[tuple[File, str, File]] = field(default_factory=list)  # who includes what, by which name
+    inclusions: list[tuple[File, Piece, File]] = field(
+        default_factory=list
+    )  # who includes what, by which name
     pragmas: dict[File, list[Pragma]] = field(default_factory=dict)
+    macros: dict[str, list[str]] = field(default_factory=dict)  # each with all texts that it is given
 
     @cached_property
     def functions(self) -> list[Function]:
@@ -65,8 +70,22 @@ class Program:
         return self.by_body[[node, *node.ancestors()][-1]]
 
     def nodes(self) -> Iterator[Node]:
-        yield from (node for function in self.functions for node in function.nodes)
-        yield from (node for each in self.symbols.initializers for node in each.walk())
+        """With those in the lengths of types."""
+        pending = [node for each in self.symbols.initializers for node in each.walk()][::-1]
+        pending += reversed([node for function in self.functions for node in function.nodes])
+        while pending:
+            yield (node := pending.pop())
+            if node.lengths:
+                pending += (inner for each in node.lengths for inner in each.walk())
+
+    def with_macros(self, text: str) -> list[str]:
+        """A text, and those of all macros that it can come to use."""
+        texts, seen = [text], set[str]()
+        for known in texts:
+            for word in set(re.findall(r"\w+", known)) - seen:
+                seen.add(word)
+                texts += self.macros.get(word, ())
+        return texts
 
     @cached_property
     def library_calls(self) -> set[str]:
@@ -113,6 +132,10 @@ def read_program(paths: Sequence[Path], options: Options) -> Program:
     loop_macros = {name for file in program.files.values() for name in file.loop_macros}
     for file in program.files.values():
         file.loop_words |= loop_macros
+        for name, (_, text) in file.macros.items():
+            program.macros.setdefault(name, []).append(text)
+    for name, equals, text in (each.partition("=") for each in options.macros):
+        program.macros.setdefault(name, []).append(text if equals else "1")
     _link(program)
     _attach_pragmas(program)
     return program
@@ -159,16 +182,23 @@ def _compiler_errors(source: File, options: Options) -> list[Diagnostic]:
 
 def _parsed(source: File, options: Options) -> Any:
     """Without -fopenmp, under which libclang hides the loops."""
-    said = compiler_says(*["-fopenmp"] * has_openmp(), "-dM", "-E", "-v")
-    listing = said.stderr.partition("#include <...> search starts here:")[2].partition("End of search")[0]
-    flags = [
-        "-xc",
-        "-w",
-        *_LENIENT,
-        *options.flags,
-        *(f"-isystem{line.strip()}" for line in listing.strip().splitlines()),
-    ]
-    flags += (f"-D_OPENMP={version}" for version in re.findall(r"#define _OPENMP (\d+)", said.stdout))
+    flags = ["-xc", "-w", *_LENIENT, *compiler_flags(), *options.flags]
+    unit, asked = _unit(source, flags), set[str]()
+    # An answer can bring in a header that has further questions.
+    while more := asked_words(_own_directives(source, unit)) - asked:
+        asked |= more
+        unit = _unit(source, [*flags, *answer_flags(asked)])
+    return unit
+
+
+def _own_directives(source: File, unit: Any) -> list[str]:
+    names = {each.include.name for each in unit.get_includes()}
+    own = [name for name in names if not unit.get_location(name, 0).is_in_system_header]
+    files = [replace(source), *(_file(Program(), Path(name)) for name in own)]  # before anything is skipped
+    return [each.text for file in files for each in file.directives]
+
+
+def _unit(source: File, flags: Sequence[str]) -> Any:
     detailed = cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
     try:
         return cindex.Index.create().parse(
@@ -199,7 +229,8 @@ def _read_unit(program: Program, source: File, unit: Any) -> None:
             pairs.append((own[each.source.name], each.location.offset, included))
     for outer, offset, included in pairs:
         spelled = re.compile(r'["<]([^">\n]+)').match(outer.text, offset)
-        program.inclusions.append((outer, spelled[1] if spelled else included.path.name, included))
+        name = Piece(spelled.start(1), spelled[1]) if spelled else Piece(offset, "")  # else a macro gives it
+        program.inclusions.append((outer, name, included))
 
     @cache
     def file_of(handle: int) -> File | None:
@@ -247,9 +278,9 @@ def _link(program: Program) -> None:
 
 
 def _attach_pragmas(program: Program) -> None:
-    macros = {name: text for file in program.files.values() for name, (_, text) in file.macros.items()}
+    words = {name: set(re.findall(r"\w+", " ".join(texts))) for name, texts in program.macros.items()}
     hiding = {"_Pragma"}
-    while more := {name for name, text in macros.items() if hiding & set(re.findall(r"\w+", text))} - hiding:
+    while more := {name for name in words if hiding & words[name]} - hiding:
         hiding |= more
     program.pragmas = {file: pragmas_of(file, hiding) for file in program.files.values()}
     statements: dict[tuple[File, int], Node] = {}
@@ -269,3 +300,17 @@ def _attach_pragmas(program: Program) -> None:
             )
             if found and not pragma.stands_alone:
                 found.pragmas += (pragma,)
+            _note_reads(program, file, pragma)
+
+
+def _note_reads(program: Program, file: File, pragma: Pragma) -> None:
+    """By name, in the function where it stands."""
+    texts = list(pragma.expressions)
+    if pragma.has("unknown"):
+        end = file.tokens[file.after_brackets(file.token_index(pragma.start) + 1) - 1].end
+        texts = [file.text[pragma.start : end]]
+    words = set(re.findall(r"\w+", " ".join(program.with_macros(" ".join(texts)))))
+    earlier = [each for each in program.functions if each.body.file is file and each.start < pragma.start]
+    if words and earlier:
+        for variable in max(earlier, key=lambda each: each.start).variables:
+            variable.is_read_aside |= variable.name in words

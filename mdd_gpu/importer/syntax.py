@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -73,6 +73,8 @@ class Variable:
     declared_at: dict[File, int] = field(default_factory=dict)  # of a global, in each source file
     is_addressed: bool = False
     is_changed: bool = False  # anywhere, apart from its initialiser
+    is_ever_unsized: bool = False  # as in `extern double a[];`
+    is_read_aside: bool = False  # by the length in a type, an OpenMP clause or an attribute
     constant: int | float | None = None  # if it is const, and its initialiser is known
     derived: dict[str, Variable] = field(default_factory=dict)
 
@@ -123,6 +125,7 @@ class Node:
     converted: CType | None = None  # the type that its place converts it to
     parent: Node | None = None
     pragmas: tuple[Pragma, ...] = ()
+    lengths: Sequence[Node] = ()  # that are worked out for the types that it spells; they have no parent
 
     def walk(self) -> Iterator[Node]:
         pending = [self]
@@ -275,3 +278,7 @@ class RefusedError(Exception):
     ) -> None:
         super().__init__(f"{reason} (line {node.line})" if node else reason)
         self.advice, self.is_race = advice, is_race
+
+
+class PassedOverError(RefusedError):
+    """The loop stays on the host for another reason than its iterations."""

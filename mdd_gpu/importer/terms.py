@@ -223,7 +223,7 @@ def operation(kind: str, *operands: Term, condition: Condition | None = None) ->
         return Term.of(quotient if kind == "/" else a - b * quotient)
     if (kind == "choice" and operands[0] == operands[1]) or (kind == "/" and b == 1):
         return operands[0]
-    if kind == "unsigned" and all(factor > 0 for _, factor in operands[0].parts):
+    if kind == "unsigned" and a is not None and a >= 0:
         return operands[0]
     return Term.of(Atom(kind, operands=operands, condition=condition))
 

@@ -10,11 +10,12 @@ from collections.abc import Mapping, Sequence
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.importer.definitions import Definitions
+from mdd_gpu.importer.expectations import expectations
 from mdd_gpu.importer.extents import count_of
 from mdd_gpu.importer.glue import Glue
 from mdd_gpu.importer.grids import Axis
-from mdd_gpu.importer.heads import Head, read_head
-from mdd_gpu.importer.host_values import host_value
+from mdd_gpu.importer.heads import Head
+from mdd_gpu.importer.host_values import host_head, host_value
 from mdd_gpu.importer.kernels import KernelMaker, is_overwritten
 from mdd_gpu.importer.names import Names
 from mdd_gpu.importer.offloads import Offload
@@ -31,7 +32,10 @@ def _bare(node: Node) -> Node:
 
 
 def _swapped(names: Names, statements: Sequence[Node]) -> _Pairs | None:
-    """What statements do that only exchange pointers."""
+    """What statements do that only exchange pairs of pointers.
+
+    Any other pointer that they set gets its value anew in each step, and so from the last step alone.
+    """
     held: dict[Variable, Variable] = {}
     for node in (
         each
@@ -51,11 +55,15 @@ def _swapped(names: Names, statements: Sequence[Node]) -> _Pairs | None:
         if not (target and source and target.type.kind == "pointer"):
             return None
         held[target] = held.get(source, source)
-    return {
+    pairs = {
         source: target
         for target, source in held.items()
         if held.get(source) is target and source is not target
     }
+    for target, source in held.items():
+        if target not in pairs and (target.may_be_aliased or (source in held and source not in pairs)):
+            return None
+    return pairs
 
 
 class _TimeLoop:
@@ -74,9 +82,7 @@ class _TimeLoop:
 
     def read_head(self) -> Head:
         names = self.names
-        head = read_head(
-            names, self.loop, lambda node, counter, standing: host_value(names, node, {counter: standing})
-        )
+        head = host_head(names, self.loop)
         if (
             not all(each.is_invariant for each in head.counter.operands)
             or head.step.constant is None
@@ -131,10 +137,11 @@ class _TimeLoop:
         for node in rest:
             if node.kind == "call" and node.name == "memcpy" and not node.function:
                 old, new = (self.names.of(_bare(each)) for each in node.children[:2])
-                size = host_value(self.names, node.children[2], {})
+                size = host_value(self.names, node.children[2], {}, self.needs)
                 if not (
                     old
                     and new
+                    and new not in pairs
                     and size.is_invariant
                     and all(each.kind == "array" for each in new.type.layers[1:-1])
                 ):
@@ -232,8 +239,9 @@ class _TimeLoop:
         work += ["mdd_release();", f"return {'mdd_differs ? 0 : ' * is_checked}{done};"]
         prototype, definition, arguments = glue.function(f"mdd_{name}", "long long", before, entries, work)
         self.names.check_reach(list(glue.taken))
+        facts = [each for each in expectations(self.names, ()) if each not in self.step.expectations]
         return Offload(
-            self.loop, nest, grid, routines, list(definitions.used), prototype, definition, arguments
+            self.loop, nest, grid, routines, list(definitions.used), prototype, definition, arguments, facts
         )
 
 

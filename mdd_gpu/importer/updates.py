@@ -4,11 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mdd_gpu.importer.syntax import CType, Node
 
 _FLIPPED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _EXTREMES = {"fmin": "fmin", "fminf": "fmin", "fmax": "fmax", "fmaxf": "fmax"}
+
+
+class Pick(NamedTuple):
+    """`value SIGN target ? value : target`, or with the two results exchanged."""
+
+    sign: str
+    takes_nan: bool = False  # as the exchanged form does; the value after a NaN then replaces it
+
+    @property
+    def operator(self) -> str:
+        return "min" if ("<" in self.sign) != self.takes_nan else "max"
+
+    def spelled(self, target: str, value: str) -> str:
+        results = f"{target} : {value}" if self.takes_nan else f"{value} : {target}"
+        return f"{value} {self.sign} {target} ? {results}"
 
 
 @dataclass(frozen=True)
@@ -18,6 +34,7 @@ class Update:
     operator: str  # one of OpenMP's, or fmin or fmax
     operands: tuple[tuple[int, Node | None], ...]  # each with its sign; None stands for 1
     uses: tuple[Node, ...]  # of the target, in the statement
+    pick: Pick | None = None  # of a conditional extreme
 
 
 def update_of(node: Node) -> Update | None:
@@ -34,7 +51,7 @@ def update_of(node: Node) -> Update | None:
     if node.operator != "=":
         found = node.operator[:-1].replace("-", "+"), [(-1 if node.operator == "-=" else 1, value)], [target]
     elif chosen := _extreme(target, value):
-        return Update(node, target, chosen[0], ((1, chosen[1]),), (target, *chosen[2]))
+        return Update(node, target, chosen[0].operator, ((1, chosen[1]),), (target, *chosen[2]), chosen[0])
     else:
         operator = (
             _EXTREMES.get(value.name, "")
@@ -55,7 +72,10 @@ def update_of(node: Node) -> Update | None:
         and not is_logical
         and any(each.type.kind == "float" for _, each in operands)
     )
-    if truncates or (is_logical and any(each.has_effects() for _, each in operands)):
+    narrows = is_extreme and any(
+        each.type.size < target.type.size for each in uses[-1].ancestors() if each.name in _EXTREMES
+    )
+    if truncates or narrows or (is_logical and any(each.has_effects() for _, each in operands)):
         return None
     if (
         target.type.kind == "bool"
@@ -97,7 +117,7 @@ def comparison(test: Node, is_target: Callable[[Node], bool]) -> tuple[str, Node
     return (_FLIPPED[test.operator], right, left) if is_target(left) else None
 
 
-def _extreme(target: Node, value: Node) -> tuple[str, Node, list[Node]] | None:
+def _extreme(target: Node, value: Node) -> tuple[Pick, Node, list[Node]] | None:
     """`value` picks the lesser or the greater of the target and something else."""
     if value.kind == "call" and value.function and len(value.children) == 2:
         function, own = value.function, [each.equals(target) for each in value.children]
@@ -131,13 +151,13 @@ def _selection(statements: list[Node]) -> tuple[Node, Node, Node] | None:
 
 def _picked(
     test: Node, first: Node, second: Node, is_target: Callable[[Node], bool]
-) -> tuple[str, Node, list[Node]] | None:
+) -> tuple[Pick, Node, list[Node]] | None:
     if not (found := comparison(test, is_target)) or found[1].has_effects():
         return None
     sign, value, use = found
-    for taken, kept, is_less in ((first, second, "<" in sign), (second, first, ">" in sign)):
+    for taken, kept, takes_nan in ((first, second, False), (second, first, True)):
         if taken.equals(value) and is_target(kept):
-            return "min" if is_less else "max", value, [use, kept]
+            return Pick(sign, takes_nan), value, [use, kept]
     return None
 
 

@@ -15,6 +15,11 @@ def openmp_flags(project: Project) -> list[str]:
     return ["-fopenmp"] if project.model.program_uses_openmp and tools.has_openmp() else []
 
 
+def nvcc_flags(project: Project) -> list[str]:
+    """Kernels round each product, as the loops that they stand for did."""
+    return ["--fmad=false"] if project.model.program_sources and not project.model.fast_math else []
+
+
 def program_jobs(project: Project, folder: Path) -> list[Job]:
     """They are never watched: the program's own memory is no business of the sanitizer's."""
     includes = (f"-I{each}" for each in (".", *project.model.program_folders))

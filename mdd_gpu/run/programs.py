@@ -15,7 +15,7 @@ from mdd_gpu.generate import Project
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
 from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.run import oclgrind, probes, tools
-from mdd_gpu.run.c_programs import openmp_flags, program_jobs
+from mdd_gpu.run.c_programs import nvcc_flags, openmp_flags, program_jobs
 from mdd_gpu.run.cache import cached
 from mdd_gpu.run.compiling import LINE_TABLES, Job, build, joined, with_includes
 from mdd_gpu.run.emulator_builds import Unit, Watch, build_emulated, runtime_jobs
@@ -130,6 +130,7 @@ def _build_for_gpu(project: Project, gpu: tools.Gpu, folder: Path, watch: Watch,
     optional = [
         f"-Xcompiler={','.join((*LINE_TABLES, *LIBRARY_FLAGS))}",
         *["--use_fast_math"] * project.model.fast_math,
+        *nvcc_flags(project),
     ]
     probe = [probes.TIMING_HEADER] * watch.profile
     optional += (f"--pre-include={header}" for header in probe)

@@ -114,6 +114,34 @@ def test_an_edited_file_is_replaced_only_by_force(project, capsys):
     assert main(["check", "out/smooth.mddgpu"]) == 0
 
 
+def test_force_keeps_a_copy_of_each_file_that_it_replaces(project, capsys):
+    host = project / "out/host/source/src/field.c"
+    assert main(["import", *WORDS, "-o", "out"]) == 0
+    for edit in ("first", "second"):
+        host.write_text(edit)
+        assert main(["import", *WORDS, "-o", "out", "--force"]) == 0
+    kept = {path.name: path.read_text() for path in project.rglob("*.bak")}
+    assert kept == {"field.c.bak": "first", "field.c.2.bak": "second"}
+    assert "as field.c.2.bak" in capsys.readouterr().err
+
+
+def test_files_with_any_names_are_imported(project, capfd):
+    (project / "old (2)").mkdir()
+    (project / "old (2)/it's.h").write_text('#include "size.h"\n')
+    (project / "old (2)/size.h").write_text("enum { N = 9 };\n")
+    (project / "my prog _1_.c").write_text("int a[9];\n")
+    (project / "my prog (1).c").write_text(
+        """#include <stdio.h>
+#include "old (2)/it's.h"
+extern int a[];
+int main(void) { for (int i = 0; i < N; i++) a[i] = i * i; printf("%s %d", __FILE__, a[8]); }"""
+    )
+    assert main(["import", "my prog (1).c", "my prog _1_.c", "-o", "out"]) == 0
+    assert "1 of 1 loops" in capfd.readouterr().out
+    assert main(["run", "out/my prog (1).mddgpu", "--target", "cpu"]) == 0
+    assert capfd.readouterr().out == "my prog (1).c 64"
+
+
 def test_not_even_force_replaces_an_original(project, capsys):
     (project / "host").mkdir()
     (project / "host/own.c").write_text("int main(void) {}")

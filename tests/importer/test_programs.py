@@ -9,6 +9,7 @@ from mdd_gpu.importer.importing import import_program
 from mdd_gpu.importer.sources import Options
 from support.importing import PROGRAMS, Ported
 from support.random_loops import random_program
+from support.random_pitfalls import KINDS, pitfall_program
 from support.tools import slow
 
 EXPECTED = json.loads((PROGRAMS / "expected.json").read_text())
@@ -27,7 +28,7 @@ RESIDENT = ["plate_heat"]
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_verdicts(name):
-    loops = import_program([PROGRAMS / name], Options()).loops
+    loops = import_program([PROGRAMS / name], Options(regroup=True)).loops
     verdicts = {each.line: each.verdict for each in loops}
     allowed = {"host": {"host", "serial"}, "offload": {"kernel", "stencil"}, "stencil": {"stencil"}}
     assert [
@@ -47,7 +48,7 @@ def test_verdicts_that_comments_give(path):
     }
     found = {
         each.line: "time" if each.verdict == "host" and each.routine else each.verdict
-        for each in reversed(import_program([path], Options()).loops)
+        for each in reversed(import_program([path], Options(regroup=True)).loops)
     }
     assert {line: found[line] for line in wanted} == wanted
 
@@ -79,7 +80,7 @@ def assert_prints_the_same(found, wanted, tolerance):
     indirect=["any_target"],
 )
 def test_they_print_what_the_originals_print(tmp_path, any_target, paths):
-    program = Ported(as_one_program(paths, tmp_path), tmp_path, any_target)
+    program = Ported(as_one_program(paths, tmp_path), tmp_path, any_target, regroup=True)
     for path in paths:
         found, wanted, result = program.run(path.stem)
         assert wanted
@@ -101,3 +102,18 @@ def test_random_loops_print_what_gcc_makes_of_them_and_never_race(tmp_path):
     assert {each.code for each in result.findings} == {"on-host"}
     assert {each.verdict for each in program.imported.loops} == {"kernel", "stencil", "serial", "host"}
     assert result.statistics["launches"] > 100
+
+
+@pytest.mark.parametrize(
+    ("any_target", "seeds"),
+    [("cuda", range(8)), *slow(("cuda", range(8, 40)), ("cpu", range(20)), ("opencl", range(8)))],
+    indirect=["any_target"],
+)
+def test_random_pitfalls_print_what_gcc_makes_of_them_and_never_race(tmp_path, any_target, seeds):
+    (tmp_path / "pitfalls.c").write_text(pitfall_program(seeds))
+    program = Ported([tmp_path / "pitfalls.c"], tmp_path, any_target, sanitize=any_target == "cuda")
+    found, wanted, result = program.run()
+    assert found.splitlines() == wanted.splitlines()
+    assert {each.code for each in result.findings} <= {"on-host"}
+    on_device = {each.routine.partition("_case")[0] for each in program.imported.loops}
+    assert on_device >= set(KINDS)

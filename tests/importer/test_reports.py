@@ -71,9 +71,50 @@ def test_a_wrong_pragma_gets_a_warning(tmp_path, pragma, body, code, words):
     [("i = 10; i < 5; i++", True), ("i = 4; i >= 5; i--", True), ("i = 4; i < 5; i++", False)],
 )
 def test_a_loop_that_never_runs_is_said_to_have_no_iterations(tmp_path, head, is_empty):
-    loop, _ = first_loop(tmp_path, f"for (int {head}) s += x[i];")
+    loop, _ = first_loop(tmp_path, f"for (int {head}) count += at[i];")
     assert loop.verdict == ("host" if is_empty else "kernel")
     assert ("no iterations" in loop.reason) == is_empty
+
+
+@pytest.mark.parametrize("update", ["s += x[i];", "s = s * x[i];", "{ *p -= x[i]; at[i] = 1; }"])
+def test_a_floating_point_sum_keeps_its_order_unless_it_may_be_regrouped(tmp_path, update):
+    text = f"for (int i = 0; i < n; i++) {update}"
+    loop, _ = first_loop(tmp_path, text)
+    assert (loop.verdict, loop.advice) == ("host", ["--regroup would put it on the device, n in parallel"])
+    assert "1 more could with --regroup" in report.summary([loop])
+    assert first_loop(tmp_path, text, regroup=True)[0].verdict == "kernel"
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("#pragma omp parallel for reduction(+:s)\nfor (int i = 0; i < n; i++) s += x[i];", "kernel"),
+        ("for (int i = 0; i < n; i++) s += (long double)x[i] + at[i];", "host"),
+        (
+            "for (int i = 0; i < 99; i++) { s = 0; for (int j = 0; j < n; j++) s += a[i][j]; x[i] = s; }",
+            "kernel",
+        ),
+    ],
+)
+def test_regrouping_is_offered_only_where_it_helps(tmp_path, text, verdict):
+    loop, _ = first_loop(tmp_path, text)
+    assert loop.verdict == verdict
+    assert "--regroup" not in report.summary([loop])
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("fesetround(FE_UPWARD); for (int i = 0; i < n; i++) x[i] /= 3;", "the program calls fesetround"),
+        ("for (int i = 0; i < n; i++) x[i] = log(x[i]); count = errno;", "errno, which log may set"),
+        ("#pragma omp parallel for num_threads(next())\nfor (int i = 0; i < n; i++) x[i] = 1;", "a clause"),
+    ],
+)
+def test_a_loop_with_an_effect_that_a_device_lacks_stays_on_the_host(tmp_path, text, reason):
+    headers = "".join(f"#include <{name}.h>\n" for name in ("errno", "fenv", "math"))
+    [loop] = imported(tmp_path, f"{headers}{START}{text}\n}}").loops
+    assert loop.verdict == "host"
+    assert reason in loop.reason
 
 
 def test_a_small_loop_that_walks_across_rows_is_offloaded_with_advice(tmp_path):

@@ -22,10 +22,11 @@ def imported(folder, text, **options):
 class Ported:
     """Built once, for any number of runs."""
 
-    def __init__(self, sources, folder, target, *, sanitize=False):
-        self.folder, self.imported = folder, import_program(sources, Options())
+    def __init__(self, sources, folder, target, *, sanitize=False, regroup=False):
+        self.folder, self.imported = folder, import_program(sources, Options(regroup=regroup))
         shell("gcc", "-O1", "-fopenmp", "-w", *sources, "-o", folder / "original", "-lm")
-        document = load(write(self.imported, folder / "model"))
+        write(self.imported, folder / "model")
+        document = load(folder / "model" / self.imported.model)
         request = Request(target, "emulator", watch=Watch(sanitize))
         self.built = build_model(document, check(document).require_ok(), request, folder / "source")
 

@@ -1,0 +1,139 @@
+"""Checks that an imported program's calls still fit the routines, which take their arguments by position.
+
+In `mdd_loops.c` a comment before each argument says what it is for, as in `/* a: float64 */`. Calls of
+format 1 have none. Their order is still to be seen in the model, in that of the bindings and arguments.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.checks.program import HostSource
+from mdd_gpu.checks.report import Report
+from mdd_gpu.model.tree import find_all
+
+SOURCE, PREFIX = "mdd_loops.c", "mdd_run_"
+_COMMENT = r"//[^\n]*|/\*.*?\*/"
+_CALL = re.compile(rf'{_COMMENT}|"(?:\\.|[^"\\])*"|\b{PREFIX}(\w+)\s*\(', re.DOTALL)
+_PIECE = re.compile(rf"{_COMMENT}|.", re.DOTALL)
+_LABEL = re.compile(r"\s*/\*\s*(\w+:.*?)\*/", re.DOTALL)
+_STRUCT = re.compile(r"\bstruct\s*\w*\s*\{([^{}]*)\}")
+_RIM_ORDER = [f"{word}{axis}" for axis in "zyx" for word in ("n", "first_", "last_")]
+
+_Given = mm.Buffer | mm.Parameter
+
+
+def labels_of(routine: mm.Routine, structs: Sequence[mm.Struct]) -> list[str]:
+    """For each argument, its name and how it lies in memory."""
+    return [f"{each.name}: {_layout(each.type, structs)}" for each in _interface(routine)]
+
+
+def _interface(routine: mm.Routine) -> list[_Given]:
+    return [*(each for each in routine.buffers if each.role is not mm.Role.TEMPORARY), *routine.parameters]
+
+
+def _layout(name: str, structs: Sequence[mm.Struct]) -> str:
+    struct = next((each for each in structs if each.name == name.strip()), None)
+    if struct is None:
+        return name.strip()
+    others, fields = [each for each in structs if each is not struct], []
+    for field in struct.fields:
+        shape = f"[{field.shape.strip()}]" if field.shape.strip() else ""
+        fields.append(f"{field.name}: {_layout(field.type, others)}{shape}")
+    return "{" + ", ".join(fields) + "}"
+
+
+def check_imported_calls(report: Report, files: Sequence[HostSource]) -> None:
+    application = report.document.application
+    routines = {each.name: each for each in application.routines}
+    for source in (each for each in files if PurePosixPath(each.name).name == SOURCE):
+        for name, line, arguments in _calls(source.content().decode(errors="replace")):
+            place = f"{source.name}:{line}"
+            if name not in routines:
+                message = (
+                    f"{place} calls the routine '{name}', which the model no longer has; "
+                    f"give it that name again, or change {PREFIX}{name} there"
+                )
+                report.add(application, "program-call", message, feature="programSources")
+            elif problem := _problem(routines[name], arguments, list(application.structs), files):
+                report.add(routines[name], "program-call", f"{place} {problem}")
+
+
+def _calls(text: str) -> Iterator[tuple[str, int, list[str]]]:
+    """Each routine's name, the line, and the arguments with their comments."""
+    for call in (each for each in _CALL.finditer(text) if each[1]):
+        arguments, depth = [""], 0
+        for piece in (each[0] for each in _PIECE.finditer(text, call.end())):
+            depth += (piece in "([{") - (piece in ")]}")
+            if depth < 0:
+                break
+            if piece == "," and not depth:
+                arguments.append("")
+            else:
+                arguments[-1] += piece
+        yield call[1], text.count("\n", 0, call.start()) + 1, [each for each in arguments if each.strip()]
+
+
+def _problem(
+    routine: mm.Routine, arguments: Sequence[str], structs: Sequence[mm.Struct], files: Sequence[HostSource]
+) -> str:
+    wanted, remedy = labels_of(routine, structs), "undo that change, or make it in the call too"
+    if len(arguments) != len(wanted):
+        return f"passes {len(arguments)} arguments, but it takes {len(wanted)}; {remedy}"
+    labels = [found[1].strip() if (found := _LABEL.match(each)) else None for each in arguments]
+    for number, (label, own) in enumerate(zip(labels, wanted, strict=True), 1):
+        if label and "".join(label.split()) != "".join(own.split()):
+            return (
+                f"passes '{label}' as argument {number}, where it takes '{own}'; {remedy}, with the comment"
+            )
+    remedy = "undo that change, or see that the call fits and put a comment before each argument"
+    interface, is_rims = _interface(routine), any("&mdd_differs" in each for each in arguments)
+    for label, own, element, former in zip(
+        labels, wanted, interface, _first_order(routine, is_rims), strict=True
+    ):
+        if label is None and former is not element:
+            return (
+                f"passes '{former.name}' where it now takes '{element.name}'; {remedy}, such as /* {own} */"
+            )
+        if label is None and (struct := _reordered_struct(element.type, structs, files)):
+            return f"passes a '{struct}' with its fields in another order; {remedy}, such as /* {own} */"
+    return ""
+
+
+def _first_order(routine: mm.Routine, is_rims: bool) -> list[_Given]:
+    """The interface as an import of format 1 has it. What was added since stays where it is."""
+    launches = find_all(routine, mm.Launch)
+    bound = [each.buffer for launch in launches for each in launch.bindings if each.buffer]
+    texts = [each.shape for each in bound[:1] if not isinstance(launches[0].kernel, mm.CustomKernel)]
+    texts += (each.value for launch in launches for each in launch.arguments)
+    texts += (each.shape for each in bound)
+    texts += (each.count for each in find_all(routine, mm.Loop))
+    parameters = {each.name: each for each in routine.parameters}
+    names = _RIM_ORDER if is_rims else re.findall(r"\w+", " ".join(texts))
+    interface = _interface(routine)
+    seen: list[_Given] = [*bound, *(parameters[name] for name in names if name in parameters)]
+    known = iter(dict.fromkeys(each for each in seen if each in interface))
+    return [next(known) if each in seen else each for each in interface]
+
+
+def _reordered_struct(name: str, structs: Sequence[mm.Struct], files: Sequence[HostSource]) -> str:
+    """The name of one in this type that the C files declare, but only with another order of its fields."""
+    struct = next((each for each in structs if each.name == name.strip()), None)
+    if struct is None:
+        return ""
+    own, orders = [each.name for each in struct.fields], []
+    for file in files:
+        text = re.sub(_COMMENT, " ", file.content().decode(errors="replace"), flags=re.DOTALL)
+        for members in _STRUCT.findall(text):
+            declared = re.findall(r"(\w+)\s*(?:\[[^]]*\]\s*)*[,;]", members)
+            if len(declared) == len(own):
+                orders.append(declared)
+    most = max((len(set(each) & set(own)) for each in orders), default=0)
+    likeliest = [each for each in orders if len(set(each) & set(own)) == most]
+    if most and not any(sum(map(str.__eq__, each, own)) == most for each in likeliest):
+        return struct.name
+    others = [each for each in structs if each is not struct]
+    return next(filter(None, (_reordered_struct(each.type, others, files) for each in struct.fields)), "")
