@@ -12,9 +12,10 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.model import layout
 from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.examples import blank_application, example_path
-from mdd_gpu.model.files import write_atomically
+from mdd_gpu.model.files import backup_path, make_folder, write_atomically
 from mdd_gpu.model.layout import Places
 from mdd_gpu.model.loading import SUFFIX, load, loads, read_bytes
+from mdd_gpu.ui.companions import missing_companions
 from mdd_gpu.ui.panels.widgets import Banner, message_box
 from mdd_gpu.ui.recovery import Draft, Recovery, find_abandoned
 from mdd_gpu.ui.session import Session
@@ -166,6 +167,8 @@ class Filing(QObject):
             session.edit("Name the model", lambda edit: edit.set(session.application, "name", path.stem))
         snapshot, beside = session.snapshot(), layout.layout_path(path)
         try:
+            if not self._take_files_along(path):
+                return False
             write_atomically(path, snapshot.content)
             session.path = path
             self._take_file(path, _digest(snapshot.content))
@@ -186,6 +189,23 @@ class Filing(QObject):
             self.banner.hide()
         self.said.emit(f"Saved {path}")
         self.saved.emit()
+        return True
+
+    def _take_files_along(self, path: Path) -> bool:
+        session = self.session
+        if session.path is None or session.path == path:
+            return True
+        origins = missing_companions(session.application, session.path, path)
+        if others := [each for each in origins if each.exists()]:
+            listed = "\n".join(str(each.relative_to(path.parent)) for each in others)
+            question = f"Replace these files with the model's own, and keep each as .bak?\n\n{listed}"
+            if message_box(self.window, question, _Button.Save | _Button.Cancel) != _Button.Save:
+                return False
+        for other in others:
+            write_atomically(backup_path(other), other)
+        for place, origin in origins.items():
+            make_folder(place.parent)
+            write_atomically(place, origin)
         return True
 
     def autosave(self) -> None:

@@ -26,7 +26,8 @@ class ImportDialog(QDialog):
         self.folder = QLineEdit(f"{files[0].stem}_gpu")
         self.flags = QLineEdit(placeholderText="-I include -D N=1000")
         self.only_annotated = QCheckBox("Only loops that have a pragma")
-        self.force = QCheckBox("Replace the files of an earlier import")
+        self.regroup = QCheckBox("Regroup floating-point sums and products, which changes their rounding")
+        self.force = QCheckBox("Replace the files of an earlier import, and keep each as .bak")
         self.status = text_label(wrap=True)
         self.buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
         self.buttons.button(_Button.Ok).setText("Import")
@@ -36,7 +37,7 @@ class ImportDialog(QDialog):
         form.addRow("Flags", self.flags)
         self.folder.setAccessibleName("Write to")
         hint = text_label(f"Paths start from {files[0].parent}", faint=True, wrap=True)
-        parts = (form, hint, self.only_annotated, self.force, self.status, None, self.buttons)
+        parts = (form, hint, self.only_annotated, self.regroup, self.force, self.status, None, self.buttons)
         self.setLayout(column(*parts, margin=12))
         self.resize(620, 300)
         self.process = QProcess(self)
@@ -63,7 +64,8 @@ class ImportDialog(QDialog):
         except (RuntimeError, ValueError) as error:
             self._fail(str(error))
             return
-        words += ["--only-annotated"] * self.only_annotated.isChecked() + ["--force"] * self.force.isChecked()
+        boxes = {"--only-annotated": self.only_annotated, "--regroup": self.regroup, "--force": self.force}
+        words += (option for option, box in boxes.items() if box.isChecked())
         self.status.setText("Importing…")
         self.buttons.button(_Button.Ok).setEnabled(False)
         self.process.start(sys.executable, ["-P", "-m", "mdd_gpu", "import", *words])

@@ -1,4 +1,6 @@
-from PySide6.QtWidgets import QDialogButtonBox
+from PySide6.QtWidgets import QDialogButtonBox, QMessageBox
+
+from mdd_gpu.cli import main
 
 PROGRAM = """#include <stdio.h>
 int main(int count, char **words) {
@@ -41,3 +43,36 @@ def test_a_program_is_imported_reported_and_run(user, tmp_path):
 
     user.open("saxpy")
     assert not panel.isVisible()
+
+
+def test_sums_are_regrouped_on_request(user, tmp_path):
+    source = tmp_path / "sums.c"
+    source.write_text(PROGRAM.replace("int squares", "double squares").replace("N", "4"))
+    user.window.porting.start([source])
+    dialog = user.window.porting.dialog
+    dialog.regroup.setChecked(True)
+    user.push(dialog.buttons.button(QDialogButtonBox.StandardButton.Ok))
+    user.wait_for(lambda: user.window.has_model)
+    assert user.window.report.list.item(2).text().startswith("sums.c:6: kernel")
+
+
+def test_save_as_takes_the_host_files_and_the_report_along(user, tmp_path):
+    (tmp_path / "sums.c").write_text(PROGRAM)
+    assert main(["import", str(tmp_path / "sums.c"), "-DN=4", "-o", str(tmp_path / "old")]) == 0
+    filing, new = user.window.filing, tmp_path / "new"
+    (new / "host").mkdir(parents=True)
+    (new / "host/sums.c").write_text("another program")
+    filing.open(tmp_path / "old/sums.mddgpu")
+
+    asked = user.answering(QMessageBox.StandardButton.Cancel)
+    assert not filing.save_as(new / "copy.mddgpu")
+    assert "host/sums.c" in asked[0]
+    assert [each.name for each in new.rglob("*.*")] == ["sums.c"]
+
+    user.answering(QMessageBox.StandardButton.Save)
+    assert filing.save_as(new / "copy.mddgpu")
+    assert (new / "host/sums.c.bak").read_text() == "another program"
+    for name in ("sums.c", "mdd_loops.c", "mdd_loops.h"):
+        assert (new / "host" / name).read_bytes() == (tmp_path / "old/host" / name).read_bytes()
+    assert (new / "copy.report.json").read_bytes() == (tmp_path / "old/sums.report.json").read_bytes()
+    assert user.problems() == []
