@@ -152,7 +152,7 @@ void time_pipeline(long long length) {
         });
     };
     for_each_item("upload", [&] { x.start_upload(pinned, pinned.bytes()); });
-    for_each_item("compute", [&] { launch_square(x, z, length); });
+    for_each_item("compute", [&] { launch_stamp(x, z, length, 0); });
     for_each_item("download", [&] { z.start_download(pinned, pinned.bytes()); });
     for (const int in_flight : {5, 1}) {
         const char *const name = in_flight > 1 ? "pipeline" : "one_stream";

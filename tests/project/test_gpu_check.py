@@ -127,7 +127,7 @@ def test_only_error_codes_that_are_left_open_may_differ():
 
 def test_its_own_models_match_their_references():
     run = Runner(merged({name: load(cases.model_path(name)).application for name in OWN_MODELS}))
-    for name in set(OWN_MODELS) - {"partial_write"}:
+    for name in OWN_MODELS:
         assert check(load(cases.model_path(name))).diagnostics == (), name
         for case in cases.CASES[name]():
             outcome = run(f"{name}_first", **case.settings, **case.inputs)
@@ -149,6 +149,12 @@ def test_the_wide_cases_take_the_wide_path(machine, name):
         run_case(machine, Command(command.words, command.environment), case)
 
 
+def test_the_stages_of_the_timed_pipeline_can_overlap():
+    routines = generate(load(ROOT / "benchmarks/gpu/speed.mddgpu")).files["routines.cu"].decode()
+    stages = re.findall(r"pipeline\.add\(.*mdd::Work::(\w+)", routines)
+    assert stages == ["host", "upload", "kernels", "download", "host"]
+
+
 def test_the_rivals_give_every_figure():
     environment = {**os.environ, "PYTHONPATH": str(STAND_INS / "cupy_on_numpy")}
     lines = shell(
@@ -166,7 +172,9 @@ def test_each_aim_gets_a_line_and_a_wrong_kernel_fails(machine, tmp_path, monkey
     machine.bundle = shutil.copytree(machine.bundle, tmp_path / "bundle")
     model = machine.bundle / "speed/speed.mddgpu"
     text = model.read_text().replace("2 * x + y", "x + 2 * y").replace("6.0f", "6.01f")
-    model.write_text(text.replace("x += 1", "x += 2").replace("s * s", "s * s + 1"))
+    model.write_text(
+        text.replace("x += 1", "x += 2").replace("s * s;", "s * s + 1;").replace("* number)", ")")
+    )
     with pytest.raises(CheckError) as caught:
         speed.measure(machine, speed.build(machine))
     wrong = set(re.findall(r"wrong (\w+)", str(caught.value)))
