@@ -10,7 +10,7 @@ from mdd_gpu.checks.accesses import solving, terms
 from mdd_gpu.checks.accesses.scenes import Scene
 from mdd_gpu.checks.accesses.subscripts import as_strided, subscripts_of
 from mdd_gpu.checks.accesses.terms import ONE, ZERO, Atom, Condition, Term, Test, both, either
-from mdd_gpu.checks.accesses.values import Access, Array, Trace
+from mdd_gpu.checks.accesses.values import Access, Array
 from mdd_gpu.model.types import Record, Type
 
 # The scalars of a type: the members that lead to each, and how many there are of it.
@@ -29,17 +29,20 @@ def leaves_of(of: Type) -> Leaves:
     return tuple(found)
 
 
-def is_overwritten(scene: Scene, trace: Trace, array: Array, leaves: Leaves) -> bool:
-    writes = list(_fresh_writes(trace, array))
+def is_overwritten(
+    scene: Scene, accesses: Sequence[Access], fails: Condition, array: Array, leaves: Leaves
+) -> bool:
+    """Where the body `fails`, nothing needs to be written."""
+    writes = list(_fresh_writes(accesses, array))
     try:
-        return all(_is_covered(scene, trace, array, writes, *leaf) for leaf in leaves)
+        return all(_is_covered(scene, fails, array, writes, *leaf) for leaf in leaves)
     except terms.NotAffineError:
         return False
 
 
-def _fresh_writes(trace: Trace, array: Array) -> Iterator[Access]:
+def _fresh_writes(accesses: Sequence[Access], array: Array) -> Iterator[Access]:
     """Those that come before anything that may see an old value, and share no loop with it."""
-    own = [access for access in trace.accesses if access.place.array == array]
+    own = [access for access in accesses if access.place.array == array]
     end = next((number for number, access in enumerate(own) if access.sees_old), len(own))
     loops = set(own[end].counters) if end < len(own) else set()
     for access in own[:end]:
@@ -68,7 +71,12 @@ def _given(condition: Condition, fact: Test) -> Condition:
 
 
 def _is_covered(
-    scene: Scene, trace: Trace, array: Array, writes: Sequence[Access], members: tuple[str, ...], count: int
+    scene: Scene,
+    fails: Condition,
+    array: Array,
+    writes: Sequence[Access],
+    members: tuple[str, ...],
+    count: int,
 ) -> bool:
     if array.shape is None:
         return False
@@ -79,7 +87,7 @@ def _is_covered(
         if place.offset is not None and place.members == members[: len(place.members)]:
             is_whole = place.members != members or (count == 1 and place.inner == ZERO)
             groups[place.offset, None if is_whole else place.inner].append(write.when)
-    whens = {key: _whatever_the_data(either(*found, trace.fails)) for key, found in groups.items()}
+    whens = {key: _whatever_the_data(either(*found, fails)) for key, found in groups.items()}
     # Each element of a map has a variable of its own, which has to be written whatever the indices are.
     is_element = array.space == "element"
     indices = tuple(axis.position for axis in scene.axes if is_element)

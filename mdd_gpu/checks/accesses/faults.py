@@ -16,7 +16,7 @@ from mdd_gpu.checks.accesses import solving, terms
 from mdd_gpu.checks.accesses.scenes import Scene
 from mdd_gpu.checks.accesses.subscripts import as_strided, in_first_round, subscripts_of
 from mdd_gpu.checks.accesses.terms import ZERO, Atom, Condition, Term, both, either, negated
-from mdd_gpu.checks.accesses.values import Access, Array, Trace
+from mdd_gpu.checks.accesses.values import Access, Array
 
 _MOST_QUESTIONS, _MOST_HARD_QUESTIONS = 300, 12  # for one body; the hard ones go to isl
 _MANY_THREADS = 32
@@ -37,11 +37,11 @@ class Faults(NamedTuple):
     has_doubts: bool = False
 
 
-def find_faults(scene: Scene, trace: Trace) -> Faults:
+def find_faults(scene: Scene, accesses: Sequence[Access]) -> Faults:
     finder = _Finder(scene)
     known = [
         access
-        for access in trace.accesses
+        for access in accesses
         if access.place.offset is not None and access.place.array.shape is not None
     ]
     with suppress(terms.NotAffineError):

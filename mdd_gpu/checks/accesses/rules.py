@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -13,7 +14,7 @@ from mdd_gpu.checks.accesses.coverage import Leaves, is_overwritten, leaves_of
 from mdd_gpu.checks.accesses.execution import execute
 from mdd_gpu.checks.accesses.faults import Faults, find_faults
 from mdd_gpu.checks.accesses.scenes import Scene, scene_of
-from mdd_gpu.checks.accesses.values import Place, Trace
+from mdd_gpu.checks.accesses.values import Access, Place, Trace
 from mdd_gpu.checks.bodies.syntax import Syntax
 from mdd_gpu.checks.report import Report
 from mdd_gpu.model import expressions as ex
@@ -39,9 +40,36 @@ def _analyze(syntax: Syntax, scene: Scene, out_ports: tuple[tuple[str, Leaves], 
     """The syntax of a body that has not changed is the same object, so editing one body costs only that."""
     if (trace := execute(syntax, scene)) is None:
         return _Outcome()
+    faults, overwritten = _judge(scene, _essentials(trace.accesses), trace.fails, out_ports)
+    if faults.found:  # whose lines may be those of another body
+        faults = find_faults(scene, trace.accesses)
+    return _Outcome(faults, tuple(_misuses(trace)), overwritten)
+
+
+def _essentials(accesses: Sequence[Access]) -> tuple[Access, ...]:
+    """Without the constants in what is written to an array in only one place, which all threads agree on."""
+    writes = Counter(access.place.array for access in accesses if access.kind == "writes")
+    return tuple(
+        access._replace(sources=tuple(source for source in access.sources if source.varies))
+        if writes[access.place.array] < 2
+        else access
+        for access in accesses
+    )
+
+
+@lru_cache(maxsize=2000)
+def _judge(
+    scene: Scene,
+    accesses: tuple[Access, ...],
+    fails: terms.Condition,
+    out_ports: tuple[tuple[str, Leaves], ...],
+) -> tuple[Faults, frozenset[str]]:
+    """Many bodies differ in their arithmetic alone, and have the same accesses."""
     arrays = {array.name: array for array in scene.arrays()}
-    overwritten = (name for name, leaves in out_ports if is_overwritten(scene, trace, arrays[name], leaves))
-    return _Outcome(find_faults(scene, trace), tuple(_misuses(trace)), frozenset(overwritten))
+    whole = (
+        name for name, leaves in out_ports if is_overwritten(scene, accesses, fails, arrays[name], leaves)
+    )
+    return find_faults(scene, accesses), frozenset(whole)
 
 
 def _misuses(trace: Trace) -> Iterator[tuple[Place, str]]:

@@ -14,7 +14,6 @@ from mdd_gpu.checks.accesses.values import Array, Place, Pointer, Space, Value
 from mdd_gpu.checks.bodies.library import SYNCHRONIZING
 from mdd_gpu.checks.stencils import next_name
 from mdd_gpu.model import expressions as ex
-from mdd_gpu.model import lexer
 from mdd_gpu.model.expressions.nodes import COMPARISONS
 
 _LOCKING = frozenset(
@@ -181,6 +180,5 @@ def scene_of(
         "thread",
         stride=counts[0] if len(counts) == 1 else None,
         synchronizes=not SYNCHRONIZING.isdisjoint(library),
-        may_lock=not _LOCKING.isdisjoint(library)
-        or any(token.text == "volatile" for token in lexer.code_tokens(owner.body)),
+        may_lock=not _LOCKING.isdisjoint(library) or "volatile" in owner.body,
     )

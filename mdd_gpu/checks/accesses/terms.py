@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 _LONGEST_NAME = 1000  # choices between choices can double it with every statement
@@ -25,7 +26,7 @@ class Atom:
     condition: Condition = field(default=True, compare=False)
     varies: bool = field(default=False, compare=False)
 
-    @property
+    @cached_property
     def term(self) -> Term:
         return Term((((self,), 1),))
 
@@ -39,7 +40,9 @@ class Term:
 
     @staticmethod
     def of(value: Term | int) -> Term:
-        return value if isinstance(value, Term) else Term.summing([((), value)])
+        if isinstance(value, Term):
+            return value
+        return Term((((), value),) if value else ())
 
     @staticmethod
     def summing(parts: Iterable[tuple[Monomial, int]]) -> Term:
@@ -47,6 +50,13 @@ class Term:
         for monomial, coefficient in parts:
             sums[monomial] += coefficient
         return Term(tuple(sorted(part for part in sums.items() if part[1])))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.parts)
 
     def __add__(self, other: Term | int) -> Term:
         return Term.summing(self.parts + Term.of(other).parts)
@@ -199,6 +209,7 @@ class Junction(NamedTuple):
 Condition = bool | Test | Junction
 
 
+@lru_cache(maxsize=20_000)
 def at_least(a: Term, b: Term | int) -> Condition:
     """A test and its opposite get the same subject."""
     gap = a - b
