@@ -10,8 +10,8 @@ from pathlib import Path
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import check
 from mdd_gpu.model.loading import Document
-from mdd_gpu.run.emulator_builds import Watch
 from mdd_gpu.run.runner import Request, run
+from mdd_gpu.run.watching import Watch
 
 BLOCK_SUM = """__shared__ float sums[256];
 sums[threadIdx.x] = y[i];
@@ -31,7 +31,7 @@ KERNELS = {
     "9 barriers": (BLOCK_SUM, 4),
     "5 shuffles": (WARP_SUM, 4),
 }
-WATCHES = {"plain": Watch(), "sanitized": Watch(sanitize=True), "profiled": Watch(profile=True)}
+WATCHES = {"unwatched": Watch(), "sanitized": Watch(sanitize=True), "profiled": Watch(profile=True)}
 
 
 def model_for(body: str, launches: int, threads: int = THREADS) -> Document:
@@ -65,7 +65,7 @@ def peak_bytes(elements: int) -> int:
 
 
 def rate(body: str, launches: int, watch: Watch) -> float:
-    launches = min(launches, 8) if watch.is_on else launches
+    launches = min(launches, 8) if watch.sees_every_access else launches
     return (
         THREADS
         * launches

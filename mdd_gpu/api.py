@@ -19,14 +19,14 @@ from mdd_gpu.generate import render
 from mdd_gpu.generate.output import write_files
 from mdd_gpu.generate.rendering import open_templates
 from mdd_gpu.model import layout, loading, saving
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, has_errors
+from mdd_gpu.model.diagnostics import Diagnostic
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.plan import make_plan
 from mdd_gpu.run.arguments import settings_and_inputs
 from mdd_gpu.run.compiled import CompiledRoutine
-from mdd_gpu.run.emulator_builds import Watch
 from mdd_gpu.run.iterating import iterate
 from mdd_gpu.run.runner import Request, choose_routine, run
+from mdd_gpu.run.watching import Watch
 from mdd_gpu.targets import DEFAULT_TARGET, template_folders
 
 _Path = str | os.PathLike[str]
@@ -85,18 +85,20 @@ class Model:
         routine: str = "",
         target: str = DEFAULT_TARGET,
         device: Literal["auto", "gpu", "emulator"] = "auto",
-        sanitize: bool = False,
+        sanitize: bool | None = None,
     ) -> dict[str, npt.NDArray[Any]]:
-        """Runs a routine. Takes inputs and parameters by name, and returns the outputs by name."""
+        """Runs a routine. Takes inputs and parameters by name, and returns the outputs by name.
+
+        `sanitize` watches all of the run, or none. By default the emulator watches as much as is quick.
+        """
         document = self._document()
         program = check(document).require_ok()
         chosen = choose_routine(program, routine, document.file)
         settings, inputs = settings_and_inputs(chosen, arguments or {})
-        request = Request(target, device, chosen.name, settings, inputs, watch=Watch(sanitize))
+        request = Request(target, device, chosen.name, settings, inputs, watch=Watch.asked(sanitize))
         with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as scratch:
             result = run(document, program, request, Path(scratch))
-            if has_errors(result.findings):
-                raise MddError(*result.findings)
+            result.require_clean()
             return {buffer.name: np.load(path) for buffer, path in result.files.items()}
 
     def stream(
@@ -107,12 +109,12 @@ class Model:
         routine: str = "",
         target: str = DEFAULT_TARGET,
         device: Literal["auto", "gpu", "emulator"] = "auto",
+        sanitize: bool | None = None,
     ) -> Generator[dict[str, npt.NDArray[Any]], None, dict[str, npt.NDArray[Any]]]:
         """Feeds `items` to a pipeline, and yields what its sinks get, by name. Returns the other outputs."""
         document = self._document()
-        return iterate(
-            document, check(document).require_ok(), Request(target, device, routine), items, arguments or {}
-        )
+        request = Request(target, device, routine, watch=Watch.asked(sanitize))
+        return iterate(document, check(document).require_ok(), request, items, arguments or {})
 
     def compile(
         self,
@@ -120,10 +122,12 @@ class Model:
         routine: str = "",
         target: str = DEFAULT_TARGET,
         device: Literal["auto", "gpu", "emulator"] = "auto",
+        sanitize: bool = True,
     ) -> CompiledRoutine:
         """The routine as it is now, to be called in this process. Each choice of types and functions is
-        compiled on its first call."""
-        return CompiledRoutine(saving.dumps(self.application), self._path, routine, target, device)
+        compiled on its first call. With `sanitize`, the emulator watches as much as is quick."""
+        request = Request(target, device, routine, watch=Watch(sample=sanitize))
+        return CompiledRoutine(saving.dumps(self.application), self._path, request)
 
     def _repr_svg_(self) -> str | None:
         """The diagram, for notebooks. Another process draws it, so that Qt stays out of this one."""

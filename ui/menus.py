@@ -158,14 +158,15 @@ class Menus:
         self._add(menu, "Quick &Fix", window.problems.fix, "Ctrl+.")
         menu.addSeparator()
         self._add(menu, "&Run", window.run, "F5", "Ctrl+R")
-        for title, box in (
-            ("Saniti&ze Runs", window.run_panel.sanitize),
-            ("Pr&ofile Runs", window.run_panel.profile),
-        ):
-            switch = menu.addAction(title)
-            switch.setCheckable(True)
-            switch.toggled.connect(box.setChecked)
-            box.toggled.connect(switch.setChecked)
+        sanitize, profile = window.run_panel.sanitize, window.run_panel.profile
+        whole = menu.addAction("Saniti&ze Whole Runs")
+        whole.setCheckable(True)
+        whole.triggered.connect(lambda is_on: sanitize.setCurrentText("all" if is_on else "auto"))
+        sanitize.currentTextChanged.connect(lambda text: whole.setChecked(text == "all"))
+        profiled = menu.addAction("Pr&ofile Runs")
+        profiled.setCheckable(True)
+        profiled.toggled.connect(profile.setChecked)
+        profile.toggled.connect(profiled.setChecked)
         stop = self._add(menu, "&Stop", window.run_panel.client.stop, "Shift+F5", always=True)
         stop.setEnabled(False)
         window.run_panel.running_changed.connect(stop.setEnabled)

@@ -19,13 +19,17 @@ MAX_CONSTANT_BYTES = 64 * 1024
 def check_limits(report: Report, program: ir.Program) -> None:
     for kernel in (each for each in program.kernels if isinstance(each, ir.CustomKernel)):
         _check_block(report, kernel)
-        bodies = [kernel, *program.functions_reached([kernel])]
-        shared = sum(array.constant_bytes or 0 for array in kernel.shared)
-        shared += sum(program.facts_of(body).shared_bytes for body in bodies)
+        shared = fixed_shared_bytes(program, kernel)
         if shared > MAX_SHARED_BYTES:
             message = f"it uses {shared:,} bytes of shared memory, and a block has {MAX_SHARED_BYTES:,}"
             report.add(kernel.key, "shared-memory", message)
     _check_constant_memory(report, program)
+
+
+def fixed_shared_bytes(program: ir.Program, kernel: ir.CustomKernel) -> int:
+    bodies = [kernel, *program.functions_reached([kernel])]
+    drawn = sum(array.constant_bytes or 0 for array in kernel.shared)
+    return drawn + sum(program.facts_of(body).shared_bytes for body in bodies)
 
 
 def _check_block(report: Report, kernel: ir.CustomKernel) -> None:

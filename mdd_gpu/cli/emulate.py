@@ -7,17 +7,17 @@ import tempfile
 from pathlib import Path
 
 from mdd_gpu.cli.common import say
-from mdd_gpu.cli.results import check_destinations, save_statistics
+from mdd_gpu.cli.results import check_destinations, save_statistics, say_verdict
 from mdd_gpu.model.diagnostics import has_errors
 from mdd_gpu.run.emulating import build_program, run_program
-from mdd_gpu.run.emulator_builds import Watch
 from mdd_gpu.run.profile_text import profile_text
+from mdd_gpu.run.watching import Watch
 
 
 def main(options: argparse.Namespace) -> int:
     check_destinations(filter(None, [options.stats]), dict.fromkeys(options.files, "a source file"))
     flags = [*(f"-I{folder}" for folder in options.includes), *(f"-D{macro}" for macro in options.macros)]
-    watch = Watch(options.sanitize, options.profile)
+    watch = Watch.asked(options.sanitize, profile=options.profile)
     program = build_program(options.files, flags, watch)
     say(f"running {options.files[0]} on the emulator")
     with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:
@@ -28,8 +28,8 @@ def main(options: argparse.Namespace) -> int:
         say(profile_text(outcome.profile))  # standard output is the program's
     for diagnostic in (*(outcome.profile.advice if outcome.profile else ()), *outcome.diagnostics):
         say(diagnostic)
-    if options.sanitize and not outcome.diagnostics:
-        say("the sanitizer found nothing")
+    if outcome.coverage:
+        say_verdict(outcome.coverage, is_clean=all(each.code == "run" for each in outcome.diagnostics))
     if options.stats and outcome.statistics:
         save_statistics(options.stats, outcome.statistics, "emulator", outcome.profile)
     return int(bool(outcome.status) or has_errors(outcome.diagnostics))

@@ -129,7 +129,10 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     for each in (run, emulate):
         each.add_argument(
-            "--sanitize", action="store_true", help="find bad accesses, races and missing waits"
+            "--sanitize",
+            action=argparse.BooleanOptionalAction,
+            help="watch all or none of the run for bad accesses, races and missing waits; "
+            "by default the emulator watches as much as is quick",
         )
         each.add_argument(
             "--profile", action="store_true", help="count memory traffic; on a GPU, time the kernels"

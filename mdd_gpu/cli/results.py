@@ -1,4 +1,4 @@
-"""The files that `run` and `emulate` write."""
+"""What `run` and `emulate` write and say after a run."""
 
 from __future__ import annotations
 
@@ -7,9 +7,16 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from mdd_gpu.cli.common import say
 from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.model.files import is_stream, write_atomically
 from mdd_gpu.run.profiles import Profile
+from mdd_gpu.run.watching import Coverage, verdict
+
+
+def say_verdict(coverage: Coverage | None, *, is_clean: bool) -> None:
+    if words := verdict(coverage, is_clean=is_clean):
+        say(f"{words} (--sanitize watches all)" if coverage and not coverage.is_whole else words)
 
 
 def save_statistics(

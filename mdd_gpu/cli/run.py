@@ -9,16 +9,16 @@ from functools import partial
 from pathlib import Path
 
 from mdd_gpu.cli.common import load_checked, say
-from mdd_gpu.cli.results import check_destinations, save_statistics
+from mdd_gpu.cli.results import check_destinations, save_statistics, say_verdict
 from mdd_gpu.model.diagnostics import failure, has_errors
 from mdd_gpu.model.files import write_atomically
 from mdd_gpu.run import formats
 from mdd_gpu.run.arrays import describe_array, load_array
-from mdd_gpu.run.emulator_builds import Watch
 from mdd_gpu.run.profile_text import profile_text
 from mdd_gpu.run.runner import Request, run
 from mdd_gpu.run.streams import STANDARD
 from mdd_gpu.run.traces import trace_file
+from mdd_gpu.run.watching import Watch
 
 
 def _remark(path: Path, words: str) -> None:
@@ -44,7 +44,7 @@ def main(options: argparse.Namespace) -> int:
         inputs={name: Path(file).expanduser() for name, file in options.inputs.items()},
         outputs=outputs,
         optimize=not options.no_optimize,
-        watch=Watch(options.sanitize, options.profile, bool(options.trace)),
+        watch=Watch.asked(options.sanitize, profile=options.profile, trace=bool(options.trace)),
         program_arguments=options.program_arguments,
     )
     with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:
@@ -56,14 +56,16 @@ def main(options: argparse.Namespace) -> int:
         for buffer, file in result.files.items():
             if buffer.name in outputs:
                 formats.write(file, outputs[buffer.name], partial(_remark, outputs[buffer.name]))
-            else:
+            elif not has_errors(result.findings):  # a GPU would give other values
                 show(describe_array(buffer.name, buffer.type.name, load_array(file)))
     if result.profile:
         show(profile_text(result.profile))
     for diagnostic in (*(result.profile.advice if result.profile else ()), *result.findings):
         say(diagnostic)
-    if options.sanitize and all(each.code == "on-host" for each in result.findings):
-        say("the sanitizer found nothing")
+    if options.sanitize or result.coverage:
+        say_verdict(result.coverage, is_clean=all(each.code == "on-host" for each in result.findings))
+    elif options.sanitize is None and result.device == "emulator":
+        say(f"the sanitizer does not watch a run with {'--trace' if options.trace else 'this profile'}")
     if result.timeline:
         write_atomically(options.trace, trace_file(result.timeline))
     if options.stats:

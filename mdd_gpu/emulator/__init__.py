@@ -6,6 +6,7 @@ FOLDER = Path(__file__).parent
 INCLUDE = FOLDER / "include"
 RUNTIME_SOURCE = FOLDER / "runtime.cpp"
 WATCH_SOURCE = FOLDER / "watch.cpp"
+HEAP_SOURCE = FOLDER / "watch/heap.cpp"
 CRASH_SOURCES = (FOLDER / "runtime/report.cpp", FOLDER / "runtime/crash.cpp")
 DRIVER_SOURCE = FOLDER / "runtime/driver.cpp"
 # CUDA code casts freely between float and float4; and without contraction every CPU gives the same bits.
@@ -19,10 +20,16 @@ QUICK_PROFILE_FLAGS = ("-O2", "-fno-sanitize=alignment", "-DEMU_KEEP_FUNCTIONS_W
 
 def watch_flags(*, is_clang: bool) -> tuple[str, ...]:
     """Makes the compiler report every access. An optimiser would drop some, and invent others."""
-    options = (
-        ("-mllvm", "-tsan-distinguish-volatile", "-mllvm", "-tsan-instrument-read-before-write")
-        if is_clang
-        else ("--param=tsan-distinguish-volatile=1",)
-    )
+    if is_clang:
+        options = ["-fsanitize=array-bounds", "-mllvm", "-tsan-distinguish-volatile"]
+        options += ["-mllvm", "-tsan-instrument-read-before-write"]
+    else:
+        options = ["-fsanitize=bounds-strict", "--param=tsan-distinguish-volatile=1"]
     library = (f"-fno-builtin-{name}" for name in ("memcpy", "memmove", "memset", "memcmp"))
     return ("-O0", "-DEMU_WATCHED", "-fsanitize=thread,alignment", *options, *library)
+
+
+def twin_flags(*, is_clang: bool) -> tuple[str, ...]:
+    """For a watched build beside an optimised one. It counts its branches, to know its cost."""
+    own_statics = () if is_clang else ("-fno-gnu-unique",)
+    return (*watch_flags(is_clang=is_clang), "-DEMU_TWIN", "-fsanitize-coverage=trace-pc", *own_statics)

@@ -8,13 +8,20 @@ from typing import NamedTuple
 
 from mdd_gpu.emulator import declarations, subset
 from mdd_gpu.emulator.declarations import Function, Variables
+from mdd_gpu.emulator.locals import watch_locals
 from mdd_gpu.emulator.preprocessed import Source
+from mdd_gpu.emulator.variables import rewrite_variables
 from mdd_gpu.model.diagnostics import MddError
 
 # The call that starts a kernel's threads is on no line of the user's, so that a trace leads to the launch.
 _NOWHERE = '\n# 1 "<launch>"\n'
 WATCHED_WORDS = ("volatile", "__activemask")
-_SPACES = {"__managed__": "managed", "__constant__": "constant"}
+# Which arguments of each copy may be in the host's memory.
+_HOST_ARGUMENTS = {
+    f"cudaMemcpy{kind}{manner}": positions
+    for kind, positions in {"": (0, 1), "2D": (0, 2), "ToSymbol": (1,), "FromSymbol": (0,)}.items()
+    for manner in ("", "Async")
+}
 _POINTER_MARKS = ("*", "const", "__restrict__", "__restrict")
 
 
@@ -24,24 +31,30 @@ class Launch(NamedTuple):
     closing: int  # the first > of >>>
 
 
-def rewrite(source: Source) -> str:
+def rewrite(source: Source, unit: int, *, is_watched: bool = False, is_twin: bool = False) -> str:
+    """`unit` is a number that no other file of the program has."""
     found = list(declarations.qualified(source))
     functions = [each for each in found if isinstance(each, Function)]
-    if refusals := [*subset.refused_headers(source), *subset.refused_code(source, functions)]:
+    refusals = [*subset.refused_headers(source), *subset.refused_code(source, functions)]
+    if refusals := refusals or [*subset.refused_types(source, functions)]:
         raise MddError(*dict.fromkeys(refusals))
-    found += (each for function in functions for each in _static_locals(source, function))
-    declared_extern: set[str] = set()
-    for each in dict.fromkeys(found):
-        if isinstance(each, Function):
-            _rewrite_function(source, each)
-        elif "__shared__" in each.words:
-            _rewrite_shared(source, each)
-        else:
-            _rewrite_global(source, each, declared_extern)
+    done = -1
+    for function in functions:
+        if function.body is None or function.words.isdisjoint(("__global__", "__device__")):
+            continue
+        _rewrite_function(source, function, unit)
+        if is_watched and function.body > done:  # else it is a lambda in the one before
+            watch_locals(source, function)
+            done = source.partner[function.body]
+    variables = [each for each in found if isinstance(each, Variables)]
+    rewrite_variables(source, variables, functions, unit, is_twin=is_twin)
     for launch in launches(source):
         _rewrite_launch(source, launch)
+    _note_extents(source)
     for index, word in enumerate(source.words):
-        if word in declarations.QUALIFIERS or (
+        if word == "__global__":  # cudaFuncSetAttribute knows a kernel by its address
+            source.edit(index, "__attribute__((noinline, noipa))")
+        elif word in declarations.QUALIFIERS or (
             word == "__noinline__" and source[index - 1] not in ("(", ",")
         ):
             source.edit(index, "")
@@ -129,9 +142,8 @@ def _rewrite_launch(source: Source, launch: Launch) -> None:
 # Functions
 
 
-def _rewrite_function(source: Source, function: Function) -> None:
-    if function.body is None or function.words.isdisjoint(("__global__", "__device__")):
-        return
+def _rewrite_function(source: Source, function: Function, unit: int) -> None:
+    assert function.body is not None
     closing, is_kernel = source.partner[function.body], "__global__" in function.words
     for index in range(function.body, closing):
         if source[index] == "printf" and source[index + 1] == "(" and source[index - 1] not in (".", "->"):
@@ -149,7 +161,8 @@ def _rewrite_function(source: Source, function: Function) -> None:
         named = [*_pointer_parameters(source, function.parameters), *references]
         pointers = ", ".join(f'{{"{name.lstrip("&")}", {name}}}' for name in named)
         fields = ["__func__", "__PRETTY_FUNCTION__", f"{{{pointers}}}", *_launch_bounds(source, function)]
-        call = f"::emu::run_kernel({{{', '.join(fields)}}}, [{', '.join(['=', *references])}]() mutable"
+        captures = ", ".join(["=", *references])
+        call = f"::emu::run_kernel<{unit}u>({{{', '.join(fields)}}}, [{captures}]() mutable"
         source.edit(function.body, before=f"{{{_NOWHERE}{call}{source.marker(function.body)}")
         source.edit(closing, after=f"{_NOWHERE}); }}{source.marker(closing)}")
 
@@ -184,59 +197,25 @@ def _launch_bounds(source: Source, kernel: Function) -> Iterator[str]:
             yield source.spelling(index + 2, source.after(index + 1) - 1)
 
 
-# Variables
+# Copies
 
 
-def _static_locals(source: Source, function: Function) -> Iterator[Variables]:
-    """In device code, they are in device memory."""
-    if function.body is not None and function.is_device_only:
-        for index in range(function.body, source.partner[function.body]):
-            found = declarations.declaration_at(source, index) if source[index] == "static" else None
-            if isinstance(found, Variables) and found.words.isdisjoint(("const", "constexpr")):
-                yield found
-
-
-def _as_typedef(source: Source, variables: Variables) -> None:
-    """`T a[4]` becomes `typedef T emu_a[4]`. The emulator aligns more strictly than an attribute can ask."""
-    source.edit(variables.start, before="typedef ")
-    for index in source.outermost(variables.start, variables.end):
-        if source[index] in ("static", "extern"):
-            source.edit(index, "")
-        elif source[index] == source[index + 1] == "[":
-            source.erase(index, source.after(index))
-        elif source[index] in declarations.ATTRIBUTES:
-            source.erase(index, source.after(index + 1))
-    for index in variables.names:
-        source.edit(index, f"emu_{source[index]}")
-
-
-def _rewrite_shared(source: Source, variables: Variables) -> None:
-    _as_typedef(source, variables)
-    maker = "dynamic_shared" if "extern" in variables.words else "shared"
-    for name in (source[index] for index in variables.names):
-        source.edit(variables.end, after=f' static auto &{name} = ::emu::{maker}<emu_{name}>("{name}");')
-
-
-def _rewrite_global(source: Source, variables: Variables, declared_extern: set[str]) -> None:
-    """The declaration stays, under another name, and gives the variable its first value."""
-    names = [source[index] for index in variables.names]
-    is_number = "*" not in variables.words and source[variables.names[0] + 1] != "["
-    if "constexpr" in variables.words or ("const" in variables.words and is_number):
-        return  # it may be needed in constant expressions
-    if "extern" in variables.words:
-        declared_extern.update(names)
-        source.edit(variables.start, before=f"namespace emu_{variables.start} {{ ")
-        _as_typedef(source, variables)
-        references = (f" extern emu_{variables.start}::emu_{name} &{name};" for name in names)
-        source.edit(variables.end, after=" }" + "".join(references))
-        return
-    space = next((space for word, space in _SPACES.items() if word in variables.words), "device")
-    source.edit(variables.start, before="" if "static" in variables.words else "static ")
-    for index, name in zip(variables.names, names, strict=True):
-        source.edit(index, f"emu_{name}")
-        linkage = "" if name in declared_extern else "static "
-        placed = f'::emu::variable("{name}", ::emu::Space::{space}, emu_{name})'
-        source.edit(variables.end, after=f" {linkage}decltype(emu_{name}) &{name} = {placed};")
+def _note_extents(source: Source) -> None:
+    """Where an argument of a copy is `name` or `&name`, the compiler may know how large that variable is."""
+    for index, word in enumerate(source.words):
+        if word not in _HOST_ARGUMENTS or source[index + 1] != "(" or index + 1 not in source.partner:
+            continue
+        closing = source.partner[index + 1]
+        commas = [each for each in source.outermost(index + 2, closing) if source[each] == ","]
+        arguments = list(zip([index + 1, *commas], [*commas, closing], strict=True))
+        for before, after in (arguments[n] for n in _HOST_ARGUMENTS[word] if n < len(arguments)):
+            first = source.after(before + 1) if source[before + 1] == "(" else before + 1  # past a cast
+            name = first + (source[first] == "&")
+            if name + 1 == after and source.is_name(name) and source[name] not in ("__null", "nullptr"):
+                address = source.spelling(before + 1, after)
+                noted = f"::emu::note_extent({address}, __builtin_object_size({address}, 0))"
+                source.edit(before, after=f"({noted}, ")
+                source.edit(after, before=")")
 
 
 def needs_watching(source: Source) -> bool:

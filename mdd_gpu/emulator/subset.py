@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 
 from mdd_gpu import emulator
@@ -29,6 +30,7 @@ _UNKNOWN = re.compile(
     r"|no (?:member|type) named '(?P<part>\w+)' in (?P<whole>.*)"
 )
 _MISSING_HEADER = re.compile(r"^'?([^\s':]+)'?(?:: No such file| file not found)")
+_HOST_TYPES = frozenset({"_Float16", "__bf16", "__fp16", "__float128", "_Float128"})
 _IN_DEVICE_CODE = {
     **dict.fromkeys(("asm", "__asm__", "__asm"), "inline PTX (asm)"),
     **{name: f"'{name}' in device code" for name in ("malloc", "free", "new", "delete")},
@@ -45,6 +47,15 @@ def refused_headers(source: Source) -> Iterator[Diagnostic]:
     for header, file, line in source.inclusions:
         if not header.startswith(str(emulator.INCLUDE)) and (message := _header_message(header)):
             yield Diagnostic("unsupported", message, file=file, line=line)
+
+
+def refused_types(source: Source, functions: Iterable[Function]) -> Iterator[Diagnostic]:
+    for function in functions:
+        if function.body is not None and function.is_device_only:
+            for index in range(function.start, source.partner[function.body]):
+                if source[index] in _HOST_TYPES:
+                    refusal = source.refusal(index, f"nvcc does not take {source[index]} in device code")
+                    yield replace(refusal, code="build")
 
 
 def refused_code(source: Source, functions: Iterable[Function]) -> Iterator[Diagnostic]:

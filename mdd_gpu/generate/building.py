@@ -98,6 +98,7 @@ def build_context(
         stencils=tuple(callees.stencils.values()),
         device_names=ONLY_ON_DEVICE & {name for facts in program.facts.values() for name in facts.library},
         can_fail=any(FAIL in facts.library for facts in program.facts.values()),
+        stack_bytes=_stack_bytes(program),
         uses_streams=uses_pipelines or uses_graphs or any(each.streams for each in procedures),
         uses_pipelines=uses_pipelines,
         uses_graphs=uses_graphs,
@@ -107,6 +108,15 @@ def build_context(
         procedures=tuple(procedures),
         routines=tuple(routines[routine] for routine in program.routines),
     )
+
+
+def _stack_bytes(program: ir.Program) -> int:
+    """A GPU sets this much aside for every thread that it can hold, so it is 4 GiB on the largest."""
+    bodies = [*program.kernels, *(function for function in program.functions if function.role)]
+    recurses = any(
+        function in program.functions_reached([function]) for function in program.functions_reached(bodies)
+    )
+    return 16 * 1024 if recurses else 0
 
 
 def _build_callees(symbols: Symbols, plan: planning.Plan, translator: Translator | None) -> Callees:

@@ -146,6 +146,7 @@ class Kernel:
     constants: tuple[ConstantPort, ...]
     static_shared: tuple[Shared, ...]
     dynamic_shared: tuple[Shared, ...]
+    fixed_shared_bytes: int  # of the static arrays, with those that the body and its functions declare
     shared_memory: str
     body: Code
     launcher: Launcher
@@ -574,6 +575,7 @@ class Model:
     stencils: tuple[Stencil, ...]
     device_names: frozenset[str]  # of CUDA's own, those that the bodies use
     can_fail: bool  # whether host code calls mdd_fail
+    stack_bytes: int  # that a thread is to have for recursion; 0 if no kernel recurses
     uses_streams: bool
     uses_pipelines: bool
     uses_graphs: bool

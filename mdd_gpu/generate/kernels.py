@@ -8,6 +8,7 @@ from dataclasses import replace
 from mdd_gpu.checks import program as ir
 from mdd_gpu.checks import spelling
 from mdd_gpu.checks.bodies.library import ABOUT_THREADS, SYNCHRONIZING
+from mdd_gpu.checks.limits import fixed_shared_bytes
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.languages import Cpp
 from mdd_gpu.generate.naming import identifier
@@ -104,6 +105,7 @@ class KernelBuilder:
             ),
             static_shared=tuple(self.static_shared(each) for each in kernel.shared if each.constant_bytes),
             dynamic_shared=dynamic,
+            fixed_shared_bytes=fixed_shared_bytes(self.symbols.program, kernel),
             shared_memory=shared_memory,
             body=self.symbols.code(kernel, "body", kernel.body),
             launcher=launcher,

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +19,7 @@ from mdd_gpu.checks import program as ir
 from mdd_gpu.generate import render
 from mdd_gpu.model import expressions as ex
 from mdd_gpu.model import loading, saving
-from mdd_gpu.model.diagnostics import MddError, failure
+from mdd_gpu.model.diagnostics import MddError, failure, has_errors
 from mdd_gpu.model.specializing import replug, retype
 from mdd_gpu.model.types import SCALARS
 from mdd_gpu.plan import make_plan
@@ -25,7 +29,9 @@ from mdd_gpu.run.arrays import Array, dtype_of
 from mdd_gpu.run.blame import Blame
 from mdd_gpu.run.compiling import CompileError
 from mdd_gpu.run.libraries import Entry, load_routine, restoring
-from mdd_gpu.run.runner import choose_device, choose_routine, device_settings, without_its_program
+from mdd_gpu.run.reports import findings_in, read_report
+from mdd_gpu.run.runner import Request, choose_device, choose_routine, device_settings, without_its_program
+from mdd_gpu.run.watching import Watch
 
 _Choices = frozenset[tuple[str, str]]
 
@@ -40,14 +46,19 @@ class _Variant:
 class CompiledRoutine:
     """What `Model.compile` returns."""
 
-    def __init__(self, text: bytes, path: Path | None, routine: str, target: str, device: str) -> None:
-        self._text, self._path, self._target = text, path, target
-        self._settings = device_settings(target, device)
+    def __init__(self, text: bytes, path: Path | None, request: Request) -> None:
+        self._text, self._path, self._target = text, path, request.target
+        self._gpu, _ = choose_device(request.target, request.device)
+        self._settings = device_settings(request.target, request.device)
+        self._watch = request.watch if request.target == "cuda" and self._gpu is None else Watch()
+        self._scratch = Path(tempfile.mkdtemp(prefix="mdd-gpu-"))
+        weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+        if self._watch.sample:
+            self._settings |= {**self._watch.environment, "MDD_REPORT": str(self._scratch / "report")}
         document = loading.loads(text, path)
-        chosen = choose_routine(check(document).require_ok(), routine, document.file)
+        chosen = choose_routine(check(document).require_ok(), request.routine, document.file)
         self._name, self._file = chosen.name, document.file
         self._scalar_buffers = {each.name for each in chosen.buffers if each.type.name in SCALARS}
-        self._gpu, _ = choose_device(target, device)
         self._variants: dict[tuple[_Choices, _Choices], _Variant] = {}
 
     def __call__(
@@ -79,7 +90,8 @@ class CompiledRoutine:
         project = render(make_plan(program), self._target)
         blame = Blame(document, project)
         try:
-            entry = load_routine(project, self._name, self._gpu)
+            with self._environment():
+                entry = load_routine(project, self._name, self._gpu, self._watch)
         except CompileError as error:
             raise MddError(*blame.compiler_errors(str(error))) from None
         except MddError as error:
@@ -105,12 +117,30 @@ class CompiledRoutine:
                 shape = [int(ex.evaluate(extent, given.values)) for extent in buffer.shape]
                 arrays[buffer] = np.empty(shape, dtype_of(buffer.type))
         values = [given.values[each.name] for each in routine.parameters]
-        with restoring(os.environ, self._settings):
-            os.environ.update(self._settings)
+        with self._environment():
             message = variant.entry(list(arrays.values()), values)
+        if self._watch.sample:
+            self._require_no_findings(variant)
         if message:
             raise MddError(*variant.blame.failure(message))
         return {buffer.name: array for buffer, array in arrays.items() if buffer.writes}
+
+    @contextmanager
+    def _environment(self) -> Iterator[None]:
+        with restoring(os.environ, self._settings):
+            os.environ.update(self._settings)
+            yield
+
+    def _require_no_findings(self, variant: _Variant) -> None:
+        report = self._scratch / "report"
+        if not report.exists():
+            return
+        findings = findings_in(read_report(report), variant.blame)
+        report.unlink()
+        if has_errors(findings):
+            # Its emulator is stopped, or would not report the same fault again. The next call loads another.
+            self._variants = {key: kept for key, kept in self._variants.items() if kept is not variant}
+            raise MddError(*findings)
 
 
 def _type_name(chosen: npt.DTypeLike) -> str:

@@ -8,16 +8,20 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from mdd_gpu import emulator
-from mdd_gpu.emulator import subset
+from mdd_gpu.emulator import sides, subset
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, os_failure
 from mdd_gpu.run import cache, profiles, tools
+from mdd_gpu.run.cache import cached
 from mdd_gpu.run.compiling import CompileError, compiler_errors
-from mdd_gpu.run.emulator_builds import Unit, Watch, build_emulated
+from mdd_gpu.run.emulator_builds import Compiler, Unit, build_emulated, device_ingredients
 from mdd_gpu.run.reports import Place, findings_in, read_report
+from mdd_gpu.run.watching import Coverage, Watch
 
 _SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c")
 _LIBRARIES = (str(emulator.FOLDER), "/usr/include/", "/usr/lib/", "/Library/", "/Applications/", "??")
@@ -33,6 +37,7 @@ class Outcome:
     statistics: dict[str, float]  # empty if the program crashed
     profile: profiles.Profile | None
     read_event_times: bool
+    coverage: Coverage | None = None
 
 
 class _Lines:
@@ -77,11 +82,40 @@ def build_program(files: Sequence[Path], flags: Sequence[str], watch: Watch) -> 
         if file.suffix not in _SUFFIXES:
             raise failure("bad-input", f"a source file must end in one of {', '.join(_SUFFIXES)}", file)
     units = [Unit(Path.cwd(), file, (*flags, *(_MACROS if file.suffix == ".cu" else ()))) for file in files]
+    heap = [emulator.HEAP_SOURCE] if watch.sanitize or watch.sample else []
     cache.prune()
+    cxx, lines = tools.require_cxx(), _Lines(files[0])
+    with ThreadPoolExecutor(1) as pool:
+        cuda_units = [unit for unit in units if unit.source.suffix == ".cu"]
+        refused = pool.map(partial(_refusals, cxx), cuda_units)
+        try:
+            program = build_emulated(cxx, units, watch=watch, more_sources=heap)
+        except CompileError as error:
+            failures = _build_errors(str(error), lines)
+        else:
+            failures = []
+        found = [lines.locate([Place(each.file, each.line)], each) for of_unit in refused for each in of_unit]
+    is_outside_subset = any(each.code == "unsupported" for each in failures)
+    if found or failures:
+        raise MddError(*(failures if is_outside_subset else found or failures))
+    return program
+
+
+def _refusals(cxx: Compiler, unit: Unit) -> list[Diagnostic]:
+    """What nvcc would refuse. A unit that has passed is not parsed again."""
+
+    def require_none(path: Path) -> None:
+        if found := sides.refusals(unit.source, unit.flags):
+            raise MddError(*found)
+        path.touch()
+
     try:
-        return build_emulated(tools.require_cxx(), units, watched=watch.is_on)
-    except CompileError as error:
-        raise MddError(*_build_errors(str(error), _Lines(files[0]))) from None
+        cached(".passed", device_ingredients(cxx, unit), require_none)
+    except MddError as error:
+        return list(error.diagnostics)
+    except CompileError:  # which the build reports
+        pass
+    return []
 
 
 def _build_errors(output: str, lines: _Lines) -> list[Diagnostic]:
@@ -112,7 +146,7 @@ def run_program(
     """The program has this process's standard streams and working folder. `folder` is for its report."""
     report = folder / "report"
     sys.stdout.flush()
-    environment = {**os.environ, **watch.environment, "MDD_REPORT": str(report)}
+    environment = {**os.environ, **watch.environment, "MDD_REPORT": str(report), "MDD_EMULATOR_APART": "1"}
     status = subprocess.run([program, *arguments], env=environment, check=False).returncode
     records, lines = read_report(report), _Lines(main_file)
     diagnostics = findings_in(records, lines)
@@ -127,4 +161,6 @@ def run_program(
     }
     statistics["seconds"] = totals["nanoseconds"] / 1e9
     profile = profiles.counted(records, lines) if watch.profile else None
-    return Outcome(status, tuple(diagnostics), statistics, profile, totals["timings"] > 0)
+    return Outcome(
+        status, tuple(diagnostics), statistics, profile, totals["timings"] > 0, Coverage.of(records)
+    )

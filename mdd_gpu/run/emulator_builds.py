@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import shutil
+import sys
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -14,28 +18,11 @@ from mdd_gpu.emulator.preprocessed import Source
 from mdd_gpu.run.cache import cached
 from mdd_gpu.run.compiling import LINE_TABLES, Job, build, execute
 from mdd_gpu.run.tools import version_of
+from mdd_gpu.run.watching import Watch
 
 Compiler = tuple[str, ...]
+_FOR_DEVICE = f"-D__CUDA_ARCH__={ARCHITECTURE}"
 _OPTIMIZED = ("-O2", "-fno-optimize-sibling-calls")  # so that a trace has every caller
-
-
-@dataclass(frozen=True)
-class Watch:
-    sanitize: bool = False
-    profile: bool = False
-    trace: bool = False  # which needs no watching of memory
-
-    @property
-    def is_on(self) -> bool:
-        return self.sanitize or self.profile
-
-    @property
-    def environment(self) -> dict[str, str]:
-        settings = {
-            name: "1" for name, on in (("MDD_SANITIZE", self.sanitize), ("MDD_PROFILE", self.profile)) if on
-        }
-        # Only the main thread is watched.
-        return settings | ({"MDD_PIPELINE_THREADS": "0"} if settings else {})
 
 
 @dataclass(frozen=True)
@@ -45,6 +32,7 @@ class Unit:
     flags: tuple[str, ...] = ()
     # Of the source and all that it includes. If they are known, an unchanged unit is not even preprocessed.
     contents: tuple[bytes, ...] = field(default=(), repr=False)
+    has_device_code: bool = True
 
 
 @cache
@@ -62,24 +50,55 @@ def build_emulated(
     cxx: Compiler,
     units: Sequence[Unit],
     *,
-    watched: bool = False,
+    watch: Watch | None = None,
     flags: Sequence[str] = (),
     more_sources: Iterable[Path] = (),
     more_jobs: Iterable[Job] = (),
     link_flags: Sequence[str] = (),
     suffix: str = "",
 ) -> Path:
-    """`flags` are for the units and the runtime alike. `more_sources` are built as the runtime is."""
-    watched = watched or any(_needs_watching(cxx, unit) for unit in units)
-    sources = [emulator.RUNTIME_SOURCE, *[emulator.WATCH_SOURCE] * watched, *more_sources]
-    own = emulator.watch_flags(is_clang="clang" in version_of(*cxx)) if watched else _OPTIMIZED
+    """`flags` are for the units and the runtime alike. `more_sources` are built as the runtime is.
+
+    For a sampled run the program is optimised, and its device code has a watched twin. Where there can be no
+    twin, the whole program is built as watched, and the blocks that are not chosen only skip the checks.
+    """
+    watch, is_clang = watch or Watch(), "clang" in version_of(*cxx)
+    is_watched = watch.sees_every_access or any(_needs_watching(cxx, unit) for unit in units)
+    is_watched |= watch.sample and not _objcopy(cxx)
+    sources = [emulator.RUNTIME_SOURCE]
+    if is_watched or watch.sample:
+        sources.append(emulator.WATCH_SOURCE)
+    own = emulator.watch_flags(is_clang=is_clang) if is_watched else _OPTIMIZED
     jobs = [partial(_compile, cxx, unit, (*own, *flags)) for unit in units]
+    twinned = [unit for unit in units if _is_cuda(unit) and unit.has_device_code]
+    if watch.sample and not is_watched and twinned:
+        jobs.insert(0, partial(_twins, cxx, twinned, (*emulator.twin_flags(is_clang=is_clang), *flags)))
     return build(
-        [*runtime_jobs(cxx, sources, flags), *jobs, *more_jobs],
+        [*runtime_jobs(cxx, [*sources, *more_sources], flags), *jobs, *more_jobs],
         cxx,
         ["-ldl", "-pthread", *link_flags],
         suffix,
     )
+
+
+@cache
+def _objcopy(cxx: Compiler) -> str | None:
+    """The one that belongs to this compiler. Twins need ELF."""
+    if sys.platform != "linux":
+        return None
+    return shutil.which(execute([*cxx, "-print-prog-name=objcopy"], Path()).strip())
+
+
+def _twins(cxx: Compiler, units: Sequence[Unit], flags: Sequence[str]) -> Path:
+    """One object, in which these units see each other. It shows the program no name, and makes no globals."""
+    objects = [str(_compile(cxx, unit, flags)) for unit in units]
+
+    def make(path: Path) -> None:
+        execute([*cxx, "-r", "-nostdlib", "-Wl,--force-group-allocation", *objects, "-o", path], path.parent)
+        sections = [f"--remove-section={name}" for name in (".init_array", ".fini_array*")]
+        execute([str(_objcopy(cxx)), "--keep-global-symbol=nothing", *sections, path], path.parent)
+
+    return cached(".o", ["twins", *objects], make)
 
 
 def _is_cuda(unit: Unit) -> bool:
@@ -93,27 +112,22 @@ def _needs_watching(cxx: Compiler, unit: Unit) -> bool:
     return rewrite.needs_watching(_preprocess(cxx, unit, ()))
 
 
-def _preprocess(cxx: Compiler, unit: Unit, flags: Sequence[str]) -> Source:
-    def run(*more: str) -> Source:
-        first = ("-include", "cuda_runtime.h") if _is_cuda(unit) else ()
-        command = [
-            *cxx,
-            "-E",
-            "-w",
-            *emulator.FLAGS,
-            *flags,
-            *unit.flags,
-            *first,
-            *more,
-            "-xc++",
-            _as_file(unit),
-        ]
-        return Source(execute(command, unit.folder))
+def device_ingredients(cxx: Compiler, unit: Unit) -> list[str | bytes]:
+    """All that a unit's device code depends on."""
+    return [_preprocessed(cxx, unit, [_FOR_DEVICE]), *_emulator_contents()]
 
-    host = run()
+
+def _preprocessed(cxx: Compiler, unit: Unit, flags: Sequence[str]) -> str:
+    first = ("-include", "cuda_runtime.h") if _is_cuda(unit) else ()
+    command = [*cxx, "-E", "-w", *emulator.FLAGS, *flags, *unit.flags, *first, "-xc++", _as_file(unit)]
+    return execute(command, unit.folder)
+
+
+def _preprocess(cxx: Compiler, unit: Unit, flags: Sequence[str]) -> Source:
+    host = Source(_preprocessed(cxx, unit, flags))
     files = (unit.folder / name for name in host.user_files)
     if _is_cuda(unit) and any(b"__CUDA_ARCH__" in file.read_bytes() for file in files if file.is_file()):
-        return rewrite.for_both_sides(run(f"-D__CUDA_ARCH__={ARCHITECTURE}"), host)
+        return rewrite.for_both_sides(Source(_preprocessed(cxx, unit, [*flags, _FOR_DEVICE])), host)
     return host
 
 
@@ -134,7 +148,9 @@ def _compile(cxx: Compiler, unit: Unit, flags: Sequence[str]) -> Path:
 
     @cache
     def rewritten() -> str:
-        return rewrite.rewrite(_preprocess(cxx, unit, flags))
+        number = zlib.crc32(os.fsencode(unit.source))
+        manner = {"is_watched": "-DEMU_WATCHED" in flags, "is_twin": "-DEMU_TWIN" in flags}
+        return rewrite.rewrite(_preprocess(cxx, unit, flags), number, **manner)
 
     command = [*cxx, *emulator.FLAGS, *options, "-xc++-cpp-output", "-"]
     known = (

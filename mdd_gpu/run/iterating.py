@@ -16,7 +16,7 @@ import numpy as np
 import numpy.typing as npt
 
 from mdd_gpu.checks import program as ir
-from mdd_gpu.model.diagnostics import MddError, failure
+from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.model.loading import Document
 from mdd_gpu.run.arguments import settings_and_inputs
 from mdd_gpu.run.arrays import Array, as_array, check_input, dtype_of
@@ -134,6 +134,5 @@ def iterate(
         finally:
             results.close()
             request.stop.set()
-        if errors := [each for each in running.result().findings if each.severity == "error"]:
-            raise MddError(*errors)
+        running.result().require_clean()
         return {buffer.name: np.load(path) for buffer, path in running.result().files.items()}

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import importlib.util
+import itertools
+import shutil
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,12 +24,15 @@ from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.model.types import Value
 from mdd_gpu.run import nvrtc, tools
 from mdd_gpu.run.arrays import Array
+from mdd_gpu.run.cache import cached
 from mdd_gpu.run.native import build_native
 from mdd_gpu.run.programs import NATIVE_TARGETS, build_cuda, write_sources
+from mdd_gpu.run.watching import Watch
 
 T = TypeVar("T")
 # Takes the routine's buffers and then its parameters. Returns what went wrong, if anything.
 Entry = Callable[[Sequence[Array], Sequence[Value]], str]
+_load_numbers: dict[Path, Iterator[int]] = defaultdict(itertools.count)
 
 _ENTRY = """#include <stdexcept>
 #include <string>
@@ -76,14 +82,23 @@ def restoring(table: MutableMapping[str, T], names: Iterable[str]) -> Iterator[N
                 table[name] = value
 
 
-def load_routine(project: Project, label: str, gpu: tools.Gpu | None) -> Entry:
+def load_routine(project: Project, label: str, gpu: tools.Gpu | None, watch: Watch) -> Entry:
     routine = next(each for each in project.model.routines if each.label == label)
     with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as scratch:
-        load = _python_routine if project.target == "pycuda" else _library_routine
-        return load(project, routine, gpu, Path(scratch))
+        if project.target == "pycuda":
+            return _python_routine(project, routine, gpu, Path(scratch))
+        return _library_routine(project, routine, gpu, Path(scratch), watch)
 
 
-def _library_routine(project: Project, routine: view.Routine, gpu: tools.Gpu | None, folder: Path) -> Entry:
+def _unloaded_copy(library: Path) -> Path:
+    """A process loads a file only once, and a sanitizer's state must not be shared."""
+    number = str(next(_load_numbers[library]))
+    return cached(".so", [str(library), number], lambda copy: shutil.copy(library, copy))
+
+
+def _library_routine(
+    project: Project, routine: view.Routine, gpu: tools.Gpu | None, folder: Path, watch: Watch
+) -> Entry:
     count, is_native = len(routine.procedure.parameters), project.target in NATIVE_TARGETS
     entry = _ENTRY.format(library=project.model.library, routine=routine.name, count=count)
     files = {
@@ -96,9 +111,9 @@ def _library_routine(project: Project, routine: view.Routine, gpu: tools.Gpu | N
     path = (
         build_native(project, folder, as_library=True)
         if is_native
-        else build_cuda(project, gpu, folder, as_library=True)
+        else build_cuda(project, gpu, folder, watch, as_library=True)
     )
-    function = ctypes.CDLL(str(path)).mdd_call
+    function = ctypes.CDLL(str(_unloaded_copy(path) if watch.sample else path)).mdd_call
     function.restype = ctypes.c_char_p
     addresses, types = ctypes.c_void_p * count, [np.dtype(each.type.name) for each in routine.parameters]
 

@@ -18,8 +18,9 @@ from mdd_gpu.run import oclgrind, probes, tools
 from mdd_gpu.run.c_programs import nvcc_flags, openmp_flags, program_jobs
 from mdd_gpu.run.cache import cached
 from mdd_gpu.run.compiling import LINE_TABLES, Job, build, joined, with_includes
-from mdd_gpu.run.emulator_builds import Unit, Watch, build_emulated, runtime_jobs
+from mdd_gpu.run.emulator_builds import Unit, build_emulated, runtime_jobs
 from mdd_gpu.run.native import LIBRARY_FLAGS, build_native
+from mdd_gpu.run.watching import Watch
 
 NATIVE_TARGETS = ("cpu", "opencl")
 _INCLUDE = f"-I{HOST_SOURCES_FOLDER}"
@@ -39,12 +40,16 @@ def prepare(project: Project, gpu: tools.Gpu | None, folder: Path, watch: Watch 
             name: probes.with_timers(project.files[name]) for name in project.files if name.endswith(".cu")
         }
         project = replace(project, files={**project.files, **timed})
-    if watch.trace and watch.is_on:
+    if _is_profiled_optimized(project, watch):
+        watch = replace(watch, sample=False)
+    if watch.trace and watch.sees_every_access:
         raise failure(
             "bad-input", "--sanitize and --profile change what overlaps, so neither goes with --trace"
         )
     if watch.trace and project.target != "pycuda":
         project = replace(project, files=probes.with_tracer(project))
+    if project.target == "cuda" and not gpu:
+        project = _with_guarded_host_buffers(project)
     write_sources(project, folder)
     if project.target in NATIVE_TARGETS:
         return _native_program(project, folder, watch)
@@ -54,9 +59,25 @@ def prepare(project: Project, gpu: tools.Gpu | None, folder: Path, watch: Watch 
         command = Command((str(build_cuda(project, gpu, folder, watch)),))
     if gpu:  # or else the first launch of each kernel is timed with its loading
         settings = {"CUDA_MODULE_LOADING": "EAGER"} if watch.profile else {}
+    elif watch.sees_every_access:
+        settings = watch.environment
     else:
-        settings = watch.environment or {"MDD_EMULATOR_TIGHT": "1"}
+        settings = watch.environment | {"MDD_EMULATOR_TIGHT": "1"}
     return Command(command.words, command.environment | settings)
+
+
+def _with_guarded_host_buffers(project: Project) -> Project:
+    support = project.files["mdd_support.h"]
+    support = support.replace(b"std::calloc(room, 1)", b"::emu::new_host_buffer(name, room, sizeof(T))")
+    support = support.replace(b"std::free(data_)", b"::emu::delete_host_buffer(data_)")
+    return replace(project, files={**project.files, "mdd_support.h": support})
+
+
+def _is_profiled_optimized(project: Project, watch: Watch) -> bool:
+    """A temporally blocked stencil crawls otherwise. The sanitizer cannot watch such a build."""
+    model = project.model
+    has_only_stencils = bool(model.stencils) and not (model.kernels or model.patterns)
+    return watch.profile and not watch.sanitize and project.target == "cuda" and has_only_stencils
 
 
 def write_sources(project: Project, folder: Path) -> None:
@@ -107,18 +128,20 @@ def build_cuda(
         return _build_for_gpu(project, gpu, folder, watch, as_library=as_library)
     names, files = joined(project.files, folder, ".cu")
     names += [*project.model.c_sources, *project.model.cpp_sources]
-    model = project.model
-    is_quick = watch == Watch(profile=True) and model.stencils and not (model.kernels or model.patterns)
-    flags = (_INCLUDE, *(emulator.QUICK_PROFILE_FLAGS if is_quick else ()))
-    units = [Unit(folder, Path(name), flags, with_includes(name, files)) for name in names]
+    flags = (_INCLUDE, *(emulator.QUICK_PROFILE_FLAGS if _is_profiled_optimized(project, watch) else ()))
+    units = [
+        Unit(folder, Path(name), flags, with_includes(name, files), has_device_code=name == "kernels.cu")
+        for name in names
+    ]
     if as_library:
+        for_library = (*LIBRARY_FLAGS, "-DEMU_LIBRARY")
         return build_emulated(
-            tools.require_cxx(), units, flags=LIBRARY_FLAGS, link_flags=["-shared"], suffix=".so"
+            tools.require_cxx(), units, watch=watch, flags=for_library, link_flags=["-shared"], suffix=".so"
         )
     return build_emulated(
         tools.require_cxx(),
         units,
-        watched=watch.is_on,
+        watch=watch,
         more_jobs=program_jobs(project, folder),
         link_flags=openmp_flags(project),
     )
@@ -164,7 +187,7 @@ def _python_program(project: Project, gpu: tools.Gpu | None, folder: Path, watch
     environment = {"PATH": _prepend(tools.require_nvcc().parent, "PATH"), "PYTHONUTF8": "1"}
     if gpu is None:
         (folder / "driver").mkdir()
-        (folder / "driver/libcuda.so.1").symlink_to(emulated_driver(project, folder, watched=watch.is_on))
+        (folder / "driver/libcuda.so.1").symlink_to(emulated_driver(project, folder, watch=watch))
         environment["LD_LIBRARY_PATH"] = _prepend(folder / "driver", "LD_LIBRARY_PATH")
     elif watch.sanitize:
         environment |= {"NVCC_APPEND_FLAGS": "-lineinfo", "PYCUDA_DISABLE_CACHE": "1"}
@@ -176,7 +199,7 @@ def _prepend(folder: Path, variable: str) -> str:
     return os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
 
 
-def emulated_driver(project: Project, folder: Path, *, watched: bool = False) -> Path:
+def emulated_driver(project: Project, folder: Path, *, watch: Watch | None = None) -> Path:
     """A `libcuda.so.1` that runs the kernels of a pycuda project on the emulator."""
     cxx, nvcc, model = tools.require_cxx(), tools.require_nvcc(), project.model
     kernels = [each.name for kind in (model.kernels, model.patterns, model.stencils) for each in kind]
@@ -192,7 +215,7 @@ def emulated_driver(project: Project, folder: Path, *, watched: bool = False) ->
     return build_emulated(
         cxx,
         [Unit(folder, Path("driver.cu"), (), (module, project.files["kernels.cu"]))],
-        watched=watched,
+        watch=watch,
         flags=["-fPIC"],
         more_sources=[emulator.DRIVER_SOURCE, stubs],
         link_flags=["-shared", "-Wl,-soname,libcuda.so.1", "-Wl,-Bsymbolic"],

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from mdd_gpu.checks import program as ir
 from mdd_gpu.generate import render
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, os_failure, suggestion
+from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, has_errors, os_failure, suggestion
 from mdd_gpu.model.loading import Document
 from mdd_gpu.model.timeline import Timeline
 from mdd_gpu.plan import PASSES, make_plan
@@ -23,13 +23,13 @@ from mdd_gpu.run.arguments import Arguments, resolve_arguments
 from mdd_gpu.run.arrays import Array, plain_file
 from mdd_gpu.run.blame import Blame
 from mdd_gpu.run.compiling import CompileError
-from mdd_gpu.run.emulator_builds import Watch
 from mdd_gpu.run.formats import folders
 from mdd_gpu.run.processes import ERROR_PREFIX, Process
 from mdd_gpu.run.programs import NATIVE_TARGETS, Command, prepare
 from mdd_gpu.run.reports import Record, findings_in, read_report
 from mdd_gpu.run.streams import Connections, Drain, Feed
 from mdd_gpu.run.traces import timeline_of
+from mdd_gpu.run.watching import Coverage, Watch, verdict
 from mdd_gpu.targets import DEFAULT_TARGET
 
 _CRASH_STATUS = 70
@@ -60,6 +60,14 @@ class Result:
     profile: profiles.Profile | None = None
     warnings: tuple[Diagnostic, ...] = ()  # about the input files
     timeline: Timeline | None = None
+    coverage: Coverage | None = None  # of the emulator's sanitizer
+
+    def require_clean(self) -> None:
+        """For callers in Python. Says so if the run was not watched whole."""
+        if has_errors(self.findings):
+            raise MddError(*self.findings)
+        if self.coverage and not self.coverage.is_whole:
+            print(f"{verdict(self.coverage, is_clean=True)} (sanitize=True watches all)", file=sys.stderr)
 
 
 def choose_gpu(device: str) -> tuple[tools.Gpu | None, str]:
@@ -270,7 +278,7 @@ def _result(
     device = statistics.pop("device", built.gpu.name if built.gpu else "emulator")
     findings += c_programs.declined_loops(statistics.pop("declined", {}))
     timeline = timeline_of(records, device) if built.watch.trace else None
-    return Result(device, files, statistics, findings, profile, warnings, timeline)
+    return Result(device, files, statistics, findings, profile, warnings, timeline, Coverage.of(records))
 
 
 def _stream_arguments(

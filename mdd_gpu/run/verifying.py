@@ -19,9 +19,9 @@ from mdd_gpu.model.loading import Document
 from mdd_gpu.run import native, tools, trials
 from mdd_gpu.run.arguments import Arguments, resolve_arguments, resolve_values
 from mdd_gpu.run.arrays import Array, format_number, load_array
-from mdd_gpu.run.emulator_builds import Watch
 from mdd_gpu.run.runner import Built, Request, Result, build_model, choose_gpu, run_built
 from mdd_gpu.run.streams import STANDARD
+from mdd_gpu.run.watching import Watch
 
 # Of an array's largest value. Another device may fuse a multiply with an add, and orders atomics freely.
 _TOLERANCES = {4: 1e-4, 8: 1e-10}

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -55,8 +56,8 @@ def test_lanes_share_volatile_memory_in_step_as_old_textbooks_assume(capfd):
     if (threadIdx.x == 0) printf("%d\\n", s[0]);
 }
 int main() { sum<<<1, 64>>>(); cudaDeviceSynchronize(); }"""
-    assert emulate(capfd, text).out == "2016\n"
-    assert "p.cu:5: error[race]" in emulate(capfd, text, "--sanitize", status=1).err
+    assert emulate(capfd, text, "--no-sanitize").out == "2016\n"
+    assert "p.cu:5: error[race]" in emulate(capfd, text, status=1).err
 
 
 def test_the_active_lanes_are_those_that_came_through_the_same_calls(capfd):
@@ -114,6 +115,70 @@ def test_what_is_outside_the_subset_is_refused_by_name(line, words, capfd):
 )
 def test_failures(text, words, capfd):
     assert words in emulate(capfd, text, status=1).err
+
+
+def test_what_nvcc_refuses_is_refused_on_its_line(capfd):
+    text = """#include <cmath>
+#include <cstdlib>
+int counter;
+const float table[2] = {1, 2};
+float twice(float x) { return 2 * x; }
+template <typename T> T same(T x) { return x; }
+__device__ float thrice(float x) { return 3 * x; }
+__host__ __device__ float only_on_the_host(float x) { return twice(x); }
+__host__ __device__ float on_both(float x) { return twice(x); }  // wrong-side
+template <typename T> __global__ void generic(T *x) { x[threadIdx.x] = same(*x); }  // wrong-side
+__global__ void kernel(float *x, int n) {
+    x[0] = std::sqrt(x[1]) + abs(n) + thrice(sizeof table) + on_both(1);
+    x[1] = twice(1);  // wrong-side
+    x[2] = rand();  // wrong-side
+    x[3] = counter;  // wrong-side
+    x[4] = table[n];  // wrong-side
+    float sized[n];  // build
+    __shared__ int set = 0;  // build
+}
+int main() {
+    generic<<<1, 1>>>(&counter);
+    return only_on_the_host(1) + thrice(1);  // wrong-side
+}"""
+    marked = [(number, line.partition("// ")[2]) for number, line in enumerate(text.splitlines(), 1)]
+    said = emulate(capfd, text, "--no-sanitize", status=1).err
+    assert re.findall(r"p.cu:(\d+): error\[(.*)\]: ", said) == [(str(n), code) for n, code in marked if code]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("__global__ void k() {\n__shared__ char a[40000];\n__shared__ char b[10000];}", "3: error[limit]"),
+        (
+            "__constant__ char a[40000];\n__constant__ char b[30000];\n__global__ void k() {}",
+            "2: error[limit]",
+        ),
+        ("__global__ void k() {\nchar a[300000];\nchar b[300000];}", "3: error[limit]"),
+        ("__global__ void k() {\n__float128 wide; }", "2: error[build]"),
+    ],
+    ids=["shared", "constant", "local", "type"],
+)
+def test_what_does_not_fit_a_gpu(text, words, capfd):
+    assert f"p.cu:{words}" in emulate(capfd, text + "\nint main() { k<<<1, 1>>>(); }", status=1).err
+
+
+def test_host_and_device_memory_are_apart_even_unwatched(capfd):
+    text = """__global__ void k(int *x, int *unused) {
+    *x = 1;
+}
+int main(int count, char **) {
+    int host, *device;
+    cudaMalloc(&device, 4);
+    k<<<1, 1>>>(count == 2 ? &host : device, &host);
+    cudaDeviceSynchronize();
+    return count == 3 ? *device : 0;
+}"""
+    assert "sanitizer" not in emulate(capfd, text, "--no-sanitize").err
+    assert "p.cu:2: error[host-pointer]" in emulate(capfd, text, "--no-sanitize", "--", "a", status=1).err
+    assert (
+        "p.cu:9: error[device-pointer]" in emulate(capfd, text, "--no-sanitize", "--", "a", "b", status=1).err
+    )
 
 
 def test_event_times_are_marked_as_the_emulators(capfd):

@@ -7,8 +7,9 @@ import pytest
 
 from mdd_gpu import emulator
 from mdd_gpu.run.emulating import build_program, run_program
-from mdd_gpu.run.emulator_builds import Unit, Watch, build_emulated
+from mdd_gpu.run.emulator_builds import Unit, build_emulated
 from mdd_gpu.run.tools import require_cxx
+from mdd_gpu.run.watching import Watch
 from support.tools import need, nvcc, shell
 
 FOLDER = Path(__file__).with_name("conformance")
@@ -33,8 +34,11 @@ def test_with_the_default_compiler(source):
 
 
 @pytest.mark.parametrize("name", ["kernels", "language", "runtime"])
-def test_correct_programs_are_the_same_and_silent_when_watched(name, tmp_path, capfd):
-    source, watch = FOLDER / f"{name}.cu", Watch(sanitize=True, profile=True)
+@pytest.mark.parametrize(
+    "watch", [Watch(sanitize=True, profile=True), Watch(sample=True)], ids=["all", "auto"]
+)
+def test_correct_programs_are_the_same_and_silent_when_watched(name, watch, tmp_path, capfd):
+    source = FOLDER / f"{name}.cu"
     assert run_program(build_program([source], [], watch), source, [], watch, tmp_path).diagnostics == ()
     check_output(source, capfd.readouterr().out)
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -9,11 +10,12 @@ import pytest
 
 from mdd_gpu.run import tools
 from mdd_gpu.run.emulating import build_program, run_program
-from mdd_gpu.run.emulator_builds import Watch
+from mdd_gpu.run.watching import Watch
 from support.tools import need, nvcc
 
 PLANTED = Path(__file__).with_name("planted")
-SANITIZE = Watch(sanitize=True)
+SANITIZE, SAMPLE = Watch(sanitize=True), Watch(sample=True)
+NEED_A_WATCHED_HOST = ("managed_unwritten", "managed", "host_function", "host_peek")
 
 
 def marks(file):
@@ -34,21 +36,22 @@ CASES = {name: (file, *mark) for file in sorted(PLANTED.glob("*.cu")) for name, 
 
 
 @cache
-def built(file, _compiler):
-    return build_program([file], [], SANITIZE)
+def built(file, watch, _compiler):
+    return build_program([file], [], watch)
 
 
-def findings(name, form, folder):
+def findings(name, form, folder, watch=SANITIZE):
     file = CASES[name][0]
-    (folder / f"{name}-{form}").mkdir()
-    program = built(file, tools.find_cxx())
-    return run_program(program, file, [name, form], SANITIZE, folder / f"{name}-{form}").diagnostics
+    program = built(file, watch, tools.find_cxx())
+    return run_program(program, file, [name, form], watch, Path(tempfile.mkdtemp(dir=folder))).diagnostics
 
 
-def check_case(name, folder):
+def check_case(name, folder, watch):
     file, code, line, other = CASES[name]
-    assert findings(name, "twin", folder) == ()
-    found = findings(name, "bug", folder)
+    assert findings(name, "twin", folder, watch) == ()
+    if watch is SAMPLE and name in NEED_A_WATCHED_HOST:
+        return
+    found = findings(name, "bug", folder, watch)
     assert [(each.code, Path(each.file).name, each.line) for each in found] == [(code, file.name, line)], (
         found
     )
@@ -57,8 +60,9 @@ def check_case(name, folder):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_planted_faults(name, tmp_path):
-    check_case(name, tmp_path)
+@pytest.mark.parametrize("watch", [SANITIZE, SAMPLE], ids=["sanitized", "by default"])
+def test_planted_faults(name, watch, tmp_path):
+    check_case(name, tmp_path, watch)
 
 
 @pytest.mark.slow
@@ -66,7 +70,8 @@ def test_planted_faults_with_clang(tmp_path, monkeypatch):
     need("clang++")
     monkeypatch.setenv("CXX", shutil.which("clang++"))
     for name in CASES.keys() - {"vector_load"}:  # clang does not check the alignment of a struct's copy
-        check_case(name, tmp_path)
+        check_case(name, tmp_path, SANITIZE)
+        check_case(name, tmp_path, SAMPLE)
 
 
 @pytest.mark.parametrize(
@@ -100,4 +105,4 @@ def test_the_words(name, message, tmp_path):
 def test_the_programs_are_real_cuda(tmp_path):
     quiet = ["-w", "-Xcompiler=-w"]  # nvcc sees some of the faults
     nvcc(*quiet, "-c", *sorted(PLANTED.glob("*.cu")), cwd=tmp_path)
-    assert len(list(tmp_path.glob("*.o"))) == 3
+    assert len(list(tmp_path.glob("*.o"))) == 4

@@ -20,8 +20,8 @@ from mdd_gpu.checks import check
 from mdd_gpu.model.loading import load
 from mdd_gpu.run import tools
 from mdd_gpu.run.emulating import build_program
-from mdd_gpu.run.emulator_builds import Watch
 from mdd_gpu.run.programs import prepare
+from mdd_gpu.run.watching import Watch
 from support.models import merged
 from support.running import Runner, generate
 from support.tools import ROOT, need, shell

@@ -13,11 +13,12 @@ from mdd_gpu.cli import main
 from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.run import probes, profiles, tools
 from mdd_gpu.run.blame import Blame
-from mdd_gpu.run.emulator_builds import Unit, Watch, build_emulated
+from mdd_gpu.run.emulator_builds import Unit, build_emulated
 from mdd_gpu.run.profile_text import profile_text
 from mdd_gpu.run.programs import prepare, write_sources
 from mdd_gpu.run.reports import read_report
 from mdd_gpu.run.runner import Request, choose_gpu, run
+from mdd_gpu.run.watching import Watch
 from support.models import document, kernel, launch, loop, model, routine
 from support.running import generate
 from support.tools import need, shell

@@ -14,8 +14,8 @@ from mdd_gpu.generate.output import write_files
 from mdd_gpu.model.loading import Document
 from mdd_gpu.plan import make_plan
 from mdd_gpu.run.arguments import resolve_arguments
-from mdd_gpu.run.emulator_builds import Watch
 from mdd_gpu.run.runner import Request, build_model, choose_routine, run_built
+from mdd_gpu.run.watching import Watch
 from support.models import document
 
 

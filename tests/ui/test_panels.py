@@ -230,9 +230,8 @@ def test_findings_are_problems_and_a_profile_is_drawn_until_the_next_edit(user):
         ),
     )
     user.window.show_dock("Run Panel")
-    panel.sanitize.click()
     panel.profile.click()
-    assert "The sanitizer found 1 error; see Problems." in user.run()
+    assert "The sanitizer found 1 error; see Problems. It watched every block" in user.run()
     user.wait_for(lambda: session.is_current)
     found = [(each.code, each.body_line) for each in user.window.problems.shown if each.body_line]
     assert ("race", 2) in found

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from mdd_gpu.ui.panels.results import Results
 
 _DATA_FILES = "Data (*.npy *.csv *.tsv *.txt *.png *.bin *.raw *.dat);;All files (*)"
+_SANITIZE = {"auto": None, "all": True, "off": False}
 
 
 def _summary(report: RunReport) -> str:
@@ -54,11 +55,16 @@ def _summary(report: RunReport) -> str:
 
 def _verdict(report: RunReport, *, is_sanitized: bool) -> str:
     errors = sum(each.severity == "error" for each in report.diagnostics)
+    sentences = []
     if errors:
-        return f" The sanitizer found {errors} error{'s' * (errors > 1)}; see Problems."
-    return " The sanitizer found no error." * is_sanitized + " Problems has advice." * bool(
-        report.diagnostics
-    )
+        sentences.append(f"The sanitizer found {errors} error{'s' * (errors > 1)}; see Problems.")
+    elif is_sanitized or report.watched:
+        sentences.append("The sanitizer found no error.")
+    if report.watched:
+        sentences.append(f"It watched {report.watched}.")
+    if report.diagnostics and not errors:
+        sentences.append("Problems has advice.")
+    return "".join(f" {sentence}" for sentence in sentences)
 
 
 class RunPanel(QWidget):
@@ -76,8 +82,11 @@ class RunPanel(QWidget):
         self._built_for: object = None
         self.target = Choice("Target", *target_names())  # a run uses the built-in templates
         self.device = Choice("Device", "auto", "gpu", "emulator")
-        self.sanitize, self.profile = QCheckBox("Sanitize"), QCheckBox("Profile")
-        self.sanitize.setToolTip("Find bad accesses, races and divergent barriers. The run is slower.")
+        self.sanitize, self.profile = Choice("Sanitize", *_SANITIZE), QCheckBox("Profile")
+        self.sanitize.setToolTip(
+            "How much of the run is watched for bad accesses, races and unset values.\n"
+            "auto: on the emulator, all of a small run and a part of a long one."
+        )
         self.profile.setToolTip("Count memory traffic on the emulator, or time the kernels on a GPU.")
         self.trace = QCheckBox("Trace")
         self.trace.setToolTip("Record when each step runs, for the Timeline.")
@@ -105,12 +114,14 @@ class RunPanel(QWidget):
         top = row(text_label("Target"), self.target, text_label("Device"), self.device)
         top.setStretch(1, 1)
         top.setStretch(3, 1)
-        buttons = row(self.run_button, self.stop_button, self.sanitize, self.profile, self.trace)
+        watching = row(text_label("Sanitize"), self.sanitize, self.profile, self.trace)
+        watching.setStretch(1, 1)
+        buttons = row(self.run_button, self.stop_button)
         buttons.setStretch(0, 1)
         buttons.setStretch(1, 1)
         program = row(self.whole, self.arguments)
         self._column = column(
-            top, program, self.form, buttons, self.progress, self.status, self.console, margin=8
+            top, watching, program, self.form, buttons, self.progress, self.status, self.console, margin=8
         )
         self._column.addStretch()
         self.setLayout(self._column)
@@ -212,7 +223,8 @@ class RunPanel(QWidget):
         name = routine.name if routine else ""
         self._clear()
         self.status.setText("Checking…")
-        self._is_sanitized = self.sanitize.isChecked()
+        sanitize = _SANITIZE[self.sanitize.currentText()]
+        self._is_sanitized = bool(sanitize)
         content = session.snapshot().content
         self.client.start(
             RunOrder(
@@ -223,7 +235,7 @@ class RunPanel(QWidget):
                 name,
                 settings,
                 inputs,
-                self.sanitize.isChecked(),
+                sanitize,
                 self.profile.isChecked(),
                 self.trace.isChecked(),
                 tuple(words),

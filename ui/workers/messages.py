@@ -110,7 +110,7 @@ class RunOrder:
     routine: str
     settings: Mapping[str, str]
     inputs: Mapping[str, Path]
-    sanitize: bool = False
+    sanitize: bool | None = None  # all, none, or as much as is quick
     profile: bool = False
     trace: bool = False
     arguments: tuple[str, ...] = ()  # for a C program
@@ -123,3 +123,4 @@ class RunReport:
     files: Mapping[str, Path] = field(default_factory=dict)
     statistics: Mapping[str, float] = field(default_factory=dict)
     figures: Figures = Figures()
+    watched: str = ""  # how much of the run the emulator's sanitizer saw

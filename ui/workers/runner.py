@@ -13,8 +13,8 @@ from mdd_gpu.checks import check
 from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.loading import loads
 from mdd_gpu.run import profile_text
-from mdd_gpu.run.emulator_builds import Watch
 from mdd_gpu.run.runner import Request, run
+from mdd_gpu.run.watching import Watch
 from mdd_gpu.ui.workers.messages import PROGRESS_MARK, Figures, RunOrder, RunReport
 
 
@@ -29,7 +29,7 @@ def carry_out(order: RunOrder, folder: Path) -> RunReport:
         order.routine,
         order.settings,
         order.inputs,
-        watch=Watch(order.sanitize, order.profile, order.trace),
+        watch=Watch.asked(order.sanitize, profile=order.profile, trace=order.trace),
         program_arguments=order.arguments,
     )
     try:
@@ -42,8 +42,10 @@ def carry_out(order: RunOrder, folder: Path) -> RunReport:
         return RunReport(tuple(each for each in error.diagnostics if each.severity == "error"))
     files = {buffer.name: path for buffer, path in result.files.items()}
     found = (*result.warnings, *result.findings)
+    watched = str(result.coverage or "")
     if not (profile := result.profile):
-        return RunReport(found, result.device, files, result.statistics, Figures(timeline=result.timeline))
+        figures = Figures(timeline=result.timeline)
+        return RunReport(found, result.device, files, result.statistics, figures, watched)
     print(profile_text.profile_text(profile), flush=True)
     figures = Figures(
         {each.key: profile_text.kernel_summary(each) for each in profile.kernels},
@@ -52,7 +54,7 @@ def carry_out(order: RunOrder, folder: Path) -> RunReport:
             for each in profile.transfers
         },
     )
-    return RunReport((*found, *profile.advice), result.device, files, result.statistics, figures)
+    return RunReport((*found, *profile.advice), result.device, files, result.statistics, figures, watched)
 
 
 def _end_with_the_editor(line: int) -> None:

@@ -79,7 +79,7 @@ def _parse_together(batch: dict[Unit, Findings], context: str, headers: Sequence
         starts.append(line)
         line += pieces[-1].count("\n")
     source = "".join([*pieces, "}\n"]).encode(errors="replace")
-    flags = [*_FLAGS, *_system_includes()] if headers else [*_FLAGS, "-nostdinc"]
+    flags = [*_FLAGS, *system_includes()] if headers else [*_FLAGS, "-nostdinc"]
     flags += [f"-I{header.path.parents[header.name.count('/')]}" for header in headers[:1]]
     translation = cindex.Index.create().parse(_FILE, flags, [(_FILE, source)])
 
@@ -112,7 +112,7 @@ def _parse_together(batch: dict[Unit, Findings], context: str, headers: Sequence
 
 
 @cache
-def _system_includes() -> list[str]:
+def system_includes() -> list[str]:
     """Where the C++ compiler finds its headers. The libclang package brings none."""
     command = [*shlex.split(os.environ.get("CXX") or "c++"), "-xc++", "-E", "-v", os.devnull]
     try:

@@ -30,13 +30,13 @@
 #define EMU_INLINE inline __attribute__((always_inline))
 
 // EMU_WATCHED: the compiler reports every access to the runtime's hooks, and does not optimise.
+// EMU_TWIN: such a build is linked beside an optimised one, which starts its kernels for the blocks to watch.
 #ifdef EMU_WATCHED
 #define EMU_UNWATCHED const  // reads of constants are not reported
 #define EMU_IF_WATCHED(statement) statement
 #ifdef __ELF__
 #define EMU_DIVERT(name) __asm__(".set " #name ", __tsan_" #name);
 EMU_DIVERT(memcpy) EMU_DIVERT(memmove) EMU_DIVERT(memset) EMU_DIVERT(memcmp) EMU_DIVERT(fread) EMU_DIVERT(fwrite)
-EMU_DIVERT(free)
 #undef EMU_DIVERT
 #endif
 #else
@@ -55,6 +55,7 @@ EMU_DIVERT(free)
 #include "emu/memory.h"
 
 #include "emu/atomics.h"
+#include "emu/locals.h"
 #include "emu/math.h"
 #include "emu/variables.h"
 #include "emu/warp.h"

@@ -1,4 +1,5 @@
 // Copies and fills. What each waits for follows "API synchronization behavior" in NVIDIA's runtime manual.
+#include "apart.h"
 #include "device.h"
 #include "graphs.h"
 #include "memory.h"
@@ -8,6 +9,23 @@
 
 namespace emu {
 namespace {
+
+// Of the variables that the arguments of the next copy name.
+struct Extent {
+    const volatile void *address;
+    size_t bytes;
+} extents[2];
+
+// SIZE_MAX if it is not known.
+size_t pageable_bytes_from(const void *address) {
+    size_t bytes = SIZE_MAX;
+    if (observers.empty()) return bytes;
+    for (const Extent &extent : extents) {
+        if (extent.address == address) bytes = extent.bytes;
+    }
+    if (bytes == SIZE_MAX) notify(&Observer::measure, address, bytes);
+    return bytes;
+}
 
 // One end of a copy.
 struct End {
@@ -30,6 +48,11 @@ struct End {
         }
         if (on_device && is_pageable()) return wrong("host-pointer", "must be device memory, but is a host pointer");
         if (!on_device && is_device_only()) return wrong("device-pointer", "must be host memory, but is a device pointer");
+        if (const size_t room = region ? SIZE_MAX : pageable_bytes_from(address); bytes > room) {
+            // CUDA cannot know, and goes on into whatever comes next.
+            report_and_exit("out-of-bounds", text("the %s of %s is out of bounds: it is %zu bytes long, and the host's memory there has %zu",
+                                                  role, call, bytes, room));
+        }
         if (!region || region->holds(address, bytes)) return cudaSuccess;
         return wrong("out-of-bounds", text("is out of bounds: %zu bytes from byte %td of %zu", bytes,
                                            static_cast<const char *>(address) - region->start, region->bytes));
@@ -53,8 +76,16 @@ void count(const End &target, const End &source, size_t bytes) {
 
 }  // namespace
 
+void note_extent(const volatile void *address, size_t bytes) {
+    extents[1] = extents[0];
+    extents[0] = {address, bytes};
+}
+
 cudaError_t copy(void *to, const void *from, Rows rows, cudaMemcpyKind kind, cudaStream_t stream, bool is_async,
                  const void *symbol) {
+    struct Forget {
+        ~Forget() { extents[0] = extents[1] = {}; }
+    } on_return;
     if (unsigned(kind) > cudaMemcpyDefault) return record(cudaErrorInvalidMemcpyDirection);
     if (rows.width == 0 || rows.height == 0) return cudaSuccess;
     if (rows.width > rows.to_pitch || rows.width > rows.from_pitch) return record(cudaErrorInvalidPitchValue);
@@ -76,6 +107,8 @@ cudaError_t copy(void *to, const void *from, Rows rows, cudaMemcpyKind kind, cud
         const Operation operation(stream, is_staged ? "a copy from pageable memory, which can return before the data arrives,"
                                                     : "a copy");
         if (operation.error) return operation.error;
+        const Opened for_writing(target.region, to, span(rows, rows.to_pitch));
+        const Opened for_reading(source.region, from, span(rows, rows.from_pitch));
         for (size_t row = 0; row < rows.height; ++row) {
             char *const to_row = static_cast<char *>(to) + row * rows.to_pitch;
             const char *const from_row = static_cast<const char *>(from) + row * rows.from_pitch;
@@ -96,6 +129,7 @@ cudaError_t fill(void *to, int value, Rows rows, cudaStream_t stream, bool is_as
     {
         const Operation operation(stream, "cudaMemset");
         if (operation.error) return operation.error;
+        const Opened for_writing(target.region, to, span(rows, rows.to_pitch));
         for (size_t row = 0; row < rows.height; ++row) {
             char *const to_row = static_cast<char *>(to) + row * rows.to_pitch;
             notify(&Observer::moved, Move{target.region, nullptr, to_row, nullptr, rows.width});

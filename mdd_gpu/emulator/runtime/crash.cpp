@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <utility>
 
 #ifdef __APPLE__
 #include <sys/ucontext.h>
@@ -13,6 +14,9 @@
 #endif
 
 std::string (*emu::last_words)() = nullptr;
+bool (*emu::on_fault)(const char *, bool) = nullptr;
+void (*emu::instead_of_exit)() = nullptr;
+bool emu::is_trial = false;
 
 #ifndef __APPLE__
 // A generated program with a pipeline defines this. The result is negative outside of one.
@@ -37,28 +41,50 @@ uintptr_t program_counter([[maybe_unused]] const ucontext_t *context) {
 #endif
 }
 
+// False where the processor does not say.
+bool was_writing([[maybe_unused]] const ucontext_t *context) {
+#if defined(__linux__) && defined(__x86_64__)
+    return context->uc_mcontext.gregs[REG_ERR] & 2;
+#else
+    return false;
+#endif
+}
+
+bool is_reporting = false;
+
 // Not safe in a signal handler by the letter, but the program is lost anyway. If this crashes too,
 // the default action ends it, and what was flushed is kept.
-[[noreturn]] void report(const char *code, const std::string &cause, uintptr_t fault, const emu::Trace &other = {}) {
+[[noreturn]] void report(const char *code, const std::string &cause, const emu::Trace &other = {}) {
+    if (emu::is_trial) _exit(crash_status);
+    is_reporting = true;
     alarm(10);  // in case the crash left a lock of the C library held
     std::string thread = emu::last_words ? emu::last_words() : "";
 #ifndef __APPLE__
     if (mdd_current_item && mdd_current_item() >= 0) thread = emu::text("item %lld: ", mdd_current_item()) + thread;
 #endif
     std::fflush(nullptr);
-    emu::Trace trace = emu::trace_here();
-    if (fault) trace.insert(trace.begin(), reinterpret_cast<void *>(fault));
-    emu::Record("finding").add("code", code).add("message", thread + cause).add("here", trace).add("other", other).write();
+    emu::Record("finding").add("code", code).add("message", thread + cause).add("here", emu::trace_here()).add("other", other).write();
+    alarm(0);
+    is_reporting = false;
+    if (emu::instead_of_exit) emu::instead_of_exit();
     _exit(crash_status);
 }
 
-void on_signal(int number, siginfo_t *, void *context) {
-    const char *cause = number == SIGFPE    ? "integer division by zero"
-                        : number == SIGABRT ? "a failed assertion, or abort()"
-                        : number == SIGILL || number == SIGTRAP
-                            ? "code with undefined behaviour"
-                            : "a memory access out of bounds or misaligned";
-    report("crash", cause, program_counter(static_cast<ucontext_t *>(context)));
+void on_signal(int number, siginfo_t *details, void *erased) {
+    const ucontext_t *const context = static_cast<ucontext_t *>(erased);
+    const bool is_fault = number == SIGSEGV || number == SIGBUS;
+    void *const outer = std::exchange(emu::trapping_instruction, reinterpret_cast<void *>(program_counter(context)));
+    if (is_fault && !(outer && is_reporting) && emu::on_fault && emu::on_fault(static_cast<const char *>(details->si_addr), was_writing(context))) {
+        emu::trapping_instruction = outer;
+        return;
+    }
+    signal(number, SIG_DFL);
+    if (is_reporting) return;
+    emu::instead_of_exit = nullptr;
+    report("crash", is_fault            ? "a memory access out of bounds or misaligned"
+                    : number == SIGFPE  ? "integer division by zero"
+                    : number == SIGABRT ? "a failed assertion, or abort()"
+                                        : "code with undefined behaviour");
 }
 
 __attribute__((constructor)) void install() {
@@ -69,7 +95,7 @@ __attribute__((constructor)) void install() {
     sigaltstack(&alternate, nullptr);
     struct sigaction action = {};
     action.sa_sigaction = on_signal;
-    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
     const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
     for (const int number : fatal) sigaction(number, &action, nullptr);
 }
@@ -77,5 +103,5 @@ __attribute__((constructor)) void install() {
 }  // namespace
 
 void emu::report_and_exit(const char *code, const std::string &cause, const Trace &other) {
-    report(code, cause, 0, other);
+    report(code, cause, other);
 }

@@ -10,6 +10,13 @@ namespace emu {
 // Set by the emulator: writes out what is held back, and returns words that name the running thread.
 extern std::string (*last_words)();
 
+// Set by the emulator: hears of a page that traps. True if the program can go on.
+extern bool (*on_fault)(const char *address, bool is_write);
+// If this is set and does not return, it takes the place of the program's end, after the report.
+extern void (*instead_of_exit)();
+// Set in a copy of the process that only tries something out. That ends without a word.
+extern bool is_trial;
+
 // "{other}" in the cause stands for the place of `other`.
 [[noreturn]] void report_and_exit(const char *code, const std::string &cause, const Trace &other = {});
 

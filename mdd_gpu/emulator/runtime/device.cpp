@@ -16,19 +16,18 @@
 namespace emu {
 
 Counters counters;
-size_t most_shared_bytes = 48 << 10;
+std::string &printed = *new std::string;
 
 namespace {
 
 cudaError_t last_error = cudaSuccess;
-std::string &printed = *new std::string;
-thread_local bool is_main_thread = false;
+thread_local bool has_started_program = false;
 
 struct Lifetime {
     std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
 
     Lifetime() {
-        is_main_thread = true;
+        has_started_program = true;
         last_words = [] {
             const std::string thread = describe_thread();
             flush_printed();
@@ -61,8 +60,10 @@ cudaError_t refuse(cudaError_t error, const char *code, const std::string &messa
     return record(error);
 }
 
+bool is_main_thread() { return has_started_program; }
+
 void require_host() {
-    if (!is_main_thread) report_and_exit("unsupported", "the emulator takes CUDA calls from the main thread only");
+    if (!is_main_thread()) report_and_exit("unsupported", "the emulator takes CUDA calls from the main thread only");
     if (on_device()) report_and_exit("unsupported", "the emulator has no launches or runtime calls in a kernel");
 }
 
@@ -75,19 +76,13 @@ int print(const char *format, ...) {
     vsnprintf(printed.data() + printed.size() - length, length + 1, format, again);
     va_end(again);
     va_end(arguments);
-    if (!on_device() || printed.size() > 1 << 20) flush_printed();
+    if (!on_device() || printed.size() > 1 << 20) is_trial ? printed.clear() : flush_printed();
     return length;
 }
 
 void flush_printed() {
     fwrite(printed.data(), 1, printed.size(), stdout);
     printed.clear();
-}
-
-cudaError_t allow_shared_bytes(int bytes) {
-    if (bytes < 0 || size_t(bytes) > shared_capacity) return record(cudaErrorInvalidValue);
-    most_shared_bytes = std::max(most_shared_bytes, size_t(bytes));
-    return cudaSuccess;
 }
 
 int resident_blocks(int threads, size_t shared_bytes) {

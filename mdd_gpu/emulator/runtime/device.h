@@ -13,15 +13,13 @@ struct Counters {
 };
 extern Counters counters;
 
-constexpr size_t shared_capacity = 227 << 10;
-// Of dynamic shared memory. cudaFuncSetAttribute raises it, here for all kernels at once.
-extern size_t most_shared_bytes;
-
 // Records and returns `error`. Under the sanitizer it is a finding too.
 cudaError_t refuse(cudaError_t error, const char *code, const std::string &message);
+bool is_main_thread();
 // Ends the program unless host code on the main thread is the caller.
 void require_host();
-// Writes what kernels have printed.
+// What kernels have printed since the host last waited.
+extern std::string &printed;
 void flush_printed();
 
 }  // namespace emu

@@ -45,11 +45,7 @@ Result cuDeviceGet(int *device, int ordinal) { return ordinal == 0 ? give(device
 Result cuDeviceGetName(char *name, int room, int) { return std::snprintf(name, room, "mdd-gpu emulator"), 0; }
 Result cuDeviceComputeCapability(int *major, int *minor, int) { return give(major, 9) + give(minor, 0); }
 
-Result cuDeviceGetAttribute(int *value, int attribute, int) {
-    constexpr int capability_major = 75, capability_minor = 76;
-    if (attribute != capability_major && attribute != capability_minor) return invalid_value;
-    return give(value, attribute == capability_major ? 9 : 0);
-}
+Result cuDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device) { return cudaDeviceGetAttribute(value, attribute, device); }
 
 Result cuDevicePrimaryCtxRetain(void **context, int) { return give(context, &the_context); }
 Result cuDevicePrimaryCtxRelease_v2(int) { return 0; }
@@ -59,6 +55,8 @@ Result cuCtxGetCurrent(void **context) { return give(context, context_depth ? &t
 Result cuCtxDetach(void *) { return 0; }
 Result cuCtxGetDevice(int *device) { return give(device, 0); }
 Result cuCtxSynchronize() { return cudaDeviceSynchronize(); }
+Result cuCtxGetLimit(size_t *bytes, cudaLimit limit) { return cudaDeviceGetLimit(bytes, limit); }
+Result cuCtxSetLimit(cudaLimit limit, size_t bytes) { return cudaDeviceSetLimit(limit, bytes); }
 
 Result cuMemAlloc_v2(void **pointer, size_t bytes) { return bytes ? cudaMalloc(pointer, bytes) : invalid_value; }
 Result cuMemFree_v2(DevicePointer pointer) { return cudaFree(address(pointer)); }
@@ -109,10 +107,14 @@ Result cuModuleGetFunction(const emu::Symbol **function, void *, const char *nam
 
 Result cuModuleGetGlobal_v2(void **pointer, size_t *bytes, void *, const char *name) {
     const emu::Symbol *symbol = find(name);
-    return symbol && symbol->address && emu::is_symbol(symbol->address, true) ? give(pointer, symbol->address) + give(bytes, symbol->bytes) : not_found;
+    return symbol && !symbol->call && emu::is_symbol(symbol->address, true) ? give(pointer, symbol->address) + give(bytes, symbol->bytes) : not_found;
 }
 
 Result cuFuncSetBlockShape(const emu::Symbol *, int, int, int) { return 0; }
+
+Result cuFuncSetAttribute(const emu::Symbol *kernel, cudaFuncAttribute attribute, int value) {
+    return cudaFuncSetAttribute(kernel->address, attribute, value);
+}
 
 // pycuda packs the arguments: `extra` is {1, their address, 2, the address of their size, 0}.
 Result cuLaunchKernel(const emu::Symbol *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,

@@ -14,20 +14,33 @@
 #include <unistd.h>
 
 #include <cstddef>
+#include <vector>
 
 namespace emu {
 namespace {
 
+auto &mappings = *new std::vector<char *>;
+// An odd number of pages, or all stacks would compete for the same few sets of the TLB.
+const size_t mapped_bytes = 4 * stack_bytes + sysconf(_SC_PAGESIZE);
+
 // Returns the upper end, or null. Pages are not backed until they are touched.
 char *new_stack() {
-    // An odd number of pages, or all stacks would compete for the same few sets of the TLB.
-    void *memory = mmap(nullptr, 3 * stack_bytes + sysconf(_SC_PAGESIZE), PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
-    char *const stack = static_cast<char *>(memory) + stack_bytes;
-    if (memory == MAP_FAILED || mprotect(stack, stack_bytes, PROT_READ | PROT_WRITE) != 0) return nullptr;
+    void *memory = mmap(nullptr, mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED) return nullptr;
+    char *const stack = mappings.emplace_back(static_cast<char *>(memory)) + stack_bytes;
+    for (char *const part : {stack, stack + stack_shadow_offset}) {
+        if (mprotect(part, stack_bytes, PROT_READ | PROT_WRITE) != 0) return nullptr;
+    }
     return stack + stack_bytes;
 }
 
 }  // namespace
+
+void free_stacks() {
+    for (char *const mapping : mappings) munmap(mapping, mapped_bytes);
+    mappings.clear();
+}
+
 }  // namespace emu
 
 #ifdef EMU_PORTABLE_FIBERS

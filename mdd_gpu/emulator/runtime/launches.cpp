@@ -1,6 +1,9 @@
 // Checks a launch and puts it in its stream.
 #include <algorithm>
+#include <optional>
 
+#include "apart.h"
+#include "capacity.h"
 #include "crash.h"
 #include "device.h"
 #include "graphs.h"
@@ -18,6 +21,7 @@ const Code *code = nullptr;
 namespace {
 
 Launch *innermost = nullptr;
+const Twin *twins = nullptr;
 
 // Empty if the shape is valid.
 std::string fault_of(const dim3 &grid, const dim3 &block) {
@@ -30,7 +34,7 @@ std::string fault_of(const dim3 &grid, const dim3 &block) {
     return block.z > 64 ? "the block " + triple(block) + " has more than 64 threads along z" : "";
 }
 
-bool is_valid(const Launch &launch, const Kernel &called) {
+bool is_valid(const Launch &launch, const Kernel &called, const Code &compiled, void *inside) {
     const auto wrong = [&](cudaError_t error, const std::string &fault) {
         refuse(error, "invalid-launch", text("an invalid launch of %s: %s", called.name, fault.c_str()));
         return false;
@@ -41,16 +45,13 @@ bool is_valid(const Launch &launch, const Kernel &called) {
         return wrong(cudaErrorInvalidValue, text("the block %s has more threads than the %lld of __launch_bounds__",
                                                  triple(launch.block).c_str(), called.most_threads));
     }
-    if (launch.shared_bytes > most_shared_bytes) {
-        return wrong(cudaErrorInvalidValue,
-                     text("%zu bytes of shared memory are more than %zu", launch.shared_bytes, most_shared_bytes));
-    }
-    return true;
+    const std::string excess = shared_memory_fault(compiled, inside, launch.shared_bytes);
+    return excess.empty() || wrong(cudaErrorInvalidValue, excess);
 }
 
 void start(const Kernel &called, const Code &compiled, dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
     const Operation operation(stream, std::string("the launch of ") + called.name);
-    if (operation.error) return;
+    if (operation.error || is_abandoned) return;
     for (const Pointer &pointer : called.pointers) {
         const Region *const region = region_at(pointer.address);
         if (!region || !region->has_no_address()) continue;
@@ -65,8 +66,14 @@ void start(const Kernel &called, const Code &compiled, dim3 grid, dim3 block, si
     resize_dynamic_shared(shared_bytes);
     kernel = &called;
     code = &compiled;
+    std::optional<Arguments> hidden;
+    if (has_host_pointers(called)) hide_host_pointers(called, hidden.emplace(compiled), compiled.body_bytes);
+    unwatched_starter = {compiled.runs_one_thread ? compiled.run : nullptr, hidden ? hidden->data() : compiled.body};
+    open_for_launch(called);
     run_blocks();
+    close_after_launch();
     kernel = nullptr;
+    if (is_abandoned) record(cudaErrorLaunchFailure);
 }
 
 }  // namespace
@@ -79,20 +86,24 @@ Launch::Launch(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream)
 
 Launch::~Launch() { innermost = outer; }
 
+Twin::Twin(const char *identity, Run run_thread) : identity(identity), run_thread(run_thread), next(twins) { twins = this; }
+
+Run twin_of(const Code &compiled) {
+    const Twin *twin = twins;
+    while (twin && strcmp(twin->identity, compiled.identity) != 0) twin = twin->next;
+    return twin ? twin->run_thread : nullptr;
+}
+
 void run_grid(const Kernel &called, const Code &compiled) {
     Launch *launch = innermost;
     while (launch && launch->is_taken) launch = launch->outer;
     if (!launch) report_and_exit("invalid-launch", text("the kernel %s is called without <<<>>>", called.name));
     launch->is_taken = true;
-    if (!is_valid(*launch, called)) return;
+    if (!is_valid(*launch, called, compiled, __builtin_return_address(0))) return;
     if (!is_capturing(launch->stream)) {
         return start(called, compiled, launch->grid, launch->block, launch->shared_bytes, launch->stream);
     }
-    struct alignas(64) Piece {
-        char bytes[64];
-    };
-    std::vector<Piece> body(compiled.body_bytes / sizeof(Piece) + 1);
-    memcpy(body.data(), compiled.body, compiled.body_bytes);
+    Arguments body(compiled);
     const std::vector<Pointer> pointers(called.pointers.begin(), called.pointers.end());
     capture([=, kept = called, own = compiled, grid = launch->grid, block = launch->block,
              shared_bytes = launch->shared_bytes](cudaStream_t stream) mutable {

@@ -7,6 +7,7 @@
 #include <deque>
 #include <set>
 
+#include "apart.h"
 #include "crash.h"
 #include "device.h"
 #include "graphs.h"
@@ -19,6 +20,7 @@ namespace emu {
 // Never destroyed, because destructors of the program's own globals may still free memory.
 Region **owners[1 << level_bits];
 std::vector<Region *> &registered = *new std::vector<Region *>;
+uint64_t (*choose_filler)() = nullptr;
 
 namespace {
 
@@ -27,8 +29,7 @@ constexpr size_t most_remembered = 8192;
 
 auto &allocations = *new std::set<Region *>;
 auto &remembered = *new std::deque<Region *>;  // freed, with their addresses kept from reuse
-Region *dynamic_region = nullptr;
-size_t dynamic_bytes = 0, bytes_in_use = 0;
+size_t bytes_in_use = 0;
 
 size_t round_up(size_t number, size_t multiple) { return (number + multiple - 1) / multiple * multiple; }
 
@@ -40,34 +41,6 @@ void set_owner(const Region &region, Region *owner) {
         if (!level) level = new Region *[1 << level_bits]();
         level[granule & level_mask] = owner;
     }
-}
-
-// The memory ends just before pages that trap, and starts with every bit set, which makes a NaN.
-Region *map_region(size_t bytes, size_t alignment, Space space) {
-    static const size_t page = sysconf(_SC_PAGESIZE);
-    const size_t usable = round_up(bytes, page), guard = 2 * granule_bytes + usable;
-    void *const memory = mmap(nullptr, usable + 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
-    if (memory == MAP_FAILED) return nullptr;
-    char *const mapping = static_cast<char *>(memory);
-    if (mprotect(mapping + guard, usable, PROT_READ | PROT_WRITE) != 0) {
-        munmap(mapping, usable + 2 * guard);
-        return nullptr;
-    }
-    memset(mapping + guard, 0xff, usable);
-    Region *const region = new Region{mapping + guard + usable - round_up(bytes, alignment), bytes, space};
-    region->mapping = mapping;
-    region->mapped_bytes = usable + 2 * guard;
-    set_owner(*region, region);
-    return region;
-}
-
-Region &new_variable(const char *name, Space space, size_t bytes, size_t element_bytes) {
-    Region *const region = map_region(bytes, space == Space::shared ? 128 : 256, space);
-    if (!region) report_and_exit("crash", text("the emulator has no memory left for '%s'", name));
-    region->name = name;
-    region->element_bytes = element_bytes;
-    notify(&Observer::placed, *region);
-    return *region;
 }
 
 void give_back(Region &region) {
@@ -105,6 +78,25 @@ cudaError_t free_checked(void *pointer, const char *call, bool pinned) {
 
 }  // namespace
 
+Region *map_region(size_t bytes, size_t alignment, Space space) {
+    static const size_t page = sysconf(_SC_PAGESIZE);
+    const size_t usable = round_up(bytes, page), guard = 2 * granule_bytes + usable;
+    void *const memory = mmap(nullptr, usable + 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    if (memory == MAP_FAILED) return nullptr;
+    char *const mapping = static_cast<char *>(memory);
+    if (mprotect(mapping + guard, usable, PROT_READ | PROT_WRITE) != 0) {
+        munmap(mapping, usable + 2 * guard);
+        return nullptr;
+    }
+    Region *const region = new Region{mapping + guard + usable - round_up(bytes, alignment), bytes, space};
+    region->mapping = mapping;
+    region->mapped_bytes = usable + 2 * guard;
+    if (choose_filler) region->filler = choose_filler();
+    std::fill_n(reinterpret_cast<uint64_t *>(mapping + guard), usable / sizeof(uint64_t), region->filler);
+    set_owner(*region, region);
+    return region;
+}
+
 size_t capacity() { return size_t(sysconf(_SC_PAGESIZE)) * sysconf(_SC_PHYS_PAGES) / 4 * 3; }
 
 // CUDA aligns to 256 bytes. With MDD_EMULATOR_TIGHT it is 16, so that short overruns trap too.
@@ -123,46 +115,13 @@ cudaError_t allocate(void *pointer_to_pointer, size_t bytes, Space space) {
     if (space != Space::pinned) counters.device_bytes += bytes;
     counters.device_bytes_peak = std::max(counters.device_bytes_peak, counters.device_bytes);
     notify(&Observer::placed, *region);
+    close_to_host(*region);
     pointer = region->start;
     return cudaSuccess;
 }
 
 void free_everything() {
     while (!allocations.empty()) give_back(**allocations.begin());
-}
-
-void *place_variable(const char *name, Space space, size_t bytes, size_t element_bytes, size_t row, const void *initial) {
-    Region &region = new_variable(name, space, bytes, element_bytes);
-    region.row = row;
-    notify(&Observer::declared);
-    if (initial) memcpy(region.start, initial, bytes);
-    return region.start;
-}
-
-void *dynamic_shared_memory(const char *name, size_t element_bytes) {
-    if (!dynamic_region) {
-        dynamic_region = &new_variable(name, Space::shared, shared_capacity, element_bytes);
-        dynamic_region->bytes = dynamic_bytes;
-    } else if (strcmp(name, dynamic_region->name) != 0 || element_bytes != dynamic_region->element_bytes) {
-        dynamic_region->name = "dynamic shared memory";  // no one name fits it
-        dynamic_region->element_bytes = 0;
-    }
-    notify(&Observer::declared);
-    return dynamic_region->start;
-}
-
-void resize_dynamic_shared(size_t bytes) {
-    dynamic_bytes = bytes;
-    if (!dynamic_region) return;
-    dynamic_region->bytes = bytes;
-    memset(dynamic_region->start, 0xff, bytes);
-}
-
-bool is_symbol(const void *address, bool expose) {
-    Region *const region = region_at(address);
-    if (region && region->name && region->start == address) return region->is_exposed |= expose, true;
-    refuse(cudaErrorInvalidSymbol, "host-pointer", "a symbol must be a __device__ or __constant__ variable itself");
-    return false;
 }
 
 }  // namespace emu

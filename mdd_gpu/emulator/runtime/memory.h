@@ -21,7 +21,9 @@ struct Region {
     size_t mapped_bytes = 0;
     size_t row = 0;              // the elements in a row, if it is a variable with two axes
     bool is_exposed = false;     // a variable whose device address the host has asked for
-    Shadow *shadow = nullptr;  // the sanitizer's
+    bool is_closed = false;      // its pages trap: see apart.h
+    uint64_t filler = ~0ULL;     // what each word of its pages held at first
+    Shadow *shadow = nullptr;    // the sanitizer's
 
     bool holds(const void *address, size_t size) const {
         const size_t offset = reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(start);
@@ -38,17 +40,25 @@ constexpr uintptr_t level_mask = (1 << level_bits) - 1;
 extern Region **owners[1 << level_bits];
 extern std::vector<Region *> &registered;
 
+EMU_INLINE Region *mapped_region_at(const void *address) {
+    const uintptr_t granule = reinterpret_cast<uintptr_t>(address) >> granule_bits;
+    Region **const level = owners[granule >> level_bits & level_mask];
+    return level ? level[granule & level_mask] : nullptr;
+}
+
 // The region that the address is in or near, even if it has been freed. Null for all other memory.
 EMU_INLINE Region *region_at(const void *address) {
-    const uintptr_t granule = reinterpret_cast<uintptr_t>(address) >> granule_bits;
-    if (Region **const level = owners[granule >> level_bits & level_mask]) {
-        if (Region *const owner = level[granule & level_mask]) return owner;
-    }
+    if (Region *const owner = mapped_region_at(address)) return owner;
     for (Region *const region : registered) {
         if (region->holds(address, 1)) return region;
     }
     return nullptr;
 }
+
+// The memory ends just before pages that trap. Null if there is none left.
+Region *map_region(size_t bytes, size_t alignment, Space space);
+// If this is not set, new memory has every bit set. Any filler makes a NaN of a float and of a double.
+extern uint64_t (*choose_filler)();
 
 size_t capacity();
 void resize_dynamic_shared(size_t bytes);

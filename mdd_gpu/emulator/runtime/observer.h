@@ -26,18 +26,29 @@ struct Observer {
     virtual void declared() {}
     virtual void freeing(Region &) {}
     virtual void forgotten(Region &) {}
-    // `what` is such as "a copy". The operation has begun: see streams.h.
-    virtual void queued(const std::string & /*what*/) {}
+    // A page has trapped. True if it no longer will.
+    virtual bool trapped(const char * /*address*/, bool /*is_write*/) { return false; }
+    // For these three see streams.h.
+    virtual void operation_begins() {}
+    virtual void operation_ends() {}
+    virtual void host_waited() {}
+    // The bytes from an address in pageable memory to the end of its allocation, if they are known.
+    virtual void measure(const void * /*address*/, size_t & /*bytes*/) {}
     virtual void moved(const Move &) {}
     virtual void transferred(const char * /*direction*/, size_t /*bytes*/) {}
     virtual void launch_begins() {}
     virtual void block_begins() {}
+    virtual void block_ends() {}
     // By the first thread, and by each that is elsewhere than the first.
     virtual void barrier_reached(const void * /*instruction*/) {}
     virtual void barrier_opens(unsigned /*arrived*/) {}
     // `is_whole`: no other lane of the warp is still running.
     virtual void lanes_met(unsigned /*warp*/, unsigned /*lanes*/, bool /*is_whole*/) {}
     virtual void warp_synchronized(unsigned /*warp*/, unsigned /*mask*/) {}
+    // A lane has come to a warp operation, which is given by name.
+    virtual void lane_arrives(const char * /*operation*/, unsigned /*mask*/, const void * /*instruction*/) {}
+    // A shuffle has given the running thread this value of an absent lane.
+    virtual void took_from_absent(unsigned /*lane*/, void * /*value*/, size_t /*bytes*/, const void * /*instruction*/) {}
     virtual void launch_ends() {}
     virtual void program_ends() {}
 };

@@ -29,10 +29,13 @@ std::string quoted(const std::string &value) {
 
 }  // namespace
 
-Trace trace_here() {
-    void *frames[40];
-    Trace trace(frames, frames + backtrace(frames, 40));
+void *trapping_instruction = nullptr;
+
+Trace trace_here(int most_frames) {
+    Trace trace(most_frames);
+    trace.resize(backtrace(trace.data(), most_frames));
     for (void *&frame : trace) frame = static_cast<char *>(frame) - 1;  // a return address is past its call
+    if (trapping_instruction) trace.insert(trace.begin(), trapping_instruction);
     return trace;
 }
 
@@ -74,10 +77,9 @@ Record &Record::add(const char *name, const Trace &trace) {
 }
 
 void Record::write() const {
-    static FILE *const named = std::getenv("MDD_REPORT") ? std::fopen(std::getenv("MDD_REPORT"), "a") : nullptr;
-    FILE *const file = named ? named : stderr;
-    std::fprintf(file, "%s}\n", line_.c_str());
-    std::fflush(file);
+    FILE *const named = std::getenv("MDD_REPORT") ? std::fopen(std::getenv("MDD_REPORT"), "a") : nullptr;
+    std::fprintf(named ? named : stderr, "%s}\n", line_.c_str());
+    if (named) std::fclose(named);
 }
 
 }  // namespace emu

@@ -8,7 +8,9 @@ namespace emu {
 
 // Code addresses, innermost first.
 using Trace = std::vector<void *>;
-Trace trace_here();
+Trace trace_here(int most_frames = 40);
+// In a signal handler, where it came from. A trace then starts there.
+extern void *trapping_instruction;
 
 std::string text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

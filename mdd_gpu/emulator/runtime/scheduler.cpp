@@ -16,13 +16,17 @@ dim3 blockDim, gridDim;
 namespace emu {
 
 Cursor cursor;
-bool is_polling = false;
+Starter starter, unwatched_starter;
+bool is_polling = false, is_abandoned = false;
 uint64_t calls[max_threads];
 
 namespace {
 
 constexpr unsigned polls_per_turn = 16, most_polls = 1 << 26;
 constexpr unsigned most_rounds_behind = 256;
+
+const char *const shuffle_names[] = {"__shfl_sync", "__shfl_up_sync", "__shfl_down_sync", "__shfl_xor_sync"};
+const char *const vote_names[] = {"__ballot_sync", "__any_sync", "__all_sync", "__match_any_sync", "__match_all_sync", "a reduction"};
 
 // Each mask has a bit for each lane.
 struct Warp {
@@ -132,6 +136,7 @@ void begin_block() {
 }
 
 bool next_block() {
+    notify(&Observer::block_ends);
     if (++blockIdx.x == gridDim.x) {
         blockIdx.x = 0;
         if (++blockIdx.y == gridDim.y) {
@@ -176,12 +181,12 @@ EMU_INLINE void yield() {
 }
 
 void run_threads() {
-    if (!code->runs_one_thread) return code->run(code->body);
-    for (unsigned thread = cursor.next; thread < cursor.limit; ++thread) {
-        cursor.current = thread;
-        threadIdx = indices[thread];
-        code->run(code->body);
+    while (starter.run_one && cursor.next < cursor.limit) {
+        cursor.current = cursor.next++;
+        threadIdx = indices[cursor.current];
+        starter.run_one(starter.body);
     }
+    if (cursor.next < cursor.limit) code->run(starter.body);
 }
 
 void work() {
@@ -209,14 +214,16 @@ __attribute__((noinline)) void reach_other_barrier(uint64_t place, const void *i
 }
 
 // Returns the lanes that came. What they brought is in the warp's `exchanged`.
-unsigned meet(unsigned mask, unsigned long long value) {
+unsigned meet(const char *operation, const void *instruction, unsigned mask, unsigned long long value) {
     Warp &warp = own_warp();
     const unsigned self = lane();
     if (!(mask >> self & 1)) fail("a warp operation whose mask leaves out the thread that calls it");
+    if (starter.is_watched) notify(&Observer::lane_arrives, operation, mask, instruction);
     warp.wanted[self] = mask;
     warp.brought[self] = value;
     wait_in(warp.meeting);
-    if (is_stuck) report_and_exit("deadlock", "a deadlock: a warp operation waits for lanes of its mask that wait elsewhere");
+    if (is_stuck) report_and_exit("deadlock", "a deadlock: a warp operation waits for lanes of its mask that wait elsewhere, "
+                                               "or with another mask");
     return warp.met[self];
 }
 
@@ -243,7 +250,9 @@ T shuffle(unsigned mask, T value, Source source, unsigned operand, int width) {
     const unsigned from = source_lane(source, operand, width);
     unsigned long long bits = 0;
     memcpy(&bits, &value, sizeof value);
-    bits = meet(mask, bits) >> from & 1 ? own_warp().exchanged[from] : ~0ULL;
+    const bool is_present = meet(shuffle_names[int(source)], __builtin_return_address(0), mask, bits) >> from & 1;
+    bits = is_present ? own_warp().exchanged[from] : ~0ULL;
+    if (!is_present && starter.is_watched) notify(&Observer::took_from_absent, from, &bits, sizeof value, __builtin_return_address(0));
     memcpy(&value, &bits, sizeof value);
     return value;
 }
@@ -253,8 +262,8 @@ EMU_SHUFFLE(int) EMU_SHUFFLE(long) EMU_SHUFFLE(long long) EMU_SHUFFLE(float) EMU
 EMU_SHUFFLE(unsigned) EMU_SHUFFLE(unsigned long) EMU_SHUFFLE(unsigned long long)
 #undef EMU_SHUFFLE
 
-unsigned match(unsigned mask, unsigned long long value, unsigned long long wanted) {
-    const unsigned lanes = meet(mask, value);
+unsigned match(Vote vote, unsigned mask, unsigned long long value, unsigned long long wanted) {
+    const unsigned lanes = meet(vote_names[int(vote)], __builtin_return_address(0), mask, value);
     unsigned found = 0;
     for (int each = 0; each < warpSize; ++each) found |= unsigned(own_warp().exchanged[each] == wanted) << each;
     return found & lanes;
@@ -262,7 +271,7 @@ unsigned match(unsigned mask, unsigned long long value, unsigned long long wante
 
 void synchronize_warp(unsigned mask) {
     own_warp().ordering |= 1u << lane();
-    meet(mask, 0);
+    meet("__syncwarp", __builtin_return_address(0), mask, 0);
 }
 
 unsigned converge(unsigned place) {
@@ -310,11 +319,19 @@ void run_blocks() {
             for (unsigned x = 0; x < blockDim.x; ++x) indices[cursor.count++] = {x, y, z};
         }
     }
+    starter = unwatched_starter;
     notify(&Observer::launch_begins);
     begin_block();
     running = host_fiber();
     yield();
     notify(&Observer::launch_ends);
+    if (is_abandoned) free_stacks();
+}
+
+void abandon_launch() {
+    if (!kernel || running == host_fiber()) return;
+    is_abandoned = true;
+    switch_fiber(running, host_fiber());
 }
 
 }  // namespace emu

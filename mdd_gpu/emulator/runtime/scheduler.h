@@ -17,8 +17,21 @@ extern const Code *code;
 // For each thread, a hash of the calls that it is in. Zero, unless the program is watched.
 extern uint64_t calls[max_threads];
 
+// How the threads that have yet to start are run. The sanitizer changes it from block to block.
+struct Starter {
+    Run run_one;  // if null, `code` runs them all
+    const void *body;
+    bool is_watched = false;
+};
+extern Starter starter, unwatched_starter;
+
 // Runs `kernel`, whose shape is in gridDim and blockDim.
 void run_blocks();
+// In a kernel, returns from run_blocks at once. No launch runs after that. Elsewhere it does nothing.
+void abandon_launch();
+extern bool is_abandoned;
+// Null if the program has none for this kernel.
+Run twin_of(const Code &code);
 // Reports a deadlock after very many polls with no change.
 void count_poll();
 bool is_at_barrier(unsigned thread);

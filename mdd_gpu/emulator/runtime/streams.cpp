@@ -62,6 +62,7 @@ cudaStream_t use(cudaStream_t handle) {
 
 cudaError_t wait_for(const Clock &clock) {
     host_clock.join(clock);
+    notify(&Observer::host_waited);
     flush_printed();
     return cudaSuccess;
 }
@@ -90,7 +91,7 @@ bool Clock::covers(const Clock &other) const {
     return true;
 }
 
-Operation::Operation(cudaStream_t handle, const std::string &what) {
+Operation::Operation(cudaStream_t handle, std::string what) : what(std::move(what)) {
     const cudaStream_t queue = use(handle);
     if (!queue) {
         error = bad_handle("a stream");
@@ -102,7 +103,12 @@ Operation::Operation(cudaStream_t handle, const std::string &what) {
     queue->clock.advance(stream, number);
     queue->was_queried = false;
     current = this;
-    notify(&Observer::queued, what);
+    notify(&Observer::operation_begins);
+}
+
+Operation::~Operation() {
+    current = nullptr;
+    notify(&Observer::operation_ends);
 }
 
 }  // namespace emu

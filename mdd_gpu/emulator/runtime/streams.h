@@ -26,10 +26,11 @@ extern Clock &host_clock;
 
 // A launch, copy or host function, for as long as the emulator is carrying it out.
 struct Operation {
-    Operation(cudaStream_t handle, const std::string &what);
-    ~Operation() { current = nullptr; }
+    Operation(cudaStream_t handle, std::string what);
+    ~Operation();
 
     static const Operation *current;
+    const std::string what;  // such as "a copy"
     cudaError_t error = cudaSuccess;
     unsigned number = 0, stream = 0;
     const Clock *clock = nullptr;  // what it comes after

@@ -38,19 +38,20 @@ __attribute__((noinline)) unsigned look_up(uint64_t key, Kind kind) {
     return number = sites.size() - 1;
 }
 
+}  // namespace
+
 const char *words_for(Space space) {
     const char *const words[] = {"global memory", "managed memory", "pinned memory", "constant memory", "shared memory"};
     return words[int(space)];
 }
 
-}  // namespace
-
 // The outermost caller is left out. It is the scheduler, whose loop the compiler may have unrolled.
-void enter_function(const void *caller) {
+unsigned enter_function(const void *caller) {
     const unsigned self = cursor.current, depth = depths[self]++;
-    if (depth == 0 || depth >= most_depth) return;
+    if (depth == 0 || depth >= most_depth) return depth;
     outer_calls[depth][self] = calls[self];
     calls[self] = mix(calls[self], caller);
+    return depth;
 }
 
 void leave_function() {

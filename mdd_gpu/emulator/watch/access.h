@@ -24,7 +24,8 @@ extern std::vector<Site> &sites;
 
 // The running thread's site at this instruction.
 unsigned site_at(const void *instruction, Kind kind);
-void enter_function(const void *caller);
+// Returns how many calls the thread is now in.
+unsigned enter_function(const void *caller);
 void leave_function();
 
 struct Access {
@@ -46,6 +47,7 @@ struct Access {
 const char *noun_of(Kind kind);
 // What the program calls the region, or null. In a kernel, that is the parameter that points into it.
 Pointer label_of(const Region &region);
+const char *words_for(Space space);
 // Such as "tile[33] (shared memory)".
 std::string describe_place(const Region &region, const char *address);
 // Such as "a write to tile[33] (shared memory)".

@@ -1,26 +1,21 @@
 #include "addresses.h"
 
 #include <dlfcn.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #ifdef __ELF__
 #include <link.h>
 #endif
 
+#include "../runtime/apart.h"
 #include "../runtime/crash.h"
 #include "../runtime/scheduler.h"
+#include "findings.h"
 #include "shadow.h"
 
 namespace emu {
 namespace {
 
 bool reference_is_due = false;
-
-bool is_mapped(const char *address) {
-    const uintptr_t page = sysconf(_SC_PAGESIZE);
-    return msync(reinterpret_cast<void *>(reinterpret_cast<uintptr_t>(address) / page * page), 1, MS_ASYNC) == 0;
-}
 
 enum class Segment { none, constant, writable };
 
@@ -91,6 +86,7 @@ void expect_reference() { reference_is_due = kernel; }
 void report_bad_address(Access access) {
     const Region &region = access.region;
     const std::string what = describe(access);
+    withdraw(out_of_bounds);  // of its subscript, which says less
     if (region.is_freed) {
         report_and_exit("use-after-free", what + " is a use after free: it was freed at {other}", region.shadow->freed);
     }
@@ -117,6 +113,7 @@ void check_unknown(const char *address, size_t bytes, Kind kind) {
         const char *const meant = address - (element << 32);
         const Region *const region = region_at(meant);
         if (!region || meant >= region->start || region->start - meant > 1 << 20) continue;
+        withdraw(out_of_bounds);
         report_and_exit("out-of-bounds", describe(Access{meant, bytes, *region_at(meant), kind}) +
                                              " is out of bounds; the index is unsigned, and has wrapped around below 0");
     }
@@ -128,6 +125,25 @@ void check_unknown(const char *address, size_t bytes, Kind kind) {
     }
     const std::string name = parameter && parameter->address ? std::string(" (") + parameter->name + ")" : "";
     report_and_exit("host-pointer", what + " through a host pointer" + name + ". A kernel needs memory from cudaMalloc");
+}
+
+void check_subscript(const void *check, const char *type, long long index) {
+    if (!mark_reported(out_of_bounds, reinterpret_cast<uintptr_t>(check))) return;
+    report({out_of_bounds, text("the subscript %lld is out of bounds of an array of type %s", index, type), trace_here()});
+}
+
+void check_slack(const Pointer &pointer) {
+    const Region *const region = region_at(pointer.address);
+    if (!region || !region->mapping || region->is_freed) return;
+    const auto is_changed = [&](const char &byte) { return byte != char(region->filler >> 8 * (reinterpret_cast<uintptr_t>(&byte) % 8)); };
+    const auto past_line = [](const char *address) { return reinterpret_cast<uintptr_t>(address) % 256; };
+    const char *const start = region->start, *const end = start + region->bytes;
+    const bool is_before = std::any_of(start - std::min<size_t>(reinterpret_cast<uintptr_t>(start) % 4096, 256), start, is_changed);
+    if (!is_before && !std::any_of(end, end + (256 - past_line(end)) % 256, is_changed)) return;
+    if (!mark_reported(out_of_bounds, reinterpret_cast<uintptr_t>(region))) return;
+    const std::string what = text("a write %s of %s in kernel '%s' is out of bounds. Its block was not watched; sanitize the whole "
+                                  "run to learn the line", is_before ? "before the start" : "past the end", pointer.name, kernel->name);
+    report({out_of_bounds, what, trace_here(), {}, 0, 0, false, ""});
 }
 
 void check_alignment(const void *pointer, size_t alignment, const char *type) {

@@ -26,6 +26,10 @@ inline void check_foreign(const char *address, size_t bytes, Kind kind) {
     if (!is_argument && !(harmless_slot(address) == address && address && kind == Kind::read)) check_unknown(address, bytes, kind);
 }
 
+// Of an array whose type has an extent, which it is outside of. `check` tells such places apart.
+void check_subscript(const void *check, const char *type, long long index);
+// After blocks that were not watched: whether the bytes around an allocation, which cannot trap, are as they were.
+void check_slack(const Pointer &pointer);
 void check_alignment(const void *address, size_t alignment, const char *type);
 // Allows a kernel one write to the program's own data.
 void expect_reference();

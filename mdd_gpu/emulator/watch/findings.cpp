@@ -4,8 +4,6 @@
 #include <set>
 #include <tuple>
 
-#include "../runtime/scheduler.h"
-
 namespace emu {
 namespace {
 
@@ -40,15 +38,18 @@ uint64_t hash_of(const Trace &trace) {
 }
 
 void report(Finding finding) {
-    finding.message.insert(0, describe_thread());
     held.push_back(std::move(finding));
     if (!kernel) write_findings();
+}
+
+void withdraw(const char *code) {
+    if (!held.empty() && held.back().code == code && held.back().thread == describe_thread()) held.pop_back();
 }
 
 void write_findings() {
     for (const Finding &finding : held) {
         if (is_harmless(finding) || is_effect(finding)) continue;
-        Record("finding").add("code", finding.code).add("message", finding.message).add("here", finding.here)
+        Record("finding").add("code", finding.code).add("message", finding.thread + finding.message).add("here", finding.here)
             .add("other", finding.other).add("is_warning", finding.is_warning).write();
     }
     held.clear();

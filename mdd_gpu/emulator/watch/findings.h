@@ -1,6 +1,7 @@
 // Findings that let the program go on. Each pair of places is reported once.
 #pragma once
 
+#include "../runtime/scheduler.h"
 #include "access.h"
 
 namespace emu {
@@ -11,6 +12,7 @@ struct Finding {
     Trace here, other = {};
     unsigned site = 0, other_site = 0;
     bool is_warning = false;
+    std::string thread = describe_thread();
 };
 
 // `code` is compared by address. The places are any two numbers that tell findings of that code apart.
@@ -19,12 +21,15 @@ bool is_reported(const char *code, uint64_t place, uint64_t other = 0);
 bool mark_reported(const char *code, uint64_t place, uint64_t other = 0);
 uint64_t hash_of(const Trace &trace);
 
-// Adds the running thread to the message. In a kernel, findings are held until `write_findings`, because
+// In a kernel, findings are held until `write_findings`, because
 // what happens later can show one to be harmless, or only the effect of another.
 void report(Finding finding);
 void write_findings();
+// Takes back the running thread's last finding, if it has this code.
+void withdraw(const char *code);
 
 inline constexpr char race[] = "race", same_value[] = "same-value-race", uninitialized[] = "uninitialized";
-inline constexpr char stream_race[] = "stream-race", divergent_barrier[] = "divergent-barrier";
+inline constexpr char stream_race[] = "stream-race", divergent_barrier[] = "divergent-barrier", out_of_bounds[] = "out-of-bounds";
+inline constexpr char wrong_memory[] = "wrong-memory", divergent_warp[] = "divergent-warp", stack_overflow[] = "stack-overflow";
 
 }  // namespace emu

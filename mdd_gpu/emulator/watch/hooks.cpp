@@ -1,11 +1,13 @@
 // The compiler builds a watched program as if for ThreadSanitizer, and it is linked with these hooks
 // instead. MDD_SANITIZE and MDD_PROFILE say who hears of the accesses.
 #include "../runtime/crash.h"
-#include "../runtime/fibers.h"
 #include "../runtime/scheduler.h"
 #include "../runtime/observer.h"
 #include "addresses.h"
+#include "checks.h"
+#include "locals.h"
 #include "profiler.h"
+#include "sampling.h"
 #include "sanitizer.h"
 
 #define CALLER __builtin_return_address(0)
@@ -15,20 +17,29 @@ namespace {
 
 const bool sanitizing = getenv("MDD_SANITIZE"), profiling = getenv("MDD_PROFILE");
 
-// Other threads of the host are not watched, and neither is the inside of an atomic operation.
+// Other threads of the host are not watched, and neither is the inside of an atomic operation. Nor is the host in a
+// sampled run: see pending.cpp.
 enum class Watching { nothing, host, device };
-__attribute__((tls_model("initial-exec"))) thread_local Watching watching = Watching::nothing;
+#ifndef EMU_LIBRARY  // a process has room for only a few libraries with the quicker kind
+__attribute__((tls_model("initial-exec")))
+#endif
+thread_local Watching watching = Watching::nothing;
 
 struct Switch : Observer {
     Switch() {
         observers.push_back(this);
         if (sanitizing) start_sanitizer();
         if (profiling) start_profiler();
+#ifdef EMU_LIBRARY
+        instead_of_exit = abandon_launch;
+#endif
         launch_ends();
     }
     void launch_begins() override { watching = Watching::device; }
-    void launch_ends() override { watching = sanitizing ? Watching::host : Watching::nothing; }
+    void launch_ends() override { watching = sanitizing && !is_sampled ? Watching::host : Watching::nothing; }
 } &the_switch = *new Switch;
+
+EMU_HOT bool is_watching_thread() { return watching == Watching::device && starter.is_watched; }
 
 struct Manner {
     Kind kind;
@@ -44,11 +55,12 @@ EMU_HOT void on_device_access(Region *region, const char *address, size_t bytes,
         is_polling &= manner.kind == Kind::read;
         converge(reinterpret_cast<uintptr_t>(instruction));
     }
-    if (!sanitizing && !profiling) return;
+    spend(access_cost);
+    if (!starter.is_watched && !profiling) return;
     const unsigned site = site_at(instruction, manner.kind);
-    if (manner.scope == Scope::block) sites[site].scope = Scope::block;
+    if (manner.scope != Scope::device) sites[site].scope = manner.scope;
     const Access access{address, bytes, *region, manner.kind, site, manner.is_volatile, manner.is_packed, manner.atomic};
-    if (sanitizing) sanitize_device(access);
+    if (starter.is_watched) sanitize_device(access);
     if (profiling) profile(access);
 }
 
@@ -66,11 +78,13 @@ __attribute__((noinline)) void on_other_access(Region *region, const char *addre
 EMU_INLINE void on_access(const void *pointer, size_t bytes, const void *instruction, const Manner &manner) {
     const char *const address = static_cast<const char *>(pointer);
     if (watching == Watching::device) {
-        const char here = 0;
-        const bool on_own_stack = reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(&here) < stack_bytes;
-        if (on_own_stack) return;
+        if (is_on_own_stack(address)) {
+            spend(stack_cost);
+            if (is_marked(address, bytes) && starter.is_watched) check_local(address, bytes, manner.kind);
+            return;
+        }
         Region *const region = region_at(address);
-        if (!region) return sanitizing ? check_foreign(address, bytes, manner.kind) : void();
+        if (!region) return starter.is_watched ? check_foreign(address, bytes, manner.kind) : void();
         if (manner.kind == Kind::atomic || manner.is_volatile || manner.is_packed) {
             return on_other_access(region, address, bytes, instruction, manner);
         }
@@ -93,7 +107,10 @@ void on_copied(const void *address, size_t bytes, const void *instruction, Kind 
 }  // namespace
 
 void begin_atomic(const void *address, size_t bytes, Atomic kind, Scope scope) {
-    if (watching == Watching::device && sanitizing) check_alignment(address, bytes, "atomic operand");
+    if (is_watching_thread()) {
+        check_alignment(address, bytes, "atomic operand");
+        if (is_on_own_stack(address)) report_and_exit(wrong_memory, "an atomic operation on a local variable; CUDA has them only for global and shared memory");
+    }
     on_access(address, bytes, CALLER, {Kind::atomic, false, false, kind, scope});
     if (watching == Watching::device) watching = Watching::nothing;
 }
@@ -103,7 +120,13 @@ void end_atomic() {
 }
 
 void fence(Scope scope) {
-    if (sanitizing && kernel) sanitize_fence(scope);
+    if (is_watching_thread()) sanitize_fence(scope);
+}
+
+void read_only(const void *address, size_t bytes) {
+    Region *const region = region_at(address);
+    if (!is_watching_thread() || !(region || is_on_own_stack(address))) return;
+    sanitize_read_only(region, static_cast<const char *>(address), bytes, CALLER);
 }
 
 }  // namespace emu
@@ -119,12 +142,17 @@ void __tsan_vptr_update(void *, void *) {}
 void __tsan_vptr_read(void *) {}
 
 void __tsan_func_entry(void *caller) {
-    if (watching == Watching::device) enter_function(caller);
+    if (watching != Watching::device) return;
+    spend(2 * stack_cost);
+    if (const unsigned depth = enter_function(caller); depth > 4 && starter.is_watched) check_recursion(depth);
 }
 
 void __tsan_func_exit() {
     if (watching == Watching::device) leave_function();
 }
+
+// In a twin, at every branch. A loop that touches no memory costs time too.
+void __sanitizer_cov_trace_pc() { spend(branch_cost); }
 
 #define HOOK(name, bytes, ...) \
     void __tsan_##name##bytes(void *address) { on_access(address, bytes, CALLER, {__VA_ARGS__}); }
@@ -167,12 +195,6 @@ int __tsan_memcmp(const void *a, const void *b, size_t bytes) {
     return memcmp(a, b, bytes);
 }
 
-void __tsan_free(void *pointer) {
-    const Region *const region = region_at(pointer);
-    if (region && region->mapping) report_and_exit("invalid-free", "free of memory that CUDA allocated");
-    free(pointer);
-}
-
 size_t __tsan_fread(void *to, size_t size, size_t count, FILE *file) {
     on_range(to, size * count > 0, CALLER, Kind::write);  // how much there is to read is known only afterwards
     const size_t done = fread(to, size, count, file);
@@ -185,21 +207,39 @@ size_t __tsan_fwrite(const void *from, size_t size, size_t count, FILE *file) {
     return fwrite(from, size, count, file);
 }
 
-// UndefinedBehaviorSanitizer's check of alignment, which knows the type of an access.
+// UndefinedBehaviorSanitizer's checks of alignment and of subscripts, which know the type of an access.
 
-struct TypeMismatch {
+struct TypeDescription {
+    unsigned short kind, info;  // of an integer: twice the logarithm of its bits, and 1 if it is signed
+    char name[1];
+};
+
+struct SourcePlace {
     const char *file;
     unsigned line, column;
-    const struct {
-        unsigned short kind, info;
-        char name[1];
-    } *type;
+};
+
+struct TypeMismatch {
+    SourcePlace place;
+    const TypeDescription *type;
     unsigned char alignment_bits;
 };
 
+struct SubscriptCheck {
+    SourcePlace place;
+    const TypeDescription *array, *index;
+};
+
 void __ubsan_handle_type_mismatch_v1(const TypeMismatch *check, const void *address) {
-    if (watching != Watching::device || !sanitizing) return;
-    check_alignment(address, size_t(1) << check->alignment_bits, check->type->name);
+    if (is_watching_thread()) check_alignment(address, size_t(1) << check->alignment_bits, check->type->name);
+}
+
+void __ubsan_handle_out_of_bounds(const SubscriptCheck *check, uintptr_t index) {
+    const bool may_be_open_ended = strstr(check->array->name, "[1]'");  // as the last member of a struct
+    if (!is_watching_thread() || may_be_open_ended) return;
+    const unsigned unused_bits = 64 - std::min(1u << (check->index->info >> 1), 64u);
+    const bool is_signed = check->index->info & 1;
+    check_subscript(check, check->array->name, is_signed ? int64_t(index << unused_bits) >> unused_bits : int64_t(index));
 }
 
 }  // extern "C"

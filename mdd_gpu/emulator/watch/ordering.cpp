@@ -49,6 +49,7 @@ constexpr unsigned long_search = 64, searches_before_listing = 8;
 
 Graph *graph = nullptr;  // from a launch's first fence on
 auto &block_starts = *new std::vector<uint64_t>;
+auto &block_indices = *new std::vector<uint3>;
 uint64_t searches = 0, last_partial_warp = 0;
 
 const Past *join(const Past *a, const Past *b) {
@@ -125,11 +126,16 @@ bool follows_flag(const void *flag, Stamp earlier) {
 void order_launch() {
     ticks.launch = ++ticks.now;
     block_starts.clear();
+    block_indices.clear();
     delete graph;
     graph = nullptr;
 }
 
+void order_all() { ticks.launch = ++ticks.now; }
+bool launch_has_fences() { return graph; }
+
 void order_block() {
+    block_indices.push_back(blockIdx);
     block_starts.push_back(ticks.block = ticks.barrier = ++ticks.now);
     if (!graph) return;
     std::fill_n(graph->known, cursor.count, nullptr);
@@ -187,9 +193,7 @@ void publish(const void *flag) {
 std::string describe(Stamp stamp) {
     const std::string thread = "thread " + triple(cursor.indices[stamp.thread()]);
     if (stamp.tick() >= ticks.block) return thread + " of the same block";
-    const size_t block = block_of(stamp) - block_starts.cbegin();
-    return thread + " of block " +
-           triple({unsigned(block % gridDim.x), unsigned(block / gridDim.x % gridDim.y), unsigned(block / gridDim.x / gridDim.y)});
+    return thread + " of block " + triple(block_indices[block_of(stamp) - block_starts.cbegin()]);
 }
 
 }  // namespace emu

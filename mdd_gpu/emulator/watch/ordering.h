@@ -67,6 +67,9 @@ private:
 
 void order_launch();
 void order_block();
+// What has happened so far counts as ordered before the blocks to come.
+void order_all();
+bool launch_has_fences();
 void order_barrier();
 void order_warp(unsigned warp, unsigned mask);
 void order_fence(Scope scope);

@@ -1,5 +1,4 @@
 #include "checks.h"
-#include "findings.h"
 
 namespace emu {
 namespace {
@@ -33,6 +32,12 @@ __attribute__((noinline)) void report_race(Access access, Stamp other) {
     mark_reported(race, access.site, other.site());
     const char *const hint = access.is_volatile ? "; volatile does not order threads, as __syncwarp and __syncthreads do" : "";
     report({race, race_between(access, other) + hint, sites[access.site].trace, sites[other.site()].trace, access.site, other.site()});
+}
+
+__attribute__((noinline)) void against_read_only(Access access, Stamp read, Stamp write) {
+    if (std::min(read.tick(), write.tick()) < ticks.launch || !mark_reported(wrong_memory, read.site(), write.site())) return;
+    report({wrong_memory, "__ldg reads " + describe_place(access.region, access.address) + ", which the same launch writes at {other}; "
+            "its cache does not see such writes", sites[read.site()].trace, sites[write.site()].trace});
 }
 
 struct Checker {
@@ -90,6 +95,16 @@ EMU_HOT bool is_strong(const Access &access) {
 
 }  // namespace
 
+void check_read_only(const Access &access, Range cells) {
+    Shadow &shadow = *access.region.shadow;
+    shadow.read_only.provide(shadow.count);
+    for (size_t cell = cells.first; cell < cells.end; ++cell) {
+        shadow.read_only[cell] = Stamp(ticks.now, access.site, cursor.current);
+        if (shadow.plain) against_read_only(access, shadow.read_only[cell], shadow.plain[cell].write);
+        if (shadow.strong) against_read_only(access, shadow.read_only[cell], shadow.strong[cell].writes.latest);
+    }
+}
+
 void settle_writes() {
     if (!overwrite.address) return;
     const Access access{overwrite.address, overwrite.bytes, *overwrite.region, Kind::write, overwrite.site};
@@ -124,6 +139,7 @@ EMU_HOT void check_races(const Access &access, Range cells) {
         }
         writes && !strong ? check.against_write(plain.write) : check.against(plain.write);
         if (writes) check.against(plain.reads);
+        if (writes && shadow.read_only) against_read_only(access, shadow.read_only[cell], stamp);
         if (strong) {
             StrongHistory &history = shadow.strong[cell];
             check.against_other_blocks(history.writes);

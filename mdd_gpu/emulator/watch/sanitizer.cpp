@@ -1,23 +1,51 @@
 // Hands accesses and events to the checks, and watches barriers.
 #include "sanitizer.h"
 
+#include "../runtime/crash.h"
 #include "../runtime/device.h"
 #include "../runtime/streams.h"
 #include "addresses.h"
 #include "checks.h"
-#include "findings.h"
+#include "sampling.h"
 
 namespace emu {
 namespace {
 
+bool has_recorded_operation = false;
+
 void check_stream_use(Region *region, const char *address, size_t bytes, Kind kind) {
-    if (region) check_streams({address, bytes, *region, kind}, region->shadow->exact_cells_of(address, bytes));
+    if (!region) return;
+    describe_operation();
+    has_recorded_operation = true;
+    check_streams({address, bytes, *region, kind}, region->shadow->exact_cells_of(address, bytes));
+}
+
+// Of a move that is too much to watch, the two ends show most missing waits. Returns whether all of it was watched.
+bool check_stream_use(const Move &move) {
+    const size_t recorded = (move.source ? move.source->shadow->bytes_to_record(move.from, move.bytes) : 0) +
+                            (move.target ? move.target->shadow->bytes_to_record(move.to, move.bytes) : 0);
+    const auto check_part = [&](size_t offset, size_t bytes) {
+        check_stream_use(move.source, move.from + offset, bytes, Kind::read);
+        check_stream_use(move.target, move.to + offset, bytes, Kind::write);
+    };
+    if (affords_copy(move.bytes, recorded)) return check_part(0, move.bytes), true;
+    if (const size_t part = std::min<size_t>(move.bytes, 8192); affords_ends_of_copy()) {
+        check_part(0, part);
+        check_part(move.bytes - part, part);
+    }
+    return false;
 }
 
 EMU_HOT void check_cells(const Access &access, Range cells) {
     check_written(access, cells, nullptr);
     if (access.region.space != Space::shared) check_streams(access, cells);
     if (access.region.space != Space::constant) check_races(access, cells);
+}
+
+// Another for each allocation, so that what is copied from unwritten memory does not pass for unwritten.
+uint64_t unlikely_filler() {
+    static uint64_t count = 0;
+    return 0xfff8'0000'fff8'0000 | (++count * 0x9e3779b97f4a7c15 & 0x0007'ffff'0007'ffff);
 }
 
 class Sanitizer : public Observer {
@@ -31,7 +59,8 @@ class Sanitizer : public Observer {
     void declared() override { expect_reference(); }
 
     void freeing(Region &region) override {
-        if (Operation::current) check_stream_use(&region, region.start, region.bytes, Kind::write);
+        if (Operation::current) check_stream_use(Move{&region, nullptr, region.start, nullptr, region.bytes});
+        forget_pending(region);
         delete region.shadow;
         region.shadow = new Shadow(region);
         region.shadow->freed = trace_here();
@@ -39,22 +68,67 @@ class Sanitizer : public Observer {
 
     void forgotten(Region &region) override { delete region.shadow; }
 
-    void queued(const std::string &what) override { describe_operation(what); }
-
-    void moved(const Move &move) override {
-        check_stream_use(move.source, move.from, move.bytes, Kind::read);
-        check_stream_use(move.target, move.to, move.bytes, Kind::write);
-        check_written(move);
+    bool trapped(const char *address, bool is_write) override {
+        Region *const region = region_at(address);
+        if (!region) return false;
+        const Access access{address, 1, *region, is_write ? Kind::write : Kind::read};
+        check_address(access, kernel);
+        return check_trapped_host(access);
     }
 
-    void launch_begins() override { order_launch(); }
+    void operation_begins() override { open_pending_pages(); }
+    void operation_ends() override { close_pending_pages(std::exchange(has_recorded_operation, false)); }
+
+    void host_waited() override {
+        settle_host_peek();
+        open_pending_pages();
+        close_pending_pages(true);
+    }
+
+    void moved(const Move &move) override {
+        if (check_stream_use(move)) check_written(move);
+        check_download(move);
+    }
+
+    void launch_begins() override {
+        order_launch();
+        if (!choose_launch()) return;
+        describe_operation();
+        has_recorded_operation = true;
+    }
 
     void block_begins() override {
-        settle_writes();
-        order_block();
+        choose_block();
+        if (starter.is_watched) return order_block();
+        if (launch_has_fences()) order_all();  // the block may pass on what an earlier one has released
+    }
+
+    void block_ends() override {
+        if (starter.is_watched) {
+            settle_writes();
+            settle_trials();
+        }
+        count_block();
+        first_site_ = 0;
+        is_split_ = false;
+    }
+
+    void lane_arrives(const char *operation, unsigned mask, const void *instruction) override { check_arrival(operation, mask, instruction); }
+
+    void lanes_met(unsigned warp, unsigned lanes, bool) override {
+        if (starter.is_watched) check_meeting(warp, lanes);
+    }
+
+    void took_from_absent(unsigned lane, void *value, size_t bytes, const void *instruction) override {
+        if (wants_trial(instruction)) {
+            const char *const words = "a shuffle takes an undefined value from lane %u, which has ended or is not in the mask";
+            start_trial(instruction, {uninitialized, text(words, lane), trace_here()});
+        }
+        vary_undefined(instruction, value, bytes);
     }
 
     void barrier_reached(const void *instruction) override {
+        if (!starter.is_watched) return;
         const unsigned site = site_at(instruction, Kind::barrier);
         if (!first_site_) first_site_ = site, first_thread_ = cursor.current;
         if (site == first_site_) return;
@@ -66,6 +140,7 @@ class Sanitizer : public Observer {
     }
 
     void barrier_opens(unsigned arrived) override {
+        if (!starter.is_watched) return;
         if (arrived < cursor.count && !is_split_ && mark_reported(divergent_barrier, first_site_)) {
             unsigned absent = 0;
             while (is_at_barrier(absent)) ++absent;
@@ -79,13 +154,23 @@ class Sanitizer : public Observer {
         order_barrier();
     }
 
-    void warp_synchronized(unsigned warp, unsigned mask) override { order_warp(warp, mask); }
+    void warp_synchronized(unsigned warp, unsigned mask) override {
+        if (starter.is_watched) order_warp(warp, mask);
+    }
 
-    void launch_ends() override { program_ends(); }
+    void launch_ends() override {
+        for (const Pointer &pointer : kernel->pointers) {
+            if (launch_has_gaps()) check_slack(pointer);
+        }
+        write_findings();
+    }
 
     void program_ends() override {
         settle_writes();
+        settle_host_peek();
+        cancel_trials();
         write_findings();
+        write_coverage();
     }
 
     unsigned first_site_ = 0, first_thread_ = 0;
@@ -94,13 +179,35 @@ class Sanitizer : public Observer {
 
 }  // namespace
 
-void start_sanitizer() { observers.push_back(new Sanitizer); }
+void start_sanitizer() {
+    if (is_sampled) choose_filler = unlikely_filler;
+    observers.push_back(new Sanitizer);
+}
+
+void stop_watching_block() {
+    settle_writes();
+    cancel_trials();
+    order_all();
+}
 
 EMU_HOT void sanitize_device(const Access &access) {
     check_address(access, true);
+    if (logs_stores && access.writes()) log_store(access);
     const Range cells = access.region.shadow->exact_cells_of(access.address, access.bytes);
     if (cells.end - cells.first == 1) return check_cells(access, {cells.first, cells.first + 1});  // with no loops
     check_cells(access, cells);
+}
+
+void sanitize_read_only(Region *region, const char *address, size_t bytes, const void *instruction) {
+    const unsigned site = site_at(instruction, Kind::read);
+    if (region && (region->space != Space::shared && region->space != Space::constant)) {
+        const Access access{address, bytes, *region, Kind::read, site};
+        check_address(access, true);
+        return check_read_only(access, region->shadow->exact_cells_of(address, bytes));
+    }
+    if (!mark_reported(wrong_memory, site)) return;
+    const std::string place = region ? describe_place(*region, address) : "a local variable";
+    report({wrong_memory, "__ldg of " + place + "; it can read only global memory", sites[site].trace});
 }
 
 void sanitize_host(const Access &access, const void *instruction) {

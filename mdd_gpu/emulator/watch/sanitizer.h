@@ -6,6 +6,8 @@ namespace emu {
 
 void start_sanitizer();
 void sanitize_device(const Access &access);
+// For __ldg. With no region, the address is on the thread's stack.
+void sanitize_read_only(Region *region, const char *address, size_t bytes, const void *instruction);
 void sanitize_host(const Access &access, const void *instruction);
 void sanitize_fence(Scope scope);
 

@@ -2,50 +2,57 @@
 // access to part of one; from then on it is one byte. Pages of cells take no memory before they are written.
 #pragma once
 
+#include <algorithm>
 #include <deque>
+#include <utility>
 
-#include "../runtime/crash.h"
 #include "access.h"
 #include "ordering.h"
 
 namespace emu {
 
-__attribute__((noinline)) inline void *zeroed(size_t count, size_t bytes) {
-    void *const memory = calloc(count, bytes);
-    if (!memory) report_and_exit("crash", "the sanitizer has no memory left; try smaller buffers");
-    return memory;
-}
+struct Range {
+    size_t first, end;
+};
+
+void *zeroed(size_t bytes);
+void free_zeroed(void *memory, size_t bytes);
 
 template <typename T>
 class Cells {
 public:
     Cells() = default;
     Cells(const Cells &) = delete;
-    ~Cells() { free(cells_); }
+    ~Cells() { clear(); }
 
     explicit operator bool() const { return cells_; }
     T &operator[](size_t index) const { return cells_[index]; }
 
     EMU_INLINE Cells &provide(size_t count) {
-        if (!cells_) cells_ = static_cast<T *>(zeroed(count, sizeof(T)));
+        if (!cells_) cells_ = static_cast<T *>(zeroed(bytes_ = count * sizeof(T)));
         return *this;
     }
 
-    // Makes four cells of each.
-    void split(size_t count) {
+    void clear() { free_zeroed(std::exchange(cells_, nullptr), bytes_); }
+
+    // Makes four cells of each. Only those in these ranges hold anything.
+    void split(const std::vector<Range> &used) {
         if (!cells_) return;
         Cells finer;
-        finer.provide(4 * count);
+        finer.provide(4 * bytes_ / sizeof(T));
         const T empty = {};
-        for (size_t index = 0; index < count; ++index) {
-            if (memcmp(&cells_[index], &empty, sizeof(T)) == 0) continue;
-            for (size_t part = 0; part < 4; ++part) finer[4 * index + part] = cells_[index];
+        for (const Range range : used) {
+            for (size_t index = range.first; index < range.end; ++index) {
+                if (memcmp(&cells_[index], &empty, sizeof(T)) != 0) std::fill_n(&finer[4 * index], 4, cells_[index]);
+            }
         }
         std::swap(cells_, finer.cells_);
+        std::swap(bytes_, finer.bytes_);
     }
 
 private:
     T *cells_ = nullptr;
+    size_t bytes_ = 0;
 };
 
 struct PlainHistory {
@@ -68,34 +75,35 @@ struct StreamHistory {
     Cells<Operations> cells;
 };
 
-struct Range {
-    size_t first, end;
-};
-
 struct Shadow {
-    explicit Shadow(const Region &region) : start(region.start), count((region.bytes + 3) / 4) {}
+    explicit Shadow(const Region &region);
+    ~Shadow();
+
+    // Gives back the memory of all histories.
+    static void forget_all();
 
     Range cells_of(const char *address, size_t bytes) const {
         const size_t offset = address - start;
         return {offset >> shift, ((offset + bytes - 1) >> shift) + 1};
     }
 
-    // The cells of exactly these bytes.
+    // The cells of exactly these bytes, for recording in them.
     EMU_HOT Range exact_cells_of(const char *address, size_t bytes) {
-        if (shift && ((address - start) | bytes) % 4) split();
+        const size_t offset = address - start, first = offset >> chunk_bits, last = (offset + bytes - 1) >> chunk_bits;
+        if (shift && (offset | bytes) % 4) split();
+        if (first != last || !used_chunks || !used_chunks[first]) use_chunks(first, last);
         return cells_of(address, bytes);
     }
 
     const char *address_of(size_t cell) const { return start + (cell << shift); }
+    // About how much memory it would take to record in all of these bytes.
+    size_t bytes_to_record(const char *address, size_t bytes) const;
+    void use_chunks(size_t first, size_t last);
+    void split();
 
-    __attribute__((noinline)) void split() {
-        plain.split(count);
-        strong.split(count);
-        written.split(count);
-        for (StreamHistory &history : streams) history.cells.split(count);
-        count *= 4;
-        shift = 0;
-    }
+    static constexpr int chunk_bits = 10;
+    Cells<bool> used_chunks;  // of the region's bytes: those whose cells may hold anything
+    size_t chunk_count;
 
     const char *start;
     size_t count;
@@ -103,6 +111,7 @@ struct Shadow {
 
     Cells<PlainHistory> plain;
     Cells<StrongHistory> strong;
+    Cells<Stamp> read_only;  // the last __ldg
 
     Cells<unsigned char> written;
     uint64_t written_in_block = 0;  // of shared memory, which every block gets anew

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "checks.h"
-#include "findings.h"
+#include "sampling.h"
 
 namespace emu {
 namespace {
@@ -21,10 +21,16 @@ EMU_INLINE unsigned char *marks_of(const Region &region) {
     return marks;
 }
 
-// Libraries write managed memory unseen. Then it no longer has every bit set, as new memory has.
+// Whether some of what has written the region may have gone unseen. Its filler is then one that data is not.
+bool is_known_by_value(const Region &region) {
+    return region.space != Space::shared && (has_gaps || (is_sampled && region.space == Space::managed));
+}
+
 bool is_written(const Region &region, const unsigned char *marks, size_t cell) {
     if (marks[cell]) return true;
     const char *const start = region.shadow->address_of(cell);
+    if (is_known_by_value(region)) return *reinterpret_cast<const uint64_t *>(reinterpret_cast<uintptr_t>(start) / 8 * 8) != region.filler;
+    // Libraries write managed memory unseen. Then it no longer has every bit set, as new memory has.
     return region.space == Space::managed &&
            std::any_of(start, start + (1 << region.shadow->shift), [](char byte) { return byte != char(0xff); });
 }
@@ -36,8 +42,18 @@ __attribute__((noinline)) void report_unwritten(Access access, const void *host_
             {}, access.site});
 }
 
-void check_download(const Region &source, Range cells) {
+}  // namespace
+
+void check_download(const Move &move) {
+    if (!move.source || !is_tracked(*move.source) || (move.target && move.target->space != Space::pinned)) return;
+    const Region &source = *move.source;
     const Shadow &shadow = *source.shadow;
+    if (is_known_by_value(source)) {
+        const auto *const first = reinterpret_cast<const uint64_t *>(reinterpret_cast<uintptr_t>(move.from) / 8 * 8);
+        const auto *const end = reinterpret_cast<const uint64_t *>((reinterpret_cast<uintptr_t>(move.from) + move.bytes + 7) / 8 * 8);
+        if (std::find(first, end, source.filler) == end) return;
+    }
+    const Range cells = shadow.cells_of(move.from, move.bytes);
     const unsigned char *const marks = marks_of(source);
     for (size_t cell = cells.first; cell < cells.end; ++cell) {
         const size_t first = cell;
@@ -51,8 +67,6 @@ void check_download(const Region &source, Range cells) {
                             "from byte %zu of %zu", gap, first << shadow.shift, source.bytes), here});
     }
 }
-
-}  // namespace
 
 // A struct may be copied with some members unset, so a read is at fault only if none of it was written.
 EMU_HOT void check_written(const Access &access, Range cells, const void *host_instruction) {
@@ -69,12 +83,8 @@ EMU_HOT void check_written(const Access &access, Range cells, const void *host_i
 
 // Within the device, a copy of unwritten memory is no fault, and is unwritten too.
 void check_written(const Move &move) {
+    if (!move.target || !is_tracked(*move.target)) return;
     const bool from_tracked = move.source && is_tracked(*move.source);
-    if (!move.target || !is_tracked(*move.target)) {
-        const bool is_download = from_tracked && (!move.target || move.target->space == Space::pinned);
-        if (is_download) check_download(*move.source, move.source->shadow->cells_of(move.from, move.bytes));
-        return;
-    }
     Shadow &target = *move.target->shadow;
     if (from_tracked) {
         const Shadow &source = *move.source->shadow;

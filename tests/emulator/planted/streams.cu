@@ -127,6 +127,25 @@ CASE(managed) {
     printf("%d\n", data[0]);  // finds managed stream-race
 }
 
+CASE(managed_pages) {
+    int *data;
+    cudaMallocManaged(&data, 4 << 12);
+    produce<<<1, 1024>>>(data);  // other managed_pages
+    fread(data + 1024, 1, 3 << 12, fopen("/dev/zero", "r")) == 3 << 12 || (abort(), 0);
+    if (!bug) cudaDeviceSynchronize();
+    data[1000] = 1;  // finds managed_pages stream-race
+}
+
+__global__ void offer(int *best) { atomicMax_system(best, 7); }
+CASE(host_peek) {
+    int *best;
+    cudaMallocManaged(&best, sizeof(int));
+    *best = 0;
+    offer<<<1, 1>>>(best);   // other host_peek
+    const int seen = *best;  // finds host_peek stream-race
+    bug ? void(printf("%d\n", seen)) : void(__sync_bool_compare_and_swap(best, seen, 9));
+}
+
 void CUDART_CB show(void *values) {
     printf("%d\n", *static_cast<int *>(values));  // finds host_function stream-race
 }

@@ -33,7 +33,7 @@ extern bool is_polling;
 #define EMU_ALL_SCOPES(name, T, kind, ...)                \
     EMU_SCOPED(name, T, kind, device, __VA_ARGS__)        \
     EMU_SCOPED(name##_block, T, kind, block, __VA_ARGS__) \
-    EMU_SCOPED(name##_system, T, kind, device, __VA_ARGS__)
+    EMU_SCOPED(name##_system, T, kind, system, __VA_ARGS__)
 #define EMU_ATOMIC(name, T, kind, result) EMU_ALL_SCOPES(name, T, kind, true, result, T value)
 #define EMU_EXTREME(T)                                                              \
     EMU_ALL_SCOPES(atomicMin, T, test, false, value < old ? value : old, T value)   \

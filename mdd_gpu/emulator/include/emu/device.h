@@ -74,6 +74,8 @@ constexpr unsigned cudaDeviceScheduleBlockingSync = 4, cudaDeviceBlockingSync = 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device);
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device);
 cudaError_t cudaDeviceReset();
+cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t bytes);
+cudaError_t cudaDeviceGetLimit(size_t *bytes, cudaLimit limit);
 
 inline cudaError_t cudaGetDeviceCount(int *count) { return *count = 1, cudaSuccess; }
 inline cudaError_t cudaGetDevice(int *device) { return *device = 0, cudaSuccess; }
@@ -85,20 +87,20 @@ inline cudaError_t cudaRuntimeGetVersion(int *version) { return cudaDriverGetVer
 // These change only a GPU's speed or capacity.
 inline cudaError_t cudaSetDeviceFlags(unsigned) { return cudaSuccess; }
 inline cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache) { return cudaSuccess; }
-inline cudaError_t cudaDeviceSetLimit(cudaLimit, size_t) { return cudaSuccess; }
 inline cudaError_t cudaProfilerStart() { return cudaSuccess; }
 inline cudaError_t cudaProfilerStop() { return cudaSuccess; }
 template <typename Kernel>
 cudaError_t cudaFuncSetCacheConfig(Kernel, cudaFuncCache) { return cudaSuccess; }
 
 namespace emu {
-cudaError_t allow_shared_bytes(int bytes);
+cudaError_t allow_shared_bytes(const void *kernel, int bytes);
 int resident_blocks(int threads, size_t shared_bytes);
 }  // namespace emu
 
 template <typename Kernel>
-cudaError_t cudaFuncSetAttribute(Kernel, cudaFuncAttribute attribute, int value) {
-    return attribute == cudaFuncAttributeMaxDynamicSharedMemorySize ? emu::allow_shared_bytes(value) : cudaSuccess;
+cudaError_t cudaFuncSetAttribute(Kernel *kernel, cudaFuncAttribute attribute, int value) {
+    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaSuccess;
+    return emu::allow_shared_bytes(reinterpret_cast<const void *>(kernel), value);
 }
 
 template <typename Kernel>

@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 #include <type_traits>
+#include <typeinfo>
 
 extern EMU_UNWATCHED uint3 threadIdx, blockIdx;
 extern EMU_UNWATCHED dim3 blockDim, gridDim;
@@ -45,11 +46,13 @@ struct Pointer {
         if constexpr (std::is_pointer_v<T>) {
             address = reinterpret_cast<const char *>(reinterpret_cast<size_t>(value));
             element_bytes = size_or_zero<std::remove_pointer_t<T>>;
+            is_function = std::is_function_v<std::remove_pointer_t<T>>;
         }
     }
 
     const char *name, *address = nullptr;
     size_t element_bytes = 0;
+    bool is_function = false;
 };
 
 // A view, as short-lived as the list that it is made from.
@@ -70,14 +73,28 @@ struct Kernel {
     long long most_threads = 1024, least_blocks = 0, most_cluster_blocks = 0;  // __launch_bounds__
 };
 
+using Run = void (*)(const void *body);
+
 struct Code {
     const void *body;
     size_t body_bytes;
-    void (*run)(const void *body);
+    Run run;
     bool runs_one_thread;  // or else all of the block's that have not started
+    const char *identity;  // the same in a kernel and its twin
 };
 
+// The kernel's own function has to be the caller: that is how cudaFuncSetAttribute's pointer is matched.
 void run_grid(const Kernel &kernel, const Code &code);
+
+// The watched build of a kernel. Twins list themselves before the program starts. Of their units' initialisers
+// only those with a priority are kept, so that the program's globals are not made twice.
+struct Twin {
+    Twin(const char *identity, Run run_thread);
+
+    const char *identity;
+    Run run_thread;
+    const Twin *next;
+};
 
 // Each thread gets its own copy of the body, which holds the parameters. As in CUDA that is a copy of the
 // bytes, for which no constructor or destructor runs.
@@ -93,24 +110,39 @@ EMU_INLINE void run_thread(const Body &body) {
     }
 }
 
-template <typename Body>
-void run_kernel(const Kernel &kernel, const Body &body) {
-#ifdef EMU_WATCHED
-    const auto run = [](const void *erased) { run_thread(*static_cast<const Body *>(erased)); };
-    run_grid(kernel, {&body, sizeof body, run, true});
-#else
-    const auto run = [](const void *erased) {
+// `unit` tells apart static kernels of one name.
+template <unsigned unit, typename Body>
+struct Compiled {
+    static void run_one(const void *body) { run_thread(*static_cast<const Body *>(body)); }
+
+    static void run_rest(const void *body) {
         // A copy can stay in registers.
-        const std::conditional_t<std::is_trivially_copyable_v<Body>, Body, const Body &> local =
-            *static_cast<const Body *>(erased);
+        const std::conditional_t<std::is_trivially_copyable_v<Body>, Body, const Body &> local = *static_cast<const Body *>(body);
         const uint3 *const indices = cursor.indices;
         for (unsigned thread = cursor.next; thread < cursor.limit; ++thread) {
             cursor.current = thread;
             threadIdx = indices[thread];
             run_thread(local);
         }
-    };
-    run_grid(kernel, {&body, sizeof body, run, false});
+    }
+
+    static const Twin twin;
+};
+
+#ifdef EMU_TWIN
+template <unsigned unit, typename Body>
+__attribute__((init_priority(101))) const Twin Compiled<unit, Body>::twin(typeid(Compiled).name(), run_one);
+#endif
+
+template <unsigned unit, typename Body>
+EMU_INLINE void run_kernel(const Kernel &kernel, const Body &body) {
+    using Own = Compiled<unit, Body>;
+#if defined(EMU_TWIN)
+    (void)kernel, (void)body, (void)&Own::twin;
+#elif defined(EMU_WATCHED)
+    run_grid(kernel, {&body, sizeof body, Own::run_one, true, typeid(Own).name()});
+#else
+    run_grid(kernel, {&body, sizeof body, Own::run_rest, false, typeid(Own).name()});
 #endif
 }
 
@@ -126,8 +158,10 @@ struct Tally {
 };
 Tally barrier(bool predicate);
 
-enum class Scope { block, device };
+enum class Scope { block, device, system };
 void fence(Scope scope);
+// The next read goes through the cache for data that the kernel never writes.
+void read_only(const void *address, size_t bytes);
 
 }  // namespace emu
 
@@ -145,4 +179,7 @@ inline void __nanosleep(unsigned) {}
 inline long long clock64() { return clock(); }
 
 template <typename T>
-T __ldg(const T *pointer) { return *pointer; }
+T __ldg(const T *pointer) {
+    EMU_IF_WATCHED(emu::read_only(pointer, sizeof(T)));
+    return *pointer;
+}

@@ -10,7 +10,7 @@ namespace emu {
 struct Symbol {
     const char *name;
     bool (*call)(const char *arguments, size_t bytes);  // false if they do not fit the parameters
-    void *address;
+    void *address;  // of the kernel or the constant
     size_t bytes;
 };
 
@@ -28,7 +28,7 @@ template <typename... Parameters>
 std::tuple<Parameters...> parameters_of(void (*)(Parameters...));
 
 template <auto kernel>
-constexpr Symbol kernel_symbol(const char *name) {
+Symbol kernel_symbol(const char *name) {
     const auto call = [](const char *arguments, size_t bytes) {
         decltype(parameters_of(kernel)) values;
         size_t offset = 0;
@@ -36,7 +36,7 @@ constexpr Symbol kernel_symbol(const char *name) {
         if (offset == bytes) std::apply(kernel, values);
         return offset == bytes;
     };
-    return {name, call, nullptr, 0};
+    return {name, call, reinterpret_cast<void *>(kernel), 0};
 }
 
 template <typename T>

@@ -6,32 +6,57 @@
 
 namespace emu {
 
-// With no `initial`, every bit is set.
-void *place_variable(const char *name, Space space, size_t bytes, size_t element_bytes, size_t row, const void *initial);
-void *dynamic_shared_memory(const char *name, size_t element_bytes);
+constexpr size_t most_static_shared_bytes = 48 << 10;
 
-template <typename T>
-constexpr size_t row_of = std::rank_v<T> == 2 ? std::extent_v<T, 1> : 0;
+struct Variable {
+    const char *name;
+    Space space;
+    // A variable and its twin have one key, and so one memory. At file scope that is its unit and its number there.
+    const char *key;
+    bool is_twin;
+    size_t bytes, element_bytes, row;
+    const void *initial;  // with none, every bit is set
+};
 
-template <typename T>
-T &shared(const char *name) {
-    return *static_cast<T *>(
-        place_variable(name, Space::shared, sizeof(T), sizeof(std::remove_all_extents_t<T>), row_of<T>, nullptr));
-}
+void *place_variable(const Variable &variable);
+void *dynamic_shared_memory(const char *name, const char *key, size_t element_bytes);
+// `*address` is set when the variable with this key is placed.
+void await_variable(const char *key, void *address);
 
-template <typename T>
-T &dynamic_shared(const char *name) {
-    return *static_cast<T *>(dynamic_shared_memory(name, sizeof(std::remove_all_extents_t<T>)));
-}
+#ifdef EMU_TWIN
+constexpr bool is_twin = true;
+#else
+constexpr bool is_twin = false;
+#endif
 
 template <typename T>
 void *address_of(T &variable) { return const_cast<void *>(static_cast<const volatile void *>(&variable)); }
 
 template <typename T>
-T &variable(const char *name, Space space, T &initial) {
+T &place(const char *name, const char *key, Space space, const void *initial) {
+    constexpr size_t row = std::rank_v<T> == 2 ? std::extent_v<T, 1> : 0;
     return *static_cast<T *>(
-        place_variable(name, space, sizeof(T), sizeof(std::remove_all_extents_t<T>), row_of<T>, address_of(initial)));
+        place_variable({name, space, key, is_twin, sizeof(T), sizeof(std::remove_all_extents_t<T>), row, initial}));
 }
+
+template <typename T>
+T &shared(const char *name, const char *key) { return place<T>(name, key, Space::shared, nullptr); }
+
+template <typename T>
+T &dynamic_shared(const char *name, const char *key) {
+    return *static_cast<T *>(dynamic_shared_memory(name, key, sizeof(std::remove_all_extents_t<T>)));
+}
+
+template <typename T>
+T &variable(const char *name, const char *key, Space space, T &initial) { return place<T>(name, key, space, address_of(initial)); }
+
+// A twin's variable at file scope: `auto &[name] = awaited`. Unlike a reference, it can be made with a priority.
+template <typename T>
+struct Awaited {
+    explicit Awaited(const char *key) : value(*reinterpret_cast<T *>(this)) { await_variable(key, this); }
+
+    T &value;
+};
 
 template <typename T>
 cudaError_t copy_symbol(const T &symbol, bool is_target, const void *other, size_t bytes, size_t offset,

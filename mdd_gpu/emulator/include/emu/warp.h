@@ -6,11 +6,12 @@ namespace emu {
 // Shuffles, matches and __syncwarp wait for every lane of `mask` that has not returned from the kernel.
 
 enum class Source { index, up, down, butterfly };
+enum class Vote { ballot, any, all, match_any, match_all, reduce };
 // For int and wider numbers. CUDA leaves a value from an absent lane undefined; here all its bits are set.
 template <typename T>
 T shuffle(unsigned mask, T value, Source source, unsigned operand, int width);
 // The lanes whose value is `wanted`.
-unsigned match(unsigned mask, unsigned long long value, unsigned long long wanted);
+unsigned match(Vote vote, unsigned mask, unsigned long long value, unsigned long long wanted);
 void synchronize_warp(unsigned mask);
 // Waits until nothing else can run, and tells which lanes wait at the same place. The lowest place goes first.
 unsigned converge(unsigned place);
@@ -39,7 +40,7 @@ inline unsigned source_lane(Source source, unsigned operand, int width) {
 
 template <typename T, typename Combine>
 T reduce(unsigned mask, T value, Combine combine) {
-    unsigned lanes = match(mask, 0, 0);
+    unsigned lanes = match(Vote::reduce, mask, 0, 0);
     T result = shuffle(mask, value, Source::index, __builtin_ctz(lanes), warpSize);
     while (lanes &= lanes - 1) result = combine(result, shuffle(mask, value, Source::index, __builtin_ctz(lanes), warpSize));
     return result;
@@ -62,13 +63,13 @@ EMU_SHUFFLE(__shfl_xor_sync, butterfly)
 
 template <typename T>
 unsigned __match_any_sync(unsigned mask, T value) {
-    return emu::match(mask, emu::bits_of(value), emu::bits_of(value));
+    return emu::match(emu::Vote::match_any, mask, emu::bits_of(value), emu::bits_of(value));
 }
 
 template <typename T>
 unsigned __match_all_sync(unsigned mask, T value, int *agree) {
-    const unsigned same = __match_any_sync(mask, value);
-    return (*agree = same == emu::match(mask, 0, 0)) ? mask : 0;
+    const unsigned same = emu::match(emu::Vote::match_all, mask, emu::bits_of(value), emu::bits_of(value));
+    return (*agree = same == emu::match(emu::Vote::match_all, mask, 0, 0)) ? mask : 0;
 }
 
 #define EMU_REDUCE(name, T, result)                                  \
@@ -86,8 +87,8 @@ EMU_REDUCE(or, unsigned, a | b)
 EMU_REDUCE(xor, unsigned, a ^ b)
 #undef EMU_REDUCE
 
-inline unsigned __ballot_sync(unsigned mask, int predicate) { return emu::match(mask, predicate != 0, 1); }
-inline int __any_sync(unsigned mask, int predicate) { return __ballot_sync(mask, predicate) != 0; }
-inline int __all_sync(unsigned mask, int predicate) { return __ballot_sync(mask, !predicate) == 0; }
+inline unsigned __ballot_sync(unsigned mask, int predicate) { return emu::match(emu::Vote::ballot, mask, predicate != 0, 1); }
+inline int __any_sync(unsigned mask, int predicate) { return emu::match(emu::Vote::any, mask, predicate != 0, 1) != 0; }
+inline int __all_sync(unsigned mask, int predicate) { return emu::match(emu::Vote::all, mask, !predicate, 1) == 0; }
 inline void __syncwarp(unsigned mask = 0xffffffff) { emu::synchronize_warp(mask); }
 EMU_INLINE unsigned __activemask() { return emu::active_lanes(); }

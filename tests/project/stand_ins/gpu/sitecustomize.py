@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from mdd_gpu.run import probes, programs, tools
-from mdd_gpu.run.emulator_builds import Unit, Watch, build_emulated
+from mdd_gpu.run.emulator_builds import Unit, build_emulated
+from mdd_gpu.run.watching import Watch
 
 build_cuda, python_program = programs.build_cuda, programs._python_program
 

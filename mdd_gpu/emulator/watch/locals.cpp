@@ -1,0 +1,109 @@
+#include "locals.h"
+
+#include "../runtime/capacity.h"
+#include "../runtime/crash.h"
+#include "../runtime/device.h"
+#include "checks.h"
+#include "sampling.h"
+
+namespace emu {
+namespace {
+
+// What an unset variable holds: a NaN, and unlike what a function of the C library would store there unseen.
+constexpr uint32_t unset_word = 0xfffda3c7;
+// The least that nvcc's frame of a recursive function takes, without its arrays.
+constexpr size_t frame_bytes = 24;
+
+Local *innermost_locals[max_threads];
+
+char unset_byte(const char *address) { return char(unset_word >> 8 * (reinterpret_cast<uintptr_t>(address) % 4)); }
+
+const Local *local_at(const char *address) {
+    const Local *local = innermost_locals[cursor.current];
+    while (local && size_t(address - (local->start - local->margin)) >= local->bytes + 2 * local->margin) local = local->outer;
+    return local;
+}
+
+std::string name_of(const Local &local, const char *address) {
+    if (!local.margin) return local.name;
+    const ptrdiff_t offset = address - local.start, element = local.element_bytes;
+    return text("%s[%td]", local.name, (offset - (offset < 0) * (element - 1)) / element);
+}
+
+bool is_declared_again(const Local &local) {
+    const Local *outer = local.outer;
+    for (int steps = 0; outer && steps < 32; ++steps, outer = outer->outer) {
+        if (outer->declaration == local.declaration) return true;
+    }
+    return false;
+}
+
+}  // namespace
+
+Local::Local(const char *name, void *variable, size_t bytes, size_t element_bytes, size_t margin, const void *contents)
+    : name(name), start(static_cast<char *>(variable)), bytes(bytes), element_bytes(element_bytes), margin(margin),
+      declaration(__builtin_return_address(0)) {
+    if (contents) memcpy(start, contents, bytes);
+    if (!kernel || !starter.is_watched || !is_on_own_stack(start) || !is_main_thread()) {
+        start = nullptr;
+        return;
+    }
+    outer = std::exchange(innermost_locals[cursor.current], this);
+    bytes_in_use = (outer ? outer->bytes_in_use : 0) + bytes;
+    bytes_in_recursion = (outer ? outer->bytes_in_recursion : 0) + (margin && is_declared_again(*this) ? bytes : 0);
+    if (bytes_in_use > most_local_bytes) {
+        report_and_exit("limit", text("'%s' brings the thread's local memory to %zu bytes, and CUDA allows %zu", name, bytes_in_use,
+                                      most_local_bytes));
+    }
+    std::fill_n(marks_at(start - margin), bytes + 2 * margin, Mark::margin);
+    std::fill_n(marks_at(start), bytes, contents ? Mark::plain : Mark::unset);
+    for (char *byte = start; !contents && byte < start + bytes; ++byte) *byte = unset_byte(byte);
+    charge(20 + bytes);
+}
+
+Local::~Local() {
+    if (!start) return;
+    std::fill_n(marks_at(start - margin), bytes + 2 * margin, Mark::plain);
+    innermost_locals[cursor.current] = outer;
+}
+
+// A struct may be copied with some members unset, so a read is undefined only if none of it has a value.
+__attribute__((noinline)) void check_local(const char *address, size_t bytes, Kind kind) {
+    Mark *const marks = marks_at(address);
+    if (const size_t inside = std::find(marks, marks + bytes, Mark::margin) - marks; inside < bytes) {
+        const Local *const local = local_at(address + inside);
+        if (!local) return;
+        withdraw(out_of_bounds);
+        report_and_exit(out_of_bounds, text("%s %s %s (a local array) is out of bounds: %s has %zu elements", noun_of(kind),
+                                            kind == Kind::read ? "of" : "to", name_of(*local, address + inside).c_str(), local->name,
+                                            local->bytes / local->element_bytes));
+    }
+    if (kind != Kind::read) return void(std::fill_n(marks, bytes, Mark::plain));
+    for (size_t offset = 0; offset < bytes; ++offset) {
+        if (marks[offset] != Mark::unset || address[offset] != unset_byte(address + offset)) return;
+    }
+    const Local *const local = local_at(address);
+    if (!local) return;
+    if (wants_trial(local->declaration)) {
+        start_trial(local->declaration, {uninitialized, "a read of " + name_of(*local, address) + ", which has no value yet", trace_here()});
+    }
+    vary_undefined(local->declaration, const_cast<char *>(address), bytes);
+}
+
+// nvcc gives a kernel all the stack that its other calls need, so only frames that repeat count.
+void check_recursion(unsigned depth) {
+    static unsigned distinct_frames = 0;
+    const Local *const local = innermost_locals[cursor.current];
+    const auto needed = [&] { return (depth - std::min(depth, distinct_frames)) * frame_bytes + (local ? local->bytes_in_recursion : 0); };
+    if (needed() <= stack_limit || is_reported(stack_overflow, reinterpret_cast<uintptr_t>(code->run))) return;
+    Trace trace = trace_here(1024);
+    const size_t frames = trace.size();
+    std::sort(trace.begin(), trace.end());
+    const size_t repeated = trace.end() - std::unique(trace.begin(), trace.end());
+    distinct_frames = frames < 1024 ? depth - std::min<size_t>(depth, repeated) : frames - repeated;
+    if (needed() <= stack_limit || !mark_reported(stack_overflow, reinterpret_cast<uintptr_t>(code->run))) return;
+    report({stack_overflow, text("a recursion %u calls deep needs more than the %zu bytes of stack that a thread has; use a loop, or "
+                                 "raise cudaLimitStackSize", depth - distinct_frames + 1, stack_limit), trace_here()});
+}
+
+}  // namespace emu
