@@ -24,6 +24,7 @@ from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
 from mdd_gpu.plan import make_plan
 from mdd_gpu.run.libraries import load_routine
+from mdd_gpu.run.watching import Watch
 
 os.environ |= {"DEVITO_LANGUAGE": "openmp", "DEVITO_LOGGING": "ERROR"}
 numba, pystencils, devito = (importlib.import_module(name) for name in ("numba", "pystencils", "devito"))
@@ -33,7 +34,8 @@ Rival = Callable[[], Any]  # advances its grid, and returns it
 
 def with_mdd_gpu(u: Any, steps: int) -> Rival:
     name = f"heat{u.ndim}d"
-    routine = load_routine(render(make_plan(check(load(example_path(name))).require_ok()), "cpu"), name, None)
+    project = render(make_plan(check(load(example_path(name))).require_ok()), "cpu")
+    routine = load_routine(project, name, None, Watch())
     return lambda: routine([u], [*u.shape, ALPHA, steps]) or u
 
 
