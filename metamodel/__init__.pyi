@@ -383,6 +383,7 @@ class Buffer(Endpoint):
     memory: Memory
     indices: str
     initializer: str
+    optional: bool
     def __init__(
         self,
         *,
@@ -395,6 +396,7 @@ class Buffer(Endpoint):
         memory: Memory = ...,
         indices: str = ...,
         initializer: str = ...,
+        optional: bool = ...,
     ) -> None: ...
 
 class Step(Named): ...

@@ -78,6 +78,12 @@ class Buffer(Port):
     memory: str
     indices: tuple[str, ...]
     initializer: str
+    is_optional: bool = False
+
+    @property
+    def has_trial_data(self) -> bool:
+        """Whether it is an input whose initialiser is not to be mixed with real data unasked."""
+        return self.reads and not self.is_optional and bool(self.initializer.strip())
 
     @property
     def is_temporary(self) -> bool:

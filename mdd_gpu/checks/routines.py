@@ -88,17 +88,23 @@ class _RoutineResolver:
         scope = scope_of(self.parameters)
         shape = self.values.extents(buffer, "shape", scope)
         has_indices = buffer.initializer.strip() or buffer.indices.strip()
+        is_input = buffer.role in (mm.Role.INPUT, mm.Role.INOUT)
+        if is_input and buffer.optional and not buffer.initializer.strip():
+            self.report.add(
+                buffer, "incomplete", "it is optional, so it needs an initialiser", feature="optional"
+            )
         return ir.Buffer(
             *self.values.part(buffer),
             self.values.type(buffer),
             shape,
-            reads=buffer.role in (mm.Role.INPUT, mm.Role.INOUT),
+            reads=is_input,
             writes=buffer.role in (mm.Role.OUTPUT, mm.Role.INOUT),
             memory=buffer.memory.name,
             indices=self.values.indices(buffer, len(shape), buffer.initializer, {*scope})
             if has_indices
             else (),
             initializer=buffer.initializer,
+            is_optional=buffer.optional,
         )
 
     def steps(self, steps: Iterable[mm.Step], scalars: Scope) -> tuple[ir.Step, ...]:

@@ -497,6 +497,7 @@ class Buffer:
     initialize: Invoke | None
     stream: str  # if it goes item by item: the function for that
     open_length: str  # the label of its first extent, if only streams have that
+    has_trial_data: bool  # an input with an initialiser, and not optional
 
 
 @dataclass(frozen=True, eq=False)

@@ -340,4 +340,5 @@ class ProcedureBuilder:
             initialize=self.initialization(buffer) if made_by_code else None,
             stream=self.pipelines.stream_function(buffer) if is_streamed else "",
             open_length=length if is_streamed and length in self.routine.open_lengths else "",
+            has_trial_data=buffer.has_trial_data,
         )

@@ -66,6 +66,7 @@ def loads(content: bytes, path: Path | None = None) -> Document:
 class _Reader:
     def __init__(self, document: Document) -> None:
         self.document = document
+        self.namespace = reflect.NAMESPACE
         self.by_id: dict[str, mm.Element] = {}
         self.references: list[tuple[mm.Element, Feature, str]] = []
 
@@ -87,14 +88,15 @@ class _Reader:
     def check_format(self, root: Node) -> None:
         namespace, _, name = root.tag.rpartition(" ")
         family, _, ours = reflect.NAMESPACE.rpartition(":")
-        theirs = re.fullmatch(rf"{family}:([0-9]{{1,9}})", namespace)
+        theirs = re.fullmatch(rf"{family}:([1-9][0-9]{{0,8}})", namespace)
         if theirs and int(theirs[1]) > int(ours):
             message = f"the file has format {theirs[1]}, and this mdd-gpu reads up to {ours}; upgrade mdd-gpu"
             self.refuse(root, message, "newer-format")
-        if (namespace, name) != (reflect.NAMESPACE, "Application"):
+        if not theirs or name != "Application":  # each format only adds to those before it
             found = f"<{name}> in namespace '{namespace}'" if namespace else f"<{name}> with no namespace"
             wanted = f"<Application> in '{reflect.NAMESPACE}'"
             self.refuse(root, f"this is not an mdd-gpu model: its root is {found}, not {wanted}")
+        self.namespace = namespace
 
     def fill(self, element: mm.Element, node: Node) -> None:
         self.document.lines[element] = node.line
@@ -123,7 +125,7 @@ class _Reader:
 
     def feature(self, element: mm.Element, name: str, node: Node, given: set[str]) -> Feature:
         features = reflect.features(type(element))
-        name = name.removeprefix(f"{reflect.NAMESPACE} ")
+        name = name.removeprefix(f"{self.namespace} ")
         if name not in features:
             self.refuse(node, f"{type(element).__name__} has no '{name}'{suggestion(name, features)}")
         if name in given and not features[name].many:

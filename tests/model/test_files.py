@@ -84,7 +84,7 @@ def line_of(words):
         ("<svg/>", "bad-file", 1, "not an mdd-gpu model"),
         (b"\x89PNG\r\n", "bad-file", 1, "not UTF-8"),
         (CLEAN.encode("latin-1"), "bad-file", 3, "not UTF-8"),
-        (CLEAN.replace("model:1", "model:2"), "newer-format", 2, "upgrade"),
+        (CLEAN.replace("model:2", "model:3"), "newer-format", 2, "upgrade"),
         (
             CLEAN.replace("} else {", "<<<<<<< HEAD\n=======\n>>>>>>> b"),
             "merge-conflict",
