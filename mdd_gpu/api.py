@@ -32,6 +32,10 @@ from mdd_gpu.targets import DEFAULT_TARGET, template_folders
 _Path = str | os.PathLike[str]
 
 
+def _folders(given: _Path | Iterable[_Path]) -> list[Path]:
+    return [Path(each).absolute() for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
 class Model:
     """An application, and the file that it belongs to. `application` can be changed at any time."""
 
@@ -72,8 +76,7 @@ class Model:
         force: bool = False,
     ) -> list[Path]:
         """As `mdd-gpu generate`. Returns the paths of all the project's files."""
-        given = [templates] if isinstance(templates, str | os.PathLike) else templates
-        chosen = open_templates(template_folders(self._path, map(Path, given)))
+        chosen = open_templates(template_folders(self._path, _folders(templates)))
         files = render(make_plan(check(self._document()).require_ok()), target, chosen).files
         write_files(files, Path(folder), force=force)
         return [Path(folder, name) for name in files]
@@ -86,6 +89,7 @@ class Model:
         target: str = DEFAULT_TARGET,
         device: Literal["auto", "gpu", "emulator"] = "auto",
         sanitize: bool | None = None,
+        templates: _Path | Iterable[_Path] = (),
     ) -> dict[str, npt.NDArray[Any]]:
         """Runs a routine. Takes inputs and parameters by name, and returns the outputs by name.
 
@@ -95,7 +99,15 @@ class Model:
         program = check(document).require_ok()
         chosen = choose_routine(program, routine, document.file)
         settings, inputs = settings_and_inputs(chosen, arguments or {})
-        request = Request(target, device, chosen.name, settings, inputs, watch=Watch.asked(sanitize))
+        request = Request(
+            target,
+            device,
+            chosen.name,
+            settings,
+            inputs,
+            templates=_folders(templates),
+            watch=Watch.asked(sanitize),
+        )
         with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as scratch:
             result = run(document, program, request, Path(scratch))
             result.require_clean()
@@ -110,10 +122,11 @@ class Model:
         target: str = DEFAULT_TARGET,
         device: Literal["auto", "gpu", "emulator"] = "auto",
         sanitize: bool | None = None,
+        templates: _Path | Iterable[_Path] = (),
     ) -> Generator[dict[str, npt.NDArray[Any]], None, dict[str, npt.NDArray[Any]]]:
         """Feeds `items` to a pipeline, and yields what its sinks get, by name. Returns the other outputs."""
         document = self._document()
-        request = Request(target, device, routine, watch=Watch.asked(sanitize))
+        request = Request(target, device, routine, templates=_folders(templates), watch=Watch.asked(sanitize))
         return iterate(document, check(document).require_ok(), request, items, arguments or {})
 
     def compile(
@@ -123,10 +136,13 @@ class Model:
         target: str = DEFAULT_TARGET,
         device: Literal["auto", "gpu", "emulator"] = "auto",
         sanitize: bool = True,
+        templates: _Path | Iterable[_Path] = (),
     ) -> CompiledRoutine:
         """The routine as it is now, to be called in this process. Each choice of types and functions is
         compiled on its first call. With `sanitize`, the emulator watches as much as is quick."""
-        request = Request(target, device, routine, watch=Watch(sample=sanitize))
+        request = Request(
+            target, device, routine, templates=_folders(templates), watch=Watch(sample=sanitize)
+        )
         return CompiledRoutine(saving.dumps(self.application), self._path, request)
 
     def _repr_svg_(self) -> str | None:

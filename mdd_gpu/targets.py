@@ -5,6 +5,7 @@ A target is a subfolder with a `target.toml`. Each folder overrides those before
 
 from __future__ import annotations
 
+import os
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ def _read_toml(path: Path, kinds: dict[str, type]) -> dict[str, Any]:
 
 def find_config(model: Path | None) -> Path | None:
     """In the model's folder, or the nearest above it."""
-    folders = model.absolute().parents if model else ()
+    folders = Path(os.path.normpath(model.absolute())).parents if model else ()
     return next((folder / CONFIG for folder in folders if (folder / CONFIG).is_file()), None)
 
 

@@ -80,14 +80,6 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     generate.add_argument(
         "--target", action="append", help="cuda (the default), pycuda, opencl, cpu or your own; repeatable"
     )
-    generate.add_argument(
-        "--templates",
-        action="append",
-        type=Path,
-        default=[],
-        metavar="DIR",
-        help="override the built-in templates; repeatable",
-    )
     generate.add_argument("--check", action="store_true", help="write nothing; fail if DIR is out of date")
     generate.add_argument("--force", action="store_true", help="replace edited files, and keep backups")
 
@@ -172,6 +164,16 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     tune.add_argument("--routine", default="", metavar="NAME", help="time this routine, not the first")
     for flag, dest, form, summary in _RUN_OPTIONS[:2]:
         tune.add_argument(flag, dest=dest, action=_Pairs, default={}, metavar=form, help=summary)
+
+    for each in (generate, run, verify, tune):
+        each.add_argument(
+            "--templates",
+            action="append",
+            type=Path,
+            default=[],
+            metavar="DIR",
+            help="lay these over the built-in templates and the project's; repeatable",
+        )
 
     verify.epilog = tune.epilog = "For an imported C program, words after -- go to it."
 

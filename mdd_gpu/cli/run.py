@@ -43,6 +43,7 @@ def main(options: argparse.Namespace) -> int:
         settings=options.settings,
         inputs={name: Path(file).expanduser() for name, file in options.inputs.items()},
         outputs=outputs,
+        templates=options.templates,
         optimize=not options.no_optimize,
         watch=Watch.asked(options.sanitize, profile=options.profile, trace=bool(options.trace)),
         program_arguments=options.program_arguments,

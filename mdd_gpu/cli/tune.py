@@ -21,7 +21,13 @@ def main(options: argparse.Namespace) -> int:
         say("there is no NVIDIA GPU to time, so this tunes the target cpu")
     inputs = {name: Path(file).expanduser() for name, file in options.inputs.items()}
     request = Request(
-        target, "auto", options.routine, options.settings, inputs, program_arguments=options.program_arguments
+        target,
+        "auto",
+        options.routine,
+        options.settings,
+        inputs,
+        templates=options.templates,
+        program_arguments=options.program_arguments,
     )
     winners: dict[str, tuple[Timing, str]] = {}
     with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:

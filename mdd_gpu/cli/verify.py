@@ -23,11 +23,13 @@ def main(options: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:
         verifier: Verifier | ProgramVerifier
         if is_for_the_program(program, request, document.file):
-            verifier, name = ProgramVerifier(document, program, Path(folder), say), program.name
+            verifier = ProgramVerifier(document, program, Path(folder), say, options.templates)
+            name = program.name
             lines = verifier.verify(options.program_arguments)
         else:
             routine = choose_routine(program, options.routine, document.file)
-            verifier, name = Verifier(document, program, routine, Path(folder), say), routine.name
+            verifier = Verifier(document, program, routine, Path(folder), say, options.templates)
+            name = routine.name
             lines = verifier.verify(options.settings, given, options.keep, options.seed)
         for line in lines:
             print(line, flush=True)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -18,9 +18,11 @@ from mdd_gpu.generate.template_checks import check_templates
 from mdd_gpu.generate.template_set import TemplateSet
 from mdd_gpu.model.diagnostics import MddError, failure
 from mdd_gpu.plan import Plan, in_one_memory
-from mdd_gpu.targets import DEFAULT_TARGET, load_target
+from mdd_gpu.targets import DEFAULT_TARGET, Target, load_target, template_folders
 
 _SEGMENT = re.compile(r"[\w .+-]+")
+_PROGRAM = ("main.", "mdd_program.", "mdd_items.")  # templates of the program around the library
+_ESSENTIAL = ("kernels.c", "routines.", "module.", "mdd_support.")
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,34 @@ def _output_name(pattern: str, model: view.Model, manifest: Path) -> str:
     return name
 
 
-def render(
-    plan: Plan, target: str = DEFAULT_TARGET, templates: TemplateSet | None = None, *, traced: bool = False
-) -> Project:
-    """`traced` code calls a probe, which is not among its files."""
+def render(plan: Plan, target: str = DEFAULT_TARGET, templates: TemplateSet | None = None) -> Project:
     templates = templates or _built_in()
+    return _render(plan, load_target(target, templates.folders), templates)
+
+
+def render_to_run(
+    plan: Plan, target: str, model: Path | None, given: Iterable[Path] = (), *, traced: bool = False
+) -> Project:
+    """What `generate` writes for the model in that file, under the names that a run builds.
+
+    A project that ships only the library gets the program back. `traced` code calls a probe, which is not
+    among its files.
+    """
+    usual = load_target(target).files
+    templates = open_templates(template_folders(model, given))
     chosen = load_target(target, templates.folders)
+    files, taken = dict(chosen.files), {name for name, _ in chosen.files.values()}
+    for template, (name, manifest) in usual.items():
+        if template in files or (template.startswith(_PROGRAM) and name not in taken):
+            files[template] = name, manifest
+        elif template.startswith(_ESSENTIAL) and name not in taken:
+            message = f"the templates of the target {target} leave out {name}, which a run needs"
+            raise failure("template", message, model or "")
+    return _render(plan, replace(chosen, files=files), templates, traced=traced)
+
+
+def _render(plan: Plan, chosen: Target, templates: TemplateSet, *, traced: bool = False) -> Project:
+    target = chosen.lineage[0]
     model = build_context(
         in_one_memory(plan) if chosen.platform == "cpu" else plan,
         LANGUAGES[chosen.language],

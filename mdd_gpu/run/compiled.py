@@ -16,7 +16,7 @@ import numpy.typing as npt
 
 from mdd_gpu.checks import check
 from mdd_gpu.checks import program as ir
-from mdd_gpu.generate import render
+from mdd_gpu.generate.rendering import render_to_run
 from mdd_gpu.model import expressions as ex
 from mdd_gpu.model import loading, saving
 from mdd_gpu.model.diagnostics import MddError, failure, has_errors
@@ -48,6 +48,7 @@ class CompiledRoutine:
 
     def __init__(self, text: bytes, path: Path | None, request: Request) -> None:
         self._text, self._path, self._target = text, path, request.target
+        self._templates = request.templates
         self._gpu, _ = choose_device(request.target, request.device)
         self._settings = device_settings(request.target, request.device)
         self._watch = request.watch if request.target == "cuda" and self._gpu is None else Watch()
@@ -87,7 +88,7 @@ class CompiledRoutine:
         replug(application, functions)
         document = loading.loads(saving.dumps(application), self._path)
         program = without_its_program(check(document).require_ok())
-        project = render(make_plan(program), self._target)
+        project = render_to_run(make_plan(program), self._target, self._path, self._templates)
         blame = Blame(document, project)
         try:
             with self._environment():

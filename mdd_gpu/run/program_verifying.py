@@ -36,9 +36,14 @@ def first_other_line(found: str, expected: str) -> str:
 
 class ProgramVerifier(Variants):
     def __init__(
-        self, document: Document, program: ir.Program, folder: Path, say: Callable[[str], object]
+        self,
+        document: Document,
+        program: ir.Program,
+        folder: Path,
+        say: Callable[[str], object],
+        templates: Sequence[Path] = (),
     ) -> None:
-        super().__init__(document, program, "", folder, say)
+        super().__init__(document, program, "", folder, say, templates)
         self.variants = [each for each in self.variants if each.target != "pycuda"]
         self.missing = [each for each in self.missing if not each.startswith("pycuda")]
 

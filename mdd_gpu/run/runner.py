@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from mdd_gpu.checks import program as ir
-from mdd_gpu.generate import render
+from mdd_gpu.generate.rendering import render_to_run
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, has_errors, os_failure, suggestion
 from mdd_gpu.model.loading import Document
 from mdd_gpu.model.timeline import Timeline
@@ -46,6 +46,7 @@ class Request:
     # A run delivers those that are streamed. The others it only checks, and leaves as .npy files.
     outputs: Mapping[str, Drain] = field(default_factory=dict)
     optimize: bool = True
+    templates: Sequence[Path] = ()  # folders that lie over those of the model's project
     watch: Watch = field(default_factory=Watch)
     program_arguments: Sequence[str] = ()  # they follow those that a run gives
     stop: threading.Event = field(default_factory=threading.Event)  # ends the program, from another thread
@@ -181,8 +182,9 @@ def build_model(
             "a C program runs with the targets cuda, opencl and cpu; pycuda has only its routines",
             document.file,
         )
-    project = render(
-        make_plan(program, PASSES if request.optimize else ()), request.target, traced=request.watch.trace
+    plan = make_plan(program, PASSES if request.optimize else ())
+    project = render_to_run(
+        plan, request.target, document.path, request.templates, traced=request.watch.trace
     )
     blame = Blame(document, project)
     progress(f"building for {where}")

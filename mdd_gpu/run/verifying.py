@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib.util
 import re
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -84,13 +84,14 @@ class Variants:
         routine: str,
         folder: Path,
         say: Callable[[str], object],
+        templates: Sequence[Path],
     ) -> None:
         self.document, self.program, self.folder, self.say = document, program, folder, say
         self.variants, self.missing = available_variants()
         self.warnings: dict[tuple[str, str, int], Diagnostic] = {}
         self.doubts: dict[tuple[str, str, int], str] = {}  # faults that only some invented integers gave
         self.built: dict[Variant, Built] = {}
-        self._routine_name = routine
+        self._routine_name, self._templates = routine, templates
         self._unportable: set[str] = set()
 
     def builds(self, variant: Variant) -> bool:
@@ -100,7 +101,12 @@ class Variants:
             can_sanitize = variant.device == "gpu" and bool(tools.find_compute_sanitizer())
             watch = Watch(sanitize=variant.device == "emulator" or can_sanitize)
             request = Request(
-                variant.target, variant.device, self._routine_name, optimize=variant.optimize, watch=watch
+                variant.target,
+                variant.device,
+                self._routine_name,
+                optimize=variant.optimize,
+                templates=self._templates,
+                watch=watch,
             )
             folder = self.folder / f"source-{self.variants.index(variant)}"
             try:
@@ -137,8 +143,9 @@ class Verifier(Variants):
         routine: ir.Routine,
         folder: Path,
         say: Callable[[str], object],
+        templates: Sequence[Path] = (),
     ) -> None:
-        super().__init__(document, program, routine.name, folder, say)
+        super().__init__(document, program, routine.name, folder, say, templates)
         self.routine = routine
         self._undecided_sizes = 0
 

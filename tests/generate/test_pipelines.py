@@ -151,7 +151,7 @@ def _two_schedules():
 
 
 def _edited(monkeypatch, edit):
-    render = runner.render
+    render = runner.render_to_run
 
     def changed(*arguments, **options):
         project = render(*arguments, **options)
@@ -160,7 +160,7 @@ def _edited(monkeypatch, edit):
             files={**project.files, "routines.cu": edit(project.files["routines.cu"].decode()).encode()},
         )
 
-    monkeypatch.setattr(runner, "render", changed)
+    monkeypatch.setattr(runner, "render_to_run", changed)
     return Runner(_two_schedules(), sanitize=True)
 
 

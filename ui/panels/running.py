@@ -80,7 +80,7 @@ class RunPanel(QWidget):
         self.entries: dict[mm.Element, QLineEdit] = {}
         self.results: Results | None = None
         self._built_for: object = None
-        self.target = Choice("Target", *target_names())  # a run uses the built-in templates
+        self.target = Choice("Target", *target_names())  # a run can build only these
         self.device = Choice("Device", "auto", "gpu", "emulator")
         self.sanitize, self.profile = Choice("Sanitize", *_SANITIZE), QCheckBox("Profile")
         self.sanitize.setToolTip(

@@ -52,7 +52,7 @@ class Analyst:
             code,
             diagnostics=checked.diagnostics + code.diagnostics,
             traffic=traffic_of(routine, question.settings) if routine else Traffic(),
-            resources=describe_resources(program, kernel) if kernel and compiles else "",
+            resources=describe_resources(program, kernel, question.path) if kernel and compiles else "",
         )
 
     def _checked(self, question: Question) -> tuple[Checked, Answer]:

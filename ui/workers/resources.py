@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.limits import WARP_SIZE
-from mdd_gpu.generate import render
+from mdd_gpu.generate.rendering import render_to_run
+from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.types import format_bytes, round_up
 from mdd_gpu.plan import Plan
 from mdd_gpu.run import nvrtc
@@ -30,12 +32,13 @@ def occupancy(threads: int, registers: int, shared_bytes: int) -> float:
     return min(_BLOCKS, _WARPS // warps, by_registers // warps, by_shared) * warps / _WARPS
 
 
-def describe_resources(program: ir.Program, kernel: ir.CustomKernel) -> str:
+def describe_resources(program: ir.Program, kernel: ir.CustomKernel, model: Path | None = None) -> str:
     functions = tuple(program.functions_reached([kernel]))
-    project = render(
-        Plan(replace(program, kernels=(kernel,), functions=functions, routines=(), host_sources=()), ()),
-        "pycuda",
-    )
+    plan = Plan(replace(program, kernels=(kernel,), functions=functions, routines=(), host_sources=()), ())
+    try:
+        project = render_to_run(plan, "pycuda", model)
+    except MddError as error:
+        return f"The project's templates cannot spell this kernel: {error.diagnostics[0].message}"
     if not nvrtc.is_installed():
         return "Install the extra 'nvrtc' to see registers and occupancy."
     log = nvrtc.compile_kernels(project.files["kernels.cu"], ARCHITECTURE, program.fast_math).log
