@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mdd_gpu.run.cache import cached
+from mdd_gpu.run.headers import compiled, listing_flags
 from mdd_gpu.run.reports import Place
 from mdd_gpu.run.tools import version_of
 
@@ -35,13 +36,16 @@ class Job:
     compiler: tuple[str, ...]
     flags: tuple[str, ...]
     source: Path
-    contents: tuple[bytes, ...]  # of the source and all that it includes
+    contents: tuple[bytes, ...]  # of the source and what it includes from its project
     folder: Path
 
     def __call__(self) -> Path:
         command = [*self.compiler, *self.flags, "-c", str(self.source)]
-        ingredients: list[str | bytes] = [version_of(*self.compiler), *command, *self.contents]
-        return cached(".o", ingredients, lambda output: execute([*command, "-o", output], self.folder))
+        return compiled(
+            [version_of(*self.compiler), *command, *self.contents],
+            self.folder,
+            lambda output: execute([*command, *listing_flags(output.parent), "-o", output], self.folder),
+        )
 
 
 def execute(command: Sequence[str | Path], folder: Path, given: str = "") -> str:
@@ -69,7 +73,10 @@ def build(
 
 
 def with_includes(name: str, files: Mapping[str, bytes]) -> tuple[bytes, ...]:
-    """A file and those that it includes. Every one of the user's own counts, however it is included."""
+    """A file and those of its project that it includes, which tell its object from other models'.
+
+    Every one of the user's own counts, because a new one may hide a header that was read.
+    """
     own = {
         other: content for other, content in files.items() if "/" in other and not name.startswith(_SUPPORT)
     }

@@ -17,6 +17,7 @@ from mdd_gpu.emulator import rewrite
 from mdd_gpu.emulator.preprocessed import Source
 from mdd_gpu.run.cache import cached
 from mdd_gpu.run.compiling import LINE_TABLES, Job, build, execute
+from mdd_gpu.run.headers import compiled, listing_flags
 from mdd_gpu.run.tools import version_of
 from mdd_gpu.run.watching import Watch
 
@@ -30,7 +31,7 @@ class Unit:
     folder: Path
     source: Path
     flags: tuple[str, ...] = ()
-    # Of the source and all that it includes. If they are known, an unchanged unit is not even preprocessed.
+    # Of the source and what it includes from its project. With them, an unchanged unit is not preprocessed.
     contents: tuple[bytes, ...] = field(default=(), repr=False)
     has_device_code: bool = True
 
@@ -117,17 +118,20 @@ def device_ingredients(cxx: Compiler, unit: Unit) -> list[str | bytes]:
     return [_preprocessed(cxx, unit, [_FOR_DEVICE]), *_emulator_contents()]
 
 
-def _preprocessed(cxx: Compiler, unit: Unit, flags: Sequence[str]) -> str:
+def _preprocessed(cxx: Compiler, unit: Unit, flags: Sequence[str], listings: Path | None = None) -> str:
+    """The files that were read are listed in the folder `listings`."""
+    if listings:
+        flags = [*flags, *listing_flags(listings)]
     first = ("-include", "cuda_runtime.h") if _is_cuda(unit) else ()
     command = [*cxx, "-E", "-w", *emulator.FLAGS, *flags, *unit.flags, *first, "-xc++", _as_file(unit)]
     return execute(command, unit.folder)
 
 
-def _preprocess(cxx: Compiler, unit: Unit, flags: Sequence[str]) -> Source:
-    host = Source(_preprocessed(cxx, unit, flags))
+def _preprocess(cxx: Compiler, unit: Unit, flags: Sequence[str], listings: Path | None = None) -> Source:
+    host = Source(_preprocessed(cxx, unit, flags, listings))
     files = (unit.folder / name for name in host.user_files)
     if _is_cuda(unit) and any(b"__CUDA_ARCH__" in file.read_bytes() for file in files if file.is_file()):
-        return rewrite.for_both_sides(Source(_preprocessed(cxx, unit, [*flags, _FOR_DEVICE])), host)
+        return rewrite.for_both_sides(Source(_preprocessed(cxx, unit, [*flags, _FOR_DEVICE], listings)), host)
     return host
 
 
@@ -137,29 +141,27 @@ def _as_file(unit: Unit) -> str:
 
 
 def _compile(cxx: Compiler, unit: Unit, flags: Sequence[str]) -> Path:
+    """A unit with no `contents` is known by its preprocessed text."""
     options = [*LINE_TABLES, "-w", *flags, *unit.flags, "-c"]
-    known: Sequence[str | bytes]
     if unit.source.suffix == ".c":
+        if unit.contents:
+            return Job(cxx, (*options[:-1], "-xc"), unit.source, unit.contents, unit.folder)()
         command = [*cxx, *options, "-xc", _as_file(unit)]
-        known = unit.contents or (execute([*command, "-E"], unit.folder), str(unit.folder))
-        return cached(
-            ".o", [version_of(*cxx), *command, *known], lambda to: execute([*command, "-o", to], unit.folder)
-        )
+        known = [version_of(*cxx), *command, execute([*command, "-E"], unit.folder), str(unit.folder)]
+        return cached(".o", known, lambda to: execute([*command, "-o", to], unit.folder))
 
-    @cache
-    def rewritten() -> str:
+    def rewritten(listings: Path | None = None) -> str:
         number = zlib.crc32(os.fsencode(unit.source))
         manner = {"is_watched": "-DEMU_WATCHED" in flags, "is_twin": "-DEMU_TWIN" in flags}
-        return rewrite.rewrite(_preprocess(cxx, unit, flags), number, **manner)
+        return rewrite.rewrite(_preprocess(cxx, unit, flags, listings), number, **manner)
 
     command = [*cxx, *emulator.FLAGS, *options, "-xc++-cpp-output", "-"]
-    known = (
-        (str(unit.source), *unit.contents, *_emulator_contents())
-        if unit.contents
-        else (rewritten(), str(unit.folder))
-    )
-    return cached(
-        ".o",
-        [version_of(*cxx), *command, *known],
-        lambda to: execute([*command, "-o", to], unit.folder, rewritten()),
-    )
+    if unit.contents:
+        return compiled(
+            [version_of(*cxx), *command, str(unit.source), *unit.contents, *_emulator_contents()],
+            unit.folder,
+            lambda to: execute([*command, "-o", to], unit.folder, rewritten(to.parent)),
+        )
+    text = rewritten()
+    known = [version_of(*cxx), *command, text, str(unit.folder)]
+    return cached(".o", known, lambda to: execute([*command, "-o", to], unit.folder, text))

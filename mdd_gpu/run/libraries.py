@@ -148,9 +148,8 @@ def _python_routine(project: Project, routine: view.Routine, gpu: tools.Gpu | No
             _import(folder / "mdd_pipeline.py")
         module = _import(folder / f"{project.model.library}.py")
     source, fast_math = project.files["kernels.cu"], project.model.fast_math
-    module._kernels.load(
-        nvrtc.cached_cubin(source, gpu.architecture, fast_math) if nvrtc.is_installed() else b""
-    )
+    is_for_nvrtc = nvrtc.is_installed() and nvrtc.is_self_contained(source)
+    module._kernels.load(nvrtc.cached_cubin(source, gpu.architecture, fast_math) if is_for_nvrtc else b"")
     if hasattr(module, "_host"):
         module._host.load()
     function = getattr(module, routine.procedure.name)

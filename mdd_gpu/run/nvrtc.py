@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 import sys
 from functools import cache, lru_cache
 from pathlib import Path
@@ -69,6 +70,12 @@ def _bindings() -> Any:
 
 def is_installed() -> bool:
     return _bindings() is not None
+
+
+def is_self_contained(source: bytes) -> bool:
+    """NVRTC is given no other headers than the stand-ins, and what it compiles is cached by the source."""
+    included = re.findall(rb"^\s*#\s*include\s*(\S+)", source, re.MULTILINE)
+    return set(included) <= {f"<{name}>".encode() for name in HOST_HEADERS}
 
 
 @lru_cache(maxsize=64)
