@@ -11,7 +11,7 @@ from mdd_gpu.cli.common import load_checked, say
 from mdd_gpu.model import loading, saving
 from mdd_gpu.model.tree import keys
 from mdd_gpu.run.runner import Request, choose_gpu
-from mdd_gpu.run.tuning import SHORTEST_SECONDS, Timing, Tuner, set_schedule
+from mdd_gpu.run.tuning import SHORTEST_SECONDS, TUNED_ON, Timing, Tuner, set_schedule
 
 
 def main(options: argparse.Namespace) -> int:
@@ -38,7 +38,7 @@ def main(options: argparse.Namespace) -> int:
         for key in tuner.options:
             timings = tuner.tune(key)
             best = min(timings, key=lambda each: each.seconds)
-            winners[key] = best, f"Tuned on {best.device}{' with ' * bool(sizes)}{sizes}."
+            winners[key] = best, f"{TUNED_ON}{best.device}{' with ' * bool(sizes)}{sizes}."
             print(f"{key.partition('.')[2]}, on {best.device}; {timed}")
             for each in timings:
                 mark = "  the fastest" * (each is best)

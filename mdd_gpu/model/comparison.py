@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import difflib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
+from mdd_gpu.model.comments import all_comments
 from mdd_gpu.model.tree import children, code_feature, dangling, describe, kind_of, label, lineage
 
 _Pairs = dict[mm.Element, mm.Element]
@@ -18,7 +20,15 @@ def compare(old: mm.Application, new: mm.Application) -> list[str]:
     """Lines of text; none if the models are the same."""
     pairs: _Pairs = {}
     _pair_up(old, new, pairs)
-    return list(_differences(old, new, pairs))
+    return [*_differences(old, new, pairs), *_comment_differences(old, new)]
+
+
+def _comment_differences(old: mm.Application, new: mm.Application) -> Iterator[str]:
+    was, now = (
+        Counter(" ".join(comment.text.split()) for comment in all_comments(side)) for side in (old, new)
+    )
+    yield from (f"- comment '{text}'" for text in (was - now).elements())
+    yield from (f"+ comment '{text}'" for text in (now - was).elements())
 
 
 def _words(element: mm.Element) -> list[str]:

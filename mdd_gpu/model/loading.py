@@ -10,14 +10,18 @@ from typing import Any, NoReturn
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
-from mdd_gpu.model import xml_text, xml_tree
+from mdd_gpu.model import xml_comments, xml_text, xml_tree
+from mdd_gpu.model.comments import Member, Text, comments_of
 from mdd_gpu.model.diagnostics import failure, os_failure, suggestion
-from mdd_gpu.model.tree import dangling
+from mdd_gpu.model.tree import dangling, xmi_attributes
 from mdd_gpu.model.xml_tree import Node
 
 SUFFIX = ".mddgpu"
 XMI = "http://www.omg.org/XMI"
 XSI = "http://www.w3.org/2001/XMLSchema-instance"
+_PREFIXES = {XMI: "xmi", XSI: "xsi"}
+# Saving writes these anew where they are needed, and always keeps white space.
+_REWRITTEN = (f"{XMI} version", f"{XMI} type", f"{XSI} type", "http://www.w3.org/XML/1998/namespace space")
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _PATH_SEGMENT = re.compile(r"@(\w+)\.([0-9]{1,9})")
 
@@ -42,7 +46,15 @@ class Document:
 
     def line_of(self, element: mm.Element, feature: str = "", body_line: int = 0) -> int:
         first = self.text_lines.get((element, feature))
-        return first + max(body_line - 1, 0) if first else self.lines.get(element, 0)
+        if not first:
+            return self.lines.get(element, 0)
+        line = first + max(body_line - 1, 0)
+        for text in comments_of(element).as_read:
+            if isinstance(text, Text) and text.feature == feature:
+                for offset, comment in text.inside:
+                    if text.value.count("\n", 0, offset) + (offset > 0) < body_line:
+                        line += comment.text.count("\n")
+        return line
 
 
 def read_bytes(path: Path) -> bytes:
@@ -73,11 +85,17 @@ class _Reader:
     def refuse(self, node: Node, message: str, code: str = "bad-file") -> NoReturn:
         raise failure(code, message, self.document.file, node.line)
 
-    def read(self, root: Node) -> None:
-        if root.tag == f"{XMI} XMI" and len(root.children) == 1:
-            root = root.children[0]
+    def read(self, whole: Node) -> None:
+        application, root = self.document.application, whole.children[0]
+        wrapper = root if root.tag == f"{XMI} XMI" and len(root.children) == 1 else None
+        if wrapper:
+            root = wrapper.children[0]
+            root.attributes = wrapper.attributes | root.attributes
+            root.text += wrapper.text
         self.check_format(root)
-        self.fill(self.document.application, root)
+        self.fill(application, root)
+        for outer in filter(None, [wrapper, whole]):
+            xml_comments.take_around_root(application, outer)
         for element, feature, text in self.references:
             target = self.resolve(text)
             if isinstance(target, reflect.classes()[feature.type_name]):
@@ -104,10 +122,21 @@ class _Reader:
             self.refuse(node, f"<{node.tag.rpartition(' ')[2]}> holds stray text: '{stray[:40]}'")
         given: set[str] = set()
         for name, value in node.attributes.items():
+            namespace, _, plain = name.rpartition(" ")
             if name == f"{XMI} id":
                 self.register(element, value, node)
-            elif not name.startswith((f"{XMI} ", f"{XSI} ")):
-                self.assign(element, self.feature(element, name, node, given), value, node)
+            elif name in _REWRITTEN:
+                continue
+            elif namespace in _PREFIXES:
+                xmi_attributes(element)[f"{_PREFIXES[namespace]}:{plain}"] = value
+            else:
+                feature = self.feature(element, name, node, given)
+                if feature.type_name == "Code" and name in node.joined:
+                    self.refuse(
+                        node, f"XML joins the lines of an attribute; write this code as <{name}>...</{name}>"
+                    )
+                self.assign(element, feature, value, node)
+        members: list[tuple[str, Member]] = []
         for child in node.children:
             feature = self.feature(element, child.tag, child, given)
             if feature.kind is Kind.CHILDREN:
@@ -117,6 +146,10 @@ class _Reader:
             else:
                 skipped = self.assign(element, feature, self.value_of(feature, child), child)
                 self.document.text_lines[element, feature.name] = child.line + skipped
+                member = xml_comments.text_with_comments(child, feature)
+            members.append((feature.name, member))
+        if node.has_comments:
+            xml_comments.take_inside(element, node, members)
 
     def register(self, element: mm.Element, identifier: str, node: Node) -> None:
         first = self.by_id.setdefault(identifier, element)
@@ -136,11 +169,12 @@ class _Reader:
     def value_of(self, feature: Feature, node: Node) -> str:
         if node.children:
             self.refuse(node.children[0], f"<{feature.name}> holds only text; write < as &lt; or use CDATA")
-        if feature.kind is Kind.REFERENCE and "href" in node.attributes:
-            return node.attributes["href"]
-        if plain := [name for name in node.attributes if " " not in name]:
-            self.refuse(node, f"<{feature.name}> holds only text, and has no '{plain[0]}'")
-        return "".join(node.text)
+        text = "".join(node.text)
+        if feature.kind is Kind.REFERENCE and not text.strip():
+            text = node.attributes.pop("href", "")
+        if others := [name.rpartition(" ")[2] for name in node.attributes if name not in _REWRITTEN]:
+            self.refuse(node, f"<{feature.name}> holds only text, and has no '{others[0]}'")
+        return text
 
     def create(self, feature: Feature, node: Node) -> Any:
         written = node.attributes.get(f"{XSI} type") or node.attributes.get(f"{XMI} type", "")

@@ -10,9 +10,11 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
 from mdd_gpu.model import xml_text
+from mdd_gpu.model.comments import Comment, Text, comments_of, contents
 from mdd_gpu.model.files import write_atomically
 from mdd_gpu.model.loading import XMI, XSI
-from mdd_gpu.model.tree import dangling, keys
+from mdd_gpu.model.tree import dangling, keys, xmi_attributes
+from mdd_gpu.model.xml_comments import spelled
 
 _ROOT_ATTRIBUTES = (
     f' xmi:version="2.0" xmlns:xmi="{XMI}" xmlns:xsi="{XSI}" xmlns:{reflect.PREFIX}="{reflect.NAMESPACE}"'
@@ -28,7 +30,9 @@ def dumps(application: mm.Application, ids: dict[mm.Element, str] | None = None)
     root = _lines(
         application, f"{reflect.PREFIX}:Application", _ROOT_ATTRIBUTES, "", ids or keys(application)
     )
-    return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *root, ""]).encode()
+    own = comments_of(application)
+    lines = [*map(spelled, own.before), *root, *map(spelled, own.after)]
+    return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *lines, ""]).encode()
 
 
 @cache
@@ -52,32 +56,51 @@ def _attribute_value(element: mm.Element, feature: Feature, ids: dict[mm.Element
     return str(value.name if feature.kind is Kind.ENUM else value)
 
 
-def _lines(
-    element: mm.Element, tag: str, head: str, indent: str, ids: dict[mm.Element, str]
-) -> Iterator[str]:
-    if _can_be_referred_to(type(element).__name__):
-        head += f' xmi:id="{ids[element]}"'
-    inner: list[str] = []
-    deeper = indent + "  "
+def _head(element: mm.Element, ids: dict[mm.Element, str]) -> str:
+    attributes = {"xmi:id": ids[element]} if _can_be_referred_to(type(element).__name__) else {}
+    attributes |= xmi_attributes(element)
     for name, feature in reflect.features(type(element)).items():
-        if feature.kind is Kind.CHILDREN:
-            for child in getattr(element, name):
-                cls = type(child).__name__
-                typed = "" if cls == feature.type_name else f' xsi:type="{reflect.PREFIX}:{cls}"'
-                inner += _lines(child, name, typed, deeper, ids)
-        elif feature.many:
-            inner += [
-                f"{deeper}<{name}>{xml_text.attribute(each)}</{name}>" for each in getattr(element, name)
-            ]
-        elif (value := _attribute_value(element, feature, ids)) is None:
-            continue
-        elif feature.multiline:
-            inner.append(f"{deeper}<{name}>{xml_text.content(value, deeper)}</{name}>")
-        else:
-            head += f' {name}="{xml_text.attribute(value)}"'
-    if inner:
-        yield f"{indent}<{tag}{head}>"
-        yield from inner
-        yield f"{indent}</{tag}>"
+        has_own_lines = feature.kind is Kind.CHILDREN or feature.many or feature.multiline
+        if not has_own_lines and (value := _attribute_value(element, feature, ids)) is not None:
+            attributes[name] = value
+    return "".join(f' {name}="{xml_text.attribute(value)}"' for name, value in attributes.items())
+
+
+def _on_the_line(comments: list[Comment]) -> str:
+    return "".join(f" {spelled(comment)}" for comment in comments)
+
+
+def _text_line(text: Text, feature: Feature, indent: str) -> str:
+    markup = [(offset, spelled(comment)) for offset, comment in text.inside]
+    if feature.many:
+        written = xml_text.line_content(text.value, markup)
     else:
-        yield f"{indent}<{tag}{head}/>"
+        written = xml_text.content(text.value, indent, markup)
+    return f"{indent}<{feature.name}>{written}</{feature.name}>"
+
+
+def _inner_lines(element: mm.Element, indent: str, ids: dict[mm.Element, str]) -> Iterator[str]:
+    features = reflect.features(type(element))
+    for entry in contents(element, ids):
+        if isinstance(entry, Comment):
+            yield indent + spelled(entry)
+            continue
+        if isinstance(entry, Text):
+            before, after = entry.before, entry.after
+            lines = [_text_line(entry, features[entry.feature], indent)]
+        else:
+            before, after = (own := comments_of(entry)).before, own.after
+            name, cls = reflect.containing_feature(entry), type(entry).__name__
+            typed = "" if cls == features[name].type_name else f' xsi:type="{reflect.PREFIX}:{cls}"'
+            lines = _lines(entry, name, typed, indent, ids)
+        yield from (indent + spelled(comment) for comment in before)
+        yield from lines[:-1]
+        yield lines[-1] + _on_the_line(after)
+
+
+def _lines(element: mm.Element, tag: str, head: str, indent: str, ids: dict[mm.Element, str]) -> list[str]:
+    start, opening = f"{indent}<{tag}{head}{_head(element, ids)}", comments_of(element).opening
+    inner = list(_inner_lines(element, indent + "  ", ids))
+    if not inner and not opening:
+        return [f"{start}/>"]
+    return [f"{start}>{_on_the_line(opening)}", *inner, f"{indent}</{tag}>"]

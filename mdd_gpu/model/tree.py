@@ -59,6 +59,11 @@ def dangling(element: mm.Element) -> dict[str, str]:
     return cast("dict[str, str]", vars(element).setdefault("_dangling", {}))
 
 
+def xmi_attributes(element: mm.Element) -> dict[str, str]:
+    """Those of its file that mean nothing here, such as `xsi:schemaLocation`. They are saved again."""
+    return cast("dict[str, str]", vars(element).setdefault("_xmi_attributes", {}))
+
+
 def slug(name: str) -> str:
     """A name in ASCII letters, digits and single underscores. May be empty."""
     if not name.isascii():

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 # XML 1.0 forbids most control characters, so they travel as the private-use characters from U+F0000.
 _FORBIDDEN = [*(code for code in range(32) if chr(code) not in "\t\n\r"), 0xFFFE, 0xFFFF]
@@ -13,19 +15,37 @@ _ESCAPES = {ord("&"): "&amp;", ord("<"): "&lt;", ord(">"): "&gt;"}
 _ATTRIBUTE_ESCAPES = _ESCAPES | {ord('"'): "&quot;", 9: "&#9;", 10: "&#10;", 13: "&#13;"}
 _FRAME = re.compile(r"\A[ \t]*\n|\n[ \t]*\Z")
 _MERGE_MARKER = re.compile(r"^(<{7}|>{7})", re.MULTILINE)
+Markup = Sequence[tuple[int, str]]  # what is written as it is, at rising offsets in a text
 
 
 def attribute(value: str) -> str:
     return value.translate(_HIDE).translate(_ATTRIBUTE_ESCAPES)
 
 
-def content(value: str, indent: str) -> str:
+def content(value: str, indent: str, markup: Markup = ()) -> str:
     """Element content. Several lines stand on lines of their own, so that a diff shows them as typed."""
-    text = _plain_newlines(value).translate(_HIDE)
-    if "\n" not in text:
-        return text.translate(_ESCAPES)
-    text = _MERGE_MARKER.sub(r"]]><![CDATA[\1", text.replace("]]>", "]]]]><![CDATA[>"))
-    return f"<![CDATA[\n{text}\n{indent}]]>"
+    if "\n" not in _plain_newlines(value):
+        return _interleaved(value, markup, lambda text: text.translate(_HIDE).translate(_ESCAPES))
+    outside = [(offset, f"]]>{text}<![CDATA[") for offset, text in markup]
+    return f"<![CDATA[\n{_interleaved(value, outside, _in_cdata)}\n{indent}]]>"
+
+
+def line_content(value: str, markup: Markup = ()) -> str:
+    """Element content that is always one line."""
+    return _interleaved(value, markup, attribute)
+
+
+def _in_cdata(value: str) -> str:
+    text = _plain_newlines(value).translate(_HIDE).replace("]]>", "]]]]><![CDATA[>")
+    return _MERGE_MARKER.sub(r"]]><![CDATA[\1", text)
+
+
+def _interleaved(value: str, markup: Markup, escape: Callable[[str], str]) -> str:
+    pieces, position = [], 0
+    for offset, text in markup:
+        pieces += [escape(value[position:offset]), text]
+        position = offset
+    return "".join([*pieces, escape(value[position:])])
 
 
 def read_line(raw: str) -> str:
@@ -36,6 +56,13 @@ def read_lines(raw: str) -> tuple[str, int]:
     """The text inside the frame that `content` adds, and the number of lines that come before it."""
     text = _plain_newlines(read_line(raw))
     return _FRAME.sub("", text), int(text.lstrip(" \t").startswith("\n"))
+
+
+def offsets_in_lines(pieces: Sequence[str]) -> list[int]:
+    """Where each piece starts, and the last ends, in what `read_lines` makes of them all."""
+    plain = list(map(_plain_newlines, pieces))
+    frame = re.match(r"[ \t]*\n", "".join(plain))
+    return [max(end, 0) for end in accumulate(map(len, plain), initial=-frame.end() if frame else 0)]
 
 
 def _plain_newlines(text: str) -> str:

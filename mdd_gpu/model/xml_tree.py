@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 from xml.parsers import expat
 
+from mdd_gpu.model.comments import Comment
 from mdd_gpu.model.diagnostics import failure
 
 MAX_BYTES = 64 * 2**20
@@ -25,11 +27,22 @@ _BYTE_ORDER_MARKS = (
 )
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 _MERGE_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
+_TAG_NAME = re.compile(rb"<\S+")
+_ATTRIBUTE = re.compile(rb"""\s*([^\s=>]+)\s*=\s*("[^"]*"|'[^']*')""")
 _CUT_SHORT = {
     expat.errors.XML_ERROR_NO_ELEMENTS,
     expat.errors.XML_ERROR_UNCLOSED_TOKEN,
     expat.errors.XML_ERROR_UNCLOSED_CDATA_SECTION,
 }
+
+
+class Mark(NamedTuple):
+    """A comment, and how many of its node's children and pieces of text come before it."""
+
+    comment: Comment
+    children_before: int
+    texts_before: int
+    follows_on_its_line: bool  # a tag
 
 
 @dataclass
@@ -41,6 +54,10 @@ class Node:
     line: int
     children: list[Node] = field(default_factory=list)
     text: list[str] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    has_comments: bool = False  # at any depth
+    # Attributes with a line break after a comment or a directive. XML has made a space of it.
+    joined: tuple[str, ...] = ()
 
 
 def decode(content: bytes, file: str) -> str:
@@ -63,6 +80,7 @@ def decode(content: bytes, file: str) -> str:
 
 
 def parse(content: bytes, file: str) -> Node:
+    """The document, whose only child is the root."""
     if len(content) > MAX_BYTES:
         raise failure("limit", f"the file is larger than the limit of {MAX_BYTES >> 20} MiB", file, 1)
     text = decode(content, file)
@@ -84,10 +102,16 @@ class _TreeBuilder:
         self.lines_before = lines_before
         self.open = [Node("", {}, 0)]
         self.count = 0
+        self.source = b""
+        self.line_has_tag = False
         self.parser = expat.ParserCreate(namespace_separator=" ")
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self.start
-        self.parser.EndElementHandler = lambda _tag: self.open.pop()
+        self.parser.EndElementHandler = self.end
+        self.parser.CommentHandler = lambda text: self.comment(Comment(text))
+        self.parser.ProcessingInstructionHandler = lambda target, text: self.comment(
+            Comment(f"{target} {text}".rstrip(), is_instruction=True)
+        )
         self.parser.CharacterDataHandler = self.text
         self.parser.StartDoctypeDeclHandler = lambda *_: self.refuse(
             "bad-file", "this is not an mdd-gpu model: a model has no DOCTYPE"
@@ -100,20 +124,45 @@ class _TreeBuilder:
     def refuse(self, code: str, message: str) -> NoReturn:
         raise failure(code, message, self.file, self.line) from None
 
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
+    def count_one(self) -> None:
         self.count += 1
-        if len(self.open) > MAX_DEPTH:
-            self.refuse("limit", f"elements are nested deeper than the limit of {MAX_DEPTH}")
         if self.count > MAX_ELEMENTS:
             self.refuse("limit", f"the file has more elements than the limit of {MAX_ELEMENTS:,}")
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.count_one()
+        if len(self.open) > MAX_DEPTH:
+            self.refuse("limit", f"elements are nested deeper than the limit of {MAX_DEPTH}")
         node = Node(tag, attributes, self.line)
+        if any("//" in value or "#" in value for value in attributes.values()):
+            node.joined = tuple(self.attributes_of_several_lines())
         self.open[-1].children.append(node)
         self.open.append(node)
+        self.line_has_tag = True
+
+    def attributes_of_several_lines(self) -> Iterator[str]:
+        found = _TAG_NAME.match(self.source, self.parser.CurrentByteIndex)
+        while found and (found := _ATTRIBUTE.match(self.source, found.end())):
+            if re.search(rb"(//|(?<!&)#).*\n", found[2]):
+                yield found[1].decode()
+
+    def end(self, _tag: str) -> None:
+        self.open.pop()
+        self.line_has_tag = True
 
     def text(self, text: str) -> None:
         self.open[-1].text.append(text)
+        self.line_has_tag &= "\n" not in text
+
+    def comment(self, comment: Comment) -> None:
+        self.count_one()
+        node = self.open[-1]
+        node.marks.append(Mark(comment, len(node.children), len(node.text), self.line_has_tag))
+        for outer in self.open:
+            outer.has_comments = True
 
     def build(self, text: str) -> Node:
+        self.source = text.encode(errors="replace")
         try:
             self.parser.Parse(text, True)
         except expat.ExpatError as error:
@@ -127,4 +176,4 @@ class _TreeBuilder:
             elif cause == expat.errors.XML_ERROR_INVALID_TOKEN:
                 cause = f"unexpected character in column {error.offset + 1} (write < as &lt; and & as &amp;)"
             self.refuse("bad-file", f"malformed XML: {cause}")
-        return self.open[0].children[0]
+        return self.open[0]

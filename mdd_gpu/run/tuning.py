@@ -35,6 +35,7 @@ from mdd_gpu.targets import load_target
 
 _RUNS = 5
 _MOST_BLOCKED = 5  # depths that are tried: those that the cost model likes best
+TUNED_ON = "Tuned on "  # starts the line of a schedule's doc that says where it was timed
 SHORTEST_SECONDS = 0.01  # below this, starting and copying hide the differences
 
 
@@ -46,12 +47,15 @@ class Timing:
 
 
 def set_schedule(stencil: mm.Stencil, platform: str, tiling: Tiling, doc: str = "") -> None:
-    for old in [each for each in stencil.schedules if each.platform.name == platform]:
-        stencil.schedules.remove(old)
-    schedule = mm.Schedule(depth=str(tiling.depth) if tiling.depth > 1 else "", doc=doc)
-    schedule.platform = getattr(mm.Platform, platform.upper())
-    schedule.strategy = getattr(mm.Strategy, tiling.strategy.upper())
-    stencil.schedules.append(schedule)
+    """A schedule that is there keeps its tags, and what the user wrote in its doc."""
+    if not any(each.platform.name == platform for each in stencil.schedules):
+        stencil.schedules.append(mm.Schedule(platform=getattr(mm.Platform, platform.upper())))
+    for schedule in stencil.schedules:
+        if schedule.platform.name == platform:
+            schedule.strategy = getattr(mm.Strategy, tiling.strategy.upper())
+            schedule.depth = str(tiling.depth) if tiling.depth > 1 else ""
+            kept = (line for line in schedule.doc.splitlines() if not line.startswith(TUNED_ON))
+            schedule.doc = "\n".join([*kept, doc]).strip()
 
 
 def _reached(routine: ir.Routine) -> Iterator[ir.Step]:

@@ -53,9 +53,6 @@ VARIANTS = {
     "Latin-1 declared": CLEAN.replace("UTF-8", "ISO-8859-1").encode("latin-1"),
     "blank lines first": b"\n\n" + CLEAN.encode(),
     "no declaration": CLEAN.partition("\n")[2].encode(),
-    "comments": CLEAN.replace("<ports", "<!-- c --><ports")
-    .replace("x == 0 || hy", "x ==<!-- c --> 0 || hy")
-    .encode(),
     "CDATA": CLEAN.replace("&lt;", "<![CDATA[<]]>").encode(),
     "other prefix": CLEAN.replace("mdd:", "m:").replace("xmlns:mdd", "xmlns:m").encode(),
     "other IDs": CLEAN.replace('"kernel.', '"_k').encode(),

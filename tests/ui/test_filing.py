@@ -183,3 +183,24 @@ def test_a_template_is_edited_beside_its_preview_and_saved_for_the_project(user,
     editor.reject()
     mdd_gpu("generate", path, "-o", tmp_path / "out")
     assert (tmp_path / "out/kernels.cu").read_text().startswith("// saxpy")
+
+
+def test_comments_outlast_deleting_undo_and_recovery(start_editor, path):
+    text = path.read_text().replace("    <steps ", "    <!-- <steps/> -->\n    <!-- why -->\n    <steps ", 1)
+    path.write_text(text)
+    user = start_editor()
+    filing = user.window.filing
+    filing.open(path)
+    user.session.select([user.find(mm.Launch)])
+    user.window.menus.actions["Delete"].trigger()
+    deleted = user.content().decode()
+    assert "    <!-- <steps/> -->\n    <!-- why -->\n  </routines>" in deleted
+    filing.autosave()
+    filing.recovery.release()  # as the end of its process would
+    user.session.undo_stack.undo()
+    assert user.content().decode() == text
+    other = start_editor()
+    other.window.filing.offer_recovery()
+    other.push(other.window.banner.buttons["Recover"])
+    assert other.window.filing.save()
+    assert path.read_text() == deleted
