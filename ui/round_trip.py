@@ -77,7 +77,7 @@ class RoundTrip(QObject):
             question = f"The code in {self.folder} has edits to {names}."
             self.filing.banner.ask(question, {"Bring Them In": self._take, "Not Now": None})
         elif asked:
-            self.filing.said.emit("No body was edited there.")
+            self.filing.said.emit(" ".join(["No body was edited there.", *map(str, incoming.warnings)]))
 
     def ask_and_sync(self) -> None:
         start = str(self.folder or self.filing.folder())
@@ -89,6 +89,7 @@ class RoundTrip(QObject):
     def _take(self) -> None:
         def apply(edit: Transaction) -> None:
             incoming = self._incoming()  # afresh, because both sides may have moved on
+            incoming.keep_replaced()
             for each in incoming.edits:
                 edit.set(each.element, each.feature, each.text)
             incoming.acknowledge()

@@ -16,6 +16,7 @@ def main(options: argparse.Namespace) -> int:
     incoming = find_edits(application, options.folder)
     for warning in incoming.warnings:
         say(warning)
+    incoming.keep_replaced()
     for edit in incoming.edits:
         setattr(edit.element, edit.feature, edit.text)
     if incoming.edits:

@@ -7,6 +7,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from mdd_gpu.generate.stamps import unstamped
 from mdd_gpu.model.diagnostics import failure, os_failure
 from mdd_gpu.model.files import write_atomically
 
@@ -20,11 +21,12 @@ class Manifest:
     frames: dict[str, str] = field(default_factory=dict)  # the digest of each file outside its regions
     bodies: dict[str, str] = field(default_factory=dict)  # the digest of each region as generated, by key
     synced: dict[str, str] = field(default_factory=dict)  # of those that `sync` has taken since
+    stamps: dict[str, list[str]] = field(default_factory=dict)  # the tokens in each file's stamp
 
 
 def file_digest(content: bytes) -> str:
-    """Blind to line endings, which version control changes."""
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+    """Blind to line endings, which version control changes, and to the stamp, which an edit outdates."""
+    return hashlib.sha256(unstamped(content).replace(b"\r\n", b"\n")).hexdigest()
 
 
 def read_if_there(path: Path) -> bytes | None:
@@ -46,7 +48,8 @@ def read_manifest(folder: Path) -> Manifest:
             raise failure("newer-format", "a newer mdd-gpu wrote this folder; upgrade mdd-gpu", path)
         files = {name: [*digests] for name, digests in data["files"].items() if _is_inside(name)}
         frames = {name: str(digest) for name, digest in data.get("frames", {}).items() if name in files}
-        return Manifest(files, frames, dict(data.get("bodies", {})), dict(data.get("synced", {})))
+        stamps = {name: [*tokens] for name, tokens in data.get("stamps", {}).items()}
+        return Manifest(files, frames, dict(data.get("bodies", {})), dict(data.get("synced", {})), stamps)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         message = "the manifest is damaged; after a merge take either side's, or else delete it"
         raise failure("bad-file", message, path) from None

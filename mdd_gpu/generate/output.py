@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from mdd_gpu.generate import regions
+from mdd_gpu.generate import regions, stamps
 from mdd_gpu.generate.manifest import Manifest, file_digest, read_if_there, read_manifest, write_manifest
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, os_failure
 from mdd_gpu.model.files import backup_path, make_folder, write_atomically
@@ -27,7 +27,7 @@ def _manifest_of(files: Mapping[str, bytes]) -> Manifest:
     manifest = Manifest({name: [file_digest(content)] for name, content in files.items()})
     for name, content in files.items():
         if regions.is_tracked(name, content):
-            outside, inside = regions.split(content, name)
+            outside, inside = regions.split(stamps.unstamped(content), name)
             manifest.frames[name] = regions.digest(outside)
             manifest.bodies.update({region.key: regions.digest(region.text) for region in inside})
     return manifest
@@ -36,7 +36,7 @@ def _manifest_of(files: Mapping[str, bytes]) -> Manifest:
 def _holds_nothing_new(path: Path, name: str, before: Manifest, after: Manifest) -> bool:
     """Whether a changed file is only reformatted, or has only edits that the model has taken."""
     try:
-        outside, inside = regions.split(read_if_there(path) or b"", name)
+        outside, inside = regions.split(stamps.unstamped(read_if_there(path) or b""), name)
     except MddError:
         return False
     for region in inside:
@@ -89,5 +89,8 @@ def write_files(files: Mapping[str, bytes], folder: Path, *, force: bool = False
             (folder / name).unlink()
     except OSError as error:
         raise os_failure("update", error.filename, error) from None
+    for name in after.frames:  # a file that was left alone keeps its stamp
+        if tokens := stamps.tokens_in(read_if_there(folder / name) or b""):
+            after.stamps[name] = tokens
     write_manifest(folder, after)
     return changes

@@ -23,7 +23,7 @@ _WORD = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _COMMENT_SIGNS = re.compile(r"^\s*(//+|/\*|\*(?!/))|\*/$", re.MULTILINE)
-_SUFFIXES = (".cu", ".cuh", ".h", ".hpp", ".cpp")
+SUFFIXES = (".cu", ".cuh", ".h", ".hpp", ".cpp")
 HOST_SOURCES_FOLDER = "host_sources"  # the user's own files, which are copied as they are
 
 
@@ -37,7 +37,7 @@ class Region:
 def is_tracked(name: str, content: bytes) -> bool:
     """Whether a generated file is compared by its regions and its frame, and not only by its bytes."""
     return not name.startswith(f"{HOST_SOURCES_FOLDER}/") and (
-        name.endswith(_SUFFIXES) or BEGIN.encode() in content
+        name.endswith(SUFFIXES) or BEGIN.encode() in content
     )
 
 

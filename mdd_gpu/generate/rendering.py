@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 
 from mdd_gpu.generate import context as view
-from mdd_gpu.generate import source_map
+from mdd_gpu.generate import source_map, stamps
 from mdd_gpu.generate.building import build_context
 from mdd_gpu.generate.languages import LANGUAGES
 from mdd_gpu.generate.manifest import MANIFEST
-from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
+from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER, SUFFIXES
 from mdd_gpu.generate.template_checks import check_templates
 from mdd_gpu.generate.template_set import TemplateSet
 from mdd_gpu.model.diagnostics import MddError, failure
@@ -63,7 +63,12 @@ def _output_name(pattern: str, model: view.Model, manifest: Path) -> str:
 
 def render(plan: Plan, target: str = DEFAULT_TARGET, templates: TemplateSet | None = None) -> Project:
     templates = templates or _built_in()
-    return _render(plan, load_target(target, templates.folders), templates)
+    project = _render(plan, load_target(target, templates.folders), templates)
+    files = dict(project.files)
+    for template, name in project.outputs.items():
+        if name in files and (name.endswith(SUFFIXES) or template.removesuffix(".j2").endswith(SUFFIXES)):
+            files[name] = stamps.stamped(files[name], name)
+    return replace(project, files=files)
 
 
 def render_to_run(

@@ -1,4 +1,9 @@
-"""Brings edits that were made between the markers of generated files back into the model."""
+"""Brings edits that were made between the markers of generated files back into the model.
+
+A region is an edit if it differs from what it started as, and can be taken if the model still has that.
+The manifest tells what it started as, but only if the file has the stamp that the manifest expects. For a
+copy from another generation, its own stamp tells.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.generate import regions
+from mdd_gpu.generate import regions, stamps
 from mdd_gpu.generate.manifest import (
     MANIFEST,
     Manifest,
@@ -16,7 +21,10 @@ from mdd_gpu.generate.manifest import (
     write_manifest,
 )
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure
+from mdd_gpu.model.files import write_atomically
 from mdd_gpu.model.tree import code_feature, describe, keys
+
+REPLACED = ".mdd-gpu-replaced.txt"
 
 
 @dataclass(frozen=True)
@@ -33,9 +41,32 @@ class Incoming:
     warnings: tuple[Diagnostic, ...]
     manifest: Manifest  # as it is to be once the model has the edits
 
+    def keep_replaced(self) -> None:
+        """Adds the model's bodies to a file in the folder. Call it before they are replaced."""
+        kept = "".join(
+            f"// {describe(edit.element)}\n{getattr(edit.element, edit.feature)}\n\n" for edit in self.edits
+        )
+        if kept:
+            path = self.folder / REPLACED
+            write_atomically(path, (read_if_there(path) or b"") + kept.encode(errors="replace"))
+
     def acknowledge(self) -> None:
         """Notes that the model has taken the edits, so that later ones on either side are no conflict."""
         write_manifest(self.folder, self.manifest)
+
+
+@dataclass(frozen=True)
+class _Found:
+    """A region on disk."""
+
+    path: Path
+    region: regions.Region
+    digest: str
+    stamp: list[str]
+    is_current: bool  # whether the manifest is about its file
+
+    def is_stamped_with(self, digest: str) -> bool:
+        return stamps.token(self.region.key, digest) in self.stamp
 
 
 def find_edits(application: mm.Application, folder: Path) -> Incoming:
@@ -43,50 +74,79 @@ def find_edits(application: mm.Application, folder: Path) -> Incoming:
     manifest = read_manifest(folder)
     if not manifest.files:
         raise failure("file", f"mdd-gpu has generated nothing here: there is no {MANIFEST}", folder)
-    found: dict[str, list[tuple[Path, regions.Region]]] = {}
+    changed: dict[str, list[_Found]] = {}
     warnings = []
     for name, frame in manifest.frames.items():
-        content = read_if_there(folder / name)
+        content = read_if_there(path := folder / name)
         if content is None or (file_digest(content) in manifest.files[name] and not manifest.synced):
             continue
-        outside, inside = regions.split(content, str(folder / name))
+        outside, inside = regions.split(stamps.unstamped(content), str(path))
+        stamp = stamps.tokens_in(content)
+        is_current = stamp == manifest.stamps.get(name, [])
         for region in inside:
-            if region.key in manifest.synced or regions.digest(region.text) != manifest.bodies.get(
-                region.key
-            ):
-                found.setdefault(region.key, []).append((folder / name, region))
-        if regions.digest(outside) != frame:
+            found = _Found(path, region, regions.digest(region.text), stamp, is_current)
+            if _may_be_an_edit(found, manifest):
+                changed.setdefault(region.key, []).append(found)
+        if not is_current:
+            message = "it is not the copy that was last generated here; generate --force replaces it"
+            warnings.append(Diagnostic("out-of-date", message, "warning", str(path)))
+        elif regions.digest(outside) != frame:
             message = "it is also edited outside the markers, and the model has no place for that"
-            warnings.append(Diagnostic("edited-file", message, "warning", str(folder / name)))
-    edits = _reconcile(application, found, manifest) if found else ()
+            warnings.append(Diagnostic("edited-file", message, "warning", str(path)))
+    edits = _reconcile(application, changed, manifest) if changed else ()
     return Incoming(folder, edits, tuple(warnings), manifest)
 
 
+def _may_be_an_edit(found: _Found, manifest: Manifest) -> bool:
+    key = found.region.key
+    if found.is_current:
+        return key in manifest.synced or found.digest != manifest.bodies.get(key)
+    return not found.is_stamped_with(found.digest)
+
+
 def _reconcile(
-    application: mm.Application, found: dict[str, list[tuple[Path, regions.Region]]], manifest: Manifest
+    application: mm.Application, changed: dict[str, list[_Found]], manifest: Manifest
 ) -> tuple[BodyEdit, ...]:
     elements = {key: element for element, key in keys(application).items()}
     edits, conflicts = [], []
-    for key, ((path, region), *copies) in found.items():
-        element, theirs = elements.get(key), regions.digest(region.text)
+    for key, copies in changed.items():
+        first, element = copies[0], elements.get(key)
         feature = code_feature(element) if element else None
-        ours = regions.digest(getattr(element, feature.name)) if feature else None
-        generated, synced = manifest.bodies.get(key), manifest.synced.get(key)
-        if theirs == synced and ours != generated:
+        ours = regions.digest(getattr(element, feature.name)) if feature else ""
+        if all(copy.digest == manifest.synced.get(key) for copy in copies) and ours != manifest.bodies.get(
+            key
+        ):
             continue  # taken before, and the model has it or has moved on
         if element is None or feature is None:
             problem = f"this was edited, but the model has no {key} now; if you renamed it, undo that"
-        elif any(regions.digest(copy.text) != theirs for _, copy in copies):
-            problem = (
-                f"{describe(element)} is generated more than once, and the copies were edited differently"
-            )
-        elif ours not in (theirs, generated, synced):
-            problem = f"{describe(element)} has changed both here and in the model; make the two agree"
+        elif cause := _obstacle(copies, ours, manifest):
+            problem = f"{describe(element)} {cause}"
         else:
-            edits += [BodyEdit(element, feature.name, region.text)] * (ours != theirs)
-            manifest.synced[key] = theirs
+            if ours != first.digest:
+                edits.append(BodyEdit(element, feature.name, first.region.text))
+            manifest.synced[key] = first.digest
             continue
-        conflicts.append(Diagnostic("sync-conflict", problem, file=str(path), line=region.line, element=key))
+        line = first.region.line
+        conflicts.append(Diagnostic("sync-conflict", problem, file=str(first.path), line=line, element=key))
     if conflicts:
         raise MddError(*conflicts)
     return tuple(edits)
+
+
+def _obstacle(copies: list[_Found], ours: str, manifest: Manifest) -> str:
+    """Why the model, whose body has the digest `ours`, cannot take these. Empty if it can."""
+    key, theirs = copies[0].region.key, copies[0].digest
+    if any(copy.digest != theirs for copy in copies):
+        return "is generated more than once, and the copies were edited differently"
+    if theirs == ours:
+        return ""
+    starts = manifest.bodies.get(key), manifest.synced.get(key)
+    for copy in copies:
+        if not (ours in starts if copy.is_current else copy.is_stamped_with(ours)):
+            return "has changed both here and in the model; make the two agree"
+        if copy.is_stamped_with(theirs) or (copy.is_current and theirs == manifest.bodies.get(key)):
+            return (
+                "is here as it was before an edit that the model has taken; if this is an older copy, "
+                "generate --force replaces it, and if you undid the edit, undo it in the model too"
+            )
+    return ""

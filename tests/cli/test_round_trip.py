@@ -229,3 +229,64 @@ def test_regions_are_found_in_a_file_of_any_name():
     replace("out/src/kernels.inc", "p[i] = b[i];", "p[i] = b[i] + 0;")
     assert main(SYNC) == 0
     assert "b[i] + 0" in Path("m.mddgpu").read_text()
+
+
+def body(name):
+    return next(each.body for each in load(Path("m.mddgpu")).application.kernels if each.name == name)
+
+
+@pytest.fixture(params=["in place", "afresh"])
+def stale(solver, request):
+    """kernels.cu is from before the model's `start` was changed."""
+    old = Path("out/kernels.cu").read_bytes()
+    replace("m.mddgpu", "p[i] = b[i];", "p[i] = 2 * b[i];")
+    if request.param == "afresh":
+        shutil.rmtree("out")
+    assert main(GENERATE) == 0
+    Path("out/kernels.cu").write_bytes(old)
+
+
+@pytest.mark.usefixtures("stale")
+def test_a_stale_file_gives_only_its_own_edits(capsys):
+    before = everything()
+    assert (main(SYNC), everything()) == (0, before)
+    assert "kernels.cu: warning[out-of-date]" in capsys.readouterr().err
+    replace("out/kernels.cu", "r[i] -= alpha * q[i];", "r[i] += -alpha * q[i];")
+    assert (main(SYNC), main([*GENERATE, "--force"])) == (0, 0)
+    assert all(words in Path("out/kernels.cu").read_text() for words in ("2 * b[i]", "+= -alpha"))
+    assert "r[i] -= alpha * q[i];" in Path("out/.mdd-gpu-replaced.txt").read_text()
+
+
+@pytest.mark.usefixtures("stale")
+@pytest.mark.parametrize("edit", [("p[i] = b[i];", "p[i] = 3 * b[i];"), ("// mdd:stamp", "//")])
+def test_a_stale_file_that_was_edited_or_has_no_stamp_is_a_conflict(edit, capsys):
+    replace("out/kernels.cu", *edit)
+    before = everything()
+    assert (main(SYNC), everything()) == (1, before)
+    assert re.search(r"kernels.cu:\d+: error\[sync-conflict\]: kernel 'start'", capsys.readouterr().err)
+
+
+@pytest.mark.usefixtures("solver")
+@pytest.mark.parametrize("commands", [[SYNC], [SYNC, GENERATE]])
+def test_a_copy_from_before_a_synced_edit_does_not_undo_it(commands, capsys):
+    old = Path("out/kernels.cu").read_bytes()
+    replace("out/kernels.cu", "p[i] = b[i];", "p[i] = 2 * b[i];")
+    assert not any(map(main, commands))
+    Path("out/kernels.cu").write_bytes(old)
+    assert main(SYNC) == 1
+    assert "as it was before an edit that the model has taken" in capsys.readouterr().err
+    assert "2 * b[i]" in body("start")
+
+
+@pytest.mark.usefixtures("solver")
+def test_edits_go_on_after_a_round_trip_and_a_newer_file_is_no_edit():
+    manifest, model = (Path(name).read_bytes() for name in ("out/.mdd-gpu-manifest.json", "m.mddgpu"))
+    for old, new in (("p[i] = b[i];", "p[i] = 2 * b[i];"), ("2 * b[i]", "3 * b[i]")):
+        replace("out/kernels.cu", old, new)
+        assert (main(SYNC), main([*GENERATE, "--check"]), main(GENERATE)) == (0, 0, 0)
+        assert new in body("start")
+    replace("m.mddgpu", "3 * b[i]", "4 * b[i]")
+    assert main(GENERATE) == 0
+    Path("out/.mdd-gpu-manifest.json").write_bytes(manifest)
+    Path("m.mddgpu").write_bytes(model)
+    assert (main(SYNC), Path("m.mddgpu").read_bytes()) == (0, model)
