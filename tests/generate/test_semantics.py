@@ -75,8 +75,8 @@ def test_constant_memory(target):
 
 def test_dynamic_shared_arrays_do_not_overlap(target):
     assert run_model(shared_arrays(), target)["y"].tolist() == [2 * i + 1000.5 for i in range(63, -1, -1)]
-    with pytest.raises(MddError, match=r"reverse.* needs 130000 bytes of shared memory"):
-        run_model(shared_arrays(), target, k=10000)
+    with pytest.raises(MddError, match=r"reverse.* needs 260000 bytes of shared memory"):
+        run_model(shared_arrays(), target, k=20000)
 
 
 @pytest.mark.parametrize("shape", [(70_000, 2, 1), (2, 140_000, 2)])

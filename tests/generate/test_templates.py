@@ -185,8 +185,9 @@ def test_the_hip_target_uses_only_hip():
     put("rocm/include/hip/hip_runtime.h", Path("rocm/include/cuda_runtime.h").read_text())
     Path("rocm/include/cuda_runtime.h").unlink()
     compiler = [*require_cxx(), "-std=c++17", "-Iout", "-isystem", "rocm/include"]
-    for source in Path("out").glob("*.cu"):
-        source.with_suffix(".ii").write_text(rewrite(Source(shell(*compiler, "-E", "-xc++", source).stdout)))
+    for unit, source in enumerate(Path("out").glob("*.cu")):
+        preprocessed = Source(shell(*compiler, "-E", "-xc++", source).stdout)
+        source.with_suffix(".ii").write_text(rewrite(preprocessed, unit))
     shell(*compiler, "rocm/runtime.cpp", *Path("out").glob("*.ii"), "-ldl", "-o", "program")
     assert shell("./program", "--set", "n=2").stdout == "z(2,) = 1 3\n"
 

@@ -62,7 +62,9 @@ __syncthreads();
 z[i] = own[31 - i] + fixed[31 - i] + sized[m - 32 + i];"""
     ports = "out int32 z[32]; int64 m; shared int32 fixed[8192]; shared int32 sized[m]"
     turn = kernel("turn", ports, body, block="32")
-    run = Runner(model(routine("f", "int64 m; output int32 z[32]", launch(turn))), target, sanitize=True)
+    run = Runner(
+        model(routine("f", "int64 m; output int32 z[32]", launch(turn, m="m"))), target, sanitize=True
+    )
     for length in (32, 2049, 40_000):
         assert run(m=length)["z"].tolist() == [3 * (31 - i) for i in range(32)]
     with pytest.raises(MddError, match="needs 240960 bytes of shared memory, and a block of this device has"):
@@ -72,6 +74,6 @@ z[i] = own[31 - i] + fixed[31 - i] + sized[m - 32 + i];"""
 def test_recursion_gets_a_larger_stack_and_must_fit_it(target):
     total = function("total", "int64", "int64 k", "return k ? total(k - 1) + k : 0;")
     add = kernel("add", "out int64 z; int64 depth", "*z = total(depth);")
-    recursing = Model(model(total, routine("f", "int64 depth; output int64 z", launch(add))))
+    recursing = Model(model(total, routine("f", "int64 depth; output int64 z", launch(add, depth="depth"))))
     assert recursing.run({"depth": 400}, target=target, device="emulator")["z"] == 400 * 401 // 2
     assert code_of(recursing.run, {"depth": 1000}, target=target, device="emulator") == ("stack-overflow", 1)

@@ -151,7 +151,7 @@ def running(body):
 def test_a_crashing_kernel_becomes_a_problem_on_its_line(user):
     user.open(running("z[i] = 0;\nz[i + n + int(z[i])] = 1;"))
     assert user.run().startswith(
-        "Failed: kernel 'k', body line 2: block (0, 0, 0), thread (0, 0, 0) of k: a memory"
+        "Failed: kernel 'k', body line 2: block (0, 0, 0), thread (0, 0, 0) of k: a write to z[64]"
     )
     assert user.diagram.nodes[user.find(mm.Launch)].accents.errors == 1
     user.click_row(user.window.problems.list, 0)
