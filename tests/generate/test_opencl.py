@@ -145,3 +145,23 @@ def test_a_function_may_have_the_plain_name_of_what_it_calls():
     made = one_kernel("x[i] = normal_cdf(x[i]);", "float64")
     made.functions.append(function("normal_cdf", "float64", "float64 v", "return normcdf(v);"))
     assert run_model(made, "opencl")["x"][0] == pytest.approx(NormalDist().cdf(1))
+
+
+def test_a_new_name_captures_none_of_the_users():
+    need("opencl")
+    pair = struct("local", "int32 half; int32 half_")
+    length = function("length", "int32", "int32 a", "#define quad 7\nreturn a * quad;")
+    other = function("other", "int32", "", "const int quad = 3;\nreturn quad;")
+    body = """const int half = 1, length_ = 2, local_ = 4;
+    const local p = {5, 6};
+    const float sqrt = sqrtf(global * global);
+    { const int half_ = 20; y = half + half_ + length(length_) + local_ * p.half - p.half_ +
+      sqrt * global_ + other(); }"""
+    named = map_("named", "out int32 y; int32 global; int32 global_", body)
+    custom = kernel(
+        "custom", "out int32 z[n]; int32 uniform", "const int uniform_ = 9;\nz[i] = uniform - uniform_;"
+    )
+    steps = launch(named, **{"global": "10", "global_": "100"}), launch(custom, uniform="1")
+    made = model(pair, length, other, routine("f", "int64 n; output int32 y[n]; output int32 z[n]", *steps))
+    found = run_model(made, "opencl", n=1)
+    assert (found["y"][0], found["z"][0]) == (1 + 20 + 14 + 20 - 6 + 1000 + 3, -8)

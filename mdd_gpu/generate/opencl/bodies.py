@@ -160,6 +160,8 @@ class _Body:
             )
         elif word in ("assert", "warpSize", "dim3", "__CUDA_ARCH__", *library.THREAD_VARIABLES):
             self.refuse(index, f"OpenCL has no counterpart of '{word}'")
+        elif word in library.FUNCTIONS and following == "(":
+            return
         elif word not in VECTOR_TYPES or word in library.WORDS:
             self.new[index] = self.scope.types.get(word) or library.WORDS.get(word, own_name(word))
 

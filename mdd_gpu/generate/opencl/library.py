@@ -73,6 +73,7 @@ _SINE_AND_COSINE = {"sincos": ("double", ""), "sincospi": ("double", "pi")}
 _SINE_AND_COSINE |= {"sincosf": ("float", ""), "__sincosf": ("float", ""), "sincospif": ("float", "pi")}
 _SAME |= {"__syncthreads": "barrier", "__threadfence_block": "mem_fence"}
 EXTRA_ARGUMENTS = {"__syncthreads": _FENCES, "__threadfence_block": _FENCES}
+FUNCTIONS = frozenset({*_SAME.values(), *_CAST.values()})  # that a call may be turned into
 
 THREAD_VARIABLES = {
     "threadIdx": "get_local_id",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from mdd_gpu.generate.opencl.library import FUNCTIONS
 from mdd_gpu.model.types import Record, Type
 
 _KEYWORDS = re.compile(
@@ -18,9 +19,7 @@ _FUNCTIONS = re.compile(
     r"|shuffle2?|barrier|prefetch|(?:read_|write_)?mem_fence|fract|nan|m(?:ax|in)mag|pow[nr]|rootn|a?(?:sin|cos|tan)pi"
     r"|is(?:not)?equal|is(?:greater|less|un|ordered|normal)\w*|rsqrt|exp10|sincos|min|max|abs|main"
 )
-_BROUGHT_IN = re.compile(
-    r"(?:get|convert|as|atomic|atom|native)_\w+|barrier|mem_fence|clz|popcount|mul24|mul_hi"
-)
+_BROUGHT_IN = re.compile(r"(?:get|convert|as|atomic|atom|native|mdd)_\w+")
 _C_WORDS = {
     "long long": "long",
     "unsigned long long": "ulong",
@@ -35,13 +34,20 @@ def is_keyword(name: str) -> bool:
 
 
 def reserved_in_opencl(name: str) -> bool:
-    """As the name of a function."""
-    return is_keyword(name) or bool(_FUNCTIONS.fullmatch(name))
+    """As the name of a function, or any that we choose."""
+    return own_name(name) != name or bool(_FUNCTIONS.fullmatch(name))
 
 
 def own_name(name: str) -> str:
-    """For a variable of the user's. It may hide a function, but not one that the translation brings in."""
-    return f"{name}_" if is_keyword(name) or _BROUGHT_IN.fullmatch(name) else name
+    """For a variable of the user's. It may hide a function, but not one that the translation brings in.
+
+    No two names give the same: as `half` becomes `half_`, `half_` becomes `half__`.
+    """
+    is_taken = any(
+        is_keyword(each) or each in FUNCTIONS or _BROUGHT_IN.fullmatch(each)
+        for each in (name, name.rstrip("_"))
+    )
+    return f"{name}_" if is_taken else name
 
 
 def type_words(c: str) -> str:

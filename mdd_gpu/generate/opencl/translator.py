@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.bodies import units
@@ -15,6 +16,7 @@ from mdd_gpu.generate.naming import Namer, identifier
 from mdd_gpu.generate.opencl import bodies, validation
 from mdd_gpu.generate.opencl.names import opencl_type, own_name, reserved_in_opencl
 from mdd_gpu.generate.symbols import Symbols, words_in
+from mdd_gpu.model import lexer
 from mdd_gpu.model.diagnostics import Diagnostic, MddError
 from mdd_gpu.model.types import BOOL, Record, Type
 
@@ -32,13 +34,21 @@ def _expression(text: str) -> str:
     )
 
 
+def _variables(unit: units.Unit) -> set[str]:
+    """The names in a body that would hide a function: all that it is given or does not call."""
+    pairs = pairwise(lexer.code_tokens(unit.text))
+    used = {name.text for name, following in pairs if name.kind == "name" and following.text != "("}
+    return used | {name for name, _ in unit.declarations}
+
+
 class Translator:
     def __init__(self, symbols: Symbols) -> None:
         self.symbols, self.program = symbols, symbols.program
         self.units = {body.owner: body.unit for body in units.bodies(self.program)}
         self.context = units.context(self.program)
         self.callees = Callees(self.program)
-        self.names = Namer(reserved_in_opencl, (own_name(each.name) for each in self.program.structs))
+        in_use = {each.name for each in self.program.structs}.union(*map(_variables, self.units.values()))
+        self.names = Namer(reserved_in_opencl, map(own_name, in_use))
         self.named: dict[tuple[ir.Function, tuple[str, ...]], str] = {}
         self.functions: list[view.Function] = []
         self.heads: list[tuple[str, view.Code]] = []  # each body, and the code that goes before it
@@ -165,9 +175,9 @@ class Translator:
         self.helpers.update(dict.fromkeys(translated.helpers))
         for line, message in translated.problems:
             self.report(owner.key, feature, line, message)
-        return replace(
-            self.symbols.code(owner, feature, text), text=translated.text, is_marked=False, aliases=()
-        )
+        code = self.symbols.code(owner, feature, text)
+        macros = tuple(map(own_name, code.macros))
+        return replace(code, text=translated.text, macros=macros, is_marked=False, aliases=())
 
     def report(self, key: str, feature: str, line: int, message: str) -> None:
         bare = Diagnostic("not-portable", message, feature=feature, body_line=line * (feature == "body"))
