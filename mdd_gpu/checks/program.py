@@ -444,6 +444,7 @@ class Neighbourhood:
     offsets: Mapping[str, frozenset[Offset]] = field(default_factory=dict)  # by field
     operations: int = 0  # roughly, in machine instructions
     is_harmless: bool = True  # whether, calls aside, no values can make it crash or hang
+    calls: Mapping[str, int] = field(default_factory=dict)  # by field, at how many places that can be reached
 
 
 @dataclass(frozen=True)

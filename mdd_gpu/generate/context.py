@@ -76,6 +76,7 @@ class Function:
     on_device: bool
     needs_prototype: bool
     template: str = ""  # the line before a generic one
+    checked_fields: tuple[tuple[str, int], ...] = ()  # whose offsets the compiler can check, with their ranks
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,9 +234,10 @@ class Grid:
     target: str  # the pointer that it is written through, if any
     outside: str  # the parameter with its value beyond a constant edge, if any
     offsets: tuple[tuple[int, ...], ...]  # that are read, and the cell itself
+    box: tuple[tuple[int, int], ...]  # the least and greatest of those along z, y and x
     is_shared: bool  # whether any of those are in the same plane, and so other threads'
-    near: str  # in OpenCL, the names of its window, its tile and its new value
-    tile: str
+    near: str  # the name of its window in OpenCL, and of its reach in C++
+    tile: str  # in OpenCL, the names of its tile and its new value
     value: str
     spare: str  # on the CPU, the name of its second grid
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 
 from mdd_gpu.checks import program as ir
 from mdd_gpu.checks import spelling
@@ -43,6 +45,19 @@ def taken_parameters(program: ir.Program, function: ir.Function) -> list[ir.Func
     ]
 
 
+def _checked_fields(symbols: Symbols, update: ir.Function) -> tuple[tuple[str, int], ...]:
+    """A macro of the field's name checks each call. So none may be out of reach, or of something else."""
+    reads = symbols.program.facts_of(update).neighbourhood.calls
+    tokens = lexer.code_tokens(update.body)
+    calls = Counter(name.text for name, following in pairwise(tokens) if following.text == "(")
+    taken = symbols.declared | {*symbols.program.facts_of(update).macros}
+    return tuple(
+        (each.name, each.rank)
+        for each in update.parameters
+        if each.passing == "field" and calls[each.name] == reads.get(each.name, 0) and each.name not in taken
+    )
+
+
 def build_functions(symbols: Symbols, of_patterns: Iterable[ir.Function]) -> tuple[view.Function, ...]:
     program = symbols.program
     called_so_far: set[str] = set()
@@ -80,6 +95,7 @@ def build_functions(symbols: Symbols, of_patterns: Iterable[ir.Function]) -> tup
             on_device=ir.DEVICE in sides,
             needs_prototype=function.identity in called_so_far,
             template=spelling.template_head(type_names) if type_names else "",
+            checked_fields=_checked_fields(symbols, function) if readers else (),
         )
         called_so_far |= facts.calls
     return tuple(built.values())

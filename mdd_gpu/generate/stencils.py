@@ -17,7 +17,7 @@ from mdd_gpu.generate.symbols import Symbols
 from mdd_gpu.model import expressions as ex
 from mdd_gpu.model.types import INT64
 from mdd_gpu.plan.stencils import StencilUse
-from mdd_gpu.plan.traits import traits_of
+from mdd_gpu.plan.traits import as_triple, traits_of
 
 # What the templates declare.
 _OWN_NAMES = """Cell Read Result Visit X Y Z at cell changes contains end exists held index is_harmless
@@ -50,6 +50,7 @@ class StencilBuilder:
         kernel, rank, own = self.use.kernel, self.traits.rank, self.names[port.name]
         read = self.symbols.program.facts_of(kernel.update).neighbourhood.offsets.get(port.name, ())
         offsets = tuple(sorted({(0,) * rank, *read}))
+        triples = [as_triple(offset, 0) for offset in offsets]
 
         def named(end: str) -> str:
             return self.namer.take(f"{own.rstrip('_')}_{end}")
@@ -61,6 +62,7 @@ class StencilBuilder:
             target=named("next") if port.reads and port.writes else own * port.writes,
             outside=named("outside") if port in kernel.outside else "",
             offsets=offsets,
+            box=tuple((min(axis), max(axis)) for axis in zip(*triples, strict=True)),
             is_shared=any(any(each[rank > 1 :]) for each in offsets),
             near=named("near"),
             tile=named("tile"),

@@ -47,7 +47,8 @@ def read_neighbourhood(
         findings.problems.append(Problem(1, 1, "an expression is too long; split it into statements"))
     else:
         offsets = {name: frozenset(each) for name, each in reader.offsets.items()}
-        findings.neighbourhood = Neighbourhood(offsets, reader.operations, reader.is_harmless)
+        calls = {name: len(each) for name, each in reader.calls.items()}
+        findings.neighbourhood = Neighbourhood(offsets, reader.operations, reader.is_harmless, calls)
 
 
 def _changes(node: Node) -> Iterator[Node]:
@@ -69,6 +70,7 @@ class _Reader:
             self.changes[each.variable].append(each)
         self.has_jumps = any(each.kind in _JUMPS for each in root.walk())
         self.offsets: dict[str, set[Offset]] = defaultdict(set)
+        self.calls: dict[str, set[int]] = defaultdict(set)
         self.reach: Offset = ()
         self.operations = self.visits = 0
         self.is_harmless = not any(each.kind == "GOTO_STMT" for each in root.walk())
@@ -115,6 +117,7 @@ class _Reader:
         if math.prod(2 * each + 1 for each in self.reach) > MAX_CELLS:
             raise _RefusedError(call, f"the neighbourhood spans more than {MAX_CELLS} cells; use a map")
         self.offsets[field].update(itertools.product(*values))
+        self.calls[field].add(call.cursor.hash)
 
     def declare(self, node: Node) -> None:
         of = node.cursor.type.get_canonical()
