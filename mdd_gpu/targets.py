@@ -85,7 +85,8 @@ def load_target(name: str, folders: tuple[Path, ...] = (), _derived: tuple[str, 
         )
         if base := table.get("base"):
             if base in (name, *_derived) or base not in known:
-                cause = "leads back to it" if base in known else f"is no target{suggestion(base, known)}"
+                others = [each for each in known if each not in (name, *_derived)]
+                cause = "leads back to it" if base in known else f"is no target{suggestion(base, others)}"
                 raise failure("bad-file", f"its base '{base}' {cause}", path)
             parent = load_target(base, folders, (name, *_derived))
             target = Target(

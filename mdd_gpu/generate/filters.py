@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 import textwrap
 from collections.abc import Callable, Iterable
@@ -22,6 +23,8 @@ _BORROWABLE = (
 )
 # In a comment these would pass for a region's marker, or for the encoding of a Python file.
 _DIRECTIVE = re.compile(r"(mdd(?=:)|coding(?=[:=]))")
+# What Markdown would act on: anywhere, at the edge of a word, or at the start of a line.
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -55,9 +58,16 @@ def one_line(text: str) -> str:
     return " ".join(_UNPRINTABLE.sub(" ", text).split())
 
 
+def markdown(text: str) -> str:
+    """One line that Markdown shows as it is, also in a heading or a table."""
+    escaped = _MARKDOWN.sub(r"\\\g<0>", html.escape(one_line(text), quote=False))
+    return re.sub(r"^(\d+)([.)])", r"\1\\\2", escaped)
+
+
 def quoted(text: str) -> str:
     """A string literal that C++ and Python both read."""
-    return '"' + one_line(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
+    escaped = one_line(text).replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + re.sub(r"(?<=\?)\?", r"\\077", escaped) + '"'  # ?? would start a trigraph
 
 
 def code(body: view.Code, indent: int = 4) -> str:
@@ -148,6 +158,7 @@ FILTERS: dict[str, Callable[..., object]] = {
         cpp_list,
         declarations,
         docstring,
+        markdown,
         one_line,
         origin,
         python_list,

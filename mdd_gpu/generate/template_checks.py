@@ -11,6 +11,7 @@ from jinja2 import meta, nodes
 from jinja2.runtime import LoopContext
 
 from mdd_gpu.generate import context as view
+from mdd_gpu.generate.template_scopes import attributes_of, scopes
 from mdd_gpu.generate.template_set import VARIABLES, TemplateSet
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, suggestion
 from mdd_gpu.targets import load_target, target_names
@@ -60,6 +61,19 @@ def _optional_names(tree: nodes.Template) -> set[str]:
     return {each.name for each in guarded if isinstance(each, nodes.Name)}
 
 
+def _is_unknown(access: nodes.Getattr) -> bool:
+    """Whether it starts at one of the context's variables, and nothing in the context has that attribute."""
+    owner = access.node
+    while isinstance(owner, nodes.Getattr | nodes.Getitem):
+        owner = owner.node
+    is_context = isinstance(owner, nodes.Name) and owner.name in VARIABLES and "tags" not in str(access.node)
+    return (
+        is_context
+        and access.attr not in _context_attributes()
+        and not any(hasattr(cls, access.attr) for cls in (str, tuple, dict, LoopContext))
+    )
+
+
 def _mistakes(
     templates: TemplateSet, name: str, tree: nodes.Template, shared: set[str]
 ) -> Iterator[tuple[int, str]]:
@@ -86,23 +100,14 @@ def _mistakes(
         "kwargs",
     }
     variables = variables.union(shared, _optional_names(tree), *map(_bound_names, [tree, *ancestors]))
-    for each in tree.find_all(nodes.Name):
-        if each.name not in variables:
-            yield each.lineno, f"'{each.name}' is not defined{suggestion(each.name, sorted(variables))}"
-    for access in tree.find_all(nodes.Getattr):
-        owner = access.node
-        while isinstance(owner, nodes.Getattr | nodes.Getitem):
-            owner = owner.node
-        is_context = (
-            isinstance(owner, nodes.Name) and owner.name in VARIABLES and "tags" not in str(access.node)
-        )
-        known = _context_attributes()
-        if (
-            is_context
-            and access.attr not in known
-            and not any(hasattr(c, access.attr) for c in (str, tuple, dict, LoopContext))
-        ):
-            yield access.lineno, f"there is no '{access.attr}'{suggestion(access.attr, sorted(known))}"
+    for node, scope in scopes(tree, ancestors):
+        if isinstance(node, nodes.Name) and node.name not in variables:
+            yield node.lineno, f"'{node.name}' is not defined{suggestion(node.name, sorted(scope))}"
+        elif isinstance(node, nodes.Getattr) and _is_unknown(node):
+            yield (
+                node.lineno,
+                f"there is no '{node.attr}'{suggestion(node.attr, attributes_of(node.node, scope) or ())}",
+            )
     for use in tree.find_all(nodes.Filter):
         if use.name not in templates.environment.filters:
             yield (
@@ -135,7 +140,9 @@ def check_templates(templates: TemplateSet) -> list[Diagnostic]:
     for (layer, name), tree in trees.items():
         found = sorted(_mistakes(templates, f"{layer}:{name}", tree, shared))
         if name not in in_use and not any_is_computed:
-            found.append((0, f"it overrides nothing, and nothing uses it{suggestion(name, sorted(in_use))}"))
+            found.append(
+                (0, f"it overrides nothing, and nothing uses it{suggestion(name, templates.names(0))}")
+            )
         file = str(templates.layers[layer] / name)
         problems += [Diagnostic("template", message, file=file, line=line) for line, message in found]
     for path in (

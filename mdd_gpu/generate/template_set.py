@@ -20,7 +20,7 @@ from mdd_gpu.targets import BUILT_IN
 
 BUILT_IN_PREFIX = "builtin/"
 # `model` is everywhere; the others are in the blocks that repeat.
-VARIABLES = ("model", "kernel", "pattern", "procedure", "routine")
+VARIABLES = ("model", "kernel", "pattern", "stencil", "procedure", "routine")
 
 
 class _Undefined(jinja2.StrictUndefined):
@@ -30,7 +30,7 @@ class _Undefined(jinja2.StrictUndefined):
         if self._undefined_hint:
             return self._undefined_hint
         if owner is jinja2.utils.missing:
-            return f"'{name}' is not defined{suggestion(name, VARIABLES)}"
+            return f"'{name}' is not defined here"
         known = owner if isinstance(owner, dict) else [each for each in dir(owner) if each[0] != "_"]
         return f"{type(owner).__name__} has no '{name}'{suggestion(name, known)}"
 
@@ -99,8 +99,9 @@ class TemplateSet(jinja2.BaseLoader):
         self, _environment: jinja2.Environment, template: str
     ) -> tuple[str, str, Callable[[], bool]]:
         if (place := self.locate(template)) is None:
-            known = [name for layer in range(len(self.layers)) for name in self.names(layer)]
             plain = template.removeprefix(BUILT_IN_PREFIX).rpartition(":")[2]
+            names = (name for layer in range(len(self.layers)) for name in self.names(layer))
+            known = [name for name in names if self.locate(template.removesuffix(plain) + name)]
             raise jinja2.TemplateNotFound(
                 template, f"there is no template '{plain}'{suggestion(plain, known)}"
             )

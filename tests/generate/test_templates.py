@@ -167,7 +167,7 @@ def test_the_report():
     report = Path("out/saxpy.md").read_text()
     assert all(
         words in report
-        for words in ("| `z` | output float32[n] |", "- reviewer: {{", "\n    z[i] = a * x[i]")
+        for words in (r"| `z` | output float32\[n\] |", "- reviewer: {{", "\n    z[i] = a * x[i]")
     )
 
 
@@ -206,3 +206,38 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert main(["generate", "m.mddgpu", str(example_path("custom_dot")), "-o", "out"]) == 0
     assert re.search(r"\[#{12} {12}\] 1/2 custom_dot.mddgpu\r\x1b\[K$", capsys.readouterr().err)
+
+
+@pytest.mark.parametrize(
+    ("text", "typo", "meant"),
+    [
+        ("{{ model.%s }}", "nme", None),
+        ("{{ model.%s }}", "libary", "library"),
+        ("{{ model.kernels[0].%s }}", "nme", "name"),
+        ("{{ model.kernels[0].launcher.%s }}", "lable", None),
+        ("{%% for kernel in model.routines %%}{{ kernel.%s }}{%% endfor %%}", "guard", None),
+        ("{{ %s }}", "kernal", None),
+        ("{{ %s }}", "kernel", None),
+        ("{%% for thing in [1] %%}{%% endfor %%}{{ %s }}", "thng", None),
+        ("{%% for thing in [1] %%}{{ %s }}{%% endfor %%}", "thng", "thing"),
+        ("{%% extends 'cuda/kernels.cu.j2' %%}{%% block banner %%}{{ %s }}{%% endblock %%}", "kernal", None),
+        (
+            "{%% extends 'cuda/kernels.cu.j2' %%}{%% block kernel %%}{{ %s }}{%% endblock %%}",
+            "kernal",
+            "kernel",
+        ),
+        (
+            "{%% extends 'cuda/kernels.cu.j2' %%}{%% block kernel %%}{{ kernel.%s }}{%% endblock %%}",
+            "nme",
+            "name",
+        ),
+    ],
+)
+def test_a_name_that_is_suggested_exists(text, typo, meant, capsys):
+    put("t/cuda/kernels.cu.j2", text % typo)
+    assert main([*GENERATE, "--templates", "t"]) == 1
+    suggested = re.findall(r"did you mean '(\w+)'", capsys.readouterr().err)
+    assert not meant or suggested == [meant]
+    for name in suggested:
+        put("t/cuda/kernels.cu.j2", text % name)
+        assert main([*GENERATE, "--templates", "t"]) == 0
