@@ -43,7 +43,8 @@ SOME = ["saxpy", "dot", "heat2d", "sobel", "matmul", "histogram"]
     indirect=["any_target"],
 )
 def test_examples_match_their_references(any_target, names):
-    run = Runner(merged({name: example(name).application for name in names}), any_target)
+    """With the emulator's default checks, which must find nothing."""
+    run = Runner(merged({name: example(name).application for name in names}), any_target, sanitize=None)
     for name in names:
         for case in list(CASES[name]())[: 2 if any_target == "pycuda" else None]:  # which is slow to start
             outcome = run(f"{name}_first", **case.settings, **case.inputs)

@@ -40,7 +40,9 @@ class Runner:
         weakref.finalize(self, shutil.rmtree, self._scratch)
         self._opened = _opened(model)
         self.program = check(self._opened).require_ok()
-        self._request = Request(target, "emulator", optimize=optimize, watch=Watch(sanitize, trace=trace))
+        self._request = Request(
+            target, "emulator", optimize=optimize, watch=Watch.asked(sanitize, trace=trace)
+        )
         self._built = None
 
     @property
