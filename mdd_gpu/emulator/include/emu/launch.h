@@ -115,6 +115,7 @@ template <unsigned unit, typename Body>
 struct Compiled {
     static void run_one(const void *body) { run_thread(*static_cast<const Body *>(body)); }
 
+#ifndef EMU_WATCHED
     static void run_rest(const void *body) {
         // A copy can stay in registers.
         const std::conditional_t<std::is_trivially_copyable_v<Body>, Body, const Body &> local = *static_cast<const Body *>(body);
@@ -125,6 +126,7 @@ struct Compiled {
             run_thread(local);
         }
     }
+#endif
 
     static const Twin twin;
 };
