@@ -470,6 +470,9 @@ class Procedure:
     keeps_scratch: str  # the name for a workspace, if it needs one
     streams: tuple[str, int, int] | None  # the name for its streams and events, and how many of each
     steps: tuple[Step, ...]
+    apart: str = ""  # on the CPU, the name for what keeps the caller's arrays from overlapping, if they could
+    outputs: tuple[Storage, ...] = ()  # the caller's arrays that it keeps apart
+    inputs: tuple[Storage, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -122,7 +122,34 @@ class ProcedureBuilder:
             self.streams,
             steps,
         )
-        return [built, self.pipelines.with_arrays(built, self.function_names[0])] if streamed else [built]
+        if streamed:
+            return [built, self.kept_apart(self.pipelines.with_arrays(built, self.function_names[0]))]
+        return [self.kept_apart(built)]
+
+    def kept_apart(self, built: view.Procedure) -> view.Procedure:
+        """On the CPU kernels work on the caller's arrays. An imported program has tested its own."""
+        symbols, buffers = self.symbols, self.procedure.homes
+        is_exposed = symbols.platform == "cpu" and built.is_public and not symbols.program.program_sources
+        if not is_exposed or len(buffers) < 2 or not any(buffer.writes for buffer in buffers):
+            return built
+        arrays = {
+            buffer: view.Storage(
+                buffer.key,
+                buffer.name,
+                self.names[buffer.name],
+                symbols.type(buffer.type),
+                self.shape(buffer),
+                False,
+                False,
+            )
+            for buffer in buffers
+        }
+        return replace(
+            built,
+            apart=self.locals.take("apart"),
+            outputs=tuple(array for buffer, array in arrays.items() if buffer.writes),
+            inputs=tuple(array for buffer, array in arrays.items() if not buffer.writes),
+        )
 
     def parameters(self, streamed: Collection[ir.Buffer]) -> tuple[view.Variable, ...]:
         buffers = [

@@ -108,3 +108,23 @@ def test_tune_stores_the_fastest_for_its_platform_alone(tmp_path):
     assert re.search(rf"{tuned.strategy.name} +[\d.]+ ms  the fastest", done.stdout)
     assert "very short" in done.stderr
     assert "runs no stencil" in mdd_gpu("tune", example_path("saxpy"), "--target", "cpu", status=1).stderr
+
+
+def test_on_the_cpu_an_array_can_be_input_and_output(tmp_path):
+    shift = stencil("shift", "in int32 x; out int32 y; out int32 z", "y = x(-1); z = x(1);", edges="periodic")
+    members = "int64 n; input int32 x[n]; output int32 y[n]; output int32 z[n]"
+    generate(model(routine("f", members, launch(shift))), "cpu", tmp_path)
+    (tmp_path / "mine.cpp").write_text(
+        """#include <cstdio>
+        #include <stdexcept>
+        #include "test_gpu.h"
+        int main() {
+            int a[6] = {1, 2, 3};
+            test_gpu::f(a, a, a + 3, 3);
+            for (int value : a) std::printf("%d ", value);
+            try { test_gpu::f(a, a, a + 2, 3); }
+            catch (const std::invalid_argument &error) { std::puts(error.what()); }
+        }"""
+    )
+    shell("c++", "-std=c++17", "mine.cpp", "routines.cpp", "kernels.cpp", "-o", "mine", cwd=tmp_path)
+    assert shell(tmp_path / "mine").stdout == "3 1 2 2 3 1 the outputs 'y' and 'z' overlap\n"
