@@ -36,7 +36,7 @@ class Target:
 
 def _read_toml(path: Path, kinds: dict[str, type]) -> dict[str, Any]:
     try:
-        table = tomllib.loads(path.read_bytes().decode("utf-8-sig"))
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise os_failure("read", path, error) from None
     except ValueError as error:

@@ -173,7 +173,7 @@ class Filing(QObject):
             session.path = path
             self._take_file(path, _digest(snapshot.content))
             if self._layout_is_unread and beside.exists():
-                write_atomically(beside.with_name(f"{beside.name}.bak"), beside)
+                write_atomically(backup_path(beside), beside)
             if beside.exists() or any(element in snapshot.keys for element in session.places):
                 write_atomically(beside, layout.dumps(session.places, snapshot.keys))
         except MddError as error:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
+from mdd_gpu.checks.program import Program
 from mdd_gpu.cli.common import load_checked, model_paths, say
 from mdd_gpu.cli.progress import progress_bar
 from mdd_gpu.generate import render
 from mdd_gpu.generate.output import pending_changes, write_files
 from mdd_gpu.generate.rendering import open_templates
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure
+from mdd_gpu.model.files import write_atomically
 from mdd_gpu.plan import make_plan
-from mdd_gpu.targets import DEFAULT_TARGET, template_folders
+from mdd_gpu.targets import DEFAULT_TARGET, find_config, template_folders
 
 
 def main(options: argparse.Namespace) -> int:
@@ -23,6 +26,7 @@ def main(options: argparse.Namespace) -> int:
     targets = list(dict.fromkeys(options.target or [DEFAULT_TARGET]))
     opened = cache(open_templates)
     sources: dict[str, Path] = {}
+    read: list[Path] = []
     status = 0
     for done, path in enumerate(paths):
         folder = options.output / path.stem if several else options.output
@@ -35,12 +39,30 @@ def main(options: argparse.Namespace) -> int:
                 templates = opened(template_folders(path, options.templates))
                 plan = make_plan(load_checked(path)[1])
                 projects = [render(plan, target, templates) for target in targets]
+            if options.depends:
+                read += _ingredients(path, plan.program, templates.folders)
             for project in projects:
                 _write(path, project.files, folder / project.target if len(targets) > 1 else folder, options)
         except MddError as error:
             say(error)
             status = 1
+    if options.depends and not status:
+        names = dict.fromkeys(os.fsencode(path.absolute()) + b"\n" for path in read)
+        if options.depends.exists() and any(map(options.depends.samefile, read)):
+            raise failure("file", "cannot write: the code is made from it", options.depends)
+        write_atomically(options.depends, b"".join(names))
     return status
+
+
+def _ingredients(model: Path, program: Program, templates: tuple[Path, ...]) -> Iterator[Path]:
+    """With the templates' folders, which change when a file is added."""
+    yield from filter(None, [model, find_config(model)])
+    yield from (
+        each.path for each in (*program.host_sources, *program.program_sources, *program.program_headers)
+    )
+    for folder in templates:
+        found = {*folder.glob("*/target.toml"), *folder.rglob("*.j2")}
+        yield from sorted({folder, *found, *(path.parent for path in found)})
 
 
 def _write(path: Path, files: Mapping[str, bytes], folder: Path, options: argparse.Namespace) -> None:

@@ -80,6 +80,9 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     generate.add_argument(
         "--target", action="append", help="cuda (the default), pycuda, opencl, cpu or your own; repeatable"
     )
+    generate.add_argument(
+        "--depends", type=Path, metavar="FILE", help="list the files that the code is made from, one a line"
+    )
     generate.add_argument("--check", action="store_true", help="write nothing; fail if DIR is out of date")
     generate.add_argument("--force", action="store_true", help="replace edited files, and keep backups")
 

@@ -50,7 +50,7 @@ def can_reindent(text: str) -> bool:
 def split(content: bytes, file: str) -> tuple[str, list[Region]]:
     """What lies outside the regions, markers included, and the regions."""
     try:
-        text = content.decode("utf-8-sig").replace("\r\n", "\n")
+        text = content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise failure("bad-file", "this is not UTF-8 text", file, line) from None

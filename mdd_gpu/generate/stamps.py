@@ -14,7 +14,7 @@ from mdd_gpu.generate import regions
 # No line is so long that a formatter would wrap it.
 _HEADING = "// Tells mdd-gpu sync which bodies this file was generated with.\n"
 _TOKENS_A_LINE = 6
-_LINE = re.compile(rb"^[ \t]*//[ \t]*mdd:stamp((?:[ \t]+[0-9a-f]{8})+)[ \t\r]*$\n?", re.MULTILINE)
+_LINE = re.compile(rb"//[ \t]*mdd:stamp((?:[ \t]+[0-9a-f]{8})+)\s*")
 
 
 def token(key: str, digest: str) -> str:

@@ -93,6 +93,10 @@ def find_edits(application: mm.Application, folder: Path) -> Incoming:
         elif regions.digest(outside) != frame:
             message = "it is also edited outside the markers, and the model has no place for that"
             warnings.append(Diagnostic("edited-file", message, "warning", str(path)))
+    for name in sorted(manifest.files.keys() - manifest.frames.keys()):
+        if (content := read_if_there(folder / name)) and file_digest(content) not in manifest.files[name]:
+            message = "it is edited, but has no markers, so the model cannot take that"
+            warnings.append(Diagnostic("edited-file", message, "warning", str(folder / name)))
     edits = _reconcile(application, changed, manifest) if changed else ()
     return Incoming(folder, edits, tuple(warnings), manifest)
 

@@ -47,7 +47,7 @@ def compiled(ingredients: Sequence[str | bytes], folder: Path, make: Callable[[P
             make(scratch / "made.o")
             names = sorted({name for listing in scratch.glob("*.d") for name in _names_in(listing)})
             known += _contents(names, folder)
-            if not names or not all(_is_older(folder / name, started) for name in names):
+            if not names or not all(_is_unchanged(folder / name, started) for name in names):
                 known.append(secrets.token_hex())  # what was read is not known, so it serves only once
             (scratch / "read").write_text(json.dumps(names))
             (scratch / "read").replace(record)
@@ -68,8 +68,8 @@ def _names_in(listing: Path) -> list[str]:
     return [_ESCAPE.sub("", name) for name in _NAME.findall(names)]
 
 
-def _is_older(path: Path, moment: int) -> bool:
-    return path.exists() and path.stat().st_ctime_ns <= moment
+def _is_unchanged(path: Path, since: int) -> bool:
+    return path.exists() and not since < path.stat().st_ctime_ns <= time.time_ns()
 
 
 def _contents(names: Sequence[str], folder: Path) -> Iterator[str]:

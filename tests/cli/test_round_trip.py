@@ -290,3 +290,37 @@ def test_edits_go_on_after_a_round_trip_and_a_newer_file_is_no_edit():
     Path("out/.mdd-gpu-manifest.json").write_bytes(manifest)
     Path("m.mddgpu").write_bytes(model)
     assert (main(SYNC), Path("m.mddgpu").read_bytes()) == (0, model)
+
+
+@pytest.mark.usefixtures("solver")
+def test_an_edit_in_a_file_with_no_markers_is_named(capsys):
+    replace("out/CMakeLists.txt", "Release", "Debug")
+    assert (main(SYNC), main(GENERATE)) == (0, 1)
+    assert "CMakeLists.txt: warning[edited-file]" in capsys.readouterr().err
+
+
+def test_the_manuals_cmake_follows_host_sources_and_templates(tmp_path, monkeypatch):
+    need("cmake")
+    monkeypatch.chdir(tmp_path)
+    application = load(example_path("saxpy")).application
+    application.hostSources.append("my gain.h")
+    save(application, Path("saxpy.mddgpu"))
+    Path("my gain.h").write_text("// 1")
+    Path("mdd-gpu.toml").write_text('templates = ["style"]')
+    Path("style/cpu").mkdir(parents=True)
+    Path("style/cpu/target.toml").touch()
+    recipe = from_manual("cmake").replace("generate ", "generate --target cpu ")
+    Path("CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.20)\nproject(mine CXX)\n{recipe}")
+    shell("cmake", "-B", "build", env=WITH_COMMAND)
+    for source, made in (("my gain.h", "host_sources/my gain.h"), ("style/cpu/README.md.j2", "README.md")):
+        Path(source).write_text("// 2")
+        shell("cmake", "--build", "build", env=WITH_COMMAND)
+        assert Path("build/saxpy", made).read_text() == "// 2"
+
+
+@pytest.mark.usefixtures("solver")
+def test_a_file_whose_lines_end_in_cr_gives_its_edit(capsys):
+    replace("out/kernels.cu", "p[i] = b[i];", "p[i] = 2 * b[i];")
+    replace("out/kernels.cu", "\n", "\r")
+    assert (main(SYNC), main(GENERATE), capsys.readouterr().err) == (0, 0, "")
+    assert "2 * b[i]" in body("start")
