@@ -66,3 +66,12 @@ def test_an_edit_within_reach_is_right_and_a_dead_read_is_no_fault(run):
     found = run("cpu", "temporal", "u(0, k(0, 0) % 2)", f"{BODY}\nif (1 > 2) u_next = u(0, 5);")
     right = np.roll(GRID, -1, 1)
     assert np.array_equal(found, np.roll(GRID, 1, 0) + right + np.where(GRID % 2, right, GRID))
+
+
+def test_offsets_that_only_an_optimiser_calls_constant_build(run):
+    body = """#define UP -1, 0
+    const int d[2] = {0, 1};
+    const auto above = [=] { return u(UP); };
+    u_next = above();
+    for (int m = 0; m < 2; ++m) u_next += u(m - m, d[m]);"""
+    assert np.array_equal(run("cpu", "direct", "", body), np.roll(GRID, 1, 0) + GRID + np.roll(GRID, -1, 1))
