@@ -52,7 +52,7 @@ def test_a_choice_is_compiled_once_and_then_comes_from_memory_or_disk(monkeypatc
     assert first({"x": X, "y": X})["result"] == pytest.approx(X @ X, 1e-14)
     monkeypatch.setattr(compiling, "execute", None)
     assert Model.example("dot").compile(target="cpu")({"x": X, "y": -X})["result"] == pytest.approx(-X @ X)
-    monkeypatch.setattr(compiled, "render", None)
+    monkeypatch.setattr(compiled, "render_to_run", None)
     assert first({"x": X[:2], "y": X[:2]})["result"] == pytest.approx(X[:2] @ X[:2])
 
 
