@@ -338,6 +338,9 @@ class Invoke(Step):
     arguments: tuple[Argument, ...]
     in_c: bool = False
     is_source: bool = False  # whether a result of false ends the pipeline
+    stream: str = ""  # the label of what a source reads, if its pipeline reads several
+    first_stream: str = ""  # for any but the first of those: the stream that had an item just before
+    later_sources: tuple[Invoke, ...] = ()  # for the first: those that have to end when it does
 
 
 @dataclass(frozen=True, eq=False)
@@ -502,6 +505,7 @@ class Buffer:
     initialize: Invoke | None
     stream: str  # if it goes item by item: the function for that
     open_length: str  # the label of its first extent, if only streams have that
+    item_sizes: tuple[str, ...]  # the labels of the parameters in its other extents
     has_trial_data: bool  # an input with an initialiser, and not optional
 
 

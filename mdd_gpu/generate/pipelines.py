@@ -162,7 +162,7 @@ class PipelineBuilder:
                 label, function, stage.kind, "", (), tuple(self.copies(stage, rings, item)), wait
             )
         used_before, outer.used_scalars = outer.used_scalars, set()
-        steps = outer.steps(stage.steps, depth)
+        steps = _ending_together(outer.steps(stage.steps, depth), pipeline)
         counter = outer.names[pipeline.counter] if pipeline.counter in outer.used_scalars else ""
         outer.used_scalars |= used_before
         touched = {(each.buffer, each.side) for each in _accesses(stage.steps)}
@@ -176,6 +176,23 @@ class PipelineBuilder:
             yield from self.outer.traced(
                 step, [self.outer.helper(step, f"{device}.{stage.kind}", host, item)]
             )
+
+
+def _ending_together(steps: tuple[view.Step, ...], pipeline: ir.Pipeline) -> tuple[view.Step, ...]:
+    """Tells each of several sources about the others, so that none is cut off unnoticed."""
+    labels = {each.key: each.stream.name for each in pipeline.steps if isinstance(each, ir.Source)}
+    reads = [
+        each for each in steps if isinstance(each, view.Invoke) and each.is_source and each.key in labels
+    ]
+    if len(reads) < 2:
+        return steps
+    first, *later = (replace(each, stream=labels[each.key]) for each in reads)
+    linked = [
+        replace(first, later_sources=tuple(later)),
+        *(replace(each, first_stream=first.stream) for each in later),
+    ]
+    replacements: dict[view.Step, view.Step] = dict(zip(reads, linked, strict=True))
+    return tuple(replacements.get(each, each) for each in steps)
 
 
 def _accesses(steps: Iterable[ir.Step]) -> Iterator[ir.Access]:

@@ -367,5 +367,6 @@ class ProcedureBuilder:
             initialize=self.initialization(buffer) if made_by_code else None,
             stream=self.pipelines.stream_function(buffer) if is_streamed else "",
             open_length=length if is_streamed and length in self.routine.open_lengths else "",
+            item_sizes=tuple(name.name for name in ex.names_in(*buffer.shape[1:])),
             has_trial_data=buffer.has_trial_data,
         )

@@ -10,7 +10,9 @@ from support.running import generate
 from support.tools import need, shell
 
 SCRIPT = """
+import array
 import numpy as np, pytest
+import mdd_support
 from heat2d_gpu import heat2d
 
 u = np.zeros((3, 4), np.float32)
@@ -24,6 +26,18 @@ with pytest.raises(ValueError, match="'u' must have rank 2"):
     heat2d(u[0])
 with pytest.raises(TypeError, match="'steps' must be an integer"):
     heat2d(u, steps=1.5)
+for other in (memoryview(np.zeros((3, 3))), array.array("d", [0.5])):
+    with pytest.raises(TypeError, match="must be float32, not float64"):
+        heat2d(other)
+assert heat2d(memoryview(u), steps=0).tolist() == heat2d(np.ma.array(u), steps=0).tolist() == u.tolist()
+masked = np.ma.masked_equal(u, 8)
+for lossy, cause in ((masked, "masked"), (list(masked), "masked"), (u * 1j, "real"), ([[1e300]], "cannot hold")):
+    with pytest.raises(ValueError, match=cause):
+        heat2d(lossy)
+with pytest.raises(ValueError, match="'x' is int32, and it cannot hold 0.9"):
+    mdd_support.as_input("x", [1, 0.9], np.int32, 1)
+with pytest.raises(TypeError, match="'alpha' must be float32"):
+    heat2d(u, alpha=np.complex64(1j))
 print("done")
 """
 
