@@ -27,7 +27,7 @@ EDITOR = Wording(
     "the Run panel's field {name}",
     "a file in the Run panel's field {name}",
     "the {name} {value}",
-    "the option {title}",
+    "the choice {title}",
 )
 _in_use = [PYTHON]
 

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from mdd_gpu import __version__
+from mdd_gpu import __version__, remedies
 from mdd_gpu.model.diagnostics import MddError, closest
 from mdd_gpu.targets import DEFAULT_TARGET, target_names
 
@@ -93,6 +93,9 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     run.add_argument("--routine", default="", metavar="NAME", help="run this routine instead")
     for flag, dest, form, summary in _RUN_OPTIONS:
         run.add_argument(flag, dest=dest, action=_Pairs, default={}, metavar=form, help=summary)
+    run.add_argument(
+        "--stretch", action="store_true", help="scale each picture that is saved to go from black to white"
+    )
     run.add_argument("--no-optimize", action="store_true", help="turn the planner's optimisations off")
     run.add_argument("--trace", type=Path, metavar="FILE.json", help="save a timeline that Perfetto opens")
 
@@ -239,9 +242,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if options.command != "edit":
         gc.set_threshold(200_000)  # a large model is millions of objects, and few of them are garbage
     try:
-        status: int = importlib.import_module(
-            f"mdd_gpu.cli.{options.command}{'_' * keyword.iskeyword(options.command)}"
-        ).main(options)
+        name = f"mdd_gpu.cli.{options.command}{'_' * keyword.iskeyword(options.command)}"
+        with remedies.worded_for(remedies.EDITOR if options.command == "edit" else remedies.COMMAND_LINE):
+            status: int = importlib.import_module(name).main(options)
         sys.stdout.flush()
     except MddError as error:
         print(error, file=sys.stderr)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mdd_gpu.cli.common import load_checked, say
 from mdd_gpu.cli.results import check_destinations, save_statistics, say_verdict
-from mdd_gpu.model.diagnostics import failure, has_errors
+from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, has_errors
 from mdd_gpu.model.files import write_atomically
 from mdd_gpu.run import formats
 from mdd_gpu.run.arrays import describe_array, load_array
@@ -31,8 +31,14 @@ def main(options: argparse.Namespace) -> int:
     for name, file in options.outputs.items():
         if file.endswith(os.sep):
             outputs[name].mkdir(exist_ok=True)
+    inputs = {name: Path(file).expanduser() for name, file in options.inputs.items()}
+    reports = list(filter(None, [options.stats, options.trace]))
+    folders = [path.resolve() for path in outputs.values() if path.is_dir()]
     files = [path for path in outputs.values() if path != STANDARD and not path.is_dir()]
-    check_destinations([*files, *filter(None, [options.stats, options.trace])], {options.model: "the model"})
+    check_destinations([*files, *reports], {options.model: "the model"})
+    check_destinations(reports, dict.fromkeys(inputs.values(), "an input"))
+    if shared := [folder for folder in folders if folders.count(folder) > 1]:
+        raise failure("file", "cannot write: it is also the folder for another result", shared[0])
     if (piped := list(outputs.values()).count(STANDARD)) > 1:
         raise failure("bad-input", "only one output can go to standard output", options.model)
     show = say if piped else partial(print, flush=True)
@@ -41,13 +47,15 @@ def main(options: argparse.Namespace) -> int:
         device=options.device,
         routine=options.routine,
         settings=options.settings,
-        inputs={name: Path(file).expanduser() for name, file in options.inputs.items()},
+        inputs=inputs,
         outputs=outputs,
         templates=options.templates,
         optimize=not options.no_optimize,
         watch=Watch.asked(options.sanitize, profile=options.profile, trace=bool(options.trace)),
         program_arguments=options.program_arguments,
+        stretch=options.stretch,
     )
+    unsaved: list[Diagnostic] = []
     with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:
         result = run(document, program, request, Path(folder), progress=say)
         if options.target == "opencl":
@@ -55,13 +63,16 @@ def main(options: argparse.Namespace) -> int:
         if not (result.files or outputs or program.program_sources):
             say("the routine has no buffer with the role output or inout, so there is no result to show")
         for buffer, file in result.files.items():
-            if buffer.name in outputs:
-                formats.write(file, outputs[buffer.name], partial(_remark, outputs[buffer.name]))
+            if path := outputs.get(buffer.name):
+                try:
+                    formats.deliver(file, path, partial(_remark, path), stretch=options.stretch)
+                except MddError as error:  # the other results are still wanted
+                    unsaved += error.diagnostics
             elif not has_errors(result.findings):  # a GPU would give other values
                 show(describe_array(buffer.name, buffer.type.name, load_array(file)))
     if result.profile:
         show(profile_text(result.profile))
-    for diagnostic in (*(result.profile.advice if result.profile else ()), *result.findings):
+    for diagnostic in (*(result.profile.advice if result.profile else ()), *result.findings, *unsaved):
         say(diagnostic)
     if options.sanitize or result.coverage:
         say_verdict(result.coverage, is_clean=all(each.code == "on-host" for each in result.findings))
@@ -71,4 +82,4 @@ def main(options: argparse.Namespace) -> int:
         write_atomically(options.trace, trace_file(result.timeline))
     if options.stats:
         save_statistics(options.stats, result.statistics, result.device, result.profile)
-    return int(has_errors(result.findings))
+    return int(has_errors([*result.findings, *unsaved]))

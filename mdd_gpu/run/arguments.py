@@ -12,12 +12,13 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 
+from mdd_gpu import remedies
 from mdd_gpu.checks import program as ir
 from mdd_gpu.model import expressions as ex
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, suggestion
 from mdd_gpu.model.types import INT64, Value
 from mdd_gpu.run import formats
-from mdd_gpu.run.arrays import Array, as_array, check_input
+from mdd_gpu.run.arrays import Array, as_array, check_input, require_real
 from mdd_gpu.run.settings import parse_value
 from mdd_gpu.run.streams import STANDARD, Drain, Feed, feed_for
 
@@ -26,12 +27,28 @@ from mdd_gpu.run.streams import STANDARD, Drain, Feed, feed_for
 class Arguments:
     values: dict[str, Value]
     arrays: dict[ir.Buffer, tuple[Array, Path]]
-    warnings: tuple[Diagnostic, ...] = ()  # of what was assumed in reading the files
+    warnings: tuple[Diagnostic, ...] = ()  # of what was converted in reading the files
     feeds: dict[ir.Buffer, Feed] = field(default_factory=dict)
     open_lengths: frozenset[str] = frozenset()  # parameters whose values only the end of a feed will tell
 
     def shape_of(self, buffer: ir.Buffer) -> tuple[int, ...]:
         return tuple(int(ex.evaluate(extent, self.values)) for extent in buffer.shape)
+
+    def lengths_in(self, pipeline: ir.Pipeline) -> dict[ir.Buffer, int]:
+        """Of its sources' streams, as far as they are known before the run."""
+        return {
+            step.stream: self.shape_of(step.stream)[0]
+            for step in pipeline.steps
+            if isinstance(step, ir.Source)
+            and self.open_lengths.isdisjoint(name.name for name in ex.names_in(step.stream.shape[0]))
+        }
+
+    def most_items(self, routine: ir.Routine, stream: ir.Buffer) -> int | None:
+        """That a streamed output can get, if that is known before the run."""
+        for step in routine.steps:
+            if isinstance(step, ir.Pipeline) and any(each.stream is stream for each in step.terminals):
+                return min(self.lengths_in(step).values(), default=None)
+        return None
 
 
 def settings_and_inputs(
@@ -43,6 +60,7 @@ def settings_and_inputs(
         if name in buffers or isinstance(value, list | tuple) or np.ndim(value):
             inputs[name] = as_array(name, value, buffers.get(name))
         else:
+            require_real(name, value)
             settings[name] = str(np.asarray(value).item())
     return settings, inputs
 
@@ -65,7 +83,31 @@ def resolve_arguments(
             if buffer not in routine.streamed and (path == STANDARD or path.is_dir()):
                 raise failure("file", f"cannot write: {_not_streamed(buffer)}, so it needs a file", path)
             formats.check_output(buffer, resolver.shape_of(buffer), path)
-    return Arguments(resolver.values, resolver.arrays, tuple(resolver.warnings), resolver.feeds, open_lengths)
+    warnings = tuple(resolver.warnings)
+    arguments = Arguments(resolver.values, resolver.arrays, warnings, resolver.feeds, open_lengths)
+    _require_equal_lengths(routine, arguments, file)
+    return arguments
+
+
+def _require_equal_lengths(routine: ir.Routine, arguments: Arguments, file: str) -> None:
+    """The program would find that out too, but only at the end of the shorter stream."""
+    for step in routine.steps:
+        if (
+            not isinstance(step, ir.Pipeline)
+            or step.count
+            or any(isinstance(each, ir.HostTask) for each in step.steps[:1])
+        ):
+            continue
+        lengths = arguments.lengths_in(step)
+        if len(set(lengths.values())) > 1:
+            found = " and ".join(f"'{stream.name}' has {length}" for stream, length in lengths.items())
+            message = f"{found} items; make them equally long, or give the pipeline a count"
+            raise MddError(Diagnostic("bad-input", message, file=file, element=step.key))
+
+
+def _turn(buffer: ir.Buffer, source: Path | Array | Feed) -> int:
+    """Raw files go last, and those with fewer axes first, because others may tell their shape."""
+    return 1 + len(buffer.shape) if isinstance(source, Path) and formats.is_raw(source) else 0
 
 
 def _not_streamed(buffer: ir.Buffer) -> str:
@@ -127,10 +169,7 @@ class _Resolver:
         given = [
             (each, inputs[each.name]) for each in self.routine.buffers if each.reads and each.name in inputs
         ]
-        # Raw files go last, because the others may tell their shape.
-        for buffer, source in sorted(
-            given, key=lambda pair: isinstance(pair[1], Path) and formats.is_raw(pair[1])
-        ):
+        for buffer, source in sorted(given, key=lambda pair: _turn(*pair)):
             path = (
                 source.path
                 if isinstance(source, Feed)
@@ -175,12 +214,9 @@ class _Resolver:
     def leave_lengths_open(self) -> frozenset[str]:
         """A raw stream ends where it ends, unless the routine needs to know that from the start."""
         for buffer, feed in self.feeds.items():
-            needed = (
-                name.name for name in ex.names_in(*buffer.shape) if name.name not in self.routine.open_lengths
-            )
-            if feed.items is None and (unset := [name for name in needed if name not in self.values]):
-                self.warn(
-                    feed.path, f"raw items have no shape, so it goes by the defaults of {' and '.join(unset)}"
+            if feed.items is None and feed.is_raw and (unset := self.unset_in(*buffer.shape[1:])):
+                self.refuse(
+                    f"raw items have no shape; give it with {remedies.setting(*unset)}", buffer, feed.path
                 )
         fed = {name.name for buffer in self.feeds for name in ex.names_in(buffer.shape[0])}
         made = {
@@ -194,30 +230,23 @@ class _Resolver:
     def warn(self, path: Path, message: str) -> None:
         self.warnings.append(Diagnostic("bad-input", message, severity="warning", file=str(path)))
 
+    def unset_in(self, *extents: ex.Expr) -> list[str]:
+        return [name.name for name in ex.names_in(*extents) if name.name not in self.values]
+
     def shaped(self, buffer: ir.Buffer, row: Array, path: Path) -> Array:
-        """The size of a raw file can tell one extent. If more are open, their defaults have to fit."""
-        defaults = {each.name: each.default for each in self.routine.parameters if each.default is not None}
-        open_ = [each for each in buffer.shape if any(n.name not in self.values for n in ex.names_in(each))]
-        is_free = len(open_) == 1 and isinstance(open_[0], ex.Name)
-        subject = f"the file has {row.size:,} values, and '{buffer.name}' is [{ex.show_list(buffer.shape)}]"
-        unset = " and ".join(n.name for n in ex.names_in(*open_) if n.name not in self.values)
-        values = defaults | self.values
-        if is_free or all(name.name in values for name in ex.names_in(*buffer.shape)):
+        """The size of a raw file can tell one extent. A default that happens to fit tells nothing."""
+        open_ = [each for each in buffer.shape if self.unset_in(each)]
+        remedy = f"; give its shape with {remedies.setting(*self.unset_in(*open_))}"
+        if not open_ or (len(open_) == 1 and isinstance(open_[0], ex.Name)):
+            remedy = ", which does not fit"
             with suppress(ValueError, ex.ExpressionError):
-                shape = [
-                    -1 if is_free and each in open_ else int(ex.evaluate(each, values))
-                    for each in buffer.shape
-                ]
-                array = row.reshape(shape)
-                if open_ and not is_free:
-                    self.warn(
-                        path, f"a raw file has no shape; it is read as {shape}, by the defaults of {unset}"
-                    )
-                return array
+                return row.reshape(
+                    [-1 if each in open_ else int(ex.evaluate(each, self.values)) for each in buffer.shape]
+                )
+        subject = f"the file has {row.size:,} values, and '{buffer.name}' is [{ex.show_list(buffer.shape)}]"
         known = ", ".join(
             f"{n.name} = {self.values[n.name]}" for n in ex.names_in(*buffer.shape) if n.name in self.values
         )
-        remedy = f"; give {unset} with --set" if open_ and not is_free else ", which does not fit"
         raise failure("bad-input", subject + f" with {known}" * bool(known) + remedy, path)
 
     def shape_of(self, buffer: ir.Buffer) -> tuple[int, ...]:
@@ -229,7 +258,8 @@ class _Resolver:
                 continue
             if parameter.default is None:
                 self.refuse(
-                    f"'{parameter.name}' has no default; give it with --set {parameter.name}=VALUE", parameter
+                    f"'{parameter.name}' has no default; give it with {remedies.setting(parameter.name)}",
+                    parameter,
                 )
             else:
                 self.values[parameter.name], self.origins[parameter.name] = parameter.default, "by default"
@@ -237,7 +267,7 @@ class _Resolver:
     def require_data(self) -> None:
         for buffer in self.routine.buffers:
             if buffer.reads and buffer not in (*self.arrays, *self.feeds) and not buffer.initializer.strip():
-                remedy = f"give it an initialiser, or --in {buffer.name}=FILE.npy"
+                remedy = f"give it an initialiser, or use {remedies.input_for(buffer.name)}"
                 self.refuse(f"input '{buffer.name}' has no data; {remedy}", buffer)
 
     def check_shapes(self) -> None:

@@ -17,6 +17,7 @@ from mdd_gpu.model.types import Record, Type
 
 Array = npt.NDArray[Any]
 _MAGIC = b"\x93NUMPY"
+_COMPLEX = "complex values need a buffer for each part, or a struct with a member for each"
 
 
 def dtype_of(of: Type) -> np.dtype[Any]:
@@ -72,10 +73,29 @@ def _require_same(converted: Array, wide: Array) -> None:
         raise ValueError(f"{converted.dtype.name} cannot hold {format_number(wide[is_lost][0])}")
 
 
+def require_real(name: str, value: Any) -> None:
+    """Converting would drop masks and imaginary parts, and make NaN of None."""
+    if isinstance(value, list | tuple):
+        for each in value:
+            if type(each) not in (int, float, bool):
+                require_real(name, each)
+    elif np.ma.isMaskedArray(value) and 1 in np.ma.getmaskarray(value).tobytes():
+        remedy = "choose what stands for them with .filled(VALUE)"
+        raise failure("bad-input", f"'{name}' has masked values; {remedy}")
+    elif value is None:
+        raise failure("bad-input", f"'{name}' has None, which is no number")
+    elif np.iscomplexobj(value):
+        raise failure("bad-input", f"'{name}' is not real; {_COMPLEX}")
+
+
 def as_array(name: str, value: npt.ArrayLike, buffer: ir.Buffer | None) -> Array:
-    """An array keeps its type, so that a wrong one is refused. A list takes the buffer's, if it fits."""
+    """An array of any library keeps its type, so that a wrong one is refused.
+
+    A list or a single number takes the buffer's, if it fits.
+    """
+    require_real(name, value)
     try:
-        if isinstance(value, np.ndarray) or not buffer:
+        if not (buffer and isinstance(value, list | tuple | range | int | float | np.number | np.bool_)):
             array = np.asarray(value)
         else:
             with np.errstate(all="ignore"):
@@ -88,10 +108,22 @@ def as_array(name: str, value: npt.ArrayLike, buffer: ir.Buffer | None) -> Array
     return array
 
 
+def _how_to_convert(found: np.dtype[Any], wanted: np.dtype[Any]) -> str:
+    """Nothing is advised that would lose more than rounding does."""
+    if found.kind == "c":
+        return f"; {_COMPLEX}"
+    if wanted.names or found.kind not in "biuf":
+        return ""
+    is_safe = wanted.kind == "f" or np.can_cast(found, wanted)
+    return (
+        f"; {'' if is_safe else 'if all its values fit that type, '}convert it with .astype('{wanted.name}')"
+    )
+
+
 def check_input(buffer: ir.Buffer, array: Array, path: Path) -> None:
     found, wanted = _layout(array.dtype), _layout(dtype_of(buffer.type))
     if found != wanted:
-        hint = "" if isinstance(buffer.type, Record) else f"; convert it with .astype('{wanted}')"
+        hint = _how_to_convert(array.dtype, dtype_of(buffer.type))
         raise failure("bad-input", f"the array is {found}, but '{buffer.name}' is {wanted}{hint}", path)
     if array.ndim != len(buffer.shape):
         needs = f"[{ex.show_list(buffer.shape)}]" if buffer.shape else "a single value, of shape ()"

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from mdd_gpu import remedies
 from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.run import tools
 from mdd_gpu.run.reports import Place, Record
@@ -31,8 +32,10 @@ def findings(words: Sequence[str], environment: Mapping[str, str], folder: Path)
     """Those of the first tool that has any. Each tool is one more run, whose output is dropped."""
     program = tools.find_compute_sanitizer()
     if program is None:
-        remedy = "install the CUDA toolkit's, or use --device emulator"
-        raise failure("missing-tool", f"on a GPU, --sanitize needs compute-sanitizer; {remedy}")
+        remedy = f"install the CUDA toolkit's, or use {remedies.choice('device', 'emulator')}"
+        raise failure(
+            "missing-tool", f"on a GPU, {remedies.switch('sanitize')} needs compute-sanitizer; {remedy}"
+        )
     for tool in TOOLS:
         log = folder / f"{tool}.log"
         options = [

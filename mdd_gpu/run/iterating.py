@@ -54,6 +54,11 @@ class _Results:
                 {name: items.popleft() for name, items in self.waiting.items()} if self.is_whole() else None
             )
 
+    def rest(self) -> Iterator[Arrays]:
+        """After the run: the items of those outputs that have more than others."""
+        while any(self.waiting.values()):
+            yield {name: items.popleft() for name, items in self.waiting.items() if items}
+
     def close(self, *_: object) -> None:
         with self.changed:
             self.is_closed = True
@@ -135,4 +140,5 @@ def iterate(
             results.close()
             request.stop.set()
         running.result().require_clean()
+        yield from results.rest()
         return {buffer.name: np.load(path) for buffer, path in running.result().files.items()}

@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mdd_gpu import emulator
+from mdd_gpu import emulator, remedies
 from mdd_gpu.emulator import libcuda
 from mdd_gpu.generate import Project
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
@@ -43,8 +43,9 @@ def prepare(project: Project, gpu: tools.Gpu | None, folder: Path, watch: Watch 
     if _is_profiled_optimized(project, watch):
         watch = replace(watch, sample=False)
     if watch.trace and watch.sees_every_access:
+        sanitize, profile, trace = map(remedies.switch, ("sanitize", "profile", "trace"))
         raise failure(
-            "bad-input", "--sanitize and --profile change what overlaps, so neither goes with --trace"
+            "bad-input", f"{sanitize} and {profile} change what overlaps, so neither goes with {trace}"
         )
     if watch.trace and project.target != "pycuda":
         project = replace(project, files=probes.with_tracer(project))
@@ -87,14 +88,13 @@ def write_sources(project: Project, folder: Path) -> None:
 
 
 def _native_program(project: Project, folder: Path, watch: Watch) -> Command:
-    instead = "--target cuda runs the same model on the emulator"
+    instead = f"{remedies.choice('target', 'cuda')} runs the same model on the emulator"
     if watch.profile or (watch.sanitize and project.target == "cpu"):
-        option = "--profile" if watch.profile else "--sanitize"
+        option = remedies.switch("profile" if watch.profile else "sanitize")
         raise failure("bad-input", f"{option} does not work with the target {project.target}; {instead}")
     if watch.sanitize and not shutil.which("oclgrind"):
-        raise failure(
-            "missing-tool", f"for OpenCL, --sanitize needs Oclgrind (Debian: apt install oclgrind); {instead}"
-        )
+        need = f"{remedies.switch('sanitize')} needs Oclgrind (Debian: apt install oclgrind)"
+        raise failure("missing-tool", f"for OpenCL, {need}; {instead}")
     return Command(
         (*(("oclgrind", *oclgrind.OPTIONS) if watch.sanitize else ()), str(build_native(project, folder)))
     )

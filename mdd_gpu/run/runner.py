@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from mdd_gpu import remedies
 from mdd_gpu.checks import program as ir
 from mdd_gpu.generate.rendering import render_to_run
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, has_errors, os_failure, suggestion
@@ -23,7 +24,6 @@ from mdd_gpu.run.arguments import Arguments, resolve_arguments
 from mdd_gpu.run.arrays import Array, plain_file
 from mdd_gpu.run.blame import Blame
 from mdd_gpu.run.compiling import CompileError
-from mdd_gpu.run.formats import folders
 from mdd_gpu.run.processes import ERROR_PREFIX, Process
 from mdd_gpu.run.programs import NATIVE_TARGETS, Command, prepare
 from mdd_gpu.run.reports import Record, findings_in, read_report
@@ -50,6 +50,7 @@ class Request:
     watch: Watch = field(default_factory=Watch)
     program_arguments: Sequence[str] = ()  # they follow those that a run gives
     stop: threading.Event = field(default_factory=threading.Event)  # ends the program, from another thread
+    stretch: bool = False  # whether pictures go from black to white
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,9 @@ def choose_gpu(device: str) -> tuple[tools.Gpu | None, str]:
     if device == "emulator":
         return None, "the emulator"
     gpu = tools.find_gpu()
+    instead = f"or use {remedies.choice('device', 'emulator')}"
     if device == "gpu" and gpu is None:
-        raise failure("missing-tool", "no NVIDIA GPU was found; see mdd-gpu doctor, or use --device emulator")
+        raise failure("missing-tool", f"no NVIDIA GPU was found; see mdd-gpu doctor, {instead}")
     if gpu is None:
         return None, "the emulator (no NVIDIA GPU was found)"
     nvcc = tools.find_nvcc()
@@ -85,7 +87,7 @@ def choose_gpu(device: str) -> tuple[tools.Gpu | None, str]:
         return None, f"the emulator ({gpu.name} needs nvcc; {tools.HOW_TO_GET_NVCC})"
     if nvcc and (cause := tools.mismatch(gpu, nvcc)):
         if device == "gpu":
-            raise failure("missing-tool", f"{cause}, or use --device emulator")
+            raise failure("missing-tool", f"{cause}, {instead}")
         return None, f"the emulator ({cause})"
     return gpu, gpu.name
 
@@ -93,7 +95,8 @@ def choose_gpu(device: str) -> tuple[tools.Gpu | None, str]:
 def choose_device(target: str, device: str) -> tuple[tools.Gpu | None, str]:
     """As `choose_gpu`. An OpenCL program chooses for itself."""
     if target == "cpu" and device == "gpu":
-        raise failure("bad-input", "the target cpu does not run on a GPU; use --target cuda or opencl")
+        instead = " or ".join(remedies.choice("target", each) for each in ("cuda", "opencl"))
+        raise failure("bad-input", f"the target cpu does not run on a GPU; use {instead}")
     if target in NATIVE_TARGETS:
         return None, "the CPU" if target == "cpu" else "OpenCL"
     return choose_gpu(device)
@@ -220,18 +223,17 @@ def run_built(
         if buffer.writes and buffer not in drains
     }
     environment = {**os.environ, **built.command.environment}
-    with Connections(folder) as connections:
+    with Connections(folder, stretch=request.stretch) as connections:
         try:
-            streams = _stream_arguments(connections, arguments, drains, progress)
+            streams = _stream_arguments(connections, routine, arguments, drains, progress)
             words = [*built.command.words, *_program_arguments(routine, arguments, files, folder), *streams]
         except OSError as error:
             raise os_failure("write", error.filename or folder, error) from None
         words += request.program_arguments
         if built.gpu and built.watch.sanitize:
             if connections.descriptors or "-" in (word.partition("=")[2] for word in streams):
-                raise failure(
-                    "bad-input", "on a GPU --sanitize runs the program twice, so its streams must be files"
-                )
+                cause = f"on a GPU {remedies.switch('sanitize')} runs the program twice"
+                raise failure("bad-input", f"{cause}, so its streams must be files")
             if found := compute_sanitizer.findings(words, {**environment, "MDD_REPORT": os.devnull}, folder):
                 raise MddError(*findings_in(found, built.blame))
         try:
@@ -242,7 +244,7 @@ def run_built(
             )
         except MddError as error:
             raise connections.error or error from None
-        connections.is_complete = connections.error is None
+        connections.has_succeeded = (folder / "stats.json").exists()  # host code may have called exit
     if connections.error:
         raise connections.error
     return _result(built, records, folder, files, arguments.warnings)
@@ -285,6 +287,7 @@ def _result(
 
 def _stream_arguments(
     connections: Connections,
+    routine: ir.Routine,
     arguments: Arguments,
     drains: Mapping[ir.Buffer, Drain],
     progress: Callable[[str], object],
@@ -292,13 +295,11 @@ def _stream_arguments(
     words = []
     for buffer, feed in arguments.feeds.items():
         words += ["--in", f"{buffer.name}={connections.feed(feed)}"]
-    albums = [feed.path for feed in arguments.feeds.values() if feed.path.is_dir()]
     for buffer, place in drains.items():
         remark, drain = partial(_remark, progress, place), place
         if isinstance(place, Path) and place.is_dir():
-            if any(map(place.samefile, albums)):
-                raise failure("file", "cannot write: it is also the folder of an input", place)
-            drain = folders.writer(place, folders.pictures_in(albums[0]) if albums else (), remark)
+            most = arguments.most_items(routine, buffer)
+            drain = connections.into_folder(place, arguments.feeds.values(), most, remark)
         words += [
             "--out",
             f"{buffer.name}={connections.drain(buffer, arguments.shape_of(buffer)[1:], drain, remark)}",
@@ -336,7 +337,7 @@ def _execute(built: Built, process: Process, report: Path) -> list[Record]:
         raise MddError(*findings)
     message = complaint.removeprefix(ERROR_PREFIX).strip()
     if built.gpu and any(fault in message for fault in _DEVICE_FAULTS):
-        message += "; a GPU reports this late, and --sanitize names the kernel and line"
+        message += f"; a GPU reports this late, and {remedies.switch('sanitize')} names the kernel and line"
     if status == -signal.SIGKILL:
         message = "the program was killed, probably for want of memory"
     elif status < 0:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
@@ -14,11 +15,12 @@ from pathlib import Path
 import numpy as np
 
 from mdd_gpu.checks import program as ir
-from mdd_gpu.model.diagnostics import failure, os_failure
+from mdd_gpu.model.diagnostics import MddError, failure, os_failure
 from mdd_gpu.model.files import is_stream
 from mdd_gpu.run import formats
 from mdd_gpu.run.arrays import Array, dtype_of, plain_shape
 from mdd_gpu.run.formats import folders
+from mdd_gpu.run.formats.spares import spare_path
 
 STANDARD = Path("-")
 Drain = Path | Callable[[Array], object]
@@ -42,21 +44,26 @@ def feed_for(buffer: ir.Buffer, path: Path, remark: formats.Remark) -> Feed | No
         return Feed(path, (None,) * len(buffer.shape))
     if (shape := plain_shape(buffer, path)) is not None:
         return Feed(path, shape, is_raw=False)
-    return (
-        Feed(path, (None,) * len(buffer.shape)) if formats.is_raw(path) and not formats.is_npy(path) else None
-    )
+    return Feed(path, (None,) * len(buffer.shape)) if formats.is_raw_stream(path) else None
 
 
 class Connections(ExitStack):
-    """Leaving it, after the program has ended, keeps the items that are finished."""
+    """Leaving it, after the program has ended, puts the outputs in place.
 
-    def __init__(self, folder: Path) -> None:
+    Only a complete run replaces anything. What another has finished is kept beside an older output.
+    """
+
+    def __init__(self, folder: Path, *, stretch: bool = False) -> None:
         super().__init__()
-        self.folder = folder
+        self.folder, self.stretch = folder, stretch
         self.descriptors: list[int] = []  # that the program inherits
         self.labels: dict[str, str] = {}  # what the user calls the files that the program is given
         self.error: BaseException | None = None  # of Python code that makes or takes items
-        self.is_complete = False
+        self.has_succeeded = False  # the program
+
+    @property
+    def is_complete(self) -> bool:
+        return self.has_succeeded and self.error is None
 
     def in_own_words(self, message: str) -> str:
         for given, label in self.labels.items():
@@ -102,6 +109,19 @@ class Connections(ExitStack):
         except Exception as error:
             self.error = self.error or error
 
+    def into_folder(
+        self, folder: Path, feeds: Iterable[Feed], most: int | None, remark: formats.Remark
+    ) -> Callable[[Array], None]:
+        """The drain for a folder, which gets at most so many items if that is known."""
+        albums = [feed.path for feed in feeds if feed.path.is_dir()]
+        if any(map(folder.samefile, albums)):
+            raise failure("file", "cannot write: it is also the folder of an input", folder)
+        like = folders.pictures_in(albums[0]) if albums else ()
+        writer = folders.Writer(folder, like, remark, stretch=self.stretch)
+        writer.require_room(most)
+        self.callback(lambda: writer.finish(is_complete=self.is_complete))
+        return writer.write
+
     def drain(self, buffer: ir.Buffer, item: tuple[int, ...], drain: Drain, remark: formats.Remark) -> str:
         """What the program is to write."""
         if not isinstance(drain, Path):
@@ -116,8 +136,8 @@ class Connections(ExitStack):
         if drain == STANDARD or is_stream(drain):
             return "-" if drain == STANDARD else self._link(drain, drain, ".raw")
         # It grows beside its place, and so costs no room elsewhere and spares an older file until it is done.
-        drain = Path(os.path.realpath(drain))
-        growing = drain.with_name(f".{drain.name}.{os.getpid()}{'.raw' if formats.is_raw(drain) else '.npy'}")
+        place = Path(os.path.realpath(drain))
+        growing = place.with_name(f".{place.name}.{os.getpid()}{'.raw' if formats.is_raw(drain) else '.npy'}")
         self.labels[str(growing)] = str(drain)
         self.callback(self._keep, buffer, growing, drain, remark)
         return str(growing)
@@ -133,20 +153,36 @@ class Connections(ExitStack):
                 self.error = self.error or error
 
     def _keep(self, buffer: ir.Buffer, growing: Path, path: Path, remark: formats.Remark) -> None:
+        drafts = [growing, growing.with_suffix(f".partial{growing.suffix}")]  # a crash leaves the second
         try:
-            shape = None if formats.is_raw(growing) or not growing.exists() else plain_shape(buffer, growing)
-            has_items = (
-                shape[0] if shape else growing.exists() and formats.is_raw(growing) and growing.stat().st_size
-            )
-            if not (self.is_complete or has_items):
-                return
-            if formats.is_converted(path):
-                formats.write(growing, path, remark)
-            else:
-                growing.replace(path)
-            if not self.is_complete:
-                remark(f"it has the {f'{shape[0]} ' if shape else ''}items that were finished")
+            made = next(filter(Path.exists, drafts), None)
+            if made and self.is_complete:
+                self._place(made, path, remark)
+            elif made and (items := _finished_items(buffer, made)):
+                spare = spare_path(path) if path.exists() else path
+                with suppress(MddError):  # the run's own error comes first
+                    self._place(made, spare, remark)
+                    remark(f"it has {items}" if spare == path else f"it is unchanged; {spare} has {items}")
         except OSError as error:
             raise os_failure("write", path, error) from None
         finally:
-            growing.unlink(missing_ok=True)
+            for draft in drafts:
+                draft.unlink(missing_ok=True)
+
+    def _place(self, made: Path, path: Path, remark: formats.Remark) -> None:
+        if formats.is_converted(path):
+            formats.deliver(made, path, remark, stretch=self.stretch)
+            return
+        if path.exists():
+            with made.open("rb") as stream:
+                os.fsync(stream.fileno())
+            shutil.copymode(path, made)
+        shutil.move(made, os.path.realpath(path))
+
+
+def _finished_items(buffer: ir.Buffer, file: Path) -> str:
+    """In words; none if there is no item."""
+    if formats.is_raw(file):
+        return "the items that were finished" if file.stat().st_size else ""
+    shape = plain_shape(buffer, file)
+    return f"the {shape[0]} items that were finished" if shape and shape[0] else ""

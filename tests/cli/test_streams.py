@@ -14,7 +14,7 @@ from PIL import Image
 from devtools.references import CASES
 from mdd_gpu import MddError, Model
 from mdd_gpu.model.examples import example_path
-from support.models import model, pipeline, routine, sink, source
+from support.models import model, pipeline, routine, sink, source, task
 from support.tools import mdd_gpu
 
 CASE = next(CASES["sobel"]())
@@ -57,17 +57,88 @@ def test_ctrl_c_keeps_what_was_finished(target, tmp_path):
     assert len(list(tmp_path.iterdir())) == 1
 
 
-def test_a_file_that_fails_at_once_leaves_the_old_result(tmp_path):
+def test_a_failed_run_replaces_nothing(tmp_path):
     np.save(tmp_path / "frames.npy", FRAMES)
     whole = (tmp_path / "frames.npy").read_bytes()
-    words = ["run", SOBEL, "--in", "frames=frames.npy", "--out", "edges=edges.npy"]
-    for size, message in (
-        (len(whole) - 1, "it has the 12 items that were finished"),
-        (200, "item 0, read frames: frames.npy is cut"),
+    for size, output, message in (
+        (len(whole) - 1, "edges.npy", "it has the 12 items that were finished"),
+        (200, "edges.npy", "item 0, read frames: frames.npy is cut"),
+        (len(whole) // 2, "frames.npy", "it is unchanged; frames.partial.npy has the 6 items"),
     ):
         (tmp_path / "frames.npy").write_bytes(whole[:size])
+        words = ["run", SOBEL, "--in", "frames=frames.npy", "--out", f"edges={output}"]
         assert message in mdd_gpu(*words, cwd=tmp_path, status=1).stderr
         assert np.array_equal(np.load(tmp_path / "edges.npy"), EDGES[:12])
+        assert (tmp_path / "frames.npy").read_bytes() == whole[:size]
+    assert np.array_equal(np.load(tmp_path / "frames.partial.npy"), EDGES[:6])
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+@pytest.mark.parametrize("ending", ["exit(0)", "abort()"])
+def test_neither_does_a_program_that_ends_early(ending, tmp_path):
+    members = "int64 n; input int32 xs[n]; temporary int32 x; output int32 ys[n]"
+    steps = source("xs", "x"), sink("x", "ys"), task("end", "in int32 x", f"if (*x == 2) {ending};")
+    Model(model(routine("f", members, pipeline(*steps, batch="1")))).save(tmp_path / "m.mddgpu")
+    np.save(tmp_path / "x.npy", np.arange(99, dtype=np.int32))
+    mdd_gpu(
+        "run", "m.mddgpu", "--target", "cpu", "--in", "xs=x.npy", "--out", "ys=x.npy", cwd=tmp_path, status=1
+    )
+    assert np.load(tmp_path / "x.npy").tolist() == list(range(99))
+    assert np.load(tmp_path / "x.partial.npy").tolist()[:3] == [0, 1, 2]
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_a_folder_never_mixes_the_pictures_of_two_runs(tmp_path):
+    def run(name, status):
+        words = [*SHAPE, "--in", f"frames={name}", "--out", "edges=out/"]
+        return mdd_gpu("run", SOBEL, *words, cwd=tmp_path, status=status).stderr
+
+    def pictures(folder):
+        return [np.asarray(Image.open(each)) for each in sorted((tmp_path / folder).iterdir())]
+
+    FRAMES[:4].tofile(tmp_path / "four.raw")
+    FRAMES[4:9].tofile(tmp_path / "five.raw")
+    np.save(tmp_path / "four.npy", FRAMES[:4])
+    (tmp_path / "cut.raw").write_bytes(FRAMES[:7].tobytes()[:-1])
+    run("four.raw", 0), run("five.raw", 0)
+    assert "000004.png would be left among the new pictures" in run("four.npy", 1)
+    assert not (tmp_path / "out.partial").exists()
+    assert "000004.png would be left among the new pictures" in run("four.raw", 1)
+    assert "it is unchanged; the 6 new pictures are in" in run("cut.raw", 1)
+    assert np.array_equal(pictures("out"), EDGES[4:9])
+    assert np.array_equal(pictures("out.partial"), EDGES[:4])
+    assert np.array_equal(pictures("out.partial2"), EDGES[:6])
+
+
+def test_inputs_that_would_be_misread_are_refused_before_the_run(tmp_path):
+    FRAMES.tofile(tmp_path / "frames.raw")
+    (tmp_path / "frames.dat").write_text("1 2 3\n")
+    (tmp_path / "in").mkdir()
+    for name in ("0.png", "1.jpg"):
+        Image.fromarray(FRAMES[0]).save(tmp_path / "in" / name)
+    for name, cause in (
+        ("frames.raw", "give it with --set height=VALUE and --set width=VALUE"),
+        ("frames.dat", "looks like text"),
+        ("in", "1.jpg: error[bad-input]: only .png files are read"),
+    ):
+        said = mdd_gpu("run", SOBEL, "--in", f"frames={name}", cwd=tmp_path, status=1).stderr
+        assert (cause in said, "building" in said) == (True, False)
+
+
+def test_python_drops_no_item_of_a_longer_stream():
+    ends = "int64 n; int64 m; input int32 xs[n]; input int32 ys[m]; output int32 us[n]; output int32 vs[m]"
+    members = f"{ends}; temporary int32 x; temporary int32 y"
+    paired = pipeline(source("xs", "x"), source("ys", "y"), sink("x", "us"), sink("y", "vs"))
+    apart = pipeline(source("xs", "x"), sink("x", "us")), pipeline(source("ys", "y"), sink("y", "vs"))
+    made = Model(model(routine("paired", members, paired), routine("apart", members, *apart)))
+    with pytest.raises(MddError, match="'xs' has 1 and 'ys' has 2 items"):
+        made.run({"xs": [1], "ys": [2, 3]}, target="cpu")
+    with pytest.raises(MddError, match="'xs' has ended, but 'ys' has more"):
+        list(made.stream([1], {"ys": [2, 3]}, target="cpu"))
+    assert list(made.stream([1], {"ys": [2, 3]}, routine="apart", target="cpu")) == [
+        {"us": 1, "vs": 2},
+        {"vs": 3},
+    ]
 
 
 def test_memory_on_the_device_does_not_grow_and_the_trace_names_its_basis(tmp_path):

@@ -31,7 +31,7 @@ for other in (memoryview(np.zeros((3, 3))), array.array("d", [0.5])):
         heat2d(other)
 assert heat2d(memoryview(u), steps=0).tolist() == heat2d(np.ma.array(u), steps=0).tolist() == u.tolist()
 masked = np.ma.masked_equal(u, 8)
-for lossy, cause in ((masked, "masked"), (list(masked), "masked"), (u * 1j, "real"), ([[1e300]], "cannot hold")):
+for lossy, cause in ((masked, "masked"), (list(masked), "masked"), (u * 1j, "real"), ([[1e300]], "hold")):
     with pytest.raises(ValueError, match=cause):
         heat2d(lossy)
 with pytest.raises(ValueError, match="'x' is int32, and it cannot hold 0.9"):

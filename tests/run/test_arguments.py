@@ -1,5 +1,7 @@
 """What Python gives a run."""
 
+import array
+
 import numpy as np
 import pytest
 
@@ -20,6 +22,12 @@ def passing(of):
         ("bool", [2], "bool cannot hold 2"),
         ("float32", [1e300], "float32 cannot hold 1e+300"),
         ("Pair", [(1.5, (0, 0))], "uint8 cannot hold 1.5"),
+        ("float32", array.array("d", [0.1]), "the array is float64"),
+        ("float32", np.ma.array([1, 2], np.float32, mask=[0, 1]), "'x' has masked values"),
+        ("float32", [1, np.ma.masked], "'x' has masked values"),
+        ("float32", [1, None], "'x' has None"),
+        ("float32", np.array([1j]), "a buffer for each part"),
+        ("uint8", np.array([300]), "if all its values fit that type, convert it"),
         ("int32", [[1], [2, 3]], "'x' is no array"),
         ("int32", np.zeros((2, 2), np.int32), "<x>: error[bad-input]: the array has shape (2, 2)"),
     ],
@@ -28,6 +36,18 @@ def test_values_that_do_not_fit_are_refused(of, value, words):
     with pytest.raises(MddError) as raised:
         passing(of).run({"x": value}, target="cpu")
     assert words in str(raised.value)
+
+
+def test_errors_name_pythons_own_remedy():
+    for options, remedy in (
+        ({}, 'give it with arguments={"n": VALUE}'),
+        ({"arguments": {"n": 1}}, 'use arguments={"x": ARRAY}'),
+        ({"arguments": {"x": [1]}, "target": "cpu", "device": "gpu"}, 'use target="cuda"'),
+        ({"arguments": {"x": [1]}, "target": "cpu", "sanitize": True}, "sanitize=True does not work"),
+    ):
+        with pytest.raises(MddError) as raised:
+            passing("int32").run(**options)
+        assert remedy in str(raised.value)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import os
 
 import numpy as np
 import pytest
+from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
@@ -10,6 +11,7 @@ from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Kind
 from mdd_gpu.model.tree import walk
 from mdd_gpu.run.formats.tables import encode as as_csv
+from mdd_gpu.ui.panels.results import SHOWN, STRETCHED
 from mdd_gpu.ui.theme import plain_tip
 from mdd_gpu.ui.workers.resources import occupancy
 from support import showcase
@@ -137,7 +139,17 @@ def test_a_run_takes_parameters_and_files_and_its_result_can_be_saved(user, tmp_
             results.save(tmp_path / name)
     assert np.array_equal(np.load(tmp_path / "out.npy"), u)
     assert np.array_equal(np.loadtxt(tmp_path / "out.csv", delimiter=","), u)
-    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+    assert np.array_equal(Image.open(tmp_path / "out.png"), u)
+    with user.qtbot.waitSignal(results.saved):
+        results.save(tmp_path / "out.png", STRETCHED)
+    assert np.array_equal(Image.open(tmp_path / "out.png"), np.rint(u * 255 / 19))
+    with user.qtbot.waitSignal(results.saved):
+        results.save(tmp_path / "out.png", SHOWN)
+    with Image.open(tmp_path / "out.png") as shown:
+        assert shown.width == results.pages.width()
+    u.tofile(tmp_path / "u.bin")
+    panel.entries[user.find(mm.Buffer, "u")].setText(str(tmp_path / "u.bin"))
+    assert "give its shape with the Run panel's field ny" in user.run()
 
 
 def test_structs_are_saved_as_columns():

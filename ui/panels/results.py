@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import (
@@ -22,10 +21,10 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QImage, QImageWriter, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QFileDialog, QSpinBox, QStackedWidget, QTabBar, QTableView, QWidget
 
-from mdd_gpu.model.diagnostics import MddError, failure
+from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.files import write_atomically
+from mdd_gpu.run import formats
 from mdd_gpu.run.arrays import Array, format_number, load_array
-from mdd_gpu.run.formats import tables
 from mdd_gpu.ui.diagram.painting import write
 from mdd_gpu.ui.panels.widgets import Choice, button, column, row, text_label
 from mdd_gpu.ui.theme import theme
@@ -35,6 +34,15 @@ _MOST_ROWS, _MOST_POINTS, _LONGEST_SIDE = 1_000_000, 1 << 21, 1024
 # From dark to light, so that the order also shows in grey.
 _RAMP = np.array([(20, 12, 60), (60, 70, 150), (30, 150, 140), (130, 205, 80), (250, 235, 60)])
 TABLE, PICTURE = range(2)
+STRETCHED, SHOWN = "Stretch, a picture from black to white (*.png)", "Picture of what is shown (*.png)"
+_KINDS = (
+    "NumPy array (*.npy)",
+    "Table (*.csv)",
+    "Raw bytes (*.bin)",
+    "Picture with the values as its levels (*.png)",
+    STRETCHED,
+    SHOWN,
+)
 
 
 class _Cells(QAbstractTableModel):
@@ -155,14 +163,6 @@ class _Picture(QWidget):
             )
 
 
-def _flat(value: Any) -> Iterator[object]:
-    if isinstance(value, np.ndarray | np.void):
-        for part in cast("Iterable[object]", value):
-            yield from _flat(part)
-    else:
-        yield value
-
-
 class Results(QWidget):
     saved = Signal(str)
     failed = Signal(str)
@@ -224,26 +224,27 @@ class Results(QWidget):
         self.pages.setCurrentWidget(self.picture if is_drawn else self.table)
 
     def _ask_and_save(self) -> None:
-        kinds = "NumPy array (*.npy);;Table (*.csv);;Picture (*.png)"
         name, kind = QFileDialog.getSaveFileName(
-            self, "Save Result", f"{self.output.currentText()}.npy", kinds
+            self, "Save Result", f"{self.output.currentText()}.npy", ";;".join(_KINDS)
         )
         if name:
-            self.save(Path(name if Path(name).suffix else name + kind[-5:-1]))
+            self.save(Path(name if Path(name).suffix else name + kind[-5:-1]), kind)
 
-    def save(self, path: Path) -> None:
-        array, file, suffix = self.array, self.files[self.output.currentText()], path.suffix.lower()
-        picture = QBuffer()
-        if suffix == ".png":
+    def save(self, path: Path, kind: str = "") -> None:
+        """The end of the name tells the format, and `kind` which picture."""
+        file, picture = self.files[self.output.currentText()], QBuffer()
+        if kind == SHOWN and path.suffix.lower() == ".png":
             QImageWriter(picture, b"png").write(self.pages.grab().toImage())
         drawn = bytes(picture.data().data())
 
         def work() -> None:
+            remarks: list[str] = []
             try:
-                if suffix not in (".npy", ".csv", ".png"):
-                    raise failure("file", "the name must end in .npy, .csv or .png", path)
-                write_atomically(path, tables.encode(array) if suffix == ".csv" else drawn or file)
-                self.saved.emit(f"Saved {path}")
+                if drawn:
+                    write_atomically(path, drawn)
+                else:
+                    formats.write(file, path, remarks.append, stretch=kind == STRETCHED)
+                self.saved.emit("; ".join([f"Saved {path}", *remarks]))
             except MddError as error:
                 self.failed.emit(str(error))
 

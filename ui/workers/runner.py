@@ -9,6 +9,7 @@ import sys
 import threading
 from pathlib import Path
 
+from mdd_gpu import remedies
 from mdd_gpu.checks import check
 from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.loading import loads
@@ -69,7 +70,8 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     folder = Path(sys.argv[1]).absolute()
     (folder / "run").mkdir()
-    report = carry_out(pickle.loads((folder / "order").read_bytes()), folder / "run")
+    with remedies.worded_for(remedies.EDITOR):
+        report = carry_out(pickle.loads((folder / "order").read_bytes()), folder / "run")
     (folder / "report").write_bytes(pickle.dumps(report))
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,8 +15,11 @@ from mdd_gpu.model.diagnostics import MddError, failure, os_failure
 from mdd_gpu.model.files import write_atomically
 from mdd_gpu.run.arrays import Array
 from mdd_gpu.run.formats import pictures
+from mdd_gpu.run.formats.spares import spare_path
 
 _Remark = Callable[[str], object]
+_OTHER_PICTURES = (".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
+_NUMBERED = re.compile(r"[0-9]{6,}\.png")
 
 
 def pictures_in(folder: Path) -> list[Path]:
@@ -52,8 +57,10 @@ def read(buffer: ir.Buffer, folder: Path, remark: _Remark) -> tuple[tuple[int, .
     paths, row, remark = pictures_in(folder), replace(buffer, shape=buffer.shape[1:]), _once(remark)
     if not paths:
         raise failure("bad-input", "the folder has no .png file", folder)
-    if others := sum(not each.name.startswith(".") for each in folder.iterdir()) - len(paths):
-        remark(f"only .png files are read, and so {others} of the folder's entries are not")
+    for other in folder.iterdir():
+        if other.suffix.lower() in _OTHER_PICTURES and not other.name.startswith("."):
+            message = "only .png files are read, so this item would be missing; convert it, or move it away"
+            raise failure("bad-input", message, other)
 
     def picture(number: int) -> Array:
         try:
@@ -80,14 +87,65 @@ def read(buffer: ir.Buffer, folder: Path, remark: _Remark) -> tuple[tuple[int, .
     return (len(paths), *shape), items()
 
 
-def writer(folder: Path, like: Sequence[Path], remark: _Remark) -> Callable[[Array], None]:
-    """The pictures get the names of those `like` them, or else numbers."""
-    numbers = itertools.count()
+def _in_the_way(names: Sequence[str]) -> str:
+    listed = names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+    return f"{listed} would be left among the new pictures; move the old ones away, or choose another folder"
 
-    def write(item: Array) -> None:
-        number = next(numbers)
-        name = like[number].name if number < len(like) else f"{number:06}.png"
+
+class Writer:
+    """Fills a folder with one run's pictures. Only a whole run replaces older ones, and none is deleted."""
+
+    def __init__(self, folder: Path, like: Sequence[Path], remark: _Remark, *, stretch: bool) -> None:
+        """The pictures get the names of those `like` them, or else numbers."""
+        self._folder, self._like, self._remark = folder, like, remark
+        self._older = [each.name for each in pictures_in(folder)]
+        self._written: list[str] = []
+        self._place: Path | None = None if self._older else folder  # where they go for now
         scaled = "each picture goes from its least value, black, to its greatest, white"
-        write_atomically(folder / name, pictures.encode(item, lambda _: number or remark(scaled)))
+        once = _once(remark)
+        self._encoder = pictures.Encoder((lambda _: once(scaled)) if stretch else once, stretch=stretch)
 
-    return write
+    def _name(self, number: int) -> str:
+        return self._like[number].name if number < len(self._like) else f"{number:06}.png"
+
+    def _left_over(self, names: Iterable[str]) -> list[str]:
+        replaced = set(names)
+        return [name for name in self._older if name not in replaced]
+
+    def require_room(self, most: int | None) -> None:
+        """Before the run, which gives at most so many items if that is known."""
+        if most is None:
+            possible = [*(each.name for each in self._like), *filter(_NUMBERED.fullmatch, self._older)]
+        else:
+            possible = list(map(self._name, range(most if self._older else 0)))
+        if left := self._left_over(possible):
+            raise failure("file", f"cannot write: {_in_the_way(left)}", self._folder)
+
+    def write(self, item: Array) -> None:
+        name = self._name(len(self._written))
+        content = self._encoder.encode(item, self._folder / name)
+        try:
+            self._place = self._place or Path(tempfile.mkdtemp(prefix=".mdd-gpu-", dir=self._folder))
+        except OSError as error:
+            raise os_failure("write", self._folder, error) from None
+        write_atomically(self._place / name, content)
+        self._written.append(name)
+
+    def finish(self, *, is_complete: bool) -> None:
+        left, place = self._left_over(self._written), self._place
+        if place and place != self._folder:
+            if is_complete and not left:
+                for name in self._written:
+                    (place / name).replace(self._folder / name)
+                place.rmdir()
+            elif self._written:
+                with suppress(OSError):  # then they stay where they are
+                    place = Path(shutil.move(place, spare_path(self._folder.resolve())))
+                    shutil.copymode(self._folder, place)
+                self._remark(f"it is unchanged; the {len(self._written)} new pictures are in {place}")
+            else:
+                place.rmdir()
+        elif self._written and not is_complete:
+            self._remark(f"it has the {len(self._written)} items that were finished")
+        if is_complete and left:
+            raise failure("file", f"cannot write: {_in_the_way(left)}", self._folder)
