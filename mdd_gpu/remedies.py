@@ -11,23 +11,31 @@ from typing import NamedTuple
 
 
 class Wording(NamedTuple):
-    """Each goes after "use" or "with"."""
+    """Each can go after "use" or "with"."""
 
     setting: str
     input: str
     choice: str
     switch: str
+    regenerating: str  # over files that were edited
 
 
-COMMAND_LINE = Wording("--set {name}=VALUE", "--in {name}=FILE", "--{name} {value}", "--{name}")
+COMMAND_LINE = Wording(
+    "--set {name}=VALUE", "--in {name}=FILE", "--{name} {value}", "--{name}", "generate --force"
+)
 PYTHON = Wording(
-    'arguments={{"{name}": VALUE}}', 'arguments={{"{name}": ARRAY}}', '{name}="{value}"', "{name}=True"
+    'arguments={{"{name}": VALUE}}',
+    'arguments={{"{name}": ARRAY}}',
+    '{name}="{value}"',
+    "{name}=True",
+    "generate(force=True)",
 )
 EDITOR = Wording(
     "the Run panel's field {name}",
     "a file in the Run panel's field {name}",
     "the {name} {value}",
     "the choice {title}",
+    "generating again",
 )
 _in_use = [PYTHON]
 
@@ -51,6 +59,10 @@ def input_for(buffer: str) -> str:
 
 def choice(option: str, value: str) -> str:
     return _in_use[-1].choice.format(name=option, value=value)
+
+
+def regenerating() -> str:
+    return _in_use[-1].regenerating
 
 
 def switch(option: str) -> str:

@@ -37,6 +37,11 @@ class ImportDialog(QDialog):
         form.addRow("Flags", self.flags)
         self.folder.setAccessibleName("Write to")
         hint = text_label(f"Paths start from {files[0].parent}", faint=True, wrap=True)
+        self._boxes = {
+            "--only-annotated": self.only_annotated,
+            "--regroup": self.regroup,
+            "--force": self.force,
+        }
         parts = (form, hint, self.only_annotated, self.regroup, self.force, self.status, None, self.buttons)
         self.setLayout(column(*parts, margin=12))
         self.resize(620, 300)
@@ -64,8 +69,7 @@ class ImportDialog(QDialog):
         except (RuntimeError, ValueError) as error:
             self._fail(str(error))
             return
-        boxes = {"--only-annotated": self.only_annotated, "--regroup": self.regroup, "--force": self.force}
-        words += (option for option, box in boxes.items() if box.isChecked())
+        words += (option for option, box in self._boxes.items() if box.isChecked())
         self.status.setText("Importing…")
         self.buttons.button(_Button.Ok).setEnabled(False)
         self.process.start(sys.executable, ["-P", "-m", "mdd_gpu", "import", *words])
@@ -80,6 +84,8 @@ class ImportDialog(QDialog):
             self.accept()
 
     def _fail(self, text: str) -> None:
+        for option, box in self._boxes.items():
+            text = text.replace(option, f'"{box.text().partition(",")[0]}"')
         self.status.setText(text)
         self.buttons.button(_Button.Ok).setEnabled(True)
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from mdd_gpu import remedies
 from mdd_gpu.generate import regions, stamps
 from mdd_gpu.generate.manifest import Manifest, file_digest, read_if_there, read_manifest, write_manifest
 from mdd_gpu.model.diagnostics import Diagnostic, MddError, os_failure
@@ -71,9 +72,8 @@ def write_files(files: Mapping[str, bytes], folder: Path, *, force: bool = False
     before, after = read_manifest(folder), _manifest_of(files)
     changes = _changes(files, folder, before, after)
     if changes.edited and not force:
-        message = (
-            "it was edited, or is not mdd-gpu's; sync takes edited bodies, and --force keeps only a backup"
-        )
+        remedy = f"sync takes edited bodies, and {remedies.regenerating()} keeps only a backup"
+        message = f"it was edited, or is not mdd-gpu's; {remedy}"
         raise MddError(*(Diagnostic("edited-file", message, file=str(folder / n)) for n in changes.edited))
     if changes.written or changes.removed:  # if interrupted, both the old and the new files are ours
         for name, digests in after.files.items():

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu import remedies
 from mdd_gpu.generate import regions, stamps
 from mdd_gpu.generate.manifest import (
     MANIFEST,
@@ -88,7 +89,9 @@ def find_edits(application: mm.Application, folder: Path) -> Incoming:
             if _may_be_an_edit(found, manifest):
                 changed.setdefault(region.key, []).append(found)
         if not is_current:
-            message = "it is not the copy that was last generated here; generate --force replaces it"
+            message = (
+                f"it is not the copy that was last generated here; {remedies.regenerating()} replaces it"
+            )
             warnings.append(Diagnostic("out-of-date", message, "warning", str(path)))
         elif regions.digest(outside) != frame:
             message = "it is also edited outside the markers, and the model has no place for that"
@@ -151,6 +154,6 @@ def _obstacle(copies: list[_Found], ours: str, manifest: Manifest) -> str:
         if copy.is_stamped_with(theirs) or (copy.is_current and theirs == manifest.bodies.get(key)):
             return (
                 "is here as it was before an edit that the model has taken; if this is an older copy, "
-                "generate --force replaces it, and if you undid the edit, undo it in the model too"
+                f"{remedies.regenerating()} replaces it, and if you undid the edit, undo it in the model too"
             )
     return ""

@@ -59,7 +59,9 @@ def _has_decimal_commas(text: Text, dtype: np.dtype[Any]) -> bool:
     heading = text.lines[start - 1].strip() if start else ""
     if dtype.kind != "f" or "," in heading:
         return False
-    if headings.is_heading([heading]) and not headings.is_title([heading]):
+    starts = [line.partition(",")[0] for line in lines if line]
+    may_be_numbered = headings.counts_up(starts) or (len(starts) > 3 and headings.counts_up(starts, 1))
+    if headings.is_heading([heading]) and not (headings.is_title([heading]) or may_be_numbered):
         return True
     remedy = "add a first line sep=; for a decimal comma, or sep=, for columns"
     raise failure("bad-input", f"'{lines[0]}' could be one number or two; {remedy}", text.path, start + 1)

@@ -139,28 +139,22 @@ def _is_prose(cells: Sequence[str]) -> bool:
 
 def _heading_of_column(sheet: Sheet, above: list[int], first: int, name: str) -> list[str]:
     """Here any row could be a value, so more is asked of it."""
-    heading: list[str] = []
-    lower = first
-    for row in reversed(above):
-        cells, has_gap = sheet.row(row), _has_gap(sheet, row, lower)
-        if len(cells) > 1 and is_word(cells[0]):  # a name and a value
-            pass
-        elif heading:
-            if not (has_gap or is_title(cells) or heading[0].casefold() == name.casefold()):
-                message = f"'{heading[0][:40]}' could be a heading or an unreadable value"
-                sheet.refuse(f"{message}; correct it, or put an empty line above it", lower)
-        elif not is_word(cells[0]):
-            _refuse_as_values(sheet, row)
-        elif has_gap and not is_title(cells):
-            message = "this row is empty, so a value could be missing; give it a value, or remove it"
-            sheet.refuse(message, row + 1)
-        elif not has_gap and lower == first and not (is_title(cells) and row != above[0]):
-            heading, lower = cells, row
-            continue
-        if heading:
-            break
-        lower = row
-    return heading
+    if not above:
+        return []
+    row, cells = above[-1], sheet.row(above[-1])
+    if not is_word(cells[0]):
+        _refuse_as_values(sheet, row)
+    if len(cells) > 1:  # a name and a value
+        return []
+    if _has_gap(sheet, row, first):
+        remedy = "give it a value, or remove it"
+        sheet.refuse(f"this row is empty, and could be the first under a heading; {remedy}", row + 1)
+    if len(above) > 1 and not _has_gap(sheet, above[-2], row) and cells[0].casefold() != name.casefold():
+        upper = sheet.row(above[-2])
+        if len(upper) == 1 and not is_title(upper):
+            message = f"'{cells[0][:40]}' could be a heading or an unreadable value"
+            sheet.refuse(f"{message}; correct it, or put an empty line above it", row)
+    return cells
 
 
 def _beside_labels(sheet: Sheet) -> Body | None:
