@@ -50,7 +50,7 @@ def _checked_fields(symbols: Symbols, update: ir.Function) -> tuple[tuple[str, i
     reads = symbols.program.facts_of(update).neighbourhood.calls
     tokens = lexer.code_tokens(update.body)
     calls = Counter(name.text for name, following in pairwise(tokens) if following.text == "(")
-    taken = symbols.declared | {*symbols.program.facts_of(update).macros}
+    taken = symbols.declared | {*symbols.program.facts_of(update).macros, "has"}  # which the check calls
     return tuple(
         (each.name, each.rank)
         for each in update.parameters

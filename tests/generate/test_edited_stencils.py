@@ -8,8 +8,8 @@ import pytest
 from mdd_gpu import MddError
 from mdd_gpu.run import runner
 from support.models import launch, loop, model, routine, stencil
-from support.running import Runner
-from support.tools import slow
+from support.running import Runner, generate
+from support.tools import mdd_gpu, slow
 
 BODY = "u_next = u(-1, 0) + u(0, 1) + k(0, 0);"
 GRID = np.arange(72, dtype=np.int32).reshape(6, 12) % 7
@@ -75,3 +75,14 @@ def test_offsets_that_only_an_optimiser_calls_constant_build(run):
     u_next = above();
     for (int m = 0; m < 2; ++m) u_next += u(m - m, d[m]);"""
     assert np.array_equal(run("cpu", "direct", "", body), np.roll(GRID, 1, 0) + GRID + np.roll(GRID, -1, 1))
+
+
+def test_emulate_takes_a_generated_stencil_until_it_is_edited(tmp_path):
+    update = stencil("update", "inout int32 u", "u_next = u(1);", "direct")
+    generate(model(routine("f", "int64 n; inout int32 u[n]", launch(update))), folder=tmp_path)
+    (tmp_path / "mine.cu").write_text("int main() {}")
+    mdd_gpu("emulate", "mine.cu", "kernels.cu", "--no-sanitize", cwd=tmp_path)
+    (code := tmp_path / "functions.h").write_text(code.read_text().replace("u(1)", "u(2)"))
+    assert (
+        WORDS in mdd_gpu("emulate", "mine.cu", "kernels.cu", "--no-sanitize", cwd=tmp_path, status=1).stderr
+    )
