@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mdd_gpu.cli.common import say
 from mdd_gpu.cli.results import check_destinations, save_statistics, say_verdict
+from mdd_gpu.emulator.sides import RELAXED_CONSTEXPR
 from mdd_gpu.model.diagnostics import has_errors
 from mdd_gpu.run.emulating import build_program, run_program
 from mdd_gpu.run.profile_text import profile_text
@@ -17,6 +18,8 @@ from mdd_gpu.run.watching import Watch
 def main(options: argparse.Namespace) -> int:
     check_destinations(filter(None, [options.stats]), dict.fromkeys(options.files, "a source file"))
     flags = [*(f"-I{folder}" for folder in options.includes), *(f"-D{macro}" for macro in options.macros)]
+    if options.expt_relaxed_constexpr:
+        flags.append(RELAXED_CONSTEXPR)
     watch = Watch.asked(options.sanitize, profile=options.profile)
     program = build_program(options.files, flags, watch)
     say(f"running {options.files[0]} on the emulator")

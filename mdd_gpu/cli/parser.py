@@ -101,6 +101,9 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     emulate = command("emulate", "build hand-written CUDA for the emulator, and run it")
     emulate.add_argument("files", nargs="+", type=Path, metavar="FILE.cu")
+    emulate.add_argument(
+        "--expt-relaxed-constexpr", action="store_true", help="let device code call constexpr host functions"
+    )
 
     port = command("import", "turn the loops of a C program into a model")
     port.add_argument("files", nargs="+", type=Path, metavar="FILE.c")

@@ -26,7 +26,7 @@ def watch_flags(*, is_clang: bool) -> tuple[str, ...]:
     else:
         options = ["-fsanitize=bounds-strict", "--param=tsan-distinguish-volatile=1"]
     library = (f"-fno-builtin-{name}" for name in ("memcpy", "memmove", "memset", "memcmp"))
-    return ("-O0", "-DEMU_WATCHED", "-fsanitize=thread,alignment", *options, *library)
+    return ("-O0", "-DEMU_WATCHED", "-fsanitize=thread,alignment,return", *options, *library)
 
 
 def twin_flags(*, is_clang: bool) -> tuple[str, ...]:

@@ -7,6 +7,8 @@ becomes, on the same line,
     float sum, emu_window[8]; Unset emu_local_sum("sum", sum);
     Fenced emu_local_window("window", emu_window, false); auto &window = emu_local_window.array();
 
+A variable whose type may have a constructor is made in a `Fresh`, which marks its bytes as unset before that runs.
+
 It reads tokens, so it leaves alone what may be no declaration, and what the change could break.
 """
 
@@ -28,6 +30,23 @@ _NO_LOCAL = (
 )
 _BEFORE_BLOCK = frozenset({")", ";", "{", "}", ":", "else", "do", "mutable"})
 _POINTER_MARKS = frozenset({"*", "const", "volatile", "__restrict__", "__restrict"})
+_SCALAR_WORDS = frozenset(
+    {
+        "bool",
+        "char",
+        "short",
+        "int",
+        "long",
+        "signed",
+        "unsigned",
+        "float",
+        "double",
+        "size_t",
+        "const",
+        "volatile",
+    }
+)
+_READING = frozenset("+-*/%<>|^") | {"<=", ">=", "==", "!="}
 
 
 class _Declarator(NamedTuple):
@@ -42,9 +61,13 @@ def watch_locals(source: Source, function: Function) -> None:
     if "goto" in words or "constexpr" in function.words:  # no jump may pass a constructor
         return
     named_types = {words[n + 2] for n, word in enumerate(words) if word == "decltype"}
+    returned = {words[n + 1] for n, word in enumerate(words) if word == "return" and words[n + 2] == ";"}
     for start, end in _statements(source, function.body):
+        is_scalar = _SCALAR_WORDS.issuperset(source.words[start : _end_of_type(source, start, end)])
         for name, is_array, has_value in _declarators(source, start, end):
             word = source[name]
+            if is_scalar and source.words[name + 1 : name + 3] == ["=", word]:
+                _note_unset_read(source, name + 2)
             if word in source.words[name + 1 : end] or word in named_types:
                 continue
             if is_array:
@@ -52,8 +75,34 @@ def watch_locals(source: Source, function: Function) -> None:
                 fenced = f'emu_local_{word}("{word}", emu_{word}, {str(has_value).lower()})'
                 alias = f"auto &{word} = emu_local_{word}.array();"
                 source.edit(end, after=f" ::emu::Fenced<decltype(emu_{word})> {fenced}; {alias}")
-            elif not has_value:
+            elif has_value:
+                continue
+            elif (
+                is_scalar or source[name - 1] in _POINTER_MARKS or word in returned
+            ):  # which is moved, unlike an alias
                 source.edit(end, after=f' ::emu::Unset<decltype({word})> emu_local_{word}("{word}", {word});')
+            else:
+                source.edit(name, f"*emu_{word}")
+                fresh, local = f"::emu::Fresh<decltype(emu_{word})>", f"emu_local_{word}"
+                made = f"::new (static_cast<void *>({local}.room)) typename {fresh}::Type"
+                source.edit(end, after=f' {fresh} {local}("{word}"); {made}; auto &{word} = {local}.value();')
+    _watch_counters(source, function.body)
+
+
+def _watch_counters(source: Source, body: int) -> None:
+    """Finds `for (int i; i < n; ...)`."""
+    for index in range(body, source.partner[body]):
+        if source[index] == "for":
+            name = index + 2
+            while source[name] in _SCALAR_WORDS:
+                name += 1
+            if name > index + 2 and source.words[name + 1 : name + 3] == [";", source[name]]:
+                _note_unset_read(source, name + 2)
+
+
+def _note_unset_read(source: Source, name: int) -> None:
+    if source[name + 1] in _READING:
+        source.edit(name, f'(::emu::read_of_unset("{source[name]}"), {source[name]})')
 
 
 def _statements(source: Source, opening: int) -> Iterator[tuple[int, int]]:

@@ -36,6 +36,8 @@ def rewrite(source: Source, unit: int, *, is_watched: bool = False, is_twin: boo
     found = list(declarations.qualified(source))
     functions = [each for each in found if isinstance(each, Function)]
     refusals = [*subset.refused_headers(source), *subset.refused_code(source, functions)]
+    for launch in launches(source):
+        refusals += subset.refused_lambdas(source, launch.closing + 3)
     if refusals := refusals or [*subset.refused_types(source, functions)]:
         raise MddError(*dict.fromkeys(refusals))
     done = -1

@@ -18,7 +18,11 @@
 #include <string.h>
 #include <time.h>
 
+// These would otherwise come in with <cmath>, below, and pass for code of both sides.
+#include <algorithm>
+#include <limits>
 #include <new>
+#include <utility>
 
 extern "C" {
 __device__ int printf(const char *, ...);

@@ -27,6 +27,9 @@ _FLAGS = (
     *("-U__CUDA_ARCH__", f"-D__CUDA_ARCH__={ARCHITECTURE}", f"-I{emulator.INCLUDE}"),
     *("-include", str(emulator.FOLDER / "sides.h")),
 )
+RELAXED_CONSTEXPR = "-D__CUDACC_RELAXED_CONSTEXPR__"  # as nvcc's --expt-relaxed-constexpr defines
+# nvcc lets the device use what these headers of the C++ library declare.
+_USABLE_HEADERS = {"cmath", "math.h", "std_abs.h", "move.h", "forward.h", "initializer_list"}
 _BUILT_IN = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 _SIDE = r"(__host__ __device__|__\w+__)"
 _CALL_NOTE = re.compile(rf"call to {_SIDE} function from {_SIDE} function")
@@ -44,12 +47,15 @@ _IN_DEVICE_CODE = {
     "initialization is not supported for __shared__": "a __shared__ variable cannot have an initialiser",
     "dynamic initialization is not supported for": "a variable on the device needs a constant initialiser",
     "kernel function type": "a kernel must return void",
+    "kernel function '": "a kernel cannot be a member function",
 }
 
 
 def refusals(file: Path, flags: Sequence[str]) -> list[Diagnostic]:
     """`flags` are the user's, for the preprocessor."""
     words = [*_FLAGS, *flags, *system_includes()]
+    if RELAXED_CONSTEXPR not in flags:
+        words += ["-Xclang", "-fno-cuda-host-device-constexpr"]
     translation = cindex.Index.create().parse(os.fsencode(file.absolute()), list(map(os.fsencode, words)))
     found = [*_refusals_in(translation), *_host_tables(translation.cursor)]
     by_line = {(refusal.file, refusal.line): refusal for refusal in reversed(found)}
@@ -109,6 +115,8 @@ def _is_users(place: Any) -> bool:
 def _crossing(error: Any) -> str:
     """Words for an error, if that is about the line."""
     notes = list(error.children)
+    if any(note.location.file and Path(note.location.file.name).name in _USABLE_HEADERS for note in notes):
+        return ""
     if match := _REFERENCE.match(error.spelling):
         declared, kind, name, user = match.groups()
         # nvcc lets the host name a device variable, for the symbol calls.
@@ -125,9 +133,9 @@ def _crossing(error: Any) -> str:
 
 def _has_other_candidates(notes: Sequence[Any]) -> bool:
     """Whether the call might fit a function of the right side, but for an error that only libclang sees."""
+    ignored = (note for note in notes if note.spelling.startswith("candidate template ignored"))
     return any(
-        note.spelling.startswith("candidate template ignored") and not _CALL_NOTE.search(note.spelling)
-        for note in notes
+        not (_CALL_NOTE.search(note.spelling) or note.location.is_in_system_header) for note in ignored
     )
 
 

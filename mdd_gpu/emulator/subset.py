@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import islice, takewhile
 
 from mdd_gpu import emulator
 from mdd_gpu.emulator.declarations import Function
@@ -56,6 +57,27 @@ def refused_types(source: Source, functions: Iterable[Function]) -> Iterator[Dia
                 if source[index] in _HOST_TYPES:
                     refusal = source.refusal(index, f"nvcc does not take {source[index]} in device code")
                     yield replace(refusal, code="build")
+
+
+def refused_lambdas(source: Source, arguments: int) -> Iterator[Diagnostic]:
+    """Those of the host among a launch's arguments, which open at this parenthesis."""
+    for index in source.outermost(arguments + 1, source.partner.get(arguments, arguments)):
+        if source[index - 1] not in ("(", ","):
+            continue
+        start = _value_of(source, index) if source[index + 1] in (",", ")") else index
+        if source[start] == "[":
+            head = takewhile(lambda word: word != "{", islice(source.words, start, None))
+            if "__device__" not in head:
+                message = "a kernel cannot take a lambda of the host; write __device__ after its captures"
+                yield replace(source.refusal(index, message), code="wrong-side")
+
+
+def _value_of(source: Source, use: int) -> int:
+    """Where the value starts, if the last `auto name =` in scope declares this name."""
+    index = use - 1
+    while index > 0 and not (source[index] == source[use] and source[index + 1] == "="):
+        index = min(index, source.partner.get(index, index)) - 1
+    return index + 2 if source[index - 1] == "auto" else use
 
 
 def refused_code(source: Source, functions: Iterable[Function]) -> Iterator[Diagnostic]:

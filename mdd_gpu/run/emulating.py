@@ -110,7 +110,7 @@ def _refusals(cxx: Compiler, unit: Unit) -> list[Diagnostic]:
         path.touch()
 
     try:
-        cached(".passed", device_ingredients(cxx, unit), require_none)
+        cached(".passed", [*device_ingredients(cxx, unit), *unit.flags], require_none)
     except MddError as error:
         return list(error.diagnostics)
     except CompileError:  # which the build reports

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from pathlib import Path
 from typing import Any, Literal
@@ -60,8 +60,13 @@ class Integers:
 
     kind: Literal["any", "indices", "ascending", "offsets", "permutation", "flags"]
     limit: int = 0  # indices are below it, and offsets end at it
+    counts_from_one: bool = False  # as Fortran and Matrix Market do: all is one higher
 
     def __str__(self) -> str:
+        return self._words + (", plus 1" if self.counts_from_one else "")
+
+    @property
+    def _words(self) -> str:
         return {
             "any": "random",
             "indices": f"random below {self.limit}",
@@ -72,6 +77,8 @@ class Integers:
         }[self.kind]
 
     def invent(self, count: int, dtype: np.dtype[Any], random: np.random.Generator) -> Array:
+        if self.counts_from_one:
+            return replace(self, counts_from_one=False).invent(count, dtype, random) + 1
         if self.kind == "permutation":
             return random.permutation(count)
         end = int(np.iinfo(dtype).max) + 1
@@ -86,6 +93,10 @@ class Integers:
 
 
 Invention = dict[ir.Buffer, Integers]
+
+
+def from_one(invention: Invention) -> Invention:
+    return {buffer: replace(way, counts_from_one=True) for buffer, way in invention.items()}
 
 
 class Inventor:

@@ -202,7 +202,10 @@ class Verifier(Variants):
         races = [each.message for each in fault.diagnostics if each.code == "race"]
         is_update = any(re.search(r"\ba read\b", message) for message in races)
         needs_room = False
-        for invention in islice(inventor.others(for_updates=is_update), _MOST_INVENTIONS):
+        inventions = list(islice(inventor.others(for_updates=is_update), _MOST_INVENTIONS))
+        if any("[-1]" in each.message for each in fault.diagnostics):
+            inventions += map(trials.from_one, [inventor.safest, *inventions])
+        for invention in inventions:
             other = self._fault(variants, trial, invention)
             if other is None:
                 self._doubt(fault, inventor.safest)

@@ -133,6 +133,10 @@ def test_what_nvcc_rejects_is_refused(body, words):
     assert words in next(each for each in found_in(body) if each.severity == "error").message
 
 
+def test_the_device_has_no_heap():
+    assert "'new'" in found_in("y[i] = *new float(1);")[0].message
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("body", [body for body, _ in NOT_FOR_NVCC])
 def test_nvcc_does_reject_it(body, tmp_path):

@@ -118,7 +118,8 @@ def test_failures(text, words, capfd):
 
 
 def test_what_nvcc_refuses_is_refused_on_its_line(capfd):
-    text = """#include <cmath>
+    text = """#include <algorithm>
+#include <cmath>
 #include <cstdlib>
 int counter;
 const float table[2] = {1, 2};
@@ -132,11 +133,14 @@ __global__ void kernel(float *x, int n) {
     x[0] = std::sqrt(x[1]) + abs(n) + thrice(sizeof table) + on_both(1);
     x[1] = twice(1);  // wrong-side
     x[2] = rand();  // wrong-side
+    x[2] = std::max(x[0], x[1]);  // wrong-side
+    for (int each : {1, 2}) x[2] = std::move(each) + std::isnan(x[0]) + std::pow(x[0], n);
     x[3] = counter;  // wrong-side
     x[4] = table[n];  // wrong-side
     float sized[n];  // build
     __shared__ int set = 0;  // build
 }
+struct Solver { __global__ void step() {} };  // build
 int main() {
     generic<<<1, 1>>>(&counter);
     return only_on_the_host(1) + thrice(1);  // wrong-side
@@ -146,9 +150,33 @@ int main() {
     assert re.findall(r"p.cu:(\d+): error\[(.*)\]: ", said) == [(str(n), code) for n, code in marked if code]
 
 
+def test_constexpr_functions_can_be_allowed_as_in_nvcc(capfd):
+    text = """#include <algorithm>
+__global__ void k(int x) { printf("%d", std::max(x, 1)); }
+int main() { k<<<1, 1>>>(2); }"""
+    assert emulate(capfd, text, "--expt-relaxed-constexpr").out == "2"
+
+
+def test_a_kernel_takes_only_lambdas_of_the_device(capfd):
+    text = """template <typename F> __global__ void k(F f) { f(); }
+int main() {
+    auto of_host = [] {};
+    auto of_device = [=] __device__() {};
+    k<<<1, 1>>>(of_host);
+    k<<<1, 1>>>(of_device);
+    k<<<1, 1>>>([]() {});
+    k<<<1, 1>>>([] __host__ __device__() {});
+}"""
+    assert re.findall(r"p.cu:(\d+): error\[wrong-side\]", emulate(capfd, text, status=1).err) == ["5", "7"]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
+        (
+            "struct Large { char a[32772]; };\n__global__ void k(Large large = {}) { printf(large.a); }",
+            "3: error[limit]",
+        ),
         ("__global__ void k() {\n__shared__ char a[40000];\n__shared__ char b[10000];}", "3: error[limit]"),
         (
             "__constant__ char a[40000];\n__constant__ char b[30000];\n__global__ void k() {}",
@@ -157,7 +185,7 @@ int main() {
         ("__global__ void k() {\nchar a[300000];\nchar b[300000];}", "3: error[limit]"),
         ("__global__ void k() {\n__float128 wide; }", "2: error[build]"),
     ],
-    ids=["shared", "constant", "local", "type"],
+    ids=["parameters", "shared", "constant", "local", "type"],
 )
 def test_what_does_not_fit_a_gpu(text, words, capfd):
     assert f"p.cu:{words}" in emulate(capfd, text + "\nint main() { k<<<1, 1>>>(); }", status=1).err

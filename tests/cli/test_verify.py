@@ -97,6 +97,7 @@ ROW = "for (int j = starts[i]; j < starts[i + 1]; ++j)"
 SPARSE = {
     "gather": ("in int32 places[n]; in float32 x[m]; out float32 y[n]", "y[i] = x[places[i]];"),
     "gather16": ("in int16 places[n]; in float32 x[m]; out float32 y[n]", "y[i] = x[places[i]];"),
+    "from_one": ("in int32 places[n]; in float32 x[m]; out float32 y[n]", "y[i] = x[places[i] - 1];"),
     "product": (
         f"{CSR}; out float32 y[rows]",
         f"float sum = 0;\n{ROW} sum += values[j] * x[columns[j]];\ny[i] = sum;",
@@ -141,6 +142,7 @@ def verify_sparse(tmp_path, capfd, monkeypatch):
         ("gather", "n=256, m=128: 1 runs agree\n"),
         ("product", "rows=256, nnz=128, m=64: 1 runs agree\n"),
         ("gather16", "agree, with 'places' random below 128\n"),
+        ("from_one", "agree, with 'places' random below 128, plus 1\n"),
         ("scatter", "n=257: 1 runs agree, with 'places' a permutation\n"),
         ("add_at", "n=257: 1 runs agree, with 'places' a permutation\n"),
         ("spread", "n=256, m=128: not established: it needs indices that never repeat"),

@@ -46,8 +46,40 @@ __global__ void count(const int *x, int *counter, bool is_atomic) {
     is_atomic ? atomicAdd(counter, 1) : ++*counter;  // between_blocks, not_cleared, late_launch
 }
 
+__global__ void narrow_stride(int *x) {
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += blockDim.x) ++x[i];  // cut_blocks
+}
+
+__global__ void smooth(const float *from, float *to) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i > 0 && i < n - 1) to[i] = from[i - 1] + from[i + 1];  // lone_float
+}
+
+// Each block is watched at its start, and passes its fence unwatched.
+__global__ void last_adds_up(const int *x, int *parts, unsigned *done) {
+    parts[blockIdx.x] = 1;
+    int sum = 0;
+    for (int i = 0; i < n; i += 256) sum += x[i];
+    __threadfence();
+    if (atomicAdd(done, 1) == gridDim.x - 1) parts[gridDim.x] = parts[0] + sum;
+}
+
+int run_alone(const std::string &fault) {
+    void *a, *b;
+    cudaMalloc(&a, n * 4);
+    cudaMalloc(&b, n * 4);
+    cudaMemset(a, 0, n * 4);
+    if (fault == "cut_blocks") narrow_stride<<<4, 256>>>((int *)a);
+    if (fault == "fenced") last_adds_up<<<3, 1>>>((int *)a, (int *)b, (unsigned *)a + 1);
+    for (int step = 0; fault == "lone_float" && step < 2; ++step, std::swap(a, b)) {
+        smooth<<<blocks, 256>>>((float *)a, (float *)b);
+    }
+    return cudaDeviceSynchronize();
+}
+
 int main(int, char **words) {
     const std::string fault = words[1];
+    if (fault == "cut_blocks" || fault == "lone_float" || fault == "fenced") return run_alone(fault);
     int *x, *counter, counted;
     cudaMalloc(&x, n * sizeof(int));
     cudaMalloc(&counter, sizeof(int));

@@ -25,6 +25,11 @@ def test_a_right_program_is_silent_and_both_builds_share_its_data(tmp_path, capf
     assert 0 < seen.watched_blocks < seen.blocks / 2
 
 
+def test_a_fence_that_was_not_watched_still_orders_blocks(tmp_path):
+    outcome = run("fenced", tmp_path)
+    assert (outcome.diagnostics, outcome.coverage.cut_blocks) == ((), 3)
+
+
 @pytest.mark.parametrize(
     ("fault", "code"),
     [
@@ -34,6 +39,8 @@ def test_a_right_program_is_silent_and_both_builds_share_its_data(tmp_path, capf
         ("not_cleared", "uninitialized"),
         ("between_blocks", "race"),
         ("late_launch", "race"),
+        ("cut_blocks", "race"),
+        ("lone_float", "uninitialized"),
     ],
 )
 def test_faults_are_found_after_the_allowance_is_spent(fault, code, tmp_path):

@@ -20,7 +20,10 @@ _NOT_IN_CUDA = {
     "_Static_assert": "use static_assert",
     "__auto_type": "use auto",
 }
-_ONE_SIDED = ("throw", "try", "__CUDA_ARCH__", "__float128", "thread_local", "__thread", "_Thread_local")
+_ONE_SIDED = (
+    *("throw", "try", "delete", "__CUDA_ARCH__", "__float128"),
+    *("thread_local", "__thread", "_Thread_local"),
+)
 _VECTOR_ATTRIBUTES = ("vector_size", "__vector_size__")
 _COMPILER_FUNCTIONS = ("__builtin_", "__sync_", "__atomic_")
 _HALF_LITERAL = re.compile(r"(?i)(?!0x[^p]*$).*f16")
@@ -58,7 +61,8 @@ def screen(text: str) -> Findings:
         is_attribute = symbol in _VECTOR_ATTRIBUTES and "__attribute__" in (
             t.text for t in tokens[:index][-3:]
         )
-        if symbol in _ONE_SIDED or is_attribute or symbol.startswith(_COMPILER_FUNCTIONS):
+        allocates = symbol == "new" and [t.text for t in tokens[index + 1 : index + 2]] != ["("]
+        if symbol in _ONE_SIDED or is_attribute or allocates or symbol.startswith(_COMPILER_FUNCTIONS):
             findings.library.setdefault(symbol, text.count("\n", 0, token.start) + 1)
         if token.kind == "directive" and not text[text.rfind("\n", 0, token.start) + 1 : token.start].strip():
             word = re.split(r"\W", symbol)[-1]

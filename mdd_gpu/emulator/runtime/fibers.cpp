@@ -36,6 +36,13 @@ char *new_stack() {
 
 }  // namespace
 
+bool is_on_a_stack(const void *address) {
+    for (const char *const mapping : mappings) {
+        if (size_t(static_cast<const char *>(address) - mapping) < mapped_bytes) return true;
+    }
+    return false;
+}
+
 void free_stacks() {
     for (char *const mapping : mappings) munmap(mapping, mapped_bytes);
     mappings.clear();

@@ -18,6 +18,7 @@ Fiber *host_fiber();
 // A fiber that calls `entry` when it is first switched to. `entry` must not return. Null if there is no memory.
 Fiber *new_fiber(void (*entry)());
 void switch_fiber(Fiber *from, Fiber *to);
+bool is_on_a_stack(const void *address);
 // No fiber can run afterwards.
 void free_stacks();
 

@@ -17,8 +17,11 @@ namespace emu {
 
 const Kernel *kernel = nullptr;
 const Code *code = nullptr;
+bool has_missed_fence = false;
 
 namespace {
+
+constexpr size_t most_parameter_bytes = 32764;
 
 Launch *innermost = nullptr;
 const Twin *twins = nullptr;
@@ -99,6 +102,10 @@ void run_grid(const Kernel &called, const Code &compiled) {
     while (launch && launch->is_taken) launch = launch->outer;
     if (!launch) report_and_exit("invalid-launch", text("the kernel %s is called without <<<>>>", called.name));
     launch->is_taken = true;
+    if (compiled.body_bytes > most_parameter_bytes + 4) {  // which may end in padding
+        report_and_exit("limit", text("the parameters of %s take %zu bytes, and nvcc allows %zu; pass a pointer to device memory",
+                                      called.name, compiled.body_bytes, most_parameter_bytes));
+    }
     if (!is_valid(*launch, called, compiled, __builtin_return_address(0))) return;
     if (!is_capturing(launch->stream)) {
         return start(called, compiled, launch->grid, launch->block, launch->shared_bytes, launch->stream);

@@ -9,8 +9,8 @@
 #include "../runtime/apart.h"
 #include "../runtime/crash.h"
 #include "../runtime/scheduler.h"
-#include "findings.h"
-#include "shadow.h"
+#include "checks.h"
+#include "locals.h"
 
 namespace emu {
 namespace {
@@ -109,6 +109,8 @@ void check_unknown(const char *address, size_t bytes, Kind kind) {
         if (segment == Segment::constant || is_reference_to_variable(address, bytes)) return void(known = address);
     }
     const std::string what = noun_of(kind);
+    refuse_unset_pointer(address);
+    if (is_on_a_stack(address)) report_and_exit(wrong_memory, what + " through a pointer to a local variable that is another thread's, or has ended");
     for (size_t element = 1; element <= 64 && !is_mapped(address); ++element) {
         const char *const meant = address - (element << 32);
         const Region *const region = region_at(meant);
@@ -149,6 +151,7 @@ void check_slack(const Pointer &pointer) {
 void check_alignment(const void *pointer, size_t alignment, const char *type) {
     const char *const address = static_cast<const char *>(pointer);
     if (reinterpret_cast<uintptr_t>(address) % alignment == 0) return;
+    refuse_unset_pointer(address);
     const Region *const region = region_at(address);
     const std::string place = region ? describe_place(*region, address) : "local or host memory";
     report_and_exit("misaligned", text("a misaligned %s at %s: its address must be a multiple of %zu", type,

@@ -16,6 +16,7 @@ void settle_writes();
 void check_written(const Access &access, Range cells, const void *host_instruction);
 void check_written(const Move &move);
 void check_download(const Move &move);
+void learn_type(const Pointer &parameter);
 
 // hazards.cpp: between streams, and between a stream and the host.
 void describe_operation();
@@ -37,11 +38,14 @@ void check_meeting(unsigned warp, unsigned lanes);
 
 // locals.cpp: a thread's own variables and stack.
 void check_local(const char *address, size_t bytes, Kind kind);
+bool has_unset_part(const char *address, size_t bytes);
+void refuse_unset_pointer(const char *address);
 void check_recursion(unsigned depth);
 
 // undefined.cpp: whether an undefined value matters.
 bool wants_trial(const void *source);
-void start_trial(const void *source, Finding finding);
+// With `is_copy` the value is a part of a struct, which may be stored as it is.
+void start_trial(const void *source, Finding finding, bool is_copy = false);
 void vary_undefined(const void *source, void *value, size_t bytes);
 void log_store(const Access &access);
 void settle_trials();

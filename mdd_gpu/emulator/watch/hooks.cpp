@@ -120,7 +120,7 @@ void end_atomic() {
 }
 
 void fence(Scope scope) {
-    if (is_watching_thread()) sanitize_fence(scope);
+    is_watching_thread() ? sanitize_fence(scope) : void(has_missed_fence = true);
 }
 
 void read_only(const void *address, size_t bytes) {
@@ -207,7 +207,7 @@ size_t __tsan_fwrite(const void *from, size_t size, size_t count, FILE *file) {
     return fwrite(from, size, count, file);
 }
 
-// UndefinedBehaviorSanitizer's checks of alignment and of subscripts, which know the type of an access.
+// UndefinedBehaviorSanitizer's checks of alignment and of subscripts, which know the type of an access, and of returns.
 
 struct TypeDescription {
     unsigned short kind, info;  // of an integer: twice the logarithm of its bits, and 1 if it is signed
@@ -240,6 +240,10 @@ void __ubsan_handle_out_of_bounds(const SubscriptCheck *check, uintptr_t index) 
     const unsigned unused_bits = 64 - std::min(1u << (check->index->info >> 1), 64u);
     const bool is_signed = check->index->info & 1;
     check_subscript(check, check->array->name, is_signed ? int64_t(index << unused_bits) >> unused_bits : int64_t(index));
+}
+
+void __ubsan_handle_missing_return(const SourcePlace *) {
+    report_and_exit(uninitialized, "this function ends without returning a value");
 }
 
 }  // extern "C"

@@ -67,7 +67,22 @@ Local::~Local() {
     innermost_locals[cursor.current] = outer;
 }
 
-// A struct may be copied with some members unset, so a read is undefined only if none of it has a value.
+void refuse_unset_pointer(const char *address) {
+    if (reinterpret_cast<uintptr_t>(address) >> 32 != unset_word) return;
+    cancel_trials();
+    report_and_exit(uninitialized, "this uses a pointer that has no value yet");
+}
+
+void read_of_unset(const char *name) {
+    if (kernel) report_and_exit(uninitialized, text("a read of %s, which has no value yet", name));
+}
+
+bool has_unset_part(const char *address, size_t bytes) {
+    size_t unset = 0;
+    for (const char *byte = address; byte < address + bytes; ++byte) unset += *byte == unset_byte(byte);
+    return unset > 0 && unset < bytes;
+}
+
 __attribute__((noinline)) void check_local(const char *address, size_t bytes, Kind kind) {
     Mark *const marks = marks_at(address);
     if (const size_t inside = std::find(marks, marks + bytes, Mark::margin) - marks; inside < bytes) {
@@ -79,15 +94,21 @@ __attribute__((noinline)) void check_local(const char *address, size_t bytes, Ki
                                             local->bytes / local->element_bytes));
     }
     if (kind != Kind::read) return void(std::fill_n(marks, bytes, Mark::plain));
-    for (size_t offset = 0; offset < bytes; ++offset) {
-        if (marks[offset] != Mark::unset || address[offset] != unset_byte(address + offset)) return;
-    }
-    const Local *const local = local_at(address);
+    const auto is_unset = [&](size_t offset) { return marks[offset] == Mark::unset && address[offset] == unset_byte(address + offset); };
+    size_t unset = 0;
+    for (size_t offset = 0; offset < bytes; ++offset) unset += is_unset(offset);
+    // Less than a word may be padding, or a bit-field's neighbours.
+    const Local *const local = unset == bytes || unset >= 4 ? local_at(address) : nullptr;
     if (!local) return;
-    if (wants_trial(local->declaration)) {
-        start_trial(local->declaration, {uninitialized, "a read of " + name_of(*local, address) + ", which has no value yet", trace_here()});
+    const bool is_copy = unset < bytes;  // of a struct
+    const void *const source = static_cast<const char *>(local->declaration) + is_copy;
+    if (wants_trial(source)) {
+        const char *const words = is_copy ? "a copy of %s, a part of which has no value yet" : "a read of %s, which has no value yet";
+        start_trial(source, {uninitialized, text(words, name_of(*local, address).c_str()), trace_here()}, is_copy);
     }
-    vary_undefined(local->declaration, const_cast<char *>(address), bytes);
+    for (size_t offset = 0; offset < bytes; ++offset) {
+        if (is_unset(offset)) vary_undefined(source, const_cast<char *>(address + offset), 1);
+    }
 }
 
 // nvcc gives a kernel all the stack that its other calls need, so only frames that repeat count.

@@ -160,7 +160,7 @@ void choose_block() {
     starter = {launch_state.log->watched, code->body, true};
     if (!is_sampled) return;
     if (is_short_of_memory()) {
-        Shadow::forget_all();
+        Shadow::forget_most();
         shadow_bytes = 0;
         allowance = 0;
         has_gaps = true;

@@ -92,12 +92,15 @@ class Sanitizer : public Observer {
 
     void launch_begins() override {
         order_launch();
+        has_missed_fence = false;
+        for (const Pointer &pointer : kernel->pointers) learn_type(pointer);
         if (!choose_launch()) return;
         describe_operation();
         has_recorded_operation = true;
     }
 
     void block_begins() override {
+        if (std::exchange(has_missed_fence, false)) order_all();
         choose_block();
         if (starter.is_watched) return order_block();
         if (launch_has_fences()) order_all();  // the block may pass on what an earlier one has released
@@ -187,7 +190,7 @@ void start_sanitizer() {
 void stop_watching_block() {
     settle_writes();
     cancel_trials();
-    order_all();
+    if (launch_has_fences()) order_all();
 }
 
 EMU_HOT void sanitize_device(const Access &access) {

@@ -15,7 +15,15 @@ constexpr size_t least_mapped_bytes = 64 << 10;
 // A plain history, a stream's, and a mark.
 constexpr size_t bytes_per_cell = sizeof(PlainHistory) + sizeof(StreamHistory::Operations) + 1;
 
+constexpr size_t kept_chunks = 64, least_large_chunks = 2048;
+
 auto &shadows = *new std::set<Shadow *>;
+
+void keep_pages_small([[maybe_unused]] void *pages, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_NOHUGEPAGE
+    madvise(pages, bytes, MADV_NOHUGEPAGE);
+#endif
+}
 
 }  // namespace
 
@@ -23,14 +31,18 @@ void *zeroed(size_t bytes) {
     const int flags = MAP_PRIVATE | MAP_ANON | MAP_NORESERVE;
     void *const memory = bytes < least_mapped_bytes ? calloc(bytes, 1) : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (!memory || memory == MAP_FAILED) report_and_exit("crash", "the sanitizer has no memory left; try smaller buffers");
-#ifdef MADV_NOHUGEPAGE
-    if (is_sampled && bytes >= least_mapped_bytes) madvise(memory, bytes, MADV_NOHUGEPAGE);
-#endif
+    if (is_sampled && bytes >= least_mapped_bytes) keep_pages_small(memory, bytes);
     return memory;
 }
 
 void free_zeroed(void *memory, size_t bytes) {
     if (memory) bytes < least_mapped_bytes ? free(memory) : void(munmap(memory, bytes));
+}
+
+void zero_again(void *pages, size_t bytes) {
+    const int flags = MAP_PRIVATE | MAP_ANON | MAP_NORESERVE | MAP_FIXED;
+    if (mmap(pages, bytes, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED) report_and_exit("crash", "the sanitizer has no memory left");
+    keep_pages_small(pages, bytes);
 }
 
 Shadow::Shadow(const Region &region) : chunk_count((region.bytes >> chunk_bits) + 1), start(region.start), count((region.bytes + 3) / 4) {
@@ -39,10 +51,15 @@ Shadow::Shadow(const Region &region) : chunk_count((region.bytes >> chunk_bits) 
 
 Shadow::~Shadow() { shadows.erase(this); }
 
-void Shadow::forget_all() {
+void Shadow::forget_most() {
     for (Shadow *const shadow : shadows) {
-        shadow->used_chunks.clear();
-        shadow->plain.clear();
+        if (shadow->used_chunks && shadow->chunk_count >= least_large_chunks) {
+            std::fill(&shadow->used_chunks[kept_chunks], &shadow->used_chunks[shadow->chunk_count], false);
+            shadow->plain.clear_from(kept_chunks << chunk_bits >> shadow->shift);
+        } else {
+            shadow->used_chunks.clear();
+            shadow->plain.clear();
+        }
         shadow->strong.clear();
         shadow->read_only.clear();
         shadow->written.clear();

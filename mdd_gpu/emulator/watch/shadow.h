@@ -17,6 +17,7 @@ struct Range {
 
 void *zeroed(size_t bytes);
 void free_zeroed(void *memory, size_t bytes);
+void zero_again(void *pages, size_t bytes);
 
 template <typename T>
 class Cells {
@@ -34,6 +35,11 @@ public:
     }
 
     void clear() { free_zeroed(std::exchange(cells_, nullptr), bytes_); }
+
+    // `first` is at the start of a page, and there are enough cells for them to be mapped.
+    void clear_from(size_t first) {
+        if (cells_) zero_again(cells_ + first, bytes_ - first * sizeof(T));
+    }
 
     // Makes four cells of each. Only those in these ranges hold anything.
     void split(const std::vector<Range> &used) {
@@ -79,8 +85,9 @@ struct Shadow {
     explicit Shadow(const Region &region);
     ~Shadow();
 
-    // Gives back the memory of all histories.
-    static void forget_all();
+    // Gives back the memory of all histories, but for the start of large regions: if one block has used the memory up,
+    // it has gone all through a region, and that is where the next would meet it first.
+    static void forget_most();
 
     Range cells_of(const char *address, size_t bytes) const {
         const size_t offset = address - start;
@@ -115,7 +122,8 @@ struct Shadow {
 
     Cells<unsigned char> written;
     uint64_t written_in_block = 0;  // of shared memory, which every block gets anew
-    size_t widest_write = 0;        // of single numbers. A gap that is narrower is a struct's padding
+    size_t padding_limit = 0;       // a narrower gap is a struct's padding. At least the widest single number written
+    bool holds_floats = false;      // as the last kernel to get it saw it
 
     std::deque<StreamHistory> streams;
     unsigned operation = 0;  // for which the next two hold

@@ -39,6 +39,7 @@ struct Outcome {
 struct Trial {
     const void *source;
     Finding finding;
+    bool is_copy;
     size_t first_store;
     clock_t start;
     Outcome *outcomes;
@@ -82,7 +83,10 @@ std::optional<int> await_copy(pid_t copy, double seconds) {
 bool differs(Trial &trial, const Outcome &outcome) {
     const size_t count = stores.size() - trial.first_store;
     size_t same = 0;
-    while (same < std::min(count, outcome.count) && outcome.hashes[same] == hash_of(stores[trial.first_store + same])) ++same;
+    for (; same < std::min(count, outcome.count); ++same) {
+        const Store &store = stores[trial.first_store + same];
+        if (outcome.hashes[same] != hash_of(store) && !(trial.is_copy && has_unset_part(store.address, store.bytes))) break;
+    }
     if (!outcome.is_complete) {
         trial.finding.message += ", and with some values there the kernel crashes";
     } else if (same < count) {
@@ -130,10 +134,10 @@ bool wants_trial(const void *source) {
     return is_early || is_late || (log.blocks & (log.blocks - 1)) == 0;
 }
 
-void start_trial(const void *source, Finding finding) {
+void start_trial(const void *source, Finding finding, bool is_copy) {
     void *const shared = mmap(nullptr, variations * sizeof(Outcome), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
     if (shared == MAP_FAILED) return;
-    Trial trial{source, std::move(finding), stores.size(), clock(), static_cast<Outcome *>(shared), {}};
+    Trial trial{source, std::move(finding), is_copy, stores.size(), clock(), static_cast<Outcome *>(shared), {}};
     logs_stores = true;
     for (size_t number = 0; number < variations; ++number) {
         if ((trial.copies[number] = fork()) != 0) continue;

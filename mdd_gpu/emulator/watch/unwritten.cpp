@@ -26,10 +26,17 @@ bool is_known_by_value(const Region &region) {
     return region.space != Space::shared && (has_gaps || (is_sampled && region.space == Space::managed));
 }
 
+// Integers could be any half of the filler by chance, so of those it takes two in a row.
+bool holds_filler(const Region &region, const char *address) {
+    const size_t width = region.shadow->holds_floats ? 4 : 8, offset = reinterpret_cast<uintptr_t>(address) % width;
+    const char *const filler = reinterpret_cast<const char *>(&region.filler) + reinterpret_cast<uintptr_t>(address) % 8 - offset;
+    return width == 4 ? memcmp(address - offset, filler, 4) == 0 : memcmp(address - offset, filler, 8) == 0;
+}
+
 bool is_written(const Region &region, const unsigned char *marks, size_t cell) {
     if (marks[cell]) return true;
     const char *const start = region.shadow->address_of(cell);
-    if (is_known_by_value(region)) return *reinterpret_cast<const uint64_t *>(reinterpret_cast<uintptr_t>(start) / 8 * 8) != region.filler;
+    if (is_known_by_value(region)) return !holds_filler(region, start);
     // Libraries write managed memory unseen. Then it no longer has every bit set, as new memory has.
     return region.space == Space::managed &&
            std::any_of(start, start + (1 << region.shadow->shift), [](char byte) { return byte != char(0xff); });
@@ -44,14 +51,21 @@ __attribute__((noinline)) void report_unwritten(Access access, const void *host_
 
 }  // namespace
 
+void learn_type(const Pointer &parameter) {
+    const Region *const region = region_at(parameter.address);
+    if (!region) return;
+    region->shadow->holds_floats = parameter.is_float;
+    region->shadow->padding_limit = std::max(region->shadow->padding_limit, parameter.padding_limit);
+}
+
 void check_download(const Move &move) {
     if (!move.source || !is_tracked(*move.source) || (move.target && move.target->space != Space::pinned)) return;
     const Region &source = *move.source;
     const Shadow &shadow = *source.shadow;
     if (is_known_by_value(source)) {
-        const auto *const first = reinterpret_cast<const uint64_t *>(reinterpret_cast<uintptr_t>(move.from) / 8 * 8);
-        const auto *const end = reinterpret_cast<const uint64_t *>((reinterpret_cast<uintptr_t>(move.from) + move.bytes + 7) / 8 * 8);
-        if (std::find(first, end, source.filler) == end) return;
+        size_t offset = 0;
+        while (offset < move.bytes && !holds_filler(source, move.from + offset)) offset += 4;
+        if (offset >= move.bytes) return;
     }
     const Range cells = shadow.cells_of(move.from, move.bytes);
     const unsigned char *const marks = marks_of(source);
@@ -59,7 +73,7 @@ void check_download(const Move &move) {
         const size_t first = cell;
         while (cell < cells.end && !is_written(source, marks, cell)) ++cell;
         const size_t gap = (cell - first) << shadow.shift;
-        if (gap == 0 || gap < shadow.widest_write) continue;
+        if (gap == 0 || gap < shadow.padding_limit) continue;
         const Trace here = trace_here();
         if (!mark_reported(uninitialized, hash_of(here), 1)) return;
         return report({uninitialized,
@@ -78,7 +92,7 @@ EMU_HOT void check_written(const Access &access, Range cells, const void *host_i
     if (cell == cells.end) report_unwritten(access, host_instruction);
     if (!access.writes()) return;
     for (cell = cells.first; cell < cells.end; ++cell) marks[cell] = 1;
-    if (access.bytes <= 8 && !access.is_packed) region.shadow->widest_write = std::max(region.shadow->widest_write, access.bytes);
+    if (access.bytes <= 8 && !access.is_packed) region.shadow->padding_limit = std::max(region.shadow->padding_limit, access.bytes);
 }
 
 // Within the device, a copy of unwritten memory is no fault, and is unwritten too.
@@ -89,7 +103,7 @@ void check_written(const Move &move) {
     if (from_tracked) {
         const Shadow &source = *move.source->shadow;
         if (source.shift < target.shift) target.split();
-        target.widest_write = std::max(target.widest_write, source.widest_write);
+        target.padding_limit = std::max(target.padding_limit, source.padding_limit);
     }
     const Range cells = target.exact_cells_of(move.to, move.bytes);
     unsigned char *const marks = marks_of(*move.target);

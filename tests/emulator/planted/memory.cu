@@ -124,6 +124,20 @@ CASE(padding) {
     cudaMemcpy(host, items, sizeof host, cudaMemcpyDeviceToHost);  // finds padding uninitialized
 }
 
+struct __align__(16) Aligned {
+    float x, y, z;
+};
+__global__ void without_padding(Aligned *points, int count) {
+    if (threadIdx.x >= count) return;
+    points[threadIdx.x].x = points[threadIdx.x].y = points[threadIdx.x].z = 1;
+}
+CASE(wide_padding) {
+    Aligned *points, host[4];
+    cudaMalloc(&points, sizeof host);
+    without_padding<<<1, 4>>>(points, 4 - bug);
+    cudaMemcpy(host, points, sizeof host, cudaMemcpyDeviceToHost);  // finds wide_padding uninitialized
+}
+
 __global__ void histogram(int *out, bool only_first_clears) {
     __shared__ int bins[4];
     if (threadIdx.x < 4 && !(only_first_clears && blockIdx.x > 0)) bins[threadIdx.x] = 0;

@@ -57,6 +57,59 @@ __global__ void smallest(float *out, int count) {
 }
 CASE(unset_element) { smallest<<<1, 1>>>(zeros<float>(1), 4 - bug); }
 
+struct Colour {
+    float red, green = 0;
+    int *ended = nullptr;
+    __device__ ~Colour() { ended && ++*ended; }
+};
+__global__ void constructed(float *out, int *ended, bool is_set) {
+    Colour sum;
+    sum.ended = ended;
+    if (is_set) sum.red = 0;
+    sum.red += sum.green + 1;  // finds unset_member uninitialized
+    *out = sum.red;
+}
+CASE(unset_member) { constructed<<<1, 1>>>(zeros<float>(1), zeros(1), !bug); }
+
+__device__ float3 flat(float x) {
+    float3 point;
+    point.x = point.y = x;
+    return point;  // finds unset_in_copy uninitialized
+}
+__global__ void copied(float *out, float3 *points, bool uses_z) {
+    const float3 point = flat(1);
+    *points = point;
+    *out = uses_z ? point.z : point.y;
+}
+CASE(unset_in_copy) { copied<<<1, 1>>>(zeros<float>(1), zeros<float3>(1), bug); }
+
+__device__ float clamped(float x) { if (x > 1) return 1; }  // finds no_return uninitialized
+__global__ void slips(float *out, int slip) {
+    if (slip == 1) {
+        for (int j; j < 4; ++j) ++*out;  // finds unset_counter uninitialized
+    } else if (slip == 2) {
+        float twice = twice * 2;  // finds own_initialiser uninitialized
+        *out = twice;
+    }
+    float *target;
+    if (slip != 3) target = out;
+    *target = clamped(slip == 4 ? 0.5f : 2);  // finds unset_pointer uninitialized
+}
+CASE(unset_counter) { slips<<<1, 1>>>(zeros<float>(1), 1 * bug); }
+CASE(own_initialiser) { slips<<<1, 1>>>(zeros<float>(1), 2 * bug); }
+CASE(unset_pointer) { slips<<<1, 1>>>(zeros<float>(1), 3 * bug); }
+CASE(no_return) { slips<<<1, 1>>>(zeros<float>(1), 4 * bug); }
+
+__global__ void lend(int *out, bool is_local) {
+    __shared__ int *lent;
+    int own = 1;
+    if (threadIdx.x == 0) lent = is_local ? &own : out + 32;
+    __syncthreads();
+    out[threadIdx.x] = *lent;  // finds others_local wrong-memory
+    __syncthreads();
+}
+CASE(others_local) { lend<<<1, 32>>>(zeros(33), bug); }
+
 __global__ void flagged(int *out, bool is_set) {
     bool found;
     if (is_set) found = false;

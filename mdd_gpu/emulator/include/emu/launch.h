@@ -39,20 +39,29 @@ constexpr size_t size_or_zero = 0;
 template <typename T>
 constexpr size_t size_or_zero<T, std::enable_if_t<std::is_object_v<T>, std::void_t<decltype(sizeof(T))>>> = sizeof(T);
 
+// A run of padding in a T is shorter than this. CUDA's vectors have none, and often stand for plain numbers.
+template <typename T, bool = (size_or_zero<T> > 0) && std::is_class_v<T> && !is_vector<std::remove_cv_t<T>>>
+constexpr size_t padding_limit = 0;
+template <typename T>
+constexpr size_t padding_limit<T, true> = alignof(T);
+
 // A parameter that is a pointer. It gives memory a name in reports.
 struct Pointer {
     template <typename T>
     Pointer(const char *name, T value) : name(name) {
         if constexpr (std::is_pointer_v<T>) {
             address = reinterpret_cast<const char *>(reinterpret_cast<size_t>(value));
-            element_bytes = size_or_zero<std::remove_pointer_t<T>>;
-            is_function = std::is_function_v<std::remove_pointer_t<T>>;
+            using Element = std::remove_cv_t<std::remove_pointer_t<T>>;
+            element_bytes = size_or_zero<Element>;
+            padding_limit = emu::padding_limit<Element>;
+            is_function = std::is_function_v<Element>;
+            is_float = std::is_same_v<Element, float>;
         }
     }
 
     const char *name, *address = nullptr;
-    size_t element_bytes = 0;
-    bool is_function = false;
+    size_t element_bytes = 0, padding_limit = 0;
+    bool is_function = false, is_float = false;
 };
 
 // A view, as short-lived as the list that it is made from.
@@ -162,6 +171,17 @@ Tally barrier(bool predicate);
 
 enum class Scope { block, device, system };
 void fence(Scope scope);
+// Whether a thread that was not watched has passed a fence.
+extern bool has_missed_fence;
+
+EMU_INLINE void pass_fence([[maybe_unused]] Scope scope) {
+#ifdef EMU_WATCHED
+    fence(scope);
+#else
+    has_missed_fence = true;
+#endif
+}
+
 // The next read goes through the cache for data that the kernel never writes.
 void read_only(const void *address, size_t bytes);
 
@@ -172,9 +192,9 @@ inline int __syncthreads_count(int predicate) { return emu::barrier(predicate).a
 inline int __syncthreads_or(int predicate) { return emu::barrier(predicate).agreeing > 0; }
 inline int __syncthreads_and(int predicate) { return emu::barrier(!predicate).agreeing == 0; }
 
-inline void __threadfence() { EMU_IF_WATCHED(emu::fence(emu::Scope::device)); }
-inline void __threadfence_block() { EMU_IF_WATCHED(emu::fence(emu::Scope::block)); }
-inline void __threadfence_system() { EMU_IF_WATCHED(emu::fence(emu::Scope::device)); }
+inline void __threadfence() { emu::pass_fence(emu::Scope::device); }
+inline void __threadfence_block() { emu::pass_fence(emu::Scope::block); }
+inline void __threadfence_system() { emu::pass_fence(emu::Scope::device); }
 inline void __trap() { emu::fail("__trap() was called"); }
 inline void __nanosleep(unsigned) {}
 // The CPU's microseconds, as clock() gives them.

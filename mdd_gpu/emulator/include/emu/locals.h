@@ -2,6 +2,7 @@
 // bytes have no value yet, and where their arrays end.
 #pragma once
 
+#include <new>
 #include <type_traits>
 
 namespace emu {
@@ -33,6 +34,32 @@ struct Unset : Local {
     EMU_INLINE Unset(const char *name, T &variable)
         : Local(name, is_plain<T> ? (void *)__builtin_addressof(variable) : nullptr, sizeof(T), sizeof(T), 0, nullptr) {}
 };
+
+// In place of `T name;`, where T may have a constructor that leaves members unset. The program makes the T in `room`.
+template <typename Pointer>
+struct Fresh {
+    using Type = std::remove_pointer_t<Pointer>;
+
+    EMU_INLINE explicit Fresh(const char *name)
+        : local(name, std::is_empty_v<Type> ? nullptr : room, sizeof room, sizeof room, 0, nullptr) {}
+    EMU_INLINE ~Fresh() { destroy(value()); }
+    EMU_INLINE Type &value() { return *reinterpret_cast<Type *>(room); }
+
+    template <typename T>
+    static EMU_INLINE void destroy(T &object) {
+        if constexpr (std::is_array_v<T>) {
+            for (size_t index = std::extent_v<T>; index > 0; --index) destroy(object[index - 1]);
+        } else {
+            object.~T();
+        }
+    }
+
+    alignas(Type) char room[sizeof(Type)];
+    Local local;
+};
+
+// Where the text shows that a variable is read before anything can have set it.
+void read_of_unset(const char *name);
 
 // After `T declared[n]`, which the program then leaves for `array()`.
 template <typename T, bool = is_plain<T>>

@@ -1,11 +1,18 @@
 // CUDA's vector types, with its sizes and alignments.
 #pragma once
 
+namespace emu {
+template <typename T>
+constexpr bool is_vector = false;
+}
+
 #define EMU_VECTORS(name, T)                                                          \
     struct name##1 { T x; };                                                          \
     struct alignas(2 * sizeof(T)) name##2 { T x, y; };                                \
     struct name##3 { T x, y, z; };                                                    \
     struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; };     \
+    template <> inline constexpr bool emu::is_vector<name##2> = true;                 \
+    template <> inline constexpr bool emu::is_vector<name##4> = true;                 \
     inline name##1 make_##name##1(T x) { return {x}; }                                \
     inline name##2 make_##name##2(T x, T y) { return {x, y}; }                        \
     inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }                \
