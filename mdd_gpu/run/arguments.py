@@ -122,6 +122,7 @@ def resolve_values(
     resolver.read_settings(settings)
     resolver.read_inputs(inputs or {})
     resolver.finish(resolver.complete)
+    _require_equal_lengths(routine, Arguments(resolver.values, {}), file)
     return resolver.values
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import shutil
@@ -139,7 +140,7 @@ class Connections(ExitStack):
         place = Path(os.path.realpath(drain))
         growing = place.with_name(f".{place.name}.{os.getpid()}{'.raw' if formats.is_raw(drain) else '.npy'}")
         self.labels[str(growing)] = str(drain)
-        self.callback(self._keep, buffer, growing, drain, remark)
+        self.callback(self._keep, buffer, item, growing, drain, remark)
         return str(growing)
 
     def _read_items(self, descriptor: int, item: np.dtype[np.void], take: Callable[[Array], object]) -> None:
@@ -152,13 +153,16 @@ class Connections(ExitStack):
             except Exception as error:
                 self.error = self.error or error
 
-    def _keep(self, buffer: ir.Buffer, growing: Path, path: Path, remark: formats.Remark) -> None:
+    def _keep(
+        self, buffer: ir.Buffer, item: tuple[int, ...], growing: Path, path: Path, remark: formats.Remark
+    ) -> None:
         drafts = [growing, growing.with_suffix(f".partial{growing.suffix}")]  # a crash leaves the second
         try:
             made = next(filter(Path.exists, drafts), None)
             if made and self.is_complete:
                 self._place(made, path, remark)
-            elif made and (items := _finished_items(buffer, made)):
+            elif made and (count := _finished_items(buffer, item, made)):
+                items = f"the {count} items that were finished"
                 spare = spare_path(path) if path.exists() else path
                 with suppress(MddError):  # the run's own error comes first
                     self._place(made, spare, remark)
@@ -180,9 +184,11 @@ class Connections(ExitStack):
         shutil.move(made, os.path.realpath(path))
 
 
-def _finished_items(buffer: ir.Buffer, file: Path) -> str:
-    """In words; none if there is no item."""
-    if formats.is_raw(file):
-        return "the items that were finished" if file.stat().st_size else ""
-    shape = plain_shape(buffer, file)
-    return f"the {shape[0]} items that were finished" if shape and shape[0] else ""
+def _finished_items(buffer: ir.Buffer, item: tuple[int, ...], file: Path) -> int:
+    """A crash can leave a part of one in a raw file, which is cut off here."""
+    if not formats.is_raw(file):
+        return (plain_shape(buffer, file) or (0,))[0]
+    item_bytes = math.prod(item) * buffer.type.size
+    count = file.stat().st_size // item_bytes if item_bytes else 0
+    os.truncate(file, count * item_bytes)
+    return count

@@ -42,10 +42,19 @@ def size_trials(routine: ir.Routine, fixed: Collection[str]) -> list[dict[str, i
     if not sizes:
         return [{}]
     trials = (
-        {parameter.name: row[index % len(row)] for index, parameter in enumerate(sizes)}
+        _with_equal_streams(routine, {each.name: row[index % len(row)] for index, each in enumerate(sizes)})
         for row in _SIZES[min(max(per_buffer), max(_SIZES))]
     )
     return [trial for trial in trials if all(free[name].type.holds(value) for name, value in trial.items())]
+
+
+def _with_equal_streams(routine: ir.Routine, sizes: dict[str, int]) -> dict[str, int]:
+    """The sources of a pipeline have to end together."""
+    for pipeline in (step for step in ir.walk(routine.steps) if isinstance(step, ir.Pipeline)):
+        lengths = (step.stream.shape[0] for step in pipeline.steps if isinstance(step, ir.Source))
+        if names := [each.name for each in lengths if isinstance(each, ex.Name) and each.name in sizes]:
+            sizes |= dict.fromkeys(names, sizes[names[0]])
+    return sizes
 
 
 def keeps_initializer(buffer: ir.Buffer) -> bool:

@@ -2,10 +2,12 @@
 
 import itertools
 import json
+import resource
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,8 +15,10 @@ from PIL import Image
 
 from devtools.references import CASES
 from mdd_gpu import MddError, Model
+from mdd_gpu.checks import check
 from mdd_gpu.model.examples import example_path
-from support.models import model, pipeline, routine, sink, source, task
+from mdd_gpu.run.trials import size_trials
+from support.models import document, model, pipeline, routine, sink, source, task
 from support.tools import mdd_gpu
 
 CASE = next(CASES["sobel"]())
@@ -88,6 +92,16 @@ def test_neither_does_a_program_that_ends_early(ending, tmp_path):
     assert len(list(tmp_path.iterdir())) == 3
 
 
+def test_a_full_disk_leaves_only_whole_raw_items(tmp_path):
+    np.save(tmp_path / "frames.npy", FRAMES)
+    words = ["run", SOBEL, "--in", "frames=frames.npy", "--out", "edges=edges.raw"]
+    mdd_gpu(*words, cwd=tmp_path)
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (68_000, 68_000))
+    mdd_gpu(*words, cwd=tmp_path, status=1, preexec_fn=limit)
+    assert (tmp_path / "edges.raw").read_bytes() == EDGES.tobytes()
+    assert (tmp_path / "edges.partial.raw").read_bytes() == EDGES[:12].tobytes()
+
+
 def test_a_folder_never_mixes_the_pictures_of_two_runs(tmp_path):
     def run(name, status):
         words = [*SHAPE, "--in", f"frames={name}", "--out", "edges=out/"]
@@ -131,6 +145,8 @@ def test_python_drops_no_item_of_a_longer_stream():
     paired = pipeline(source("xs", "x"), source("ys", "y"), sink("x", "us"), sink("y", "vs"))
     apart = pipeline(source("xs", "x"), sink("x", "us")), pipeline(source("ys", "y"), sink("y", "vs"))
     made = Model(model(routine("paired", members, paired), routine("apart", members, *apart)))
+    sizes = size_trials(check(document(made.application)).require_ok().routines[0], ())
+    assert {each["n"] - each["m"] for each in sizes} == {0}  # which verify tries
     with pytest.raises(MddError, match="'xs' has 1 and 'ys' has 2 items"):
         made.run({"xs": [1], "ys": [2, 3]}, target="cpu")
     with pytest.raises(MddError, match="'xs' has ended, but 'ys' has more"):

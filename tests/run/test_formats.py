@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -40,6 +42,17 @@ def test_pictures(tmp_path):
     path.write_bytes(path.read_bytes()[:45])
     with pytest.raises(MddError, match="cannot read the picture"):
         given(path, "int32 x[m, n]")
+
+
+def test_sixteen_bit_colour_is_not_cut_to_eight(tmp_path):
+    def chunk(content):
+        return (len(content) - 4).to_bytes(4) + content + zlib.crc32(content).to_bytes(4)
+
+    header = b"IHDR" + (1).to_bytes(4) * 2 + bytes([16, 2, 0, 0, 0])
+    chunks = map(chunk, (header, b"IDAT" + zlib.compress(bytes(range(7))), b"IEND"))
+    (tmp_path / "p.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+    with pytest.raises(MddError, match="16 bits a channel are read only as plain grey"):
+        given(tmp_path / "p.png", "uint16 x[m, n, 3]")
 
 
 def test_a_picture_that_would_lose_something_is_refused(tmp_path):
