@@ -36,6 +36,10 @@ def _folders(given: _Path | Iterable[_Path]) -> list[Path]:
     return [Path(each).absolute() for each in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
+def _names(given: str | Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
 class Model:
     """An application, and the file that it belongs to. `application` can be changed at any time."""
 
@@ -88,11 +92,13 @@ class Model:
         routine: str = "",
         target: str = DEFAULT_TARGET,
         device: Literal["auto", "gpu", "emulator"] = "auto",
+        initialize: str | Iterable[str] = (),
         sanitize: bool | None = None,
         templates: _Path | Iterable[_Path] = (),
     ) -> dict[str, npt.NDArray[Any]]:
         """Runs a routine. Takes inputs and parameters by name, and returns the outputs by name.
 
+        `initialize` names inputs to take from their initialisers, although others are given.
         `sanitize` watches all of the run, or none. By default the emulator watches as much as is quick.
         """
         document = self._document()
@@ -105,6 +111,7 @@ class Model:
             chosen.name,
             settings,
             inputs,
+            initialize=_names(initialize),
             templates=_folders(templates),
             watch=Watch.asked(sanitize),
         )
@@ -121,12 +128,20 @@ class Model:
         routine: str = "",
         target: str = DEFAULT_TARGET,
         device: Literal["auto", "gpu", "emulator"] = "auto",
+        initialize: str | Iterable[str] = (),
         sanitize: bool | None = None,
         templates: _Path | Iterable[_Path] = (),
     ) -> Generator[dict[str, npt.NDArray[Any]], None, dict[str, npt.NDArray[Any]]]:
         """Feeds `items` to a pipeline, and yields what its sinks get, by name. Returns the other outputs."""
         document = self._document()
-        request = Request(target, device, routine, templates=_folders(templates), watch=Watch.asked(sanitize))
+        request = Request(
+            target,
+            device,
+            routine,
+            initialize=_names(initialize),
+            templates=_folders(templates),
+            watch=Watch.asked(sanitize),
+        )
         return iterate(document, check(document).require_ok(), request, items, arguments or {})
 
     def compile(

@@ -15,17 +15,24 @@ class Wording(NamedTuple):
 
     setting: str
     input: str
+    initializer: str
     choice: str
     switch: str
     regenerating: str  # over files that were edited
 
 
 COMMAND_LINE = Wording(
-    "--set {name}=VALUE", "--in {name}=FILE", "--{name} {value}", "--{name}", "generate --force"
+    "--set {name}=VALUE",
+    "--in {name}=FILE",
+    "--init {name}",
+    "--{name} {value}",
+    "--{name}",
+    "generate --force",
 )
 PYTHON = Wording(
     'arguments={{"{name}": VALUE}}',
     'arguments={{"{name}": ARRAY}}',
+    'initialize=["{name}"]',
     '{name}="{value}"',
     "{name}=True",
     "generate(force=True)",
@@ -33,6 +40,7 @@ PYTHON = Wording(
 EDITOR = Wording(
     "the Run panel's field {name}",
     "a file in the Run panel's field {name}",
+    "Init beside that field",
     "the {name} {value}",
     "the choice {title}",
     "generating again",
@@ -55,6 +63,10 @@ def setting(*parameters: str) -> str:
 
 def input_for(buffer: str) -> str:
     return _in_use[-1].input.format(name=buffer)
+
+
+def initializer_for(buffer: str) -> str:
+    return _in_use[-1].initializer.format(name=buffer)
 
 
 def choice(option: str, value: str) -> str:

@@ -96,6 +96,13 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     run.add_argument(
         "--stretch", action="store_true", help="scale each picture that is saved to go from black to white"
     )
+    run.add_argument(
+        "--init",
+        action="append",
+        default=[],
+        metavar="BUFFER",
+        help="fill this input by its initialiser, although others are given",
+    )
     run.add_argument("--no-optimize", action="store_true", help="turn the planner's optimisations off")
     run.add_argument("--trace", type=Path, metavar="FILE.json", help="save a timeline that Perfetto opens")
 

@@ -49,6 +49,7 @@ def main(options: argparse.Namespace) -> int:
         settings=options.settings,
         inputs=inputs,
         outputs=outputs,
+        initialize=options.init,
         templates=options.templates,
         optimize=not options.no_optimize,
         watch=Watch.asked(options.sanitize, profile=options.profile, trace=bool(options.trace)),

@@ -29,6 +29,7 @@ from mdd_gpu.run.programs import NATIVE_TARGETS, Command, prepare
 from mdd_gpu.run.reports import Record, findings_in, read_report
 from mdd_gpu.run.streams import Connections, Drain, Feed
 from mdd_gpu.run.traces import timeline_of
+from mdd_gpu.run.trial_data import left_to_trial_data, refuse_forgotten
 from mdd_gpu.run.watching import Coverage, Watch, verdict
 from mdd_gpu.targets import DEFAULT_TARGET
 
@@ -45,6 +46,7 @@ class Request:
     inputs: Mapping[str, Path | Array | Feed] = field(default_factory=dict)
     # A run delivers those that are streamed. The others it only checks, and leaves as .npy files.
     outputs: Mapping[str, Drain] = field(default_factory=dict)
+    initialize: Sequence[str] = ()  # inputs to take from their initialisers, although others are given
     optimize: bool = True
     templates: Sequence[Path] = ()  # folders that lie over those of the model's project
     watch: Watch = field(default_factory=Watch)
@@ -160,6 +162,7 @@ def run(
         return run_program(built, folder, request)
     routine = choose_routine(program, request.routine, document.file)
     arguments = resolve_arguments(routine, document.file, request.settings, request.inputs, request.outputs)
+    refuse_forgotten(routine, document.file, request.inputs, request.initialize)
     for warning in arguments.warnings:
         progress(str(warning))
     built = build_model(document, program, request, folder / "source", progress)
@@ -319,6 +322,8 @@ def _program_arguments(
         words += ["--set", f"{name}={str(value).lower()}"] * (name not in arguments.open_lengths)
     for buffer, (array, path) in arguments.arrays.items():
         words += ["--in", f"{buffer.name}={plain_file(buffer, array, path, folder)}"]
+    for buffer in left_to_trial_data(routine, [each.name for each in (*arguments.arrays, *arguments.feeds)]):
+        words += ["--init", buffer.name]
     for buffer, path in outputs.items():
         words += ["--out", f"{buffer.name}={path}"]
     return words

@@ -202,6 +202,14 @@ def test_branches_that_fixed_edges_never_reach(body, edges, lines):
     assert [(each.code, each.body_line) for each in found] == [("unreachable", n) for n in lines]
 
 
+@pytest.mark.parametrize(("edges", "severity"), [("", "error"), ("fixed", "warning")])
+def test_such_a_branch_is_an_error_until_the_edges_are_chosen(edges, severity):
+    body = "u_next = i == 0 ? 100 : u(-1);"
+    assert [each.severity for each in problems(stencil("k", "inout float32 u[n]", body, edges=edges))] == [
+        severity
+    ]
+
+
 def out(body, shape="n", **features):
     return launch(kernel("k", f"in float32 x[n]; out float32 y[{shape}]", body, **features))
 

@@ -160,6 +160,20 @@ def running(body):
     return model(routine("f", "output float32 z[64]", launch(kernel("k", "out float32 z[n]", body))))
 
 
+def test_a_forgotten_input_is_refused_until_its_initialiser_is_asked_for(user, tmp_path):
+    user.window.filing.open_example("saxpy")
+    user.window.show_dock("Run Panel")
+    panel = user.window.run_panel
+    panel.target.setCurrentText("cpu")
+    np.save(tmp_path / "x.npy", np.zeros(3, np.float32))
+    panel.entries[user.find(mm.Buffer, "x")].setText(str(tmp_path / "x.npy"))
+    assert (
+        "'y' is not given, although others are; use a file in the Run panel's field y, or Init" in user.run()
+    )
+    panel.init_boxes[user.find(mm.Buffer, "y")].click()
+    assert user.run().startswith("Done")
+
+
 def test_a_crashing_kernel_becomes_a_problem_on_its_line(user):
     user.open(running("z[i] = 0;\nz[i + n + int(z[i])] = 1;"))
     assert user.run().startswith(

@@ -38,6 +38,13 @@ if TYPE_CHECKING:
 
 _DATA_FILES = "Data (*.npy *.csv *.tsv *.txt *.png *.bin *.raw *.dat);;All files (*)"
 _SANITIZE = {"auto": None, "all": True, "off": False}
+_FILE_OR_TRIAL = "a file, or trial data if none has one"
+
+
+def _input_hint(buffer: mm.Buffer, *, is_alone: bool) -> str:
+    if not buffer.initializer.strip():
+        return "a .npy, .csv, .png or .bin file"
+    return "from its initialiser, or a file" if is_alone or buffer.optional else _FILE_OR_TRIAL
 
 
 def _summary(report: RunReport) -> str:
@@ -78,6 +85,8 @@ class RunPanel(QWidget):
         self.client = RunClient(self)
         self._failed = self._is_sanitized = False
         self.entries: dict[mm.Element, QLineEdit] = {}
+        self.init_boxes: dict[mm.Element, QCheckBox] = {}
+        self._initialized: set[tuple[str, str]] = set()  # the entries whose box is ticked
         self.results: Results | None = None
         self._built_for: object = None
         self.target = Choice("Target", *target_names())  # a run can build only these
@@ -143,6 +152,7 @@ class RunPanel(QWidget):
 
     def _reset(self) -> None:
         self.client.close()
+        self._initialized.clear()
         self._clear()
 
     def _clear(self) -> None:
@@ -169,16 +179,12 @@ class RunPanel(QWidget):
         hints: dict[mm.Parameter | mm.Buffer, str] = (
             {p: p.default for p in routine.parameters} if routine else {}
         )
-        for buffer in routine.buffers if routine else ():
-            if flow_of(buffer)[0]:
-                hints[buffer] = (
-                    "from its initialiser, or a file"
-                    if buffer.initializer.strip()
-                    else "a .npy, .csv, .png or .bin file"
-                )
+        inputs = [buffer for buffer in (routine.buffers if routine else ()) if flow_of(buffer)[0]]
+        for buffer in inputs:
+            hints[buffer] = _input_hint(buffer, is_alone=len(inputs) == 1)
         if (outline := [(each, each.name, hint) for each, hint in hints.items()]) == self._built_for:
             return
-        self._built_for, self.entries = outline, {}
+        self._built_for, self.entries, self.init_boxes = outline, {}, {}
         page, form = QWidget(), QFormLayout()
         form.setContentsMargins(0, 0, 0, 0)
         form.setVerticalSpacing(4)
@@ -192,12 +198,25 @@ class RunPanel(QWidget):
                 line.addWidget(
                     flat_button("…", f"Choose a file for {element.name}", partial(self._browse, entry))
                 )
+            if hint == _FILE_OR_TRIAL:
+                line.addWidget(self._init_box(element))
             entry.textChanged.connect(partial(self._remember, element))
             entry.returnPressed.connect(self.run_requested)
             form.addRow(text_label(element.name[:40]), line)
         page.setLayout(form)
         self.form.setWidget(page)
         self.form.setFixedHeight(min(page.sizeHint().height() + 2, 240))
+
+    def _init_box(self, buffer: mm.Named) -> QCheckBox:
+        box = self.init_boxes[buffer] = QCheckBox("Init")
+        box.setToolTip(
+            plain_tip(f"Take {buffer.name} from its initialiser, although other inputs have files.")
+        )
+        key = self.session.entry_key(buffer)
+        box.toggled.connect(self.entries[buffer].setDisabled)
+        box.toggled.connect(lambda on: self._initialized.add(key) if on else self._initialized.discard(key))
+        box.setChecked(key in self._initialized)
+        return box
 
     def _remember(self, element: mm.Parameter | mm.Buffer, text: str) -> None:
         self.session.run_entries[self.session.entry_key(element)] = text
@@ -218,7 +237,11 @@ class RunPanel(QWidget):
             return
         folder = session.path.parent if session.path else Path()
         settings = session.entered(routine.parameters if routine else ())
-        files = session.entered(each for each in (routine.buffers if routine else ()) if flow_of(each)[0])
+        buffers = [each for each in (routine.buffers if routine else ()) if flow_of(each)[0]]
+        initialized = [
+            each for each in buffers if each in self.init_boxes and self.init_boxes[each].isChecked()
+        ]
+        files = session.entered(each for each in buffers if each not in initialized)
         inputs = {name: folder / os.path.expanduser(text) for name, text in files.items()}  # noqa: PTH111 (never raises)
         name = routine.name if routine else ""
         self._clear()
@@ -239,6 +262,7 @@ class RunPanel(QWidget):
                 self.profile.isChecked(),
                 self.trace.isChecked(),
                 tuple(words),
+                tuple(each.name for each in initialized),
             )
         )
         self._show_running(True)

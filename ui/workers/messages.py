@@ -114,6 +114,7 @@ class RunOrder:
     profile: bool = False
     trace: bool = False
     arguments: tuple[str, ...] = ()  # for a C program
+    initialize: tuple[str, ...] = ()  # inputs to take from their initialisers
 
 
 @dataclass(frozen=True)

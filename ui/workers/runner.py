@@ -30,6 +30,7 @@ def carry_out(order: RunOrder, folder: Path) -> RunReport:
         order.routine,
         order.settings,
         order.inputs,
+        initialize=order.initialize,
         watch=Watch.asked(order.sanitize, profile=order.profile, trace=order.trace),
         program_arguments=order.arguments,
     )

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.accesses import solving, terms
 from mdd_gpu.checks.accesses.coverage import Leaves, is_overwritten, leaves_of
@@ -162,12 +163,17 @@ class _Checker:
                 self.add(part, fault.code, fault.message, severity, fault.line, fault.column)
 
     def check_edges(self, stencil: ir.Stencil, body: Syntax) -> None:
+        """It is an error unless the user has chosen fixed edges, and so knows of them."""
+        element = self.report.elements[stencil.key]
+        is_chosen = isinstance(element, mm.Stencil) and bool(element.edges.strip())
         message = (
             "this branch is only for cells at a fixed edge, where the body does not run; "
             "give them their values beforehand, or choose other edges"
         )
+        if not is_chosen:
+            message += ". If the branch is not needed, remove it or set edges to fixed"
         for line, column in _arms_at_edges(body, scene_of(self.program, stencil, {})):
-            self.add(stencil, "unreachable", message, "warning", line, column)
+            self.add(stencil, "unreachable", message, "warning" if is_chosen else "error", line, column)
 
     def routine(self, routine: ir.Routine) -> ir.Routine:
         if routine not in self.routines:
