@@ -14,6 +14,7 @@ from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, has_errors
 from mdd_gpu.model.files import write_atomically
 from mdd_gpu.run import formats
 from mdd_gpu.run.arrays import describe_array, load_array
+from mdd_gpu.run.formats.spares import spare_path
 from mdd_gpu.run.profile_text import profile_text
 from mdd_gpu.run.runner import Request, run
 from mdd_gpu.run.streams import STANDARD
@@ -65,6 +66,9 @@ def main(options: argparse.Namespace) -> int:
             say("the routine has no buffer with the role output or inout, so there is no result to show")
         for buffer, file in result.files.items():
             if path := outputs.get(buffer.name):
+                if has_errors(result.findings) and path.is_file():
+                    path = spare_path(path, "faulty")
+                    say(f"{outputs[buffer.name]} is unchanged; the result of this faulty run is in {path}")
                 try:
                     formats.deliver(file, path, partial(_remark, path), stretch=options.stretch)
                 except MddError as error:  # the other results are still wanted

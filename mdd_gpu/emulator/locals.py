@@ -7,7 +7,7 @@ becomes, on the same line,
     float sum, emu_window[8]; Unset emu_local_sum("sum", sum);
     Fenced emu_local_window("window", emu_window, false); auto &window = emu_local_window.array();
 
-A variable whose type may have a constructor is made in a `Fresh`, which marks its bytes as unset before that runs.
+A variable whose type may have a constructor is made in a `Fresh`, whose bytes are unset before that runs.
 
 It reads tokens, so it leaves alone what may be no declaration, and what the change could break.
 """

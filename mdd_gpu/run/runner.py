@@ -247,7 +247,8 @@ def run_built(
             )
         except MddError as error:
             raise connections.error or error from None
-        connections.has_succeeded = (folder / "stats.json").exists()  # host code may have called exit
+        has_ended = (folder / "stats.json").exists()  # host code may have called exit
+        connections.has_succeeded = has_ended and not has_errors(findings_in(records, built.blame))
     if connections.error:
         raise connections.error
     return _result(built, records, folder, files, arguments.warnings)

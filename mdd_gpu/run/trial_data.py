@@ -38,7 +38,5 @@ def _mistakes(
     for buffer in left_to_trial_data(routine, given):
         if buffer.name not in asked:
             give, make = remedies.input_for(buffer.name), remedies.initializer_for(buffer.name)
-            yield (
-                buffer,
-                f"input '{buffer.name}' is not given, although others are; use {give}, or {make} for its trial data",
-            )
+            remedy = f"use {give}, or {make} for its trial data"
+            yield buffer, f"input '{buffer.name}' is not given, although others are; {remedy}"

@@ -37,6 +37,15 @@ def test_the_command_reports_a_race_and_shows_no_result(scatter, target, tmp_pat
     assert "sanitizer" not in capfd.readouterr().err
 
 
+def test_a_faulty_run_replaces_no_older_result(scatter, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scatter.save("m.mddgpu")
+    np.save("at.npy", COLLIDING)
+    assert main(["run", "m.mddgpu", "--device", "emulator", "--in", "at=at.npy", "--out", "z=at.npy"]) == 1
+    assert np.array_equal(np.load("at.npy"), COLLIDING)
+    assert np.load("at.faulty.npy").sum() == 100
+
+
 def test_python_raises(scatter):
     assert code_of(scatter.run, {"at": COLLIDING}, device="emulator") == ("race", 1)
     assert scatter.run({"at": COLLIDING}, device="emulator", sanitize=False)["z"].sum() == 100
