@@ -11,12 +11,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
+from mdd_gpu.run.coverage import Coverage
 from mdd_gpu.run.reports import read_report
 from mdd_gpu.run.runner import Request, build_model
-from mdd_gpu.run.watching import Coverage, Watch
 
 SETTINGS = {
     "heat2d": "ny=1024 nx=1024 steps=160",

@@ -8,10 +8,10 @@ import tempfile
 from pathlib import Path
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
 from mdd_gpu.model.loading import Document
 from mdd_gpu.run.runner import Request, run
-from mdd_gpu.run.watching import Watch
 
 BLOCK_SUM = """__shared__ float sums[256];
 sums[threadIdx.x] = y[i];

@@ -17,7 +17,7 @@ from timing import medians
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import check
 from mdd_gpu.importer.importing import import_program, write
-from mdd_gpu.importer.sources import Options, read_program
+from mdd_gpu.importer.source.sources import Options, read_program
 from mdd_gpu.model.loading import Document, load
 from mdd_gpu.run.runner import Request, build_model, choose_gpu
 

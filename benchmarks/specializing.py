@@ -17,12 +17,13 @@ import numpy as np
 from timing import seconds
 
 from mdd_gpu import Model
+from mdd_gpu.build import nvrtc
 from mdd_gpu.checks import check
 from mdd_gpu.generate import render
 from mdd_gpu.model import loading, saving
 from mdd_gpu.model.specializing import retype
-from mdd_gpu.plan import make_plan
-from mdd_gpu.run import nvrtc, tools
+from mdd_gpu.passes import make_plan
+from mdd_gpu.support import tools
 
 ROWS = {"opencl": "OpenCL", "cpu": "cpu", "pycuda": "NVRTC"}
 

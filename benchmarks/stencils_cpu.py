@@ -18,13 +18,13 @@ from typing import Any
 import numpy as np
 from timing import medians
 
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
 from mdd_gpu.generate import render
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
-from mdd_gpu.plan import make_plan
+from mdd_gpu.passes import make_plan
 from mdd_gpu.run.libraries import load_routine
-from mdd_gpu.run.watching import Watch
 
 os.environ |= {"DEVITO_LANGUAGE": "openmp", "DEVITO_LOGGING": "ERROR"}
 numba, pystencils, devito = (importlib.import_module(name) for name in ("numba", "pystencils", "devito"))

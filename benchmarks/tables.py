@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from mdd_gpu.checks import check
+from mdd_gpu.data import formats
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
-from mdd_gpu.run import formats
 
 SHAPES = {"saxpy": (1_000_000,), "heat2d": (1000, 1000)}  # by an example whose first buffer has that rank
 READERS, ROUNDS = ("mdd-gpu", "loadtxt"), 5

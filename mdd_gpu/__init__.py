@@ -8,7 +8,7 @@ __all__ = ["Diagnostic", "MddError", "Model"]
 
 if TYPE_CHECKING:
     from mdd_gpu.api import Model
-    from mdd_gpu.model.diagnostics import Diagnostic, MddError
+    from mdd_gpu.support.diagnostics import Diagnostic, MddError
 else:
 
     def __getattr__(name: str) -> object:
@@ -16,5 +16,5 @@ else:
         if name not in __all__:
             raise AttributeError(f"module 'mdd_gpu' has no attribute '{name}'")
         return getattr(
-            importlib.import_module("mdd_gpu.api" if name == "Model" else "mdd_gpu.model.diagnostics"), name
+            importlib.import_module("mdd_gpu.api" if name == "Model" else "mdd_gpu.support.diagnostics"), name
         )

@@ -14,19 +14,19 @@ import numpy as np
 import numpy.typing as npt
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
 from mdd_gpu.generate import render
 from mdd_gpu.generate.output import write_files
 from mdd_gpu.generate.rendering import open_templates
 from mdd_gpu.model import layout, loading, saving
-from mdd_gpu.model.diagnostics import Diagnostic
 from mdd_gpu.model.examples import example_path
-from mdd_gpu.plan import make_plan
+from mdd_gpu.passes import make_plan
 from mdd_gpu.run.arguments import settings_and_inputs
-from mdd_gpu.run.compiled import CompiledRoutine
+from mdd_gpu.run.in_process import CompiledRoutine
 from mdd_gpu.run.iterating import iterate
 from mdd_gpu.run.runner import Request, choose_routine, run
-from mdd_gpu.run.watching import Watch
+from mdd_gpu.support.diagnostics import Diagnostic
 from mdd_gpu.targets import DEFAULT_TARGET, template_folders
 
 _Path = str | os.PathLike[str]

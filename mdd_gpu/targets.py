@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from mdd_gpu import templates
-from mdd_gpu.model.diagnostics import failure, os_failure, suggestion
+from mdd_gpu.support.diagnostics import failure, os_failure, suggestion
 
 BUILT_IN = Path(templates.__file__).parent
 DEFAULT_TARGET = "cuda"

@@ -1,4 +1,4 @@
-"""Writes `mdd_gpu/checks/macros.txt`: the macros in force around generated code. Needs nvcc."""
+"""Writes `mdd_gpu/cfront/macros.txt`: the macros in force around generated code. Needs nvcc."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 from devtools import ROOT
-from mdd_gpu.checks.bodies.library import HOST_HEADERS
+from mdd_gpu.cfront.library import HOST_HEADERS
 
 CPP_HEADERS = ("algorithm", "cerrno", "chrono", "cmath", "map", "memory", "stdexcept", "string", "vector")
 # Defined on macOS or Windows, or by other versions of the GNU C library.
@@ -28,6 +28,6 @@ def macros() -> set[str]:
 
 
 if __name__ == "__main__":
-    (ROOT / "mdd_gpu/checks/macros.txt").write_text(
+    (ROOT / "mdd_gpu/cfront/macros.txt").write_text(
         HEAD + textwrap.fill(" ".join(sorted(macros())), 110) + "\n"
     )

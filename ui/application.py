@@ -10,7 +10,7 @@ from types import TracebackType
 
 from PySide6.QtWidgets import QApplication
 
-from mdd_gpu.model.diagnostics import MddError
+from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.ui.panels.widgets import message_box
 from mdd_gpu.ui.theme import icon
 from mdd_gpu.ui.window import Window

@@ -8,7 +8,7 @@ from pathlib import Path
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.host_sources import is_plain_path
 from mdd_gpu.importer import report
-from mdd_gpu.model.diagnostics import os_failure
+from mdd_gpu.support.diagnostics import os_failure
 
 
 def missing_companions(application: mm.Application, old: Path, new: Path) -> dict[Path, Path]:

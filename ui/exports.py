@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
-from mdd_gpu.model.diagnostics import MddError
+from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.ui.filing import Filing
 from mdd_gpu.ui.panels.widgets import message_box
 from mdd_gpu.ui.round_trip import RoundTrip

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model import layout
-from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.examples import blank_application, example_path
-from mdd_gpu.model.files import backup_path, make_folder, write_atomically
 from mdd_gpu.model.layout import Places
 from mdd_gpu.model.loading import SUFFIX, load, loads, read_bytes
+from mdd_gpu.support.diagnostics import MddError
+from mdd_gpu.support.files import backup_path, make_folder, write_atomically
 from mdd_gpu.ui.companions import missing_companions
 from mdd_gpu.ui.panels.widgets import Banner, message_box
 from mdd_gpu.ui.recovery import Draft, Recovery, find_abandoned

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile
 
-from mdd_gpu.folders import state_folder
-from mdd_gpu.model.files import make_folder, write_atomically
+from mdd_gpu.support.files import make_folder, write_atomically
+from mdd_gpu.support.folders import state_folder
 
 
 @dataclass(frozen=True)

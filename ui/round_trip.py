@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer
 from PySide6.QtWidgets import QFileDialog
 
-from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.tree import describe
+from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.ui.editing.transaction import Transaction
 from mdd_gpu.ui.filing import Filing
 

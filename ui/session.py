@@ -13,10 +13,10 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
-from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.layout import Places
 from mdd_gpu.model.saving import dumps
 from mdd_gpu.model.tree import enclosing, keys, lineage
+from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.targets import DEFAULT_TARGET, target_names, template_folders
 from mdd_gpu.ui.editing.transaction import Assignment, Operation, Placement, RefusedError, Transaction
 from mdd_gpu.ui.workers.clients import AnalystClient

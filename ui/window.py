@@ -10,9 +10,9 @@ from PySide6.QtGui import QCloseEvent, QCursor, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QToolTip, QWidget
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.folders import state_folder
-from mdd_gpu.model.diagnostics import Diagnostic
 from mdd_gpu.model.tree import code_feature, describe, find_all, walk
+from mdd_gpu.support.diagnostics import Diagnostic
+from mdd_gpu.support.folders import state_folder
 from mdd_gpu.ui.commands import Commands
 from mdd_gpu.ui.diagram.canvas import Canvas
 from mdd_gpu.ui.editing import catalogue

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.values import Scope, Values
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.diagnostics import Fix
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import UNKNOWN
 from mdd_gpu.model.tree import describe, find_all
-from mdd_gpu.model.types import UNKNOWN
+from mdd_gpu.support.diagnostics import Fix
 
 
 @dataclass(frozen=True)

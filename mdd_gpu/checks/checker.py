@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.accesses import check_accesses
 from mdd_gpu.checks.bodies import check_bodies
 from mdd_gpu.checks.flow import check_flow
@@ -18,8 +17,9 @@ from mdd_gpu.checks.names import check_names
 from mdd_gpu.checks.report import Report
 from mdd_gpu.checks.routines import resolve_routines
 from mdd_gpu.checks.values import Values
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, has_errors
+from mdd_gpu.ir import program as ir
 from mdd_gpu.model.loading import Document
+from mdd_gpu.support.diagnostics import Diagnostic, MddError, has_errors
 
 
 @dataclass(frozen=True)

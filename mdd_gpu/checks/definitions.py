@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.values import Scope, Values, scope_of
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.lexer import split_names
-from mdd_gpu.model.types import Type, type_variable
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import Type, type_variable
+from mdd_gpu.support.lexer import split_names
 
 _DEFAULT_BLOCKS = {0: (), 1: (256,), 2: (8, 32), 3: (2, 4, 32)}
 

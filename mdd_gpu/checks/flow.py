@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from mdd_gpu.checks import program as ir
-from mdd_gpu.checks.dataflow import EVERYTHING, Bits, Guarantees, Needs
-from mdd_gpu.checks.graphs import graph_obstacle
 from mdd_gpu.checks.pipelines import check_last_item
 from mdd_gpu.checks.report import Report
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.diagnostics import Fix
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.dataflow import EVERYTHING, Bits, Guarantees, Needs
+from mdd_gpu.ir.graphs import graph_obstacle
+from mdd_gpu.support.diagnostics import Fix
 
 
 def check_flow(report: Report, routine: ir.Routine) -> None:

@@ -6,8 +6,8 @@ import os
 import re
 from pathlib import Path
 
-from mdd_gpu.checks.program import HostSource
 from mdd_gpu.checks.report import Report
+from mdd_gpu.ir.program import HostSource
 
 SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp")
 _SEGMENT = re.compile(r"[\w+-][\w .+-]*")

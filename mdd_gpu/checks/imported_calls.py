@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks.program import HostSource
 from mdd_gpu.checks.report import Report
+from mdd_gpu.ir.program import HostSource
 from mdd_gpu.model.tree import find_all
 
 SOURCE, PREFIX = "mdd_loops.c", "mdd_run_"

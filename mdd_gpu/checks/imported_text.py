@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from mdd_gpu.checks.imported_calls import SOURCE
-from mdd_gpu.checks.program import HostSource
 from mdd_gpu.checks.report import Report
+from mdd_gpu.ir.program import HostSource
 
 COPIED, RESIDENT = "copied", "resident"
 _CONSEQUENCES = {

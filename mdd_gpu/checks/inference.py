@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.definitions import type_parameters
 from mdd_gpu.checks.report import Report
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import UNKNOWN, Type
 from mdd_gpu.model.tree import describe
-from mdd_gpu.model.types import UNKNOWN, Type
 
 
 def instantiate(

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import patterns
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.definitions import resolve_custom_kernel, resolve_function, result_type, type_parameters
 from mdd_gpu.checks.inference import Inference, instantiate
 from mdd_gpu.checks.values import Values
-from mdd_gpu.model.diagnostics import Fix
-from mdd_gpu.model.lexer import split_names
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import UNKNOWN, Type, type_variable
 from mdd_gpu.model.tree import describe
-from mdd_gpu.model.types import UNKNOWN, Type, type_variable
+from mdd_gpu.support.diagnostics import Fix
+from mdd_gpu.support.lexer import split_names
 
 Plugged = tuple[tuple[str, ir.Function], ...]
 
@@ -57,7 +57,7 @@ class Instances:
     def all_functions(self) -> tuple[ir.Function, ...]:
         return (
             *self._functions.values(),
-            *(each for kernel in self.all_kernels() for each in patterns.functions_of(kernel)),
+            *(each for kernel in self.all_kernels() for each in ir.functions_of(kernel)),
         )
 
     def add_unlaunched(self) -> None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.report import Report
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.types import round_up
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.program import fixed_shared_bytes
+from mdd_gpu.ir.types import round_up
 
 WARP_SIZE = 32
 MAX_BLOCK_THREADS = 1024
@@ -24,12 +25,6 @@ def check_limits(report: Report, program: ir.Program) -> None:
             message = f"it uses {shared:,} bytes of shared memory, and a block has {MAX_SHARED_BYTES:,}"
             report.add(kernel.key, "shared-memory", message)
     _check_constant_memory(report, program)
-
-
-def fixed_shared_bytes(program: ir.Program, kernel: ir.CustomKernel) -> int:
-    bodies = [kernel, *program.functions_reached([kernel])]
-    drawn = sum(array.constant_bytes or 0 for array in kernel.shared)
-    return drawn + sum(program.facts_of(body).shared_bytes for body in bodies)
 
 
 def _check_block(report: Report, kernel: ir.CustomKernel) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.cfront.reserved import why_reserved
 from mdd_gpu.checks.report import Report
-from mdd_gpu.checks.reserved import why_reserved
-from mdd_gpu.model.lexer import is_identifier, split_names
+from mdd_gpu.ir.types import SCALARS
 from mdd_gpu.model.tree import children, describe, find_all, label, slug, unique_name
-from mdd_gpu.model.types import SCALARS
+from mdd_gpu.support.lexer import is_identifier, split_names
 
 MAX_NAME_LENGTH = 100
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mdd_gpu.model.types import Scalar, Type
+from mdd_gpu.ir.types import Scalar, Type
 
 _BITWISE = {"bitAnd": "&", "bitOr": "|", "bitXor": "^"}
 

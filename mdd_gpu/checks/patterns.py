@@ -6,23 +6,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks import stencils
 from mdd_gpu.checks.operators import ready_operator
 from mdd_gpu.checks.values import Values, scope_of
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model import lexer
-from mdd_gpu.model.diagnostics import suggestion
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import INT64, UNKNOWN
 from mdd_gpu.model.tree import kind_of, unique_name
-from mdd_gpu.model.types import INT64, UNKNOWN
-
-
-def functions_of(kernel: ir.Kernel) -> tuple[ir.Function, ...]:
-    if isinstance(kernel, ir.Map):
-        return (kernel.element,)
-    if isinstance(kernel, ir.Stencil):
-        return (kernel.update,)
-    return (kernel.operator, kernel.neutral) if isinstance(kernel, ir.Fold) else ()
+from mdd_gpu.support import lexer
+from mdd_gpu.support.diagnostics import suggestion
 
 
 def shaping_ports(kernel: mm.Kernel) -> list[mm.Port]:

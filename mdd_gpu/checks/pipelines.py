@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.bindings import Binder
-from mdd_gpu.checks.dataflow import Bits, Needs
 from mdd_gpu.checks.report import Report
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.dataflow import Bits, Needs
 
 
 def check_place(report: Report, step: mm.Step) -> bool:

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.codes import CODES
 from mdd_gpu.metamodel import reflect
-from mdd_gpu.model.diagnostics import Diagnostic, Fix, Severity
 from mdd_gpu.model.loading import Document
-from mdd_gpu.model.tree import dangling, describe, keys
+from mdd_gpu.model.locating import ElementIndex
+from mdd_gpu.model.tree import dangling
+from mdd_gpu.support.diagnostics import Diagnostic, Fix, Severity
 
 
-class Report:
+class Report(ElementIndex):
     def __init__(self, document: Document) -> None:
-        self.document = document
-        self.keys = keys(document.application)
-        self.elements = {key: element for element, key in self.keys.items()}
+        super().__init__(document)
         self._found: dict[Diagnostic, None] = {}
 
     def add(
@@ -37,18 +34,6 @@ class Report:
             code, message, severity, feature=feature, body_line=body_line, column=column, fix=fix
         )
         self._found[self.locate(about, bare)] = None
-
-    def locate(self, about: mm.Element | str, bare: Diagnostic) -> Diagnostic:
-        """The diagnostic with its file, line and element, and with the element named in its message."""
-        element = self.elements[about] if isinstance(about, str) else about
-        place = f", {bare.feature} line {bare.body_line}" if bare.body_line else ""
-        return replace(
-            bare,
-            message=f"{describe(element)}{place}: {bare.message}",
-            file=self.document.file,
-            line=self.document.line_of(element, bare.feature, bare.body_line),
-            element=self.keys[element],
-        )
 
     def setting(self, about: mm.Element | str, feature: str, value: str, title: str = "") -> Fix:
         key = about if isinstance(about, str) else self.keys[about]

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Mapping
 from typing import cast
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.bindings import Binder, Signature
 from mdd_gpu.checks.instances import Instances
 from mdd_gpu.checks.ordering import dependency_order
 from mdd_gpu.checks.pipelines import check_place, resolve_terminal, stream_accesses
 from mdd_gpu.checks.values import Scope, Values, scope_of
-from mdd_gpu.model import expressions as ex
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import INT64, Scalar
 from mdd_gpu.model.tree import find_all, lineage
-from mdd_gpu.model.types import INT64, Scalar
 
 MAX_NESTING = 16
 

@@ -5,20 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.values import Values, scope_of
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model import lexer
-from mdd_gpu.model.diagnostics import suggestion
-from mdd_gpu.model.types import BOOL, INT64, Scalar
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.spelling import next_name
+from mdd_gpu.ir.types import BOOL, INT64, Scalar
+from mdd_gpu.support import lexer
+from mdd_gpu.support.diagnostics import suggestion
 
 EDGES = ("fixed", "constant", "clamped", "mirrored", "periodic")
 MAX_DEPTH = 64
-
-
-def next_name(field: str) -> str:
-    """What the body calls the new value of an inout field."""
-    return f"{field.rstrip('_')}_next"
 
 
 def check_fields(values: Values, kernel: mm.Stencil, fields: Sequence[ir.Port]) -> bool:

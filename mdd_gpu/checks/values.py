@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.names import name_problem
 from mdd_gpu.checks.ordering import dependency_order
 from mdd_gpu.checks.report import Report
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model import lexer
-from mdd_gpu.model.diagnostics import Fix, closest, suggestion
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import INT64, SCALARS, UNKNOWN, Member, Record, Scalar, Type
 from mdd_gpu.model.tree import unique_name
-from mdd_gpu.model.types import INT64, SCALARS, UNKNOWN, Member, Record, Scalar, Type
+from mdd_gpu.support import lexer
+from mdd_gpu.support.diagnostics import Fix, closest, suggestion
 
 Scope = Mapping[str, ex.Name]
 MAX_RANK = 8

@@ -8,8 +8,8 @@ import json
 
 from mdd_gpu.checks import check
 from mdd_gpu.cli.common import model_paths, say
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, has_errors
 from mdd_gpu.model.loading import load
+from mdd_gpu.support.diagnostics import Diagnostic, MddError, has_errors
 
 
 def main(options: argparse.Namespace) -> int:

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mdd_gpu.checks import check
-from mdd_gpu.checks.program import Program
 from mdd_gpu.cli.progress import clear_bar
-from mdd_gpu.model.diagnostics import failure
+from mdd_gpu.ir.program import Program
 from mdd_gpu.model.loading import SUFFIX, Document, load
+from mdd_gpu.support.diagnostics import failure
 
 
 def say(message: object) -> None:

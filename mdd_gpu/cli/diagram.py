@@ -8,8 +8,8 @@ import os
 from mdd_gpu.cli.common import say
 from mdd_gpu.cli.edit import import_qt_module
 from mdd_gpu.model import layout
-from mdd_gpu.model.diagnostics import MddError, failure, suggestion
 from mdd_gpu.model.loading import load
+from mdd_gpu.support.diagnostics import MddError, failure, suggestion
 
 
 def main(options: argparse.Namespace) -> int:

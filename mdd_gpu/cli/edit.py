@@ -6,8 +6,8 @@ import argparse
 import importlib
 from types import ModuleType
 
-from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.run.doctor import window_problem
+from mdd_gpu.support.diagnostics import failure
 
 
 def import_qt_module(name: str) -> ModuleType:

@@ -6,13 +6,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from mdd_gpu.analysis.profile_text import profile_text
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.cli.common import say
 from mdd_gpu.cli.results import check_destinations, save_statistics, say_verdict
 from mdd_gpu.emulator.sides import RELAXED_CONSTEXPR
-from mdd_gpu.model.diagnostics import has_errors
 from mdd_gpu.run.emulating import build_program, run_program
-from mdd_gpu.run.profile_text import profile_text
-from mdd_gpu.run.watching import Watch
+from mdd_gpu.support.diagnostics import has_errors
 
 
 def main(options: argparse.Namespace) -> int:

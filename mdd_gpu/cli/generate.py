@@ -8,15 +8,15 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from mdd_gpu.checks.program import Program
 from mdd_gpu.cli.common import load_checked, model_paths, say
 from mdd_gpu.cli.progress import progress_bar
 from mdd_gpu.generate import render
 from mdd_gpu.generate.output import pending_changes, write_files
 from mdd_gpu.generate.rendering import open_templates
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure
-from mdd_gpu.model.files import write_atomically
-from mdd_gpu.plan import make_plan
+from mdd_gpu.ir.program import Program
+from mdd_gpu.passes import make_plan
+from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure
+from mdd_gpu.support.files import write_atomically
 from mdd_gpu.targets import DEFAULT_TARGET, find_config, template_folders
 
 

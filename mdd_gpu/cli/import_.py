@@ -7,7 +7,7 @@ import argparse
 from mdd_gpu.cli.common import say
 from mdd_gpu.importer import report
 from mdd_gpu.importer.importing import import_program, write
-from mdd_gpu.importer.sources import Options
+from mdd_gpu.importer.source.sources import Options
 
 
 def main(options: argparse.Namespace) -> int:

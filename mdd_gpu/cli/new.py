@@ -6,11 +6,11 @@ import argparse
 import os
 from pathlib import Path
 
-from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.model.examples import blank_application, example_path
-from mdd_gpu.model.files import make_folder
 from mdd_gpu.model.loading import SUFFIX, load
 from mdd_gpu.model.saving import save
+from mdd_gpu.support.diagnostics import failure
+from mdd_gpu.support.files import make_folder
 
 
 def main(options: argparse.Namespace) -> int:

@@ -12,8 +12,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from mdd_gpu import __version__, remedies
-from mdd_gpu.model.diagnostics import MddError, closest
+from mdd_gpu import __version__
+from mdd_gpu.support import remedies
+from mdd_gpu.support.diagnostics import MddError, closest
 from mdd_gpu.targets import DEFAULT_TARGET, target_names
 
 # By whether git is the caller.

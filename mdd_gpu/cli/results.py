@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from mdd_gpu.cli.common import say
-from mdd_gpu.model.diagnostics import failure
-from mdd_gpu.model.files import is_stream, write_atomically
+from mdd_gpu.run.coverage import Coverage, verdict
 from mdd_gpu.run.profiles import Profile
-from mdd_gpu.run.watching import Coverage, verdict
+from mdd_gpu.support.diagnostics import failure
+from mdd_gpu.support.files import is_stream, write_atomically
 
 
 def say_verdict(coverage: Coverage | None, *, is_clean: bool) -> None:

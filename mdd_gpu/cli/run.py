@@ -8,18 +8,18 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from mdd_gpu.analysis.profile_text import profile_text
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.cli.common import load_checked, say
 from mdd_gpu.cli.results import check_destinations, save_statistics, say_verdict
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, has_errors
-from mdd_gpu.model.files import write_atomically
-from mdd_gpu.run import formats
-from mdd_gpu.run.arrays import describe_array, load_array
-from mdd_gpu.run.formats.spares import spare_path
-from mdd_gpu.run.profile_text import profile_text
+from mdd_gpu.data import formats
+from mdd_gpu.data.arrays import describe_array, load_array
+from mdd_gpu.data.formats.spares import spare_path
 from mdd_gpu.run.runner import Request, run
 from mdd_gpu.run.streams import STANDARD
 from mdd_gpu.run.traces import trace_file
-from mdd_gpu.run.watching import Watch
+from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, has_errors
+from mdd_gpu.support.files import write_atomically
 
 
 def _remark(path: Path, words: str) -> None:

@@ -11,11 +11,11 @@ from mdd_gpu.generate import render
 from mdd_gpu.generate.rendering import open_templates
 from mdd_gpu.generate.template_checks import blocks_of, parse
 from mdd_gpu.generate.template_set import TemplateSet
-from mdd_gpu.model.diagnostics import MddError, failure, suggestion
 from mdd_gpu.model.examples import example_paths
-from mdd_gpu.model.files import make_folder, write_atomically
 from mdd_gpu.model.loading import load
-from mdd_gpu.plan import make_plan
+from mdd_gpu.passes import make_plan
+from mdd_gpu.support.diagnostics import MddError, failure, suggestion
+from mdd_gpu.support.files import make_folder, write_atomically
 from mdd_gpu.targets import BUILT_IN, target_names, template_folders
 
 

@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.analysis.tuning import SHORTEST_SECONDS, TUNED_ON, Timing, Tuner, set_schedule
 from mdd_gpu.cli.common import load_checked, say
 from mdd_gpu.model import loading, saving
 from mdd_gpu.model.tree import keys
 from mdd_gpu.run.runner import Request, choose_gpu
-from mdd_gpu.run.tuning import SHORTEST_SECONDS, TUNED_ON, Timing, Tuner, set_schedule
 
 
 def main(options: argparse.Namespace) -> int:

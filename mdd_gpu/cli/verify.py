@@ -6,11 +6,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from mdd_gpu.analysis.program_verifying import ProgramVerifier
+from mdd_gpu.analysis.verifying import Verifier
 from mdd_gpu.cli.common import load_checked, say
-from mdd_gpu.model.diagnostics import failure
-from mdd_gpu.run.program_verifying import ProgramVerifier
 from mdd_gpu.run.runner import Request, choose_routine, is_for_the_program
-from mdd_gpu.run.verifying import Verifier
+from mdd_gpu.support.diagnostics import failure
 
 
 def main(options: argparse.Namespace) -> int:

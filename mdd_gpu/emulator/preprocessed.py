@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mdd_gpu import emulator
-from mdd_gpu.model.diagnostics import Diagnostic
-from mdd_gpu.model.lexer import Token, tokens
+from mdd_gpu.support.diagnostics import Diagnostic
+from mdd_gpu.support.lexer import Token, tokens
 
 _DIRECTIVE = re.compile(r'^[ \t]*#(?: (\d+) "((?:\\.|[^"\\])*)"([ \d]*))?.*\n?', re.MULTILINE)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}

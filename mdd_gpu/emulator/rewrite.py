@@ -11,7 +11,7 @@ from mdd_gpu.emulator.declarations import Function, Variables
 from mdd_gpu.emulator.locals import watch_locals
 from mdd_gpu.emulator.preprocessed import Source
 from mdd_gpu.emulator.variables import rewrite_variables
-from mdd_gpu.model.diagnostics import MddError
+from mdd_gpu.support.diagnostics import MddError
 
 # The call that starts a kernel's threads is on no line of the user's, so that a trace leads to the launch.
 _NOWHERE = '\n# 1 "<launch>"\n'

@@ -18,9 +18,9 @@ from clang import cindex
 from clang.cindex import CursorKind
 
 from mdd_gpu import emulator
-from mdd_gpu.checks.bodies.library import ARCHITECTURE
+from mdd_gpu.cfront.library import ARCHITECTURE
 from mdd_gpu.checks.bodies.parser import system_includes
-from mdd_gpu.model.diagnostics import Diagnostic
+from mdd_gpu.support.diagnostics import Diagnostic
 
 _FLAGS = (
     *("-xcuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-std=c++17", "-w", "-ferror-limit=0"),

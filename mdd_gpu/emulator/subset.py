@@ -11,7 +11,7 @@ from itertools import islice, takewhile
 from mdd_gpu import emulator
 from mdd_gpu.emulator.declarations import Function
 from mdd_gpu.emulator.preprocessed import Source
-from mdd_gpu.model.diagnostics import Diagnostic
+from mdd_gpu.support.diagnostics import Diagnostic
 
 _OUTSIDE = "outside the CUDA that the emulator supports"
 _HEADER = re.compile(

@@ -6,11 +6,7 @@ import re
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
-from mdd_gpu import plan as planning
-from mdd_gpu.checks import program as ir
-from mdd_gpu.checks import spelling
-from mdd_gpu.checks.bodies.library import FAIL, MIXING, ONLY_ON_DEVICE
-from mdd_gpu.checks.patterns import functions_of
+from mdd_gpu.cfront.library import FAIL, MIXING, ONLY_ON_DEVICE
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.entries import build_entry
 from mdd_gpu.generate.host_code import build_functions, build_host_task, build_initializer, build_struct
@@ -23,9 +19,13 @@ from mdd_gpu.generate.procedures import Callees, ProcedureBuilder
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
 from mdd_gpu.generate.stencils import StencilBuilder
 from mdd_gpu.generate.symbols import Symbols
-from mdd_gpu.plan.nodes import Replay, Staged
-from mdd_gpu.plan.stencils import stencil_call
-from mdd_gpu.plan.sweeps import launches_of, sweep_call
+from mdd_gpu.ir import plan as planning
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir import spelling
+from mdd_gpu.ir.plan import Replay, Staged
+from mdd_gpu.ir.program import functions_of
+from mdd_gpu.passes.stencils import stencil_call
+from mdd_gpu.passes.sweeps import launches_of, sweep_call
 
 _OPENMP = re.compile(rb"\b(omp|_OPENMP)\b")
 

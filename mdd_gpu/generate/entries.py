@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.imported_calls import PREFIX
 from mdd_gpu.generate import context as view
-from mdd_gpu.plan.nodes import launches_in
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.plan import launches_in
 
 if TYPE_CHECKING:
     from mdd_gpu.generate.procedures import ProcedureBuilder

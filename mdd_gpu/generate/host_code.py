@@ -7,15 +7,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 
-from mdd_gpu.checks import program as ir
-from mdd_gpu.checks import spelling
-from mdd_gpu.checks.bodies import sides_of
+from mdd_gpu.cfront.library import sides_of
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.languages import Cpp
 from mdd_gpu.generate.symbols import Symbols, words_in
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model import lexer
-from mdd_gpu.model.types import INT64, Record
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir import spelling
+from mdd_gpu.ir.types import INT64, Record
+from mdd_gpu.support import lexer
 
 
 def build_struct(symbols: Symbols, record: Record) -> view.Struct:

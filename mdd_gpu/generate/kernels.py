@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from mdd_gpu.checks import program as ir
-from mdd_gpu.checks import spelling
-from mdd_gpu.checks.bodies.library import ABOUT_THREADS, SYNCHRONIZING
-from mdd_gpu.checks.limits import fixed_shared_bytes
+from mdd_gpu.cfront.library import ABOUT_THREADS, SYNCHRONIZING
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.languages import Cpp
 from mdd_gpu.generate.naming import identifier
 from mdd_gpu.generate.symbols import Symbols, words_in
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.types import INT64, SCALARS
-from mdd_gpu.plan import KernelUse
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir import spelling
+from mdd_gpu.ir.plan import KernelUse
+from mdd_gpu.ir.program import fixed_shared_bytes
+from mdd_gpu.ir.types import INT64, SCALARS
 
 
 def _is_plain(expression: ex.Expr) -> bool:

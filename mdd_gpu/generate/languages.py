@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from mdd_gpu.generate.naming import reserved_in_cpp, reserved_in_python
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.expressions.nodes import COMPARISONS, PRECEDENCE
-from mdd_gpu.model.expressions.printing import ATOM, Printed
-from mdd_gpu.model.types import BOOL, FLOAT32, FLOAT64, INT64, Record, Scalar, Type
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir.expressions.nodes import COMPARISONS, PRECEDENCE
+from mdd_gpu.ir.expressions.printing import ATOM, Printed
+from mdd_gpu.ir.types import BOOL, FLOAT32, FLOAT64, INT64, Record, Scalar, Type
 
 
 class HostLanguage(ex.Printer):

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from mdd_gpu.generate.stamps import unstamped
-from mdd_gpu.model.diagnostics import failure, os_failure
-from mdd_gpu.model.files import write_atomically
+from mdd_gpu.support.diagnostics import failure, os_failure
+from mdd_gpu.support.files import write_atomically
 
 MANIFEST = ".mdd-gpu-manifest.json"
 _FORMAT = 1

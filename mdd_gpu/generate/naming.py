@@ -5,9 +5,9 @@ from __future__ import annotations
 import keyword
 from collections.abc import Callable, Iterable
 
-from mdd_gpu.checks.reserved import why_reserved
-from mdd_gpu.model.lexer import is_identifier
+from mdd_gpu.cfront.reserved import why_reserved
 from mdd_gpu.model.tree import slug
+from mdd_gpu.support.lexer import is_identifier
 
 # What generated Python refers to without qualification.
 _PYTHON_NAMES = frozenset(

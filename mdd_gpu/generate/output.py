@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from mdd_gpu import remedies
 from mdd_gpu.generate import regions, stamps
 from mdd_gpu.generate.manifest import Manifest, file_digest, read_if_there, read_manifest, write_manifest
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, os_failure
-from mdd_gpu.model.files import backup_path, make_folder, write_atomically
+from mdd_gpu.support import remedies
+from mdd_gpu.support.diagnostics import Diagnostic, MddError, os_failure
+from mdd_gpu.support.files import backup_path, make_folder, write_atomically
 
 
 @dataclass(frozen=True)

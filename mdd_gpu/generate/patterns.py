@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from mdd_gpu.checks import program as ir
-from mdd_gpu.checks.patterns import functions_of
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.host_code import taken_parameters
 from mdd_gpu.generate.naming import Namer, identifier, reserved_in_cpp
-from mdd_gpu.generate.opencl.names import reserved_in_opencl
 from mdd_gpu.generate.opencl.translator import Translator
 from mdd_gpu.generate.symbols import Symbols
-from mdd_gpu.model.types import Type
-from mdd_gpu.plan.sweeps import Slot, Stage, Sweep
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.program import functions_of
+from mdd_gpu.ir.types import Type
+from mdd_gpu.passes.sweeps import Slot, Stage, Sweep
+from mdd_gpu.platforms.opencl.names import reserved_in_opencl
 
 _VECTOR_BYTES = 16
 # What the templates declare.

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from mdd_gpu.checks import program as ir
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.languages import Cpp
 from mdd_gpu.generate.naming import identifier
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.plan.nodes import Copy, Place, Stage, Staged, own_accesses
-from mdd_gpu.plan.pipelines import slots_of, stage_label, stages_of
-from mdd_gpu.plan.sweeps import ITEMS
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.plan import Copy, Place, Stage, Staged, own_accesses
+from mdd_gpu.passes.pipelines import slots_of, stage_label, stages_of
+from mdd_gpu.passes.sweeps import ITEMS
 
 if TYPE_CHECKING:
     from mdd_gpu.generate.procedures import ProcedureBuilder

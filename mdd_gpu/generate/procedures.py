@@ -7,19 +7,19 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from mdd_gpu import plan
-from mdd_gpu.checks import program as ir
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.languages import Cpp
 from mdd_gpu.generate.naming import identifier
 from mdd_gpu.generate.pipelines import PipelineBuilder
 from mdd_gpu.generate.symbols import Symbols
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.types import INT64, SCALARS
-from mdd_gpu.plan.nodes import Advance, Replay, Staged, StreamStep, launches_in
-from mdd_gpu.plan.pipelines import span_label
-from mdd_gpu.plan.stencils import StencilCall, StencilUse
-from mdd_gpu.plan.sweeps import Sweep, SweepCall
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import plan
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.plan import Advance, Replay, Staged, StreamStep, launches_in
+from mdd_gpu.ir.types import INT64, SCALARS
+from mdd_gpu.passes.pipelines import span_label
+from mdd_gpu.passes.stencils import StencilCall, StencilUse
+from mdd_gpu.passes.sweeps import Sweep, SweepCall
 
 _UNSAFE = re.compile(r'[^ -~]|["\\]')  # a probe puts labels into JSON as they are
 _Calling = ir.Invocation | plan.Fused | Advance

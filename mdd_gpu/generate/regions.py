@@ -7,8 +7,8 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-from mdd_gpu.model import lexer
-from mdd_gpu.model.diagnostics import failure
+from mdd_gpu.support import lexer
+from mdd_gpu.support.diagnostics import failure
 
 BEGIN, END = "mdd:begin", "mdd:end"
 # A formatter may move a long key to a comment line of its own.

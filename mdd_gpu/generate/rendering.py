@@ -16,8 +16,9 @@ from mdd_gpu.generate.manifest import MANIFEST
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER, SUFFIXES
 from mdd_gpu.generate.template_checks import check_templates
 from mdd_gpu.generate.template_set import TemplateSet
-from mdd_gpu.model.diagnostics import MddError, failure
-from mdd_gpu.plan import Plan, in_one_memory
+from mdd_gpu.ir.plan import Plan
+from mdd_gpu.passes import in_one_memory
+from mdd_gpu.support.diagnostics import MddError, failure
 from mdd_gpu.targets import DEFAULT_TARGET, Target, load_target, template_folders
 
 _SEGMENT = re.compile(r"[\w .+-]+")

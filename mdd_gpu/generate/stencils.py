@@ -6,18 +6,18 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mdd_gpu.checks import program as ir
-from mdd_gpu.checks.stencils import next_name
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.host_code import taken_parameters
 from mdd_gpu.generate.naming import identifier
 from mdd_gpu.generate.opencl.translator import Translator
 from mdd_gpu.generate.patterns import own_names
 from mdd_gpu.generate.symbols import Symbols
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.types import INT64
-from mdd_gpu.plan.stencils import StencilUse
-from mdd_gpu.plan.traits import as_triple, traits_of
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.spelling import next_name
+from mdd_gpu.ir.types import INT64
+from mdd_gpu.passes.stencils import StencilUse
+from mdd_gpu.passes.traits import as_triple, traits_of
 
 # What the templates declare.
 _OWN_NAMES = """Cell Read Result Visit X Y Z at cell changes contains end exists held index is_harmless

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from mdd_gpu.checks import program as ir
-from mdd_gpu.checks import spelling
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.languages import Cpp, HostLanguage, npy_descr, numpy_type
 from mdd_gpu.generate.naming import Namer, identifier, reserved_in_cpp, reserved_in_python
-from mdd_gpu.generate.opencl.names import opencl_type
-from mdd_gpu.model import lexer
-from mdd_gpu.model.types import Record, Type
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir import spelling
+from mdd_gpu.ir.types import Record, Type
+from mdd_gpu.platforms.opencl.names import opencl_type
+from mdd_gpu.support import lexer
 
 
 class Symbols:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu import remedies
 from mdd_gpu.generate import regions, stamps
 from mdd_gpu.generate.manifest import (
     MANIFEST,
@@ -21,9 +20,10 @@ from mdd_gpu.generate.manifest import (
     read_manifest,
     write_manifest,
 )
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure
-from mdd_gpu.model.files import write_atomically
 from mdd_gpu.model.tree import code_feature, describe, keys
+from mdd_gpu.support import remedies
+from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure
+from mdd_gpu.support.files import write_atomically
 
 REPLACED = ".mdd-gpu-replaced.txt"
 

@@ -13,7 +13,7 @@ from jinja2.runtime import LoopContext
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.template_scopes import attributes_of, scopes
 from mdd_gpu.generate.template_set import VARIABLES, TemplateSet
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, suggestion
+from mdd_gpu.support.diagnostics import Diagnostic, MddError, suggestion
 from mdd_gpu.targets import load_target, target_names
 
 

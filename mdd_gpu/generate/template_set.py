@@ -12,10 +12,10 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
 from mdd_gpu import __version__
-from mdd_gpu.folders import cache_folder
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.filters import FILTERS
-from mdd_gpu.model.diagnostics import MddError, failure, os_failure, suggestion
+from mdd_gpu.support.diagnostics import MddError, failure, os_failure, suggestion
+from mdd_gpu.support.folders import cache_folder
 from mdd_gpu.targets import BUILT_IN
 
 BUILT_IN_PREFIX = "builtin/"

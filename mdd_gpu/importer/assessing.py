@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from mdd_gpu.importer.extents import count_of
+from mdd_gpu.importer.analysis.extents import count_of
+from mdd_gpu.importer.analysis.terms import Term
+from mdd_gpu.importer.emit.kernels import is_contiguous, thread_order
+from mdd_gpu.importer.emit.offloads import Offload
 from mdd_gpu.importer.finder import Finder
-from mdd_gpu.importer.kernels import is_contiguous, thread_order
-from mdd_gpu.importer.offloads import Offload
 from mdd_gpu.importer.report import Loop, Worth
-from mdd_gpu.importer.syntax import LOOPS
-from mdd_gpu.importer.terms import Term
+from mdd_gpu.importer.source.syntax import LOOPS
 
 _FEW_THREADS = 10_000
 _LITTLE_WORK = 1  # operations for each byte that crosses the bus

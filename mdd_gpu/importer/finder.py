@@ -6,17 +6,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mdd_gpu.importer.clauses import read_clauses, region_pragma, shared_loops
-from mdd_gpu.importer.definitions import Definitions, free_name
-from mdd_gpu.importer.extents import count_of
-from mdd_gpu.importer.grids import find_grid
-from mdd_gpu.importer.names import check_environment
-from mdd_gpu.importer.nests import Nest, analyse
-from mdd_gpu.importer.offloads import Offload, make_offload
+from mdd_gpu.importer.analysis.clauses import read_clauses, region_pragma, shared_loops
+from mdd_gpu.importer.analysis.extents import count_of
+from mdd_gpu.importer.analysis.uses import check_environment
+from mdd_gpu.importer.emit.definitions import Definitions, free_name
+from mdd_gpu.importer.emit.offloads import Offload, make_offload
+from mdd_gpu.importer.emit.time_loops import make_time_loop
+from mdd_gpu.importer.recognize.grids import find_grid
+from mdd_gpu.importer.recognize.nests import Nest, analyse
 from mdd_gpu.importer.report import REGROUP
-from mdd_gpu.importer.sources import Options, Program
-from mdd_gpu.importer.syntax import Function, Node, PassedOverError, RefusedError, callees
-from mdd_gpu.importer.time_loops import make_time_loop
+from mdd_gpu.importer.source.sources import Options, Program
+from mdd_gpu.importer.source.syntax import Function, Node, PassedOverError, RefusedError, callees
 
 _THREADS = {"pthread_create", "thrd_create", "fork"}
 _FEW = 16  # iterations, below which a loop leaves the device to the loops in it

@@ -12,17 +12,17 @@ from mdd_gpu.checks import check
 from mdd_gpu.checks.imported_calls import SOURCE
 from mdd_gpu.importer import report
 from mdd_gpu.importer.assessing import loops_of
-from mdd_gpu.importer.files import readable
+from mdd_gpu.importer.emit.offloads import Offload
+from mdd_gpu.importer.emit.places import FOLDER
 from mdd_gpu.importer.finder import Finder
-from mdd_gpu.importer.offloads import Offload
-from mdd_gpu.importer.places import FOLDER
 from mdd_gpu.importer.rewriting import Rewriter
-from mdd_gpu.importer.sources import Options, read_program
-from mdd_gpu.importer.syntax import Node
+from mdd_gpu.importer.source.files import readable
+from mdd_gpu.importer.source.sources import Options, read_program
+from mdd_gpu.importer.source.syntax import Node
 from mdd_gpu.model import loading, saving
-from mdd_gpu.model.diagnostics import Diagnostic, failure
-from mdd_gpu.model.files import backup_path, make_folder, write_atomically
 from mdd_gpu.model.tree import keys, lineage
+from mdd_gpu.support.diagnostics import Diagnostic, failure
+from mdd_gpu.support.files import backup_path, make_folder, write_atomically
 
 _DEEPEST = 20_000  # of Python's calls; a long sum is as deep as it is long
 

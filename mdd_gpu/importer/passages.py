@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mdd_gpu.checks.imported_text import COPIED, RESIDENT, record_of
-from mdd_gpu.importer.files import File
-from mdd_gpu.importer.offloads import Offload
-from mdd_gpu.importer.sources import Program
-from mdd_gpu.importer.syntax import Function, Node, callees
+from mdd_gpu.importer.emit.offloads import Offload
+from mdd_gpu.importer.source.files import File
+from mdd_gpu.importer.source.sources import Program
+from mdd_gpu.importer.source.syntax import Function, Node, callees
 
 _Span = tuple[int, int]
 

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.model.loading import read_bytes
+from mdd_gpu.support.diagnostics import failure
 
 _FORMAT = 1
 REGROUP = "--regroup"  # starts the advice for a loop that only its order keeps on the host

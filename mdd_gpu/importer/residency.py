@@ -11,12 +11,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from mdd_gpu.importer.clauses import is_plain
-from mdd_gpu.importer.dependence import has_row_pointers
-from mdd_gpu.importer.names import PURE
-from mdd_gpu.importer.offloads import Offload
-from mdd_gpu.importer.sources import Program
-from mdd_gpu.importer.syntax import LOOPS, CType, Node, Variable, jump_target, root_of
+from mdd_gpu.importer.analysis.clauses import is_plain
+from mdd_gpu.importer.analysis.dependence import has_row_pointers
+from mdd_gpu.importer.analysis.uses import PURE
+from mdd_gpu.importer.emit.offloads import Offload
+from mdd_gpu.importer.source.sources import Program
+from mdd_gpu.importer.source.syntax import LOOPS, CType, Node, Variable, jump_target, root_of
 
 # These touch no memory but what their arguments point to, and return.
 _SELF_CONTAINED = re.compile(

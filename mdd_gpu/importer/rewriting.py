@@ -8,16 +8,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mdd_gpu.checks.imported_calls import SOURCE
-from mdd_gpu.importer.clauses import region_pragma
-from mdd_gpu.importer.files import File
+from mdd_gpu.importer.analysis.clauses import region_pragma
+from mdd_gpu.importer.emit.calls import listed
+from mdd_gpu.importer.emit.offloads import Offload
+from mdd_gpu.importer.emit.places import FOLDER, HEADER, places_of, plain_name
 from mdd_gpu.importer.finder import Finder
-from mdd_gpu.importer.glue import listed
-from mdd_gpu.importer.offloads import Offload
 from mdd_gpu.importer.passages import Passages
-from mdd_gpu.importer.places import FOLDER, HEADER, places_of, plain_name
 from mdd_gpu.importer.residency import ResidencyFinder
-from mdd_gpu.importer.syntax import Node
-from mdd_gpu.model.diagnostics import failure
+from mdd_gpu.importer.source.files import File
+from mdd_gpu.importer.source.syntax import Node
+from mdd_gpu.support.diagnostics import failure
 
 _EXPECTED_WIDTH = 72
 _ALLOCATORS = {

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mdd_gpu import examples as _package
 from mdd_gpu import metamodel as mm
-from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.model.loading import SUFFIX
+from mdd_gpu.support.diagnostics import failure
 
 
 def example_paths() -> dict[str, Path]:

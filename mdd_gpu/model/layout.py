@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.model.diagnostics import failure
 from mdd_gpu.model.loading import read_bytes
 from mdd_gpu.model.tree import keys
 from mdd_gpu.model.xml_tree import decode
+from mdd_gpu.support.diagnostics import failure
 
 FORMAT = 1
 FARTHEST = 10**7

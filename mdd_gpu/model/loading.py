@@ -12,9 +12,9 @@ from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
 from mdd_gpu.model import xml_comments, xml_text, xml_tree
 from mdd_gpu.model.comments import Member, Text, comments_of
-from mdd_gpu.model.diagnostics import failure, os_failure, suggestion
 from mdd_gpu.model.tree import dangling, xmi_attributes
 from mdd_gpu.model.xml_tree import Node
+from mdd_gpu.support.diagnostics import failure, os_failure, suggestion
 
 SUFFIX = ".mddgpu"
 XMI = "http://www.omg.org/XMI"

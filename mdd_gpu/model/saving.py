@@ -11,10 +11,10 @@ from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
 from mdd_gpu.model import xml_text
 from mdd_gpu.model.comments import Comment, Text, comments_of, contents
-from mdd_gpu.model.files import write_atomically
 from mdd_gpu.model.loading import XMI, XSI
 from mdd_gpu.model.tree import dangling, keys, xmi_attributes
 from mdd_gpu.model.xml_comments import spelled
+from mdd_gpu.support.files import write_atomically
 
 _ROOT_ATTRIBUTES = (
     f' xmi:version="2.0" xmlns:xmi="{XMI}" xmlns:xsi="{XSI}" xmlns:{reflect.PREFIX}="{reflect.NAMESPACE}"'

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.model.diagnostics import failure, suggestion
-from mdd_gpu.model.lexer import is_identifier, split_names
 from mdd_gpu.model.tree import enclosing, find_all, unique_name
+from mdd_gpu.support.diagnostics import failure, suggestion
+from mdd_gpu.support.lexer import is_identifier, split_names
 
 
 def retype(routine: mm.Routine, types: Mapping[str, str]) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple, NoReturn
 from xml.parsers import expat
 
 from mdd_gpu.model.comments import Comment
-from mdd_gpu.model.diagnostics import failure
+from mdd_gpu.support.diagnostics import failure
 
 MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 64

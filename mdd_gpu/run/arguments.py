@@ -12,15 +12,15 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 
-from mdd_gpu import remedies
-from mdd_gpu.checks import program as ir
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, suggestion
-from mdd_gpu.model.types import INT64, Value
-from mdd_gpu.run import formats
-from mdd_gpu.run.arrays import Array, as_array, check_input, require_real
-from mdd_gpu.run.settings import parse_value
+from mdd_gpu.data import formats
+from mdd_gpu.data.arrays import Array, as_array, check_input, require_real
+from mdd_gpu.data.settings import parse_value
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import INT64, Value
 from mdd_gpu.run.streams import STANDARD, Drain, Feed, feed_for
+from mdd_gpu.support import remedies
+from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, suggestion
 
 
 @dataclass(frozen=True)

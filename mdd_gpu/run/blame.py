@@ -7,15 +7,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mdd_gpu.checks.report import Report
+from mdd_gpu.build.compiling import compiler_errors
 from mdd_gpu.generate import Project
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
 from mdd_gpu.generate.source_map import span_at
-from mdd_gpu.model.diagnostics import Diagnostic
 from mdd_gpu.model.loading import Document
-from mdd_gpu.run.compiling import compiler_errors
-from mdd_gpu.run.reports import Place
+from mdd_gpu.model.locating import ElementIndex
+from mdd_gpu.support.diagnostics import Diagnostic, Place
 
 _THREAD = re.compile(r"(thread \([\d, ]+\) of )(\w+)(?=: )")
 _KERNEL = re.compile(r"^block .*?\) of (\w+): |kernel '(\w+)'")
@@ -27,7 +26,7 @@ def _second_name(kernel: view.Kernel | view.Pattern | view.Stencil) -> str:
 
 class Blame:
     def __init__(self, document: Document, project: Project) -> None:
-        self.report = Report(document)
+        self.index = ElementIndex(document)
         self.project = project
         self._kernels: list[view.Kernel | view.Pattern | view.Stencil] = [
             *project.model.kernels,
@@ -38,20 +37,20 @@ class Blame:
     def _at(self, file: str, line: int, bare: Diagnostic, *, in_body: bool) -> Diagnostic | None:
         _, inside, user_file = file.partition(f"{HOST_SOURCES_FOLDER}/")
         if inside:
-            return replace(bare, file=str(self.report.document.folder / user_file), line=line)
+            return replace(bare, file=str(self.index.document.folder / user_file), line=line)
         span = span_at(self.project.spans.get(Path(file).name, ()), line)
         if span is None or (in_body and not span.feature):
             return None
         body_line = line - span.first + 1 if span.feature not in ("", "identity") else 0
-        return self.report.locate(span.key, replace(bare, feature=span.feature, body_line=body_line))
+        return self.index.locate(span.key, replace(bare, feature=span.feature, body_line=body_line))
 
     def _anywhere(self, bare: Diagnostic) -> Diagnostic:
         """Blames the kernel that the message names, or else the model."""
         named = _KERNEL.search(bare.message)
         for kernel in self._kernels:
             if named and (named[1] == kernel.name or named[2] in (kernel.label, kernel.name)):
-                return self.report.locate(kernel.key, bare)
-        return replace(bare, file=self.report.document.file)
+                return self.index.locate(kernel.key, bare)
+        return replace(bare, file=self.index.document.file)
 
     def compiler_errors(self, output: str) -> list[Diagnostic]:
         found = (

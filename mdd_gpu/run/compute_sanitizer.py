@@ -7,10 +7,9 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from mdd_gpu import remedies
-from mdd_gpu.model.diagnostics import failure
-from mdd_gpu.run import tools
-from mdd_gpu.run.reports import Place, Record
+from mdd_gpu.run.reports import Record
+from mdd_gpu.support import remedies, tools
+from mdd_gpu.support.diagnostics import Place, failure
 
 TOOLS = ("memcheck", "initcheck", "racecheck", "synccheck")
 _PREFIX = "========= "

@@ -13,8 +13,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mdd_gpu import __version__
-from mdd_gpu.folders import cache_folder
-from mdd_gpu.run import native, tools
+from mdd_gpu.build import native
+from mdd_gpu.support import tools
+from mdd_gpu.support.folders import cache_folder
 
 # The Debian package for each library that Qt loads to open a window on X11.
 _WINDOW_LIBRARIES = {

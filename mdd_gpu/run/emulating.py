@@ -14,14 +14,16 @@ from functools import partial
 from pathlib import Path
 
 from mdd_gpu import emulator
+from mdd_gpu.build.compiling import CompileError, compiler_errors
+from mdd_gpu.build.emulated import Compiler, Unit, build_emulated, device_ingredients
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.emulator import sides, subset
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, os_failure
-from mdd_gpu.run import cache, profiles, tools
-from mdd_gpu.run.cache import cached
-from mdd_gpu.run.compiling import CompileError, compiler_errors
-from mdd_gpu.run.emulator_builds import Compiler, Unit, build_emulated, device_ingredients
-from mdd_gpu.run.reports import Place, findings_in, read_report
-from mdd_gpu.run.watching import Coverage, Watch
+from mdd_gpu.run import profiles
+from mdd_gpu.run.coverage import Coverage
+from mdd_gpu.run.reports import findings_in, read_report
+from mdd_gpu.support import cache, tools
+from mdd_gpu.support.cache import cached
+from mdd_gpu.support.diagnostics import Diagnostic, MddError, Place, failure, os_failure
 
 _SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c")
 _LIBRARIES = (str(emulator.FOLDER), "/usr/include/", "/usr/lib/", "/Library/", "/Applications/", "??")

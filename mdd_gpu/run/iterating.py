@@ -15,13 +15,13 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 
-from mdd_gpu.checks import program as ir
-from mdd_gpu.model.diagnostics import failure
+from mdd_gpu.data.arrays import Array, as_array, check_input, dtype_of
+from mdd_gpu.ir import program as ir
 from mdd_gpu.model.loading import Document
 from mdd_gpu.run.arguments import settings_and_inputs
-from mdd_gpu.run.arrays import Array, as_array, check_input, dtype_of
 from mdd_gpu.run.runner import Request, choose_routine, run
 from mdd_gpu.run.streams import Feed
+from mdd_gpu.support.diagnostics import failure
 
 Given = npt.ArrayLike | Mapping[str, npt.ArrayLike]
 Arrays = dict[str, Array]

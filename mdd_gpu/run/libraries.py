@@ -18,16 +18,17 @@ from typing import TypeVar
 
 import numpy as np
 
+from mdd_gpu.build import nvrtc
+from mdd_gpu.build.native import build_native
+from mdd_gpu.build.programs import NATIVE_TARGETS, build_cuda, write_sources
+from mdd_gpu.build.watch import Watch
+from mdd_gpu.data.arrays import Array
 from mdd_gpu.generate import Project
 from mdd_gpu.generate import context as view
-from mdd_gpu.model.diagnostics import failure
-from mdd_gpu.model.types import Value
-from mdd_gpu.run import nvrtc, tools
-from mdd_gpu.run.arrays import Array
-from mdd_gpu.run.cache import cached
-from mdd_gpu.run.native import build_native
-from mdd_gpu.run.programs import NATIVE_TARGETS, build_cuda, write_sources
-from mdd_gpu.run.watching import Watch
+from mdd_gpu.ir.types import Value
+from mdd_gpu.support import tools
+from mdd_gpu.support.cache import cached
+from mdd_gpu.support.diagnostics import failure
 
 T = TypeVar("T")
 # Takes the routine's buffers and then its parameters. Returns what went wrong, if anything.

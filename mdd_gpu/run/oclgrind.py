@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from mdd_gpu.run.reports import Place, Record
+from mdd_gpu.run.reports import Record
+from mdd_gpu.support.diagnostics import Place
 
-OPTIONS = ("--data-races", "--max-errors", "50")
 _CODES = {
     "data race": "race",
     "Invalid ": "out-of-bounds",

@@ -11,8 +11,8 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from mdd_gpu.model.diagnostics import os_failure
 from mdd_gpu.run.streams import Connections
+from mdd_gpu.support.diagnostics import os_failure
 
 ERROR_PREFIX = "error: "
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from mdd_gpu.model.diagnostics import Diagnostic
 from mdd_gpu.run.reports import Locator, Record
+from mdd_gpu.support.diagnostics import Diagnostic
 
 # Advice is for a line that needs this many times the least, and for this share of its kernel's work.
 _BAD_RATIO, _NOTABLE_SHARE = 2, 0.1

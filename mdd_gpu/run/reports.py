@@ -8,21 +8,16 @@ import shutil
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
-from mdd_gpu.model.diagnostics import Diagnostic
+from mdd_gpu.support.diagnostics import Diagnostic, Place
 
 Record = dict[str, Any]
 _SOURCE_LINE = re.compile(r"^(.+):(\d+)(?: \(discriminator \d+\))?$", re.MULTILINE)
 _ATOS_LINE = re.compile(r"\(([^()]+):(\d+)\)$", re.MULTILINE)
-
-
-class Place(NamedTuple):
-    file: str
-    line: int
 
 
 class Locator(Protocol):
@@ -102,3 +97,16 @@ def findings_in(records: Iterable[Record], locator: Locator) -> list[Diagnostic]
         pair = frozenset({locator.name(here), locator.name(other or here)})
         found.setdefault((bare.code, pair if here else message), locator.locate(here, bare))
     return list(found.values())
+
+
+def declined_loops(counts: Mapping[str, int]) -> tuple[Diagnostic, ...]:
+    """`counts` are by FILE:LINE."""
+    cause = "its arrays overlapped, their ends were not known, or an index left its row"
+    return tuple(
+        Diagnostic(
+            "on-host",
+            f"the loop at {place} ran on the host {count:,} time{'s' * (count > 1)}: {cause}",
+            "warning",
+        )
+        for place, count in counts.items()
+    )

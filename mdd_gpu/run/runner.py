@@ -12,25 +12,26 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from mdd_gpu import remedies
-from mdd_gpu.checks import program as ir
+from mdd_gpu.build.compiling import CompileError
+from mdd_gpu.build.programs import NATIVE_TARGETS, Command, prepare
+from mdd_gpu.build.watch import Watch
+from mdd_gpu.data.arrays import Array, plain_file
 from mdd_gpu.generate.rendering import render_to_run
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, failure, has_errors, os_failure, suggestion
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.timeline import Timeline
 from mdd_gpu.model.loading import Document
-from mdd_gpu.model.timeline import Timeline
-from mdd_gpu.plan import PASSES, make_plan
-from mdd_gpu.run import c_programs, cache, compute_sanitizer, oclgrind, profiles, tools
+from mdd_gpu.passes import PASSES, make_plan
+from mdd_gpu.run import compute_sanitizer, oclgrind, profiles
 from mdd_gpu.run.arguments import Arguments, resolve_arguments
-from mdd_gpu.run.arrays import Array, plain_file
 from mdd_gpu.run.blame import Blame
-from mdd_gpu.run.compiling import CompileError
+from mdd_gpu.run.coverage import Coverage, verdict
 from mdd_gpu.run.processes import ERROR_PREFIX, Process
-from mdd_gpu.run.programs import NATIVE_TARGETS, Command, prepare
-from mdd_gpu.run.reports import Record, findings_in, read_report
+from mdd_gpu.run.reports import Record, declined_loops, findings_in, read_report
 from mdd_gpu.run.streams import Connections, Drain, Feed
 from mdd_gpu.run.traces import timeline_of
 from mdd_gpu.run.trial_data import left_to_trial_data, refuse_forgotten
-from mdd_gpu.run.watching import Coverage, Watch, verdict
+from mdd_gpu.support import cache, remedies, tools
+from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, has_errors, os_failure, suggestion
 from mdd_gpu.targets import DEFAULT_TARGET
 
 _CRASH_STATUS = 70
@@ -284,7 +285,7 @@ def _result(
     measure = profiles.timed if built.gpu else profiles.counted
     profile = measure(records, built.blame) if built.watch.profile else None
     device = statistics.pop("device", built.gpu.name if built.gpu else "emulator")
-    findings += c_programs.declined_loops(statistics.pop("declined", {}))
+    findings += declined_loops(statistics.pop("declined", {}))
     timeline = timeline_of(records, device) if built.watch.trace else None
     return Result(device, files, statistics, findings, profile, warnings, timeline, Coverage.of(records))
 

@@ -15,13 +15,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mdd_gpu.checks import program as ir
-from mdd_gpu.model.diagnostics import MddError, failure, os_failure
-from mdd_gpu.model.files import is_stream
-from mdd_gpu.run import formats
-from mdd_gpu.run.arrays import Array, dtype_of, plain_shape
-from mdd_gpu.run.formats import folders
-from mdd_gpu.run.formats.spares import spare_path
+from mdd_gpu.data import formats
+from mdd_gpu.data.arrays import Array, dtype_of, plain_shape
+from mdd_gpu.data.formats import folders
+from mdd_gpu.data.formats.spares import spare_path
+from mdd_gpu.ir import program as ir
+from mdd_gpu.support.diagnostics import MddError, failure, os_failure
+from mdd_gpu.support.files import is_stream
 
 STANDARD = Path("-")
 Drain = Path | Callable[[Array], object]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 
-from mdd_gpu.model.timeline import Span, Timeline
+from mdd_gpu.ir.timeline import Span, Timeline
 from mdd_gpu.run.reports import Record
 
 EMULATED = "The emulator's order and CPU time, which say nothing of a GPU's"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from mdd_gpu import remedies
-from mdd_gpu.checks import program as ir
-from mdd_gpu.model.diagnostics import Diagnostic, MddError, suggestion
+from mdd_gpu.ir import program as ir
+from mdd_gpu.support import remedies
+from mdd_gpu.support.diagnostics import Diagnostic, MddError, suggestion
 
 
 def left_to_trial_data(routine: ir.Routine, given: Collection[str]) -> list[ir.Buffer]:

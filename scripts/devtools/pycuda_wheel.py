@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 
 from mdd_gpu.emulator.libcuda import build_link_stub
-from mdd_gpu.folders import cache_folder
-from mdd_gpu.run.tools import cuda_home, require_cxx, require_nvcc
+from mdd_gpu.support.folders import cache_folder
+from mdd_gpu.support.tools import cuda_home, require_cxx, require_nvcc
 
 VERSION = "2026.1"
 

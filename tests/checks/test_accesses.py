@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from mdd_gpu.checks import check
-from mdd_gpu.checks import program as ir
+from mdd_gpu.ir import program as ir
 from support.models import (
     branch,
     document,

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from mdd_gpu.model.saving import dumps
-from mdd_gpu.run.tools import find_nvcc
+from mdd_gpu.support.tools import find_nvcc
 from support.models import function, kernel, problems, routine, struct, task
 from support.tools import need
 

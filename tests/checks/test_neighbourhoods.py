@@ -2,9 +2,9 @@ import pytest
 
 from mdd_gpu import MddError
 from mdd_gpu.checks import check
-from mdd_gpu.plan import make_plan
-from mdd_gpu.plan.stencils import stencil_uses
-from mdd_gpu.plan.traits import traits_of
+from mdd_gpu.passes import make_plan
+from mdd_gpu.passes.stencils import stencil_uses
+from mdd_gpu.passes.traits import traits_of
 from support.models import document, function, launch, loop, model, problems, routine, stencil, task
 
 GRID = "int64 n; int64 steps; inout int32 u[n, n]"

@@ -6,10 +6,10 @@ import sys
 import numpy as np
 import pytest
 
+from mdd_gpu.build.programs import prepare
 from mdd_gpu.cli import main
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
-from mdd_gpu.run.programs import prepare
 from support.running import generate
 from support.tools import mdd_gpu, shell
 

@@ -12,7 +12,7 @@ from mdd_gpu.model.comparison import compare
 from mdd_gpu.model.examples import example_path, example_paths
 from mdd_gpu.model.loading import load
 from mdd_gpu.model.saving import save
-from mdd_gpu.run.tools import cuda_home, find_nvcc
+from mdd_gpu.support.tools import cuda_home, find_nvcc
 from support import showcase
 from support.tools import ROOT, mdd_gpu, need, shell
 

@@ -15,9 +15,9 @@ from PIL import Image
 
 from devtools.references import CASES
 from mdd_gpu import MddError, Model
+from mdd_gpu.analysis.trials import size_trials
 from mdd_gpu.checks import check
 from mdd_gpu.model.examples import example_path
-from mdd_gpu.run.trials import size_trials
 from support.models import document, model, pipeline, routine, sink, source, task
 from support.tools import mdd_gpu
 

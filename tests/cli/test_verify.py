@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from mdd_gpu import Model
-from mdd_gpu.checks import program as ir
+from mdd_gpu.analysis import verifying
+from mdd_gpu.analysis.verifying import Variant, first_difference
 from mdd_gpu.cli import main
-from mdd_gpu.model.diagnostics import MddError
+from mdd_gpu.ir import program as ir
 from mdd_gpu.model.saving import save
-from mdd_gpu.plan.passes import Pass
-from mdd_gpu.run import runner, verifying
-from mdd_gpu.run.verifying import Variant, first_difference
+from mdd_gpu.passes.order import Pass
+from mdd_gpu.run import runner
+from mdd_gpu.support.diagnostics import MddError
 from support.models import kernel, launch, model, routine
 
 STEP = "inout float32 z[n]"

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from mdd_gpu import emulator
+from mdd_gpu.build.emulated import Unit, build_emulated
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.run.emulating import build_program, run_program
-from mdd_gpu.run.emulator_builds import Unit, build_emulated
-from mdd_gpu.run.tools import require_cxx
-from mdd_gpu.run.watching import Watch
+from mdd_gpu.support.tools import require_cxx
 from support.tools import need, nvcc, shell
 
 FOLDER = Path(__file__).with_name("conformance")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.run.emulating import build_program, run_program
-from mdd_gpu.run.watching import Watch
 
 SOURCE, SAMPLE = Path(__file__).with_name("long_run.cu"), Watch(sample=True)
 

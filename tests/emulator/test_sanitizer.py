@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from mdd_gpu.run import tools
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.run.emulating import build_program, run_program
-from mdd_gpu.run.watching import Watch
+from mdd_gpu.support import tools
 from support.tools import need, nvcc
 
 PLANTED = Path(__file__).with_name("planted")

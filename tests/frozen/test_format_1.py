@@ -18,11 +18,11 @@ from mdd_gpu.checks import check
 from mdd_gpu.cli import main
 from mdd_gpu.importer import report
 from mdd_gpu.model import layout
-from mdd_gpu.model.diagnostics import has_errors
 from mdd_gpu.model.examples import example_paths
 from mdd_gpu.model.loading import load
 from mdd_gpu.model.saving import dumps
 from mdd_gpu.model.tree import keys
+from mdd_gpu.support.diagnostics import has_errors
 from support.models import merged
 from support.running import Runner, run_model
 from support.tools import mdd_gpu, shell, slow

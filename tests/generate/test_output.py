@@ -5,7 +5,7 @@ import pytest
 from mdd_gpu.generate import output
 from mdd_gpu.generate.manifest import MANIFEST
 from mdd_gpu.generate.output import pending_changes, write_files
-from mdd_gpu.model.diagnostics import MddError, failure
+from mdd_gpu.support.diagnostics import MddError, failure
 
 
 def listing(folder):

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
 from mdd_gpu.run.arguments import resolve_arguments
 from mdd_gpu.run.emulating import build_program
 from mdd_gpu.run.runner import Request, build_model, run_built
-from mdd_gpu.run.tools import find_nvcc
-from mdd_gpu.run.watching import Watch
+from mdd_gpu.support.tools import find_nvcc
 from support.models import document, function, kernel, launch, map_, model, reduce, routine, scan, struct
 from support.running import generate, run_model
 from support.tools import need, nvcc, shell

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
 from mdd_gpu.run import runner
-from mdd_gpu.run.tools import require_cxx
+from mdd_gpu.support.diagnostics import MddError
+from mdd_gpu.support.tools import require_cxx
 from support.models import (
     call,
     kernel,

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from mdd_gpu.model.diagnostics import MddError
+from mdd_gpu.support.diagnostics import MddError
 from support.models import call, launch, map_, model, pipeline, routine, sink, source
 from support.running import Runner
 

@@ -3,9 +3,9 @@
 import os
 import sys
 
+from mdd_gpu.build.programs import prepare
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
-from mdd_gpu.run.programs import prepare
 from support.running import generate
 from support.tools import need, shell
 

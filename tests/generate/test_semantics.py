@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from mdd_gpu.model.diagnostics import MddError
-from mdd_gpu.model.types import SCALARS
+from mdd_gpu.ir.types import SCALARS
+from mdd_gpu.support.diagnostics import MddError
 from support.models import (
     call,
     document,

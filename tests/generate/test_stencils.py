@@ -8,7 +8,7 @@ from mdd_gpu import Model
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
-from mdd_gpu.run.tools import find_nvcc
+from mdd_gpu.support.tools import find_nvcc
 from support.models import function, launch, loop, model, routine, stencil
 from support.random_stencils import RandomStencil, faults_of
 from support.running import generate, run_model

@@ -8,14 +8,14 @@ import generate_template_reference
 import pytest
 
 from mdd_gpu import emulator
+from mdd_gpu.build.emulated import Unit, build_emulated
 from mdd_gpu.cli import main
 from mdd_gpu.emulator.preprocessed import Source
 from mdd_gpu.emulator.rewrite import rewrite
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
 from mdd_gpu.model.saving import save
-from mdd_gpu.run.emulator_builds import Unit, build_emulated
-from mdd_gpu.run.tools import require_cxx
+from mdd_gpu.support.tools import require_cxx
 from support.tools import ROOT, mdd_gpu, nvcc, shell
 
 EXAMPLES = ROOT / "examples/templates"

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from mdd_gpu.checks.bodies import library
+from mdd_gpu.cfront import library
 from mdd_gpu.model.examples import example_path, example_paths
 from mdd_gpu.model.loading import load
-from mdd_gpu.run.tools import cuda_home, find_nvcc, require_cxx
+from mdd_gpu.support.tools import cuda_home, find_nvcc, require_cxx
 from support import showcase
 from support.models import kernel, launch, merged, model, routine, task
 from support.running import generate, run_model

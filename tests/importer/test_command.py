@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from mdd_gpu.analysis.program_verifying import first_other_line
 from mdd_gpu.cli import main
-from mdd_gpu.run.program_verifying import first_other_line
 from support.tools import cuda_build_environment, mdd_gpu, need, shell
 
 FILES = {

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from mdd_gpu.importer.importing import import_program
-from mdd_gpu.importer.sources import Options
+from mdd_gpu.importer.source.sources import Options
 from support.importing import PROGRAMS, Ported
 from support.random_loops import random_program
 from support.random_pitfalls import KINDS, pitfall_program

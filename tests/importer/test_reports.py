@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mdd_gpu.importer import report
-from mdd_gpu.model.diagnostics import MddError
+from mdd_gpu.support.diagnostics import MddError
 from support.importing import imported
 
 START = """#include <stdio.h>

@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 
 from mdd_gpu import Model
 from mdd_gpu import metamodel as mm
+from mdd_gpu.analysis.tuning import set_schedule
 from mdd_gpu.cli import main
 from mdd_gpu.metamodel.reflect import NAMESPACE
 from mdd_gpu.model.comparison import compare
-from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import XMI, loads
 from mdd_gpu.model.saving import dumps
 from mdd_gpu.model.tree import siblings, walk
-from mdd_gpu.run.tuning import set_schedule
+from mdd_gpu.support.diagnostics import MddError
 
 HEAT = example_path("heat2d").read_text()
 ROOT = HEAT.splitlines()[1]

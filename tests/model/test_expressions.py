@@ -1,7 +1,7 @@
 import pytest
 
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.types import INT64
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir.types import INT64
 
 SCOPE = {name: ex.Name(name, INT64) for name in "mn"}
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model import xml_tree
-from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.examples import example_path, example_paths
 from mdd_gpu.model.loading import load, loads
 from mdd_gpu.model.saving import dumps, save
+from mdd_gpu.support.diagnostics import MddError
 
 CLEAN = example_path("custom_heat2d").read_text(encoding="utf-8").replace("plate", "plâte")
 

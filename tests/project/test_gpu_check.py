@@ -16,12 +16,12 @@ from devtools import references
 from devtools.gpu_check import bundle, cases, conformance, runner, speed
 from devtools.gpu_check.machine import CheckError, Command, Machine
 from devtools.gpu_check.projects import run_case
+from mdd_gpu.build.programs import prepare
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
 from mdd_gpu.model.loading import load
-from mdd_gpu.run import tools
 from mdd_gpu.run.emulating import build_program
-from mdd_gpu.run.programs import prepare
-from mdd_gpu.run.watching import Watch
+from mdd_gpu.support import tools
 from support.models import merged
 from support.running import Runner, generate
 from support.tools import ROOT, need, shell

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from mdd_gpu import Model
-from mdd_gpu.run import compiling, nvrtc, tools
-from mdd_gpu.run.compiling import Job
-from mdd_gpu.run.emulator_builds import Unit, build_emulated
+from mdd_gpu.build import compiling, nvrtc
+from mdd_gpu.build.compiling import Job
+from mdd_gpu.build.emulated import Unit, build_emulated
+from mdd_gpu.support import tools
 from support.tools import need, shell, slow
 
 SITE = "a #site $dir"

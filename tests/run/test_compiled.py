@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from mdd_gpu import MddError, Model
-from mdd_gpu.checks.bodies.library import MACROS
-from mdd_gpu.run import compiled, compiling, nvrtc
-from mdd_gpu.run.programs import emulated_driver, write_sources
+from mdd_gpu.build import compiling, nvrtc
+from mdd_gpu.build.programs import emulated_driver, write_sources
+from mdd_gpu.cfront.library import MACROS
+from mdd_gpu.run import in_process
 from support.models import call, function, launch, loop, map_, model, routine, swap
 from support.running import generate
 from support.tools import need, shell
@@ -52,7 +53,7 @@ def test_a_choice_is_compiled_once_and_then_comes_from_memory_or_disk(monkeypatc
     assert first({"x": X, "y": X})["result"] == pytest.approx(X @ X, 1e-14)
     monkeypatch.setattr(compiling, "execute", None)
     assert Model.example("dot").compile(target="cpu")({"x": X, "y": -X})["result"] == pytest.approx(-X @ X)
-    monkeypatch.setattr(compiled, "render_to_run", None)
+    monkeypatch.setattr(in_process, "render_to_run", None)
     assert first({"x": X[:2], "y": X[:2]})["result"] == pytest.approx(X[:2] @ X[:2])
 
 

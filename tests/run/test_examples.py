@@ -5,9 +5,9 @@ import pytest
 
 from devtools.references import CASES, difference
 from mdd_gpu.checks import check
-from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.examples import example_path, example_paths
 from mdd_gpu.model.loading import load
+from mdd_gpu.support.diagnostics import MddError
 from support.models import merged
 from support.running import Runner, run_model
 from support.tools import slow

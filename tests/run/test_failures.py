@@ -5,10 +5,10 @@ import os
 import pytest
 
 from mdd_gpu.checks import check
-from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.saving import dumps
-from mdd_gpu.run import cache, tools
 from mdd_gpu.run.runner import Request, choose_gpu, run
+from mdd_gpu.support import cache, tools
+from mdd_gpu.support.diagnostics import MddError
 from support.models import document, function, kernel, launch, model, routine, task
 from support.running import run_model
 from support.tools import need

@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from mdd_gpu.checks import check
-from mdd_gpu.model.diagnostics import MddError
+from mdd_gpu.data import formats
 from mdd_gpu.model.examples import example_path
-from mdd_gpu.run import formats
 from mdd_gpu.run.arguments import resolve_arguments
+from mdd_gpu.support.diagnostics import MddError
 from support.models import document, model, routine
 from support.tools import mdd_gpu
 

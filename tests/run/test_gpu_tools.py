@@ -8,17 +8,19 @@ from pathlib import Path
 
 import pytest
 
+from mdd_gpu.analysis.profile_text import profile_text
+from mdd_gpu.build import probes
+from mdd_gpu.build.emulated import Unit, build_emulated
+from mdd_gpu.build.programs import prepare, write_sources
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
 from mdd_gpu.cli import main
-from mdd_gpu.model.diagnostics import MddError
-from mdd_gpu.run import probes, profiles, tools
+from mdd_gpu.run import profiles
 from mdd_gpu.run.blame import Blame
-from mdd_gpu.run.emulator_builds import Unit, build_emulated
-from mdd_gpu.run.profile_text import profile_text
-from mdd_gpu.run.programs import prepare, write_sources
 from mdd_gpu.run.reports import read_report
 from mdd_gpu.run.runner import Request, choose_gpu, run
-from mdd_gpu.run.watching import Watch
+from mdd_gpu.support import tools
+from mdd_gpu.support.diagnostics import MddError
 from support.models import document, kernel, launch, loop, model, routine
 from support.running import generate
 from support.tools import need, shell
@@ -163,5 +165,5 @@ def test_the_driver_is_asked_for_the_card_and_its_own_version(tmp_path):
         int cuDeviceGetAttribute(int *value, int which, int card) { *value = which == 75 ? 8 : 6; return 0; }
     """)
     shell("gcc", "-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1", cwd=tmp_path)
-    script = "from mdd_gpu.run.tools import *; assert find_gpu() == Gpu('X', 'sm_86', (12, 4)), find_gpu()"
+    script = "from mdd_gpu.support.tools import *; assert find_gpu() == Gpu('X', 'sm_86', (12, 4))"
     shell(sys.executable, "-c", script, env={**os.environ, "LD_LIBRARY_PATH": str(tmp_path)})

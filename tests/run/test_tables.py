@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from mdd_gpu.checks import check
-from mdd_gpu.model.diagnostics import MddError
-from mdd_gpu.run.formats import tables
+from mdd_gpu.data.formats import tables
+from mdd_gpu.support.diagnostics import MddError
 from support.models import document, model, routine, struct
 
 GRID, COLUMN = "float32 x[m, n]", "float32 x[n]"

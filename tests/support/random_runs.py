@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
-from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.run.arguments import resolve_arguments
 from mdd_gpu.run.runner import Request, build_model, run_built
-from mdd_gpu.run.watching import Watch
+from mdd_gpu.support.diagnostics import MddError
 from support.models import document, model
 from support.random_models import Generator, with_explicit_transfers
 

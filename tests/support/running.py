@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
 from mdd_gpu.generate import render
 from mdd_gpu.generate.output import write_files
 from mdd_gpu.model.loading import Document
-from mdd_gpu.plan import make_plan
+from mdd_gpu.passes import make_plan
 from mdd_gpu.run.arguments import resolve_arguments
 from mdd_gpu.run.runner import Request, build_model, choose_routine, run_built
-from mdd_gpu.run.watching import Watch
 from support.models import document
 
 

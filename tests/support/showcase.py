@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mdd_gpu.model.types import SCALARS
+from mdd_gpu.ir.types import SCALARS
 from support.models import (
     branch,
     call,

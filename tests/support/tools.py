@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from mdd_gpu.run import native
-from mdd_gpu.run.tools import cuda_home, find_nvcc
+from mdd_gpu.build import native
+from mdd_gpu.support.tools import cuda_home, find_nvcc
 
 ROOT = Path(__file__).parents[2]
 EMF_JARS = [Path(f"/usr/share/java/eclipse-emf-{name}.jar") for name in ("common", "ecore", "ecore-xmi")]

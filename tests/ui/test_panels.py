@@ -7,10 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.data.formats.tables import encode as as_csv
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Kind
 from mdd_gpu.model.tree import walk
-from mdd_gpu.run.formats.tables import encode as as_csv
 from mdd_gpu.ui.panels.results import SHOWN, STRETCHED
 from mdd_gpu.ui.theme import plain_tip
 from mdd_gpu.ui.workers.resources import occupancy

@@ -21,8 +21,8 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QFrame, QGraphicsView, QToolTip
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.ir.types import format_bytes
 from mdd_gpu.model.tree import describe, enclosing, lineage
-from mdd_gpu.model.types import format_bytes
 from mdd_gpu.ui.diagram import gestures, painting
 from mdd_gpu.ui.diagram.minimap import Minimap
 from mdd_gpu.ui.diagram.scene import Diagram

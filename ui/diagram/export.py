@@ -13,12 +13,12 @@ from PySide6.QtWidgets import QApplication
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import check
-from mdd_gpu.model.diagnostics import failure
-from mdd_gpu.model.files import write_atomically
 from mdd_gpu.model.layout import Place
 from mdd_gpu.model.loading import Document
 from mdd_gpu.model.tree import keys
-from mdd_gpu.plan import make_plan
+from mdd_gpu.passes import make_plan
+from mdd_gpu.support.diagnostics import failure
+from mdd_gpu.support.files import write_atomically
 from mdd_gpu.ui.diagram.painting import paint_legend
 from mdd_gpu.ui.diagram.scene import Diagram
 from mdd_gpu.ui.theme import apply_theme, theme

@@ -11,10 +11,10 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.model.diagnostics import Diagnostic
+from mdd_gpu.ir.types import format_bytes
 from mdd_gpu.model.layout import Place
 from mdd_gpu.model.tree import enclosing, lineage
-from mdd_gpu.model.types import format_bytes
+from mdd_gpu.support.diagnostics import Diagnostic
 from mdd_gpu.ui.diagram.geometry import Geometry, Node, Tap
 from mdd_gpu.ui.diagram.items import Ghostly, LineItem, NodeItem, OrderItem, TapItem, tap_ends
 from mdd_gpu.ui.diagram.looks import Rows

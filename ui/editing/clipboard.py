@@ -10,10 +10,10 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.names import usable_name
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Kind
-from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.loading import loads
 from mdd_gpu.model.saving import dumps
 from mdd_gpu.model.tree import children, keys, label, walk
+from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.ui.editing import queries, structure
 from mdd_gpu.ui.editing.queries import Slot
 from mdd_gpu.ui.editing.renaming import rename

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Kind
-from mdd_gpu.model.diagnostics import Fix
+from mdd_gpu.support.diagnostics import Fix
 from mdd_gpu.ui.editing import connections, queries, structure
 from mdd_gpu.ui.editing.queries import Slot
 from mdd_gpu.ui.editing.renaming import assign

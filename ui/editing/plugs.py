@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.names import usable_name
-from mdd_gpu.model.lexer import split_names
 from mdd_gpu.model.tree import enclosing
+from mdd_gpu.support.lexer import split_names
 from mdd_gpu.ui.editing import queries
 from mdd_gpu.ui.editing.queries import Slot
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
-from mdd_gpu.model import lexer
 from mdd_gpu.model.tree import children, enclosing, lineage, siblings, walk
+from mdd_gpu.support import lexer
 
 
 class Slot(NamedTuple):

@@ -10,10 +10,10 @@ from mdd_gpu.checks.bodies.findings import Findings
 from mdd_gpu.checks.checker import resolve
 from mdd_gpu.checks.names import name_problem
 from mdd_gpu.checks.report import Report
-from mdd_gpu.checks.stencils import next_name
-from mdd_gpu.model import lexer
+from mdd_gpu.ir.spelling import next_name
 from mdd_gpu.model.loading import Document
 from mdd_gpu.model.tree import describe, enclosing
+from mdd_gpu.support import lexer
 from mdd_gpu.ui.editing import queries
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
 

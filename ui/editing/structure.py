@@ -9,8 +9,8 @@ from mdd_gpu.checks.names import usable_name
 from mdd_gpu.checks.routines import MAX_NESTING
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Kind
-from mdd_gpu.model.lexer import split_names
 from mdd_gpu.model.tree import children, find_all, kind_of, lineage, siblings, walk
+from mdd_gpu.support.lexer import split_names
 from mdd_gpu.ui.editing import queries
 from mdd_gpu.ui.editing.queries import Slot
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction

@@ -9,9 +9,9 @@ from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QTextCharFormat, QTextC
 from PySide6.QtWidgets import QCompleter, QTextEdit, QToolTip, QWidget
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks.bodies.library import library_names
-from mdd_gpu.model.diagnostics import Diagnostic
+from mdd_gpu.cfront.library import library_names
 from mdd_gpu.model.tree import code_feature, describe, lineage
+from mdd_gpu.support.diagnostics import Diagnostic
 from mdd_gpu.ui.editing import scope
 from mdd_gpu.ui.panels.code_text import CodeText, utf16_length
 from mdd_gpu.ui.panels.widgets import column, is_undo_shortcut, text_label

@@ -17,8 +17,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from mdd_gpu.checks.reserved import CPP_KEYWORDS, CUDA_BUILTINS
-from mdd_gpu.model import lexer
+from mdd_gpu.cfront.reserved import CPP_KEYWORDS, CUDA_BUILTINS
+from mdd_gpu.support import lexer
 from mdd_gpu.ui.theme import code_font, theme
 
 _IN_COMMENT = 1

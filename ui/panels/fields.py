@@ -7,11 +7,11 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QWidget
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.ir.types import SCALARS
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
-from mdd_gpu.model.lexer import split_names
 from mdd_gpu.model.tree import enclosing, label
-from mdd_gpu.model.types import SCALARS
+from mdd_gpu.support.lexer import split_names
 from mdd_gpu.ui.editing import connections, queries
 from mdd_gpu.ui.editing.renaming import assign
 from mdd_gpu.ui.editing.transaction import Transaction

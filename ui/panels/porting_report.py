@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QTextCursor, QTextFormat
 from PySide6.QtWidgets import QListWidgetItem, QSplitter, QTextEdit, QWidget
 
 from mdd_gpu.importer import report
-from mdd_gpu.model.diagnostics import MddError
+from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.ui.panels.code_text import CodeText
 from mdd_gpu.ui.panels.problems import wrapping_list
 from mdd_gpu.ui.panels.widgets import column, text_label

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
-from mdd_gpu.model.diagnostics import Diagnostic
+from mdd_gpu.support.diagnostics import Diagnostic
 from mdd_gpu.ui.editing.fixes import apply_fix
 from mdd_gpu.ui.panels.widgets import button, column, literal
 from mdd_gpu.ui.session import Session

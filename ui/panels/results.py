@@ -21,10 +21,10 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QImage, QImageWriter, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QFileDialog, QSpinBox, QStackedWidget, QTabBar, QTableView, QWidget
 
-from mdd_gpu.model.diagnostics import MddError
-from mdd_gpu.model.files import write_atomically
-from mdd_gpu.run import formats
-from mdd_gpu.run.arrays import Array, format_number, load_array
+from mdd_gpu.data import formats
+from mdd_gpu.data.arrays import Array, format_number, load_array
+from mdd_gpu.support.diagnostics import MddError
+from mdd_gpu.support.files import write_atomically
 from mdd_gpu.ui.diagram.painting import write
 from mdd_gpu.ui.panels.widgets import Choice, button, column, row, text_label
 from mdd_gpu.ui.theme import theme

@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
 )
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.model.types import format_bytes
+from mdd_gpu.ir.types import format_bytes
 from mdd_gpu.targets import target_names
 from mdd_gpu.ui.editing.queries import flow_of
 from mdd_gpu.ui.panels.widgets import Choice, button, column, flat_button, message_box, row, text_label

@@ -11,8 +11,8 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QSplitter, QWidget
 
 from mdd_gpu import targets
-from mdd_gpu.model.diagnostics import MddError, failure
-from mdd_gpu.model.files import make_folder, write_atomically
+from mdd_gpu.support.diagnostics import MddError, failure
+from mdd_gpu.support.files import make_folder, write_atomically
 from mdd_gpu.ui.panels.code_text import CodeText
 from mdd_gpu.ui.panels.widgets import Choice, button, column, message_box, row, text_label
 from mdd_gpu.ui.session import Session

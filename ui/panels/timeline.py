@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QToolTip, QWidget
 
-from mdd_gpu.model.timeline import Span, Timeline
+from mdd_gpu.ir.timeline import Span, Timeline
 from mdd_gpu.ui.diagram.painting import write
 from mdd_gpu.ui.panels.widgets import column, text_label
 from mdd_gpu.ui.session import Session

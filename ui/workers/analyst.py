@@ -7,14 +7,14 @@ import pickle
 import sys
 from dataclasses import replace
 
+from mdd_gpu.analysis.overlap import planned_timeline
 from mdd_gpu.checks import Checked, check
-from mdd_gpu.checks.program import CustomKernel
 from mdd_gpu.generate import render
 from mdd_gpu.generate.rendering import open_templates
-from mdd_gpu.model.diagnostics import MddError
+from mdd_gpu.ir.program import CustomKernel
 from mdd_gpu.model.loading import loads
-from mdd_gpu.plan import in_one_memory, make_plan
-from mdd_gpu.plan.timeline import planned_timeline
+from mdd_gpu.passes import in_one_memory, make_plan
+from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.targets import find_config, load_target, template_folders
 from mdd_gpu.ui.workers.insights import insights_of
 from mdd_gpu.ui.workers.messages import HEADER, Answer, Question, Traffic, framed

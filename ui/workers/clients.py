@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QProcess, Signal
 
-from mdd_gpu.model.diagnostics import Diagnostic
+from mdd_gpu.support.diagnostics import Diagnostic
 from mdd_gpu.ui.workers.messages import HEADER, PROGRESS_MARK, Answer, Question, RunOrder, RunReport, framed
 
 _MOST_OUTPUT_AT_ONCE = 20_000

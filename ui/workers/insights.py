@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from mdd_gpu.checks import program as ir
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.plan import Plan
-from mdd_gpu.plan.nodes import Staged
-from mdd_gpu.plan.pipelines import slots_of, stage_label
-from mdd_gpu.plan.stencils import stencil_uses
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.plan import Plan, Staged
+from mdd_gpu.passes.pipelines import slots_of, stage_label
+from mdd_gpu.passes.stencils import stencil_uses
 from mdd_gpu.ui.workers.messages import Insight
 
 

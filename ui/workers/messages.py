@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from mdd_gpu.model.diagnostics import Diagnostic
-from mdd_gpu.model.timeline import Timeline
+from mdd_gpu.ir.timeline import Timeline
+from mdd_gpu.support.diagnostics import Diagnostic
 
 HEADER = struct.Struct("<Q")  # the length of the pickle that follows
 PROGRESS_MARK = "\x01"

@@ -6,13 +6,13 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from mdd_gpu.checks import program as ir
+from mdd_gpu.build import nvrtc
 from mdd_gpu.checks.limits import WARP_SIZE
 from mdd_gpu.generate.rendering import render_to_run
-from mdd_gpu.model.diagnostics import MddError
-from mdd_gpu.model.types import format_bytes, round_up
-from mdd_gpu.plan import Plan
-from mdd_gpu.run import nvrtc
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.plan import Plan
+from mdd_gpu.ir.types import format_bytes, round_up
+from mdd_gpu.support.diagnostics import MddError
 
 ARCHITECTURE = "sm_90"
 # A multiprocessor of compute capability 9.0.

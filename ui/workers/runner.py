@@ -9,13 +9,13 @@ import sys
 import threading
 from pathlib import Path
 
-from mdd_gpu import remedies
+from mdd_gpu.analysis import profile_text
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
-from mdd_gpu.model.diagnostics import MddError
 from mdd_gpu.model.loading import loads
-from mdd_gpu.run import profile_text
 from mdd_gpu.run.runner import Request, run
-from mdd_gpu.run.watching import Watch
+from mdd_gpu.support import remedies
+from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.ui.workers.messages import PROGRESS_MARK, Figures, RunOrder, RunReport
 
 

@@ -6,11 +6,11 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from mdd_gpu.checks import program as ir
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.plan import Copy
-from mdd_gpu.plan.procedures import host_homes, plan_procedure
-from mdd_gpu.run.settings import parse_value
+from mdd_gpu.data.settings import parse_value
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.plan import Copy
+from mdd_gpu.passes.procedures import host_homes, plan_procedure
 from mdd_gpu.ui.workers.messages import Edge, Ghost, Mark, Traffic
 
 _Sides = dict[ir.Buffer, frozenset[str]]

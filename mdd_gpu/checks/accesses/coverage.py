@@ -11,7 +11,7 @@ from mdd_gpu.checks.accesses.scenes import Scene
 from mdd_gpu.checks.accesses.subscripts import as_strided, subscripts_of
 from mdd_gpu.checks.accesses.terms import ONE, ZERO, Atom, Condition, Term, Test, both, either
 from mdd_gpu.checks.accesses.values import Access, Array
-from mdd_gpu.model.types import Record, Type
+from mdd_gpu.ir.types import Record, Type
 
 # The scalars of a type: the members that lead to each, and how many there are of it.
 Leaves = tuple[tuple[tuple[str, ...], int], ...]

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from mdd_gpu.cfront.library import FAIL, SYNCHRONIZING
 from mdd_gpu.checks.accesses import terms
 from mdd_gpu.checks.accesses.scenes import Scene
 from mdd_gpu.checks.accesses.terms import ZERO, Atom, Condition, Junction, Term, Test, both, either, negated
@@ -23,9 +24,8 @@ from mdd_gpu.checks.accesses.values import (
     fitted,
     made_from,
 )
-from mdd_gpu.checks.bodies.library import FAIL, SYNCHRONIZING
 from mdd_gpu.checks.bodies.syntax import CASTS, CType, Syntax
-from mdd_gpu.model.expressions.nodes import COMPARISONS
+from mdd_gpu.ir.expressions.nodes import COMPARISONS
 
 ENDING = frozenset({FAIL, "exit", "abort", "__trap", "__assert_fail"})
 _BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim")

@@ -9,7 +9,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.accesses import solving, terms
 from mdd_gpu.checks.accesses.coverage import Leaves, is_overwritten, leaves_of
 from mdd_gpu.checks.accesses.execution import execute
@@ -18,8 +17,9 @@ from mdd_gpu.checks.accesses.scenes import Scene, scene_of
 from mdd_gpu.checks.accesses.values import Access, Place, Trace
 from mdd_gpu.checks.bodies.syntax import Syntax
 from mdd_gpu.checks.report import Report
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.diagnostics import Severity
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.support.diagnostics import Severity
 
 _Owner = ir.CustomKernel | ir.Map | ir.Stencil | ir.HostTask
 _MEMORIES = {

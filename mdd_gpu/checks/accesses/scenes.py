@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from mdd_gpu.checks import program as ir
+from mdd_gpu.cfront.library import SYNCHRONIZING
 from mdd_gpu.checks.accesses import terms
 from mdd_gpu.checks.accesses.terms import Atom, Condition, Term, both
 from mdd_gpu.checks.accesses.values import Array, Place, Pointer, Space, Value
-from mdd_gpu.checks.bodies.library import SYNCHRONIZING
-from mdd_gpu.checks.stencils import next_name
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.expressions.nodes import COMPARISONS
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.expressions.nodes import COMPARISONS
+from mdd_gpu.ir.spelling import next_name
 
 _LOCKING = frozenset(
     {"atomicCAS", "atomicExch", "__threadfence", "__threadfence_block", "__threadfence_system"}

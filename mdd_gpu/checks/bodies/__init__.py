@@ -1,5 +1,5 @@
 """Checks the C code in a model with libclang, and learns what each body uses."""
 
-from mdd_gpu.checks.bodies.rules import check_bodies, sides_of, survey_bodies
+from mdd_gpu.checks.bodies.rules import check_bodies, survey_bodies
 
-__all__ = ["check_bodies", "sides_of", "survey_bodies"]
+__all__ = ["check_bodies", "survey_bodies"]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.bodies.findings import Findings
 from mdd_gpu.checks.inference import instantiate
-from mdd_gpu.model.types import SCALARS, Type
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import SCALARS, Type
 
 
 class Callees:

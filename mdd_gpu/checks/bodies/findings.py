@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from mdd_gpu.checks.bodies.syntax import Syntax
-from mdd_gpu.checks.program import Neighbourhood
-from mdd_gpu.model.diagnostics import Severity
+from mdd_gpu.ir.program import Neighbourhood
+from mdd_gpu.support.diagnostics import Severity
 
 
 class Problem(NamedTuple):

@@ -12,7 +12,7 @@ from clang.cindex import CursorKind, TypeKind
 
 from mdd_gpu.checks.bodies.findings import Findings, Problem
 from mdd_gpu.checks.bodies.integers import Integers, Node
-from mdd_gpu.checks.program import Neighbourhood, Offset
+from mdd_gpu.ir.program import Neighbourhood, Offset
 
 MAX_CELLS = 32768  # in the box around a neighbourhood
 _MOST_VISITS, _MOST_ROUNDS = 400_000, 1024

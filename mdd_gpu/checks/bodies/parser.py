@@ -12,16 +12,16 @@ from typing import Any
 
 from clang import cindex
 
+from mdd_gpu.cfront.library import prelude
 from mdd_gpu.checks.bodies.findings import Findings, Problem
-from mdd_gpu.checks.bodies.library import prelude
 from mdd_gpu.checks.bodies.neighbourhood import read_neighbourhood
 from mdd_gpu.checks.bodies.screening import screen
 from mdd_gpu.checks.bodies.survey import Survey
 from mdd_gpu.checks.bodies.syntax import Transcriber
 from mdd_gpu.checks.bodies.units import Unit
-from mdd_gpu.checks.program import HostSource
-from mdd_gpu.checks.spelling import include
-from mdd_gpu.model.diagnostics import Severity
+from mdd_gpu.ir.program import HostSource
+from mdd_gpu.ir.spelling import include
+from mdd_gpu.support.diagnostics import Severity
 
 _FILE = "bodies.cpp"
 _FLAGS = (

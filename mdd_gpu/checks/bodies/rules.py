@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks import program as ir
-from mdd_gpu.checks.bodies import library
+from mdd_gpu.cfront import library
+from mdd_gpu.cfront.library import sides_of
 from mdd_gpu.checks.bodies.callees import Callees
 from mdd_gpu.checks.bodies.device import device_problems
 from mdd_gpu.checks.bodies.findings import Findings, Problem
@@ -17,9 +17,10 @@ from mdd_gpu.checks.bodies.syntax import Syntax
 from mdd_gpu.checks.bodies.units import Body, bodies, context
 from mdd_gpu.checks.names import name_problem
 from mdd_gpu.checks.report import Report
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model import lexer
-from mdd_gpu.model.diagnostics import Fix
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.support import lexer
+from mdd_gpu.support.diagnostics import Fix
 
 _GENERATED_NAME = re.compile(r"model::| '__body\d+'")
 _UNDECLARED = re.compile(r"use of undeclared identifier '(\w+)'")
@@ -107,14 +108,6 @@ def _check_syntax(report: Report, program: ir.Program, body: Body, root: Syntax)
                     body_line=division.line,
                     column=division.column,
                 )
-
-
-def sides_of(program: ir.Program, function: ir.Function) -> list[ir.Side]:
-    """Where a function can run."""
-    if function.role:
-        return [ir.DEVICE]
-    needed = set(map(library.side_of, program.library_of(function)))
-    return [side for side in ir.SIDES if ir.other(side) not in needed]
 
 
 def _facts(callees: Callees, body: Body, findings: Findings) -> ir.Facts:

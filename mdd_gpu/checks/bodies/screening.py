@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from mdd_gpu.cfront.reserved import why_reserved
 from mdd_gpu.checks.bodies.findings import Findings, Problem
-from mdd_gpu.checks.reserved import why_reserved
-from mdd_gpu.model import lexer
+from mdd_gpu.support import lexer
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "#if": "#endif"}
 _DIRECTIVES = {"pragma", "define", "undef", "if", "ifdef", "ifndef", "elif", "else", "endif", "error"}

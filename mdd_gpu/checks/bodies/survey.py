@@ -7,8 +7,8 @@ from typing import Any, Literal
 from clang import cindex
 from clang.cindex import CursorKind
 
+from mdd_gpu.cfront.library import MIXING
 from mdd_gpu.checks.bodies.findings import Findings, Mention, Problem, Touch
-from mdd_gpu.checks.bodies.library import MIXING
 from mdd_gpu.checks.bodies.syntax import Syntax, Transcriber, evaluated, initializer_of, operator_reader
 
 # Kinds are compared as numbers, because the bindings raise on those that they do not know.

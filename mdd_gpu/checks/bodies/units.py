@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from mdd_gpu.checks import program as ir
-from mdd_gpu.checks import spelling
 from mdd_gpu.checks.names import name_problem
-from mdd_gpu.model import expressions as ex
-from mdd_gpu.model.types import UNKNOWN, Type
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir import spelling
+from mdd_gpu.ir.types import UNKNOWN, Type
 
 
 @dataclass(frozen=True)

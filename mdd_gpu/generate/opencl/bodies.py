@@ -10,13 +10,13 @@ from typing import Any
 
 from clang.cindex import CursorKind, TypeKind
 
-from mdd_gpu.checks.bodies.library import VECTOR_TYPES
+from mdd_gpu.cfront.library import VECTOR_TYPES
 from mdd_gpu.checks.bodies.parser import syntax_tree
 from mdd_gpu.checks.bodies.survey import template_arguments
 from mdd_gpu.checks.bodies.units import Unit
-from mdd_gpu.generate.opencl import library
-from mdd_gpu.generate.opencl.names import own_name, type_words
-from mdd_gpu.model import lexer
+from mdd_gpu.platforms.opencl import library
+from mdd_gpu.platforms.opencl.names import own_name, type_words
+from mdd_gpu.support import lexer
 
 _NAMED_CASTS = {
     kind.value

@@ -7,18 +7,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
-from mdd_gpu.checks import program as ir
 from mdd_gpu.checks.bodies import units
 from mdd_gpu.checks.bodies.callees import Callees
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.host_code import build_struct, taken_parameters
 from mdd_gpu.generate.naming import Namer, identifier
 from mdd_gpu.generate.opencl import bodies, validation
-from mdd_gpu.generate.opencl.names import opencl_type, own_name, reserved_in_opencl
 from mdd_gpu.generate.symbols import Symbols, words_in
-from mdd_gpu.model import lexer
-from mdd_gpu.model.diagnostics import Diagnostic, MddError
-from mdd_gpu.model.types import BOOL, Record, Type
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import BOOL, Record, Type
+from mdd_gpu.platforms.opencl.names import opencl_type, own_name, reserved_in_opencl
+from mdd_gpu.support import lexer
+from mdd_gpu.support.diagnostics import Diagnostic, MddError
 
 GLOBAL, LOCAL = "__global", "__local"
 

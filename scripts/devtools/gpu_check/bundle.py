@@ -14,8 +14,8 @@ from devtools.environment import CONSTRAINTS
 from devtools.gpu_check.commands import IMPORTED
 from devtools.pycuda_wheel import abi_of, wheel_for
 from devtools.static_checks import stage_package
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.run.emulating import build_program
-from mdd_gpu.run.watching import Watch
 
 MAX_BYTES = 60 << 20  # with a checkout, that is under 64 MiB
 CONFORMANCE = ROOT / "tests/emulator/conformance"

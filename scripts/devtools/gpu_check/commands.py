@@ -14,7 +14,7 @@ from devtools.gpu_check.cases import CASES, model_path
 from devtools.gpu_check.machine import Check, CheckError, Command, Machine
 from devtools.gpu_check.projects import TARGETS, compare, run_case
 from devtools.references import Case
-from mdd_gpu.run.program_verifying import first_other_line
+from mdd_gpu.analysis.program_verifying import first_other_line
 
 IMPORTED = ("plate_heat", "power_method")  # a blocked time loop; OpenMP loops with a reduction
 _COMPILE_AND_CALL = """

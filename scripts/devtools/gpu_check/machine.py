@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
-from mdd_gpu.run import tools
+from mdd_gpu.support import tools
 
 _FOUND = 99
 

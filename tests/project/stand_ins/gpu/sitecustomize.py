@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from mdd_gpu.run import probes, programs, tools
-from mdd_gpu.run.emulator_builds import Unit, build_emulated
-from mdd_gpu.run.watching import Watch
+from mdd_gpu.build import probes, programs
+from mdd_gpu.build.emulated import Unit, build_emulated
+from mdd_gpu.build.watch import Watch
+from mdd_gpu.support import tools
 
 build_cuda, python_program = programs.build_cuda, programs._python_program
 

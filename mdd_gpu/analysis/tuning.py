@@ -1,0 +1,151 @@
+"""Times the ways to run each stencil on the device at hand."""
+
+from __future__ import annotations
+
+import os
+import statistics
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.analysis.verifying import first_difference
+from mdd_gpu.checks import check
+from mdd_gpu.data.arrays import load_array
+from mdd_gpu.ir import program as ir
+from mdd_gpu.model import loading, saving
+from mdd_gpu.model.tree import keys
+from mdd_gpu.passes import make_plan
+from mdd_gpu.passes.stencils import stencil_uses
+from mdd_gpu.passes.strategies import Tiling, candidates
+from mdd_gpu.passes.traits import traits_of
+from mdd_gpu.run.arguments import Arguments, resolve_arguments
+from mdd_gpu.run.runner import (
+    Request,
+    Result,
+    build_model,
+    choose_gpu,
+    choose_routine,
+    is_for_the_program,
+    run_built,
+    run_program,
+)
+from mdd_gpu.support.diagnostics import failure
+from mdd_gpu.targets import load_target
+
+_RUNS = 5
+_MOST_BLOCKED = 5  # depths that are tried: those that the cost model likes best
+TUNED_ON = "Tuned on "  # starts the line of a schedule's doc that says where it was timed
+SHORTEST_SECONDS = 0.01  # below this, starting and copying hide the differences
+
+
+@dataclass(frozen=True)
+class Timing:
+    tiling: Tiling
+    seconds: float
+    device: str
+
+
+def set_schedule(stencil: mm.Stencil, platform: str, tiling: Tiling, doc: str = "") -> None:
+    """A schedule that is there keeps its tags, and what the user wrote in its doc."""
+    if not any(each.platform.name == platform for each in stencil.schedules):
+        stencil.schedules.append(mm.Schedule(platform=getattr(mm.Platform, platform.upper())))
+    for schedule in stencil.schedules:
+        if schedule.platform.name == platform:
+            schedule.strategy = getattr(mm.Strategy, tiling.strategy.upper())
+            schedule.depth = str(tiling.depth) if tiling.depth > 1 else ""
+            kept = (line for line in schedule.doc.splitlines() if not line.startswith(TUNED_ON))
+            schedule.doc = "\n".join([*kept, doc]).strip()
+
+
+def _reached(routine: ir.Routine) -> Iterator[ir.Step]:
+    for step in ir.walk(routine.steps):
+        yield step
+        if isinstance(step, ir.Call):
+            yield from _reached(step.routine)
+
+
+class Tuner:
+    """Works on a copy of the model."""
+
+    def __init__(
+        self, document: loading.Document, request: Request, folder: Path, say: Callable[[str], object]
+    ) -> None:
+        self.request, self.folder, self.say, self.path = request, folder, say, document.path
+        self.application = loading.loads(saving.dumps(document.application), document.path).application
+        self.platform = load_target(request.target).platform
+        if self.platform == "cuda" and choose_gpu("auto")[0] is None:
+            message = f"tuning {request.target} needs an NVIDIA GPU and nvcc; the emulator cannot stand in"
+            raise failure("missing-tool", message)
+        program = check(document).require_ok()
+        self.arguments: Arguments | None = None  # a C program has its own
+        name, routines = program.name, program.routines
+        if not is_for_the_program(program, request, document.file):
+            routine = choose_routine(program, request.routine, document.file)
+            name, routines = routine.name, (routine,)
+            self.arguments = resolve_arguments(routine, document.file, request.settings, request.inputs)
+        self.options = self._options(program, {step.key for each in routines for step in _reached(each)})
+        if not self.options:
+            raise failure(
+                "bad-input", f"'{name}' runs no stencil, so there is nothing to tune", document.file
+            )
+        self._count = 0
+
+    def _options(self, program: ir.Program, launched: set[str]) -> dict[str, list[Tiling]]:
+        """By the key of a stencil. The direct way comes first."""
+        found: dict[str, list[Tiling]] = {}
+        for step, use in sorted(
+            stencil_uses(make_plan(program), self.platform), key=lambda pair: pair[1].is_repeated
+        ):
+            if step.key in launched:
+                ways = candidates(traits_of(program, use.kernel), self.platform, can_block=use.is_repeated)
+                ways = list({(each.engine, each.depth): each for each in ways}.values())
+                deep = sorted((each for each in ways if each.depth > 1), key=lambda each: each.time)[
+                    :_MOST_BLOCKED
+                ]
+                found[use.kernel.key] = [each for each in ways if each.depth == 1 or each in deep]
+        return found
+
+    def tune(self, key: str) -> list[Timing]:
+        """Later stencils are timed with this one's winner. Rivals take turns, as the load may change."""
+        stencil = next(each for each, its_key in keys(self.application).items() if its_key == key)
+        assert isinstance(stencil, mm.Stencil)
+        runners = {}
+        for tiling in self.options[key]:
+            self.say(f"building {stencil.name}: {tiling.title}")
+            set_schedule(stencil, self.platform, tiling)
+            runners[tiling] = self._runner()
+        self.say(f"timing {stencil.name}")
+        first = {tiling: run() for tiling, run in runners.items()}
+        direct = first[self.options[key][0]]
+        for tiling, result in first.items():
+            _compare(result, direct, f"{stencil.name} with {tiling.title}")
+        rounds = [
+            {tiling: run().statistics["seconds"] for tiling, run in runners.items()} for _ in range(_RUNS)
+        ]
+        timings = [
+            Timing(each, statistics.median(seconds[each] for seconds in rounds), direct.device)
+            for each in runners
+        ]
+        set_schedule(stencil, self.platform, min(timings, key=lambda each: each.seconds).tiling)
+        return timings
+
+    def _runner(self) -> Callable[[], Result]:
+        document = loading.loads(saving.dumps(self.application), self.path)
+        program, folder = check(document).require_ok(), self.folder / str(self._count)
+        self._count += 1
+        built = build_model(document, program, self.request, folder / "source")
+        if (arguments := self.arguments) is None:
+            folder.mkdir(exist_ok=True)
+            return lambda: run_program(built, folder, self.request, Path(os.devnull))
+        routine = choose_routine(program, self.request.routine, document.file)
+        buffers = {each.name: each for each in routine.buffers}
+        arrays = {buffers[buffer.name]: given for buffer, given in arguments.arrays.items()}
+        return lambda: run_built(built, routine, replace(arguments, arrays=arrays), folder, quietly=True)
+
+
+def _compare(found: Result, direct: Result, what: str) -> None:
+    expected: Mapping[str, Path] = {buffer.name: path for buffer, path in direct.files.items()}
+    for buffer, path in found.files.items():
+        if words := first_difference(load_array(path), load_array(expected[buffer.name]), exactly=False):
+            raise failure("differs", f"{what} gives another result than direct: {buffer.name}{words}")

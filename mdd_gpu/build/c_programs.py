@@ -1,0 +1,28 @@
+"""The part of a build that is a model's own C program."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from mdd_gpu.build.compiling import LINE_TABLES, Job, with_includes
+from mdd_gpu.generate import Project
+from mdd_gpu.support import tools
+
+
+def openmp_flags(project: Project) -> list[str]:
+    return ["-fopenmp"] if project.model.program_uses_openmp and tools.has_openmp() else []
+
+
+def nvcc_flags(project: Project) -> list[str]:
+    """Kernels round each product, as the loops that they stand for did."""
+    return ["--fmad=false"] if project.model.program_sources and not project.model.fast_math else []
+
+
+def program_jobs(project: Project, folder: Path) -> list[Job]:
+    """They are never watched: the program's own memory is no business of the sanitizer's."""
+    includes = (f"-I{each}" for each in (".", *project.model.program_folders))
+    flags = ("-xc", "-O2", "-w", "-ffp-contract=off", *LINE_TABLES, *openmp_flags(project), *includes)
+    return [
+        Job(tools.require_cxx(), flags, Path(name), with_includes(name, project.files), folder)
+        for name in project.model.program_sources
+    ]

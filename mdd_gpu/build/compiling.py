@@ -1,0 +1,119 @@
+"""Compiles and links, a cached object for each source, so that an edit rebuilds only what it touched."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from mdd_gpu.build.headers import compiled, listing_flags
+from mdd_gpu.support.cache import cached
+from mdd_gpu.support.diagnostics import Place
+from mdd_gpu.support.tools import version_of
+
+# With DWARF 5, addr2line 2.40 names the wrong file for inlined code.
+LINE_TABLES = ("-gdwarf-4", "-g1")
+_SUPPORT = ("mdd_arrays.", "mdd_resident.", "mdd_pipeline.", "mdd_items.", "mdd_program.", "mdd_opencl.")
+_QUOTED_INCLUDE = re.compile(rb'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
+# As gcc and clang print it, and as nvcc does.
+_COMPILER_LINE = re.compile(
+    r"^(?P<file>[^\s:][^:\n]*?)(?::(?P<line>\d+)(?::\d+)?|\((?P<nvcc_line>\d+)\)): "
+    r"(?: +required from here|(?:fatal |catastrophic )?[Ee]rror[^:\n]*: (?P<message>.*))$",
+    re.MULTILINE,
+)
+
+
+class CompileError(Exception):
+    """Its text is what the compiler printed."""
+
+
+@dataclass(frozen=True)
+class Job:
+    compiler: tuple[str, ...]
+    flags: tuple[str, ...]
+    source: Path
+    contents: tuple[bytes, ...]  # of the source and what it includes from its project
+    folder: Path
+
+    def __call__(self) -> Path:
+        command = [*self.compiler, *self.flags, "-c", str(self.source)]
+        return compiled(
+            [version_of(*self.compiler), *command, *self.contents],
+            self.folder,
+            lambda output: execute([*command, *listing_flags(output.parent), "-o", output], self.folder),
+        )
+
+
+def execute(command: Sequence[str | Path], folder: Path, given: str = "") -> str:
+    environment = {**os.environ, "LC_ALL": "C"}
+    encoded = given.encode(errors="surrogateescape")
+    done = subprocess.run(
+        command, cwd=folder, env=environment, input=encoded, capture_output=True, check=False
+    )
+    if done.returncode:
+        said = done.stderr if "-E" in command else done.stdout + done.stderr
+        raise CompileError(
+            said.decode(errors="replace") or f"{command[0]} ended with status {done.returncode}"
+        )
+    return done.stdout.decode(errors="surrogateescape")
+
+
+def build(
+    jobs: Iterable[Callable[[], Path]], linker: Sequence[str], flags: Sequence[str] = (), suffix: str = ""
+) -> Path:
+    """Each job makes an object. They are linked in their order."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        objects = list(pool.map(lambda job: job(), jobs))
+    command = [*linker, *map(str, objects), *flags]
+    return cached(suffix, [*command], lambda output: execute([*command, "-o", output], output.parent))
+
+
+def with_includes(name: str, files: Mapping[str, bytes]) -> tuple[bytes, ...]:
+    """A file and those of its project that it includes, which tell its object from other models'.
+
+    Every one of the user's own counts, because a new one may hide a header that was read.
+    """
+    own = {
+        other: content for other, content in files.items() if "/" in other and not name.startswith(_SUPPORT)
+    }
+    found = {name: files[name]} | own
+    pending = [name]
+    while pending:
+        for match in _QUOTED_INCLUDE.finditer(files[pending.pop()]):
+            included = match[1].decode(errors="replace")
+            if included in files and included not in found:
+                found[included] = files[included]
+                pending.append(included)
+    return tuple(found.values())
+
+
+def joined(files: Mapping[str, bytes], folder: Path, suffix: str) -> tuple[list[str], dict[str, bytes]]:
+    """The generated sources to compile, and the files with one more.
+
+    That one includes the routines and the main program, which take longer to read their headers than for
+    anything else. The kernels stay apart, so that an edit of one side does not rebuild the other.
+    """
+    parts, whole = (
+        [name for name in (f"routines{suffix}", f"main{suffix}") if name in files],
+        f"mdd_host{suffix}",
+    )
+    content = "".join(f'#include "{name}"\n' for name in parts).encode()
+    (folder / whole).write_bytes(content)
+    others = [name for name in files if name.endswith(suffix) and "/" not in name and name not in parts]
+    return [*others, whole], {**files, whole: content}
+
+
+def compiler_errors(output: str) -> Iterator[tuple[list[Place], str]]:
+    """Each error's line, then those that led to it if it is inside a template; and its message."""
+    callers: list[Place] = []
+    for match in _COMPILER_LINE.finditer(output):
+        place = Place(match["file"], int(match["line"] or match["nvcc_line"]))
+        if match["message"] is None:
+            callers.append(place)
+        else:
+            yield [place, *callers], match["message"]
+            callers = []

@@ -1,0 +1,108 @@
+"""Compiles the kernels of a pycuda project with NVRTC, which is quick and needs no GPU or toolkit."""
+
+from __future__ import annotations
+
+import importlib
+import re
+import sys
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mdd_gpu.build.compiling import CompileError
+from mdd_gpu.cfront.library import HOST_HEADERS, MACROS
+from mdd_gpu.support.cache import cached
+
+_WIDTHS = {8: "char", 16: "short", 32: "int", 64: "long"}
+# The macros that clang defines for itself, or that MACROS spells with its built-in functions.
+_OWN = {
+    "NULL": "nullptr",
+    "INFINITY": "__int_as_float(0x7f800000)",
+    "NAN": "__int_as_float(0x7fffffff)",
+    "HUGE_VAL": "((double)INFINITY)",
+    "FLT_MAX": "3.402823466e38f",
+    "FLT_MIN": "1.175494351e-38f",
+    "FLT_EPSILON": "1.192092896e-7f",
+    "DBL_MAX": repr(sys.float_info.max),
+    "DBL_MIN": repr(sys.float_info.min),
+    "DBL_EPSILON": repr(sys.float_info.epsilon),
+    **{f"INT{bits}_MAX": str(2 ** (bits - 1) - 1) for bits in _WIDTHS},
+    **{f"UINT{bits}_MAX": f"{2**bits - 1}{'U' * (bits >= 32)}" for bits in _WIDTHS},
+    "INT_MAX": "INT32_MAX",
+    "SHRT_MAX": "INT16_MAX",
+    "LLONG_MAX": f"{2**63 - 1}LL",
+    "SIZE_MAX": "UINT64_MAX",
+    "RAND_MAX": "INT32_MAX",
+}
+# NVRTC has no C headers.
+_STAND_IN = "\n".join(
+    [
+        "#pragma once",
+        *(
+            f"typedef signed {c} int{bits}_t; typedef unsigned {c} uint{bits}_t;"
+            for bits, c in _WIDTHS.items()
+        ),
+        "typedef unsigned uint; typedef unsigned short ushort;",
+        "typedef long intptr_t; typedef unsigned long uintptr_t;",
+        *(
+            f"#ifndef {name}\n#define {name} {value}\n#endif"
+            for name, value in (MACROS | _OWN).items()
+            if "(" not in name
+        ),
+    ]
+)
+
+
+class Compiled(NamedTuple):
+    cubin: bytes  # empty after an error
+    log: str  # with each kernel's registers and spills
+
+
+@cache
+def _bindings() -> Any:
+    try:
+        module = importlib.import_module("cuda.bindings.nvrtc")
+        module.nvrtcVersion()
+    except (ImportError, RuntimeError):
+        return None
+    return module
+
+
+def is_installed() -> bool:
+    return _bindings() is not None
+
+
+def is_self_contained(source: bytes) -> bool:
+    """NVRTC is given no other headers than the stand-ins, and what it compiles is cached by the source."""
+    included = re.findall(rb"^\s*#\s*include\s*(\S+)", source, re.MULTILINE)
+    return set(included) <= {f"<{name}>".encode() for name in HOST_HEADERS}
+
+
+@lru_cache(maxsize=64)
+def compile_kernels(source: bytes, architecture: str, fast_math: bool) -> Compiled:
+    nvrtc = _bindings()
+    names = [name.encode() for name in HOST_HEADERS]
+    headers = [_STAND_IN.encode() if name == b"stdint.h" else b"" for name in names]
+    _, handle = nvrtc.nvrtcCreateProgram(source, b"kernels.cu", len(names), headers, names)
+    options = [f"--gpu-architecture={architecture}".encode(), b"--ptxas-options=-v", b"-std=c++17"]
+    options += [b"-default-device", *[b"--use_fast_math"] * fast_math]
+    (status,) = nvrtc.nvrtcCompileProgram(handle, len(options), options)
+    # The bindings write into these.
+    log, cubin = b" " * nvrtc.nvrtcGetProgramLogSize(handle)[1], b""
+    nvrtc.nvrtcGetProgramLog(handle, log)
+    if status == 0:
+        cubin = b" " * nvrtc.nvrtcGetCUBINSize(handle)[1]
+        nvrtc.nvrtcGetCUBIN(handle, cubin)
+    nvrtc.nvrtcDestroyProgram(handle)
+    return Compiled(cubin, log.decode(errors="replace").rstrip("\0"))
+
+
+def cached_cubin(source: bytes, architecture: str, fast_math: bool) -> bytes:
+    def make(path: Path) -> None:
+        cubin, log = compile_kernels(source, architecture, fast_math)
+        if not cubin:
+            raise CompileError(log)
+        path.write_bytes(cubin)
+
+    settings = f"{_bindings().nvrtcVersion()} {architecture} {fast_math}"
+    return cached(".cubin", [source, settings, _STAND_IN], make).read_bytes()

@@ -1,0 +1,223 @@
+"""Turns a generated project into a command, for each target and device."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import shutil
+import sys
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mdd_gpu import emulator
+from mdd_gpu.build import probes
+from mdd_gpu.build.c_programs import nvcc_flags, openmp_flags, program_jobs
+from mdd_gpu.build.compiling import LINE_TABLES, Job, build, joined, with_includes
+from mdd_gpu.build.emulated import Unit, build_emulated, runtime_jobs
+from mdd_gpu.build.native import LIBRARY_FLAGS, build_native
+from mdd_gpu.build.watch import Watch
+from mdd_gpu.emulator import libcuda
+from mdd_gpu.generate import Project
+from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
+from mdd_gpu.support import remedies, tools
+from mdd_gpu.support.cache import cached
+from mdd_gpu.support.diagnostics import failure
+
+_OCLGRIND = ("oclgrind", "--data-races", "--max-errors", "50")
+NATIVE_TARGETS = ("cpu", "opencl")
+_INCLUDE = f"-I{HOST_SOURCES_FOLDER}"
+
+
+@dataclass(frozen=True)
+class Command:
+    words: tuple[str, ...]
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+def prepare(project: Project, gpu: tools.Gpu | None, folder: Path, watch: Watch | None = None) -> Command:
+    """Builds in `folder`, which has to outlive the command. With no `gpu`, for the emulator."""
+    watch = watch or Watch()
+    if gpu and watch.profile and project.target == "cuda":
+        timed = {
+            name: probes.with_timers(project.files[name]) for name in project.files if name.endswith(".cu")
+        }
+        project = replace(project, files={**project.files, **timed})
+    if _is_profiled_optimized(project, watch):
+        watch = replace(watch, sample=False)
+    if watch.trace and watch.sees_every_access:
+        sanitize, profile, trace = map(remedies.switch, ("sanitize", "profile", "trace"))
+        raise failure(
+            "bad-input", f"{sanitize} and {profile} change what overlaps, so neither goes with {trace}"
+        )
+    if watch.trace and project.target != "pycuda":
+        project = replace(project, files=probes.with_tracer(project))
+    if project.target == "cuda" and not gpu:
+        project = _with_guarded_host_buffers(project)
+    write_sources(project, folder)
+    if project.target in NATIVE_TARGETS:
+        return _native_program(project, folder, watch)
+    if project.target == "pycuda":
+        command = _python_program(project, gpu, folder, watch)
+    else:
+        command = Command((str(build_cuda(project, gpu, folder, watch)),))
+    if gpu:  # or else the first launch of each kernel is timed with its loading
+        settings = {"CUDA_MODULE_LOADING": "EAGER"} if watch.profile else {}
+    elif watch.sees_every_access:
+        settings = watch.environment
+    else:
+        settings = watch.environment | {"MDD_EMULATOR_TIGHT": "1"}
+    return Command(command.words, command.environment | settings)
+
+
+def _with_guarded_host_buffers(project: Project) -> Project:
+    support = project.files["mdd_support.h"]
+    support = support.replace(b"std::calloc(room, 1)", b"::emu::new_host_buffer(name, room, sizeof(T))")
+    support = support.replace(b"std::free(data_)", b"::emu::delete_host_buffer(data_)")
+    return replace(project, files={**project.files, "mdd_support.h": support})
+
+
+def _is_profiled_optimized(project: Project, watch: Watch) -> bool:
+    """A temporally blocked stencil crawls otherwise. The sanitizer cannot watch such a build."""
+    model = project.model
+    has_only_stencils = bool(model.stencils) and not (model.kernels or model.patterns)
+    return watch.profile and not watch.sanitize and project.target == "cuda" and has_only_stencils
+
+
+def write_sources(project: Project, folder: Path) -> None:
+    for name, content in project.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def _native_program(project: Project, folder: Path, watch: Watch) -> Command:
+    instead = f"{remedies.choice('target', 'cuda')} runs the same model on the emulator"
+    if watch.profile or (watch.sanitize and project.target == "cpu"):
+        option = remedies.switch("profile" if watch.profile else "sanitize")
+        raise failure("bad-input", f"{option} does not work with the target {project.target}; {instead}")
+    if watch.sanitize and not shutil.which("oclgrind"):
+        need = f"{remedies.switch('sanitize')} needs Oclgrind (Debian: apt install oclgrind)"
+        raise failure("missing-tool", f"for OpenCL, {need}; {instead}")
+    return Command((*(_OCLGRIND if watch.sanitize else ()), str(build_native(project, folder))))
+
+
+def _host_source_jobs(project: Project, folder: Path) -> list[Job]:
+    model = project.model
+    languages = dict.fromkeys(model.c_sources, "-xc") | dict.fromkeys(model.cpp_sources, "-std=c++17")
+    return [
+        Job(
+            tools.require_cxx(),
+            (flag, "-O2", *LINE_TABLES, *LIBRARY_FLAGS, _INCLUDE),
+            Path(n),
+            with_includes(n, project.files),
+            folder,
+        )
+        for n, flag in languages.items()
+    ]
+
+
+def build_cuda(
+    project: Project,
+    gpu: tools.Gpu | None,
+    folder: Path,
+    watch: Watch | None = None,
+    *,
+    as_library: bool = False,
+) -> Path:
+    watch = watch or Watch()
+    if gpu:
+        return _build_for_gpu(project, gpu, folder, watch, as_library=as_library)
+    names, files = joined(project.files, folder, ".cu")
+    names += [*project.model.c_sources, *project.model.cpp_sources]
+    flags = (_INCLUDE, *(emulator.QUICK_PROFILE_FLAGS if _is_profiled_optimized(project, watch) else ()))
+    units = [
+        Unit(folder, Path(name), flags, with_includes(name, files), has_device_code=name == "kernels.cu")
+        for name in names
+    ]
+    if as_library:
+        for_library = (*LIBRARY_FLAGS, "-DEMU_LIBRARY")
+        return build_emulated(
+            tools.require_cxx(), units, watch=watch, flags=for_library, link_flags=["-shared"], suffix=".so"
+        )
+    return build_emulated(
+        tools.require_cxx(),
+        units,
+        watch=watch,
+        more_jobs=program_jobs(project, folder),
+        link_flags=openmp_flags(project),
+    )
+
+
+def _build_for_gpu(project: Project, gpu: tools.Gpu, folder: Path, watch: Watch, *, as_library: bool) -> Path:
+    nvcc = tools.require_nvcc()
+    architecture = f"-arch={gpu.architecture}"
+    optional = [
+        f"-Xcompiler={','.join((*LINE_TABLES, *LIBRARY_FLAGS))}",
+        *["--use_fast_math"] * project.model.fast_math,
+        *nvcc_flags(project),
+    ]
+    probe = [probes.TIMING_HEADER] * watch.profile
+    optional += (f"--pre-include={header}" for header in probe)
+    flags = ("-std=c++17", "-O3", "-lineinfo", architecture, _INCLUDE, *optional)
+    names, files = joined(project.files, folder, ".cu")
+    jobs = [
+        Job(
+            (str(nvcc),),
+            flags,
+            Path(name),
+            (*with_includes(name, files), *map(Path.read_bytes, probe)),
+            folder,
+        )
+        for name in names
+    ]
+    jobs += _host_source_jobs(project, folder)
+    jobs += (
+        ()
+        if as_library
+        else [*runtime_jobs(tools.require_cxx(), emulator.CRASH_SOURCES), *program_jobs(project, folder)]
+    )
+    # The toolkit from PyPI keeps its libraries in lib, where nvcc does not look.
+    link_flags = [f"-L{tools.cuda_home(nvcc)}/lib", "-ldl", "-lpthread", *["-shared"] * as_library]
+    link_flags += (f"-Xcompiler={each}" for each in openmp_flags(project))
+    return build(jobs, [str(nvcc), architecture], link_flags, ".so" * as_library)
+
+
+def _python_program(project: Project, gpu: tools.Gpu | None, folder: Path, watch: Watch) -> Command:
+    if importlib.util.find_spec("pycuda") is None:
+        raise failure("missing-tool", f"the target pycuda needs pycuda; {tools.HOW_TO_GET_PYCUDA}")
+    environment = {"PATH": _prepend(tools.require_nvcc().parent, "PATH"), "PYTHONUTF8": "1"}
+    if gpu is None:
+        (folder / "driver").mkdir()
+        (folder / "driver/libcuda.so.1").symlink_to(emulated_driver(project, folder, watch=watch))
+        environment["LD_LIBRARY_PATH"] = _prepend(folder / "driver", "LD_LIBRARY_PATH")
+    elif watch.sanitize:
+        environment |= {"NVCC_APPEND_FLAGS": "-lineinfo", "PYCUDA_DISABLE_CACHE": "1"}
+    probe = [str(probes.TIMING_SCRIPT)] * watch.profile + [str(probes.TRACING_SCRIPT)] * watch.trace
+    return Command((sys.executable, *probe, str(folder / "main.py")), environment)
+
+
+def _prepend(folder: Path, variable: str) -> str:
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
+
+
+def emulated_driver(project: Project, folder: Path, *, watch: Watch | None = None) -> Path:
+    """A `libcuda.so.1` that runs the kernels of a pycuda project on the emulator."""
+    cxx, nvcc, model = tools.require_cxx(), tools.require_nvcc(), project.model
+    kernels = [each.name for kind in (model.kernels, model.patterns, model.stencils) for each in kind]
+    kernels += [each.fold.second_kernel for each in model.patterns if each.fold and each.kind == "reduce"]
+    table = libcuda.module_source(model.library, kernels, (each.name for each in model.constants))
+    stubs = cached(
+        ".cpp",
+        [tools.version_of(nvcc), Path(libcuda.__file__).read_bytes()],
+        lambda path: path.write_text(libcuda.stub_source(cxx, tools.cuda_home(nvcc) / "include")),
+    )
+    module = f'#include "kernels.cu"\n{table}'.encode()
+    (folder / "driver.cu").write_bytes(module)
+    return build_emulated(
+        cxx,
+        [Unit(folder, Path("driver.cu"), (), (module, project.files["kernels.cu"]))],
+        watch=watch,
+        flags=["-fPIC"],
+        more_sources=[emulator.DRIVER_SOURCE, stubs],
+        link_flags=["-shared", "-Wl,-soname,libcuda.so.1", "-Wl,-Bsymbolic"],
+        suffix=".so",
+    )

@@ -1,0 +1,1 @@
+"""What is known of C and CUDA as languages."""

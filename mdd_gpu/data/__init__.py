@@ -1,0 +1,1 @@
+"""Arrays and parameter values, as users' files and Python give them."""

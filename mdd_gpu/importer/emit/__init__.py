@@ -1,0 +1,1 @@
+"""Makes the kernels, routines and calls for the nests that were recognised."""

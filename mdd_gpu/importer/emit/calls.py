@@ -1,0 +1,307 @@
+"""Writes the C function that stands for a loop: it checks what was assumed, and calls the routine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from mdd_gpu.checks.imported_calls import PREFIX, labels_of
+from mdd_gpu.importer.analysis.dependence import flat_index, has_row_pointers
+from mdd_gpu.importer.analysis.extents import Extent, count_of, extent_of
+from mdd_gpu.importer.analysis.terms import Term, spelled
+from mdd_gpu.importer.emit.definitions import Scope
+from mdd_gpu.importer.emit.places import plain_name
+from mdd_gpu.importer.emit.routines import Interface, Length
+from mdd_gpu.importer.recognize.grids import Grid
+from mdd_gpu.importer.recognize.nests import Nest
+from mdd_gpu.importer.source.syntax import LONG, RefusedError, Variable
+
+_WIDTH = 100
+
+
+def listed(opening: str, items: Sequence[str], closing: str, indent: int = 0) -> str:
+    """On as few lines as fit, which align after the opening."""
+    lines, margin = [opening], " " * (indent + len(opening))
+    for number, item in enumerate(items):
+        item += "," if number < len(items) - 1 else ""  # noqa: PLW2901
+        if number and indent * (len(lines) == 1) + len(lines[-1] + item) >= _WIDTH:
+            lines.append(margin + item)
+        else:
+            lines[-1] += " " * bool(number) + item
+    return "\n".join(lines) + closing
+
+
+class Glue:
+    """The function returns 0 if it has done nothing, and the loop is to run on the host."""
+
+    def __init__(self, nest: Nest, scope: Scope, grid: Grid | None) -> None:
+        self.nest, self.scope, self.grid = nest, scope, grid
+        self.taken: dict[Variable, None] = {}  # the user's variables that it works with
+        self.results = [each for reduction in nest.scalars.reductions for each in reduction.variables]
+        self.arrays = list(nest.arrays)
+        self.table = scope.fresh("arrays")
+        self.may_refuse = False
+        self.decline = f'mdd_decline("{plain_name(nest.loop.file.path.name)}:{nest.loop.line}")'
+        self._addresses: dict[Variable, str] = {}
+
+    def name(self, variable: Variable) -> str:
+        if variable.storage == "pitch":
+            owner = next(each for each in self.arrays if variable in each.derived.values())
+            return f"{self.entry(owner)}.pitch"
+        self.taken[variable] = None
+        return self.scope.name(variable)
+
+    def term(self, term: Term) -> str:
+        return spelled(term, self.name)
+
+    def address(self, variable: Variable) -> str:
+        if variable.type.is_address:
+            return self.name(variable)
+        if variable.storage == "register":
+            raise RefusedError(f"'{variable.name}' is needed after the loop, and is declared register")
+        if variable not in self._addresses:
+            self._addresses[variable] = self.scope.fresh(f"{self.scope.name(variable)}_at")
+        return self._addresses[variable]
+
+    def place(self, variable: Variable) -> str:
+        return self.address(variable) if variable.type.is_address else f"*{self.address(variable)}"
+
+    def entry(self, array: Variable) -> str:
+        return f"{self.table}[{self.arrays.index(array)}]"
+
+    def call(self, made: Interface, more: Sequence[str] = ()) -> str:
+        def value(given: Variable | Term | Length) -> str:
+            return (
+                f"{self.entry(given.array)}.length"
+                if isinstance(given, Length)
+                else self.term(given)
+                if isinstance(given, Term)
+                else self.name(given)
+            )
+
+        buffers = [
+            f"&{each}" if isinstance(each, str) else f"{self.entry(each)}.data" for each in made.buffers
+        ]
+        labels = labels_of(made.routine, list(self.scope.definitions.structs.values()))
+        pairs = zip(labels, (*buffers, *map(value, made.values), *more), strict=True)
+        arguments = ",".join(f"\n        /* {label} */ {text}" for label, text in pairs)
+        return f"{PREFIX}{made.routine.name}({arguments});"
+
+    def tests(self, needs: Iterable[Term]) -> list[str]:
+        tightest = {each - each.offset: each for each in sorted(needs, key=lambda each: -each.offset)}
+        return [
+            f"{self.term(rest * -1)} <= {each.offset}"
+            if all(factor < 0 for _, factor in rest.parts)
+            else f"{self.term(rest)} >= {-each.offset}"
+            for rest, each in tightest.items()
+            if rest.parts or each.offset < 0
+        ]
+
+    def extreme(self, function: str, terms: Sequence[Term]) -> str:
+        return (
+            self.term(terms[0])
+            if len(terms) == 1
+            else f"{function}({self.term(terms[0])}, {self.extreme(function, terms[1:])})"
+        )
+
+    def describe(self, array: Variable, shape: Sequence[Term], needs: list[Term], *, is_written: bool) -> str:
+        """An mdd_array."""
+        nest, parallel = self.nest, [each.counter for each in self.nest.heads]
+        accesses, fields = nest.arrays[array], {"size": str(array.type.leaf.size)}
+        flags = ["MDD_WRITTEN"] * is_written
+        if not array.type.is_address:
+            self.may_refuse |= bool(array.root and array.root.type.is_address)
+            size, joined = array.type.size, " | ".join([*flags, "MDD_CERTAIN"])
+            return f"{{{self.address(array)}, .size = {size}, .known = {size}, .flags = {joined}}}"
+        extent = extent_of(
+            (
+                (each, each.subscripts[-1] if has_row_pointers(array) else flat_index(nest.names, each))
+                for each in accesses
+            ),
+            parallel,
+        )
+        if self.grid and array in self.grid.fields and (not extent.is_bounded or extent.certainty is None):
+            whole = shape[-1] if has_row_pointers(array) else _product(shape)
+            extent = Extent(
+                [Term()],
+                [whole - 1],
+                certainty=[]
+                if all(each.is_whole for each in self.grid.axes) and any(a.is_unconditional for a in accesses)
+                else None,
+            )
+        if has_row_pointers(array):
+            rows = extent_of(((each, each.subscripts[0]) for each in accesses), parallel)
+            if shape:
+                rows = Extent([Term()], [shape[0] - 1])
+            flags += ["MDD_ROWS", *["MDD_ANY_ROW"] * (not rows.is_bounded)]
+            fields |= (
+                {
+                    "low_row": self.extreme("mdd_min", rows.lows),
+                    "high_row": self.extreme("mdd_max", rows.highs),
+                }
+                if rows.is_bounded
+                else {}
+            )
+            needs += rows.needs
+        is_named = (
+            array.type.kind == "array"
+            and not has_row_pointers(array)
+            and (array.type.size or array.type.length_text)
+        )
+        if is_named:
+            fields["known"] = (
+                str(array.type.size)
+                if array.type.size
+                else self.name(
+                    array.derive(f"{array.name}_bytes", LONG, "expression", f"sizeof {array.spelled}")
+                )
+            )
+        self.may_refuse |= not is_named or bool(array.root and array.root.type.is_address)
+        if extent.is_bounded and not (is_named and self.tests(extent.needs)):
+            fields |= {
+                "low": self.extreme("mdd_min", extent.lows),
+                "high": self.extreme("mdd_max", extent.highs),
+            }
+            needs += extent.needs
+            if extent.certainty is not None and not is_named:
+                tests = self.tests(extent.certainty)
+                flags.append(f"({' && '.join(tests)} ? MDD_CERTAIN : 0)" if tests else "MDD_CERTAIN")
+        else:
+            flags.append("MDD_ANYWHERE")
+        fields |= (
+            {"wanted": self.term(shape[-1] if has_row_pointers(array) else _product(shape))} if shape else {}
+        )
+        fields |= {"flags": " | ".join(flags)} if flags else {}
+        return listed(
+            "{",
+            [self.name(array), *(f".{name} = {value}" for name, value in fields.items() if value != "0")],
+            "}",
+            8,
+        )
+
+    def preparation(
+        self, shapes: dict[Variable, Sequence[Term]], written: Iterable[Variable]
+    ) -> tuple[list[str], list[str]]:
+        """The tests that have to hold, and the entries of the table."""
+        nest, grid, changed = self.nest, self.grid, set(written)
+        needs = [*nest.run.ranges.needs, *(grid.needs if grid else ())]
+        entries = [
+            self.describe(each, shapes.get(each, ()), needs, is_written=each in changed)
+            for each in self.arrays
+        ]
+        checks = dict.fromkeys([*nest.checks, *(grid.checks if grid else ())])
+        texts = [
+            each.text.format(
+                *(
+                    _operand(self.term(term)) if f"{{{n}}}" in each.text else ""
+                    for n, term in enumerate(each.terms)
+                )
+            )
+            for each in checks
+        ]
+        return [
+            *self.tests(needs),
+            *(f"({each})" if "||" in each else each for each in dict.fromkeys(texts)),
+        ], entries
+
+    def refusal(self, tests: Sequence[str]) -> list[str]:
+        self.may_refuse |= bool(tests)
+        return [listed("if (!(", [" && ".join(tests)], f")) return {self.decline};")] * bool(tests)
+
+    def counters(self) -> list[str]:
+        """The values that they are left with. An inner loop starts only if those around it run."""
+        lines = []
+        for head in self.nest.live_counters:
+            around = self.tests(
+                count_of(each.counter) - 1 for each in self.nest.heads[: self.nest.heads.index(head)]
+            )
+            count, step = self.term(count_of(head.counter)), self.term(head.step)
+            moved = f"mdd_max({count}, 0)" + f" * {_operand(step)}" * (step != "1")
+            value = f"{self.term(head.first)} + {moved}".removeprefix("0 + ")
+            lines.append(
+                f"if ({' && '.join(around)}) " * bool(around) + f"{self.place(head.variable)} = {value};"
+            )
+        return lines
+
+    def function(
+        self, name: str, returns: str, before: Sequence[str], entries: Sequence[str], work: Sequence[str]
+    ) -> tuple[str, str, list[str]]:
+        """Its prototype, its definition, and the arguments for it."""
+        aliased = [
+            each
+            for each in (*self.taken, *self._addresses)
+            if each.may_be_aliased and each.type.is_number and each not in self.arrays
+        ]
+        sections = [each for each in self.results if each.type.is_address]
+        entries, opening = list(entries), []
+        for variable in dict.fromkeys([*aliased, *sections]):
+            is_result = variable in self.results or any(variable is each.variable for each in self.nest.heads)
+            length = next(
+                (each.length for each in self.nest.scalars.reductions if variable in each.variables), None
+            )
+            size = variable.type.leaf.size * (length or 1)
+            opening.append(f"mdd_to_host({self.address(variable)}, {size});")
+            flags = "MDD_VALUE" + " | MDD_WRITTEN" * is_result
+            entries.append(f"{{{self.address(variable)}, .size = {size}, .flags = {flags}}}")
+            self.may_refuse |= variable in sections or bool(variable.root and variable.root.type.is_address)
+        declared, arguments = [], []
+        for variable in dict.fromkeys([*self.taken, *self._addresses]):
+            own = "long long" if variable.type.kind == "int" else variable.type.spelling
+            if variable in self._addresses:
+                is_plain = variable.type.is_number and variable not in self.arrays
+                const = "const " * (not is_plain or variable.type.is_const)
+                of = variable.type.spelling if is_plain else "void"
+                declared.append(f"{const}{of} *{self._addresses[variable]}")
+                arguments.append(
+                    variable.spelled[2:-1]
+                    if variable.spelled.startswith("(*") and variable.spelled[2:-1].isidentifier()
+                    else f"&{variable.spelled}"
+                )
+                opening += [f"const {own} {self.scope.name(variable)} = *{self._addresses[variable]};"] * (
+                    variable in self.taken
+                )
+            else:
+                pointer = f"{variable.type.leaf.spelling} *" if variable in sections else "const void *"
+                declared.append(
+                    (pointer if variable.type.is_address else f"{own} ") + self.scope.name(variable)
+                )
+                arguments.append(variable.spelled)
+        self.nest.names.check_reach([*self.taken, *self._addresses])
+        table = (
+            [f"mdd_array {self.table}[] = {{", *(f"    {each}," for each in entries), "};"] if entries else []
+        )
+        start = f"if (!mdd_start({self.table if entries else 0}, {len(entries)})) return {self.decline};"
+        head = listed(f"{returns} {name}(", declared or ["void"], ")")
+        lines = [*opening, *before, *table, start, *work]
+        return f"{head};", "\n".join([f"{head} {{", *(f"    {line}" for line in lines), "}"]), arguments
+
+    def for_loop(self, made: Interface) -> tuple[str, str, list[str]]:
+        nest = self.nest
+        before = self.refusal(self.tests(need for head in nest.heads for need in head.needs))
+        if running := self.tests(count_of(head.counter) - 1 for head in nest.heads):
+            before += [
+                f"if (!({' && '.join(running)})) {{",
+                *(f"    {line}" for line in self.counters()),
+                "    return 1;",
+                "}",
+            ]
+        tests, entries = self.preparation(made.shapes, filter(nest.is_written, nest.arrays))
+        work = [*(each.declaration() for each in made.partials), self.call(made), "mdd_release();"]
+        work += [
+            *(line for each in made.partials for line in each.on_host(self.place)),
+            *self.counters(),
+            "return 1;",
+        ]
+        return self.function(
+            f"mdd_{made.routine.name}", "int", [*before, *self.refusal(tests)], entries, work
+        )
+
+
+def _operand(text: str) -> str:
+    return f"({text})" if " " in text or text.startswith("-") else text
+
+
+def _product(terms: Iterable[Term]) -> Term:
+    total = Term.of(1)
+    for each in terms:
+        total *= each
+    return total

@@ -1,0 +1,315 @@
+"""Makes the kernel for a nest: a Stencil or a Map where its accesses allow, and else a custom one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.importer.analysis.dependence import flat_index, has_row_pointers
+from mdd_gpu.importer.analysis.extents import count_of
+from mdd_gpu.importer.analysis.liveness import Flow
+from mdd_gpu.importer.analysis.loop_heads import Head
+from mdd_gpu.importer.analysis.terms import Term, spelled
+from mdd_gpu.importer.emit.definitions import Definitions
+from mdd_gpu.importer.emit.printing import Printer, prose
+from mdd_gpu.importer.emit.pruning import needless_statements
+from mdd_gpu.importer.emit.reductions import Partial
+from mdd_gpu.importer.emit.routines import Interface, Length
+from mdd_gpu.importer.recognize.grids import Grid
+from mdd_gpu.importer.recognize.nests import Nest
+from mdd_gpu.importer.source.syntax import RefusedError, Variable, jump_target
+from mdd_gpu.ir.spelling import next_name
+from mdd_gpu.ir.types import SCALARS
+
+_PAD = "    "
+
+
+def is_overwritten(nest: Nest, array: Variable) -> bool:
+    """Whether every iteration assigns its own element before anything reads that."""
+    element = Variable("element", array.type.leaf)
+    own = {each.node for each in nest.arrays[array]}
+    flow = Flow(lambda node: element if node in own else None, nest.body)
+    return flow.assigns(element) and not flow.exposed
+
+
+def is_contiguous(nest: Nest, head: Head) -> tuple[int, int]:
+    """How many accesses move by one element with a counter, and how many jump."""
+    factors = [flat_index(nest.names, each).factor_of(head.counter) * head.step for each in nest.run.accesses]
+    return sum(abs(each.constant or 0) == 1 for each in factors), sum(
+        each.constant is None or abs(each.offset) > 1 for each in factors
+    )
+
+
+def thread_order(nest: Nest) -> list[Head]:
+    """Neighbouring threads differ in the last, which should be the one that walks along memory."""
+    return sorted(nest.heads, key=lambda head: (counts := is_contiguous(nest, head))[0] - counts[1])
+
+
+class KernelMaker:
+    """With `successors`, for a stencil in a time loop: each written array is the next value of another."""
+
+    def __init__(
+        self,
+        nest: Nest,
+        definitions: Definitions,
+        name: str,
+        grid: Grid | None = None,
+        successors: Mapping[Variable, Variable] | None = None,
+    ) -> None:
+        self.nest, self.grid, self.successors = nest, grid, successors or {}
+        self.printer = Printer(nest, definitions)
+        self.scope, self.definitions = self.printer.scope, definitions
+        self.made = Interface(
+            mm.Routine(name=name, doc=f"Line {nest.loop.line} of {nest.loop.file.path.name}.")
+        )
+        self.ports: dict[mm.Port, mm.Buffer] = {}
+        self.scalars: dict[str, str] = {}  # the kernel's parameters, and their types
+        self.indices = {head: self.scope.fresh(f"{head.variable.name}_index") for head in nest.heads}
+        groups = (
+            [[each] for each in nest.scalars.reductions]
+            if grid
+            else [nest.scalars.reductions] * bool(nest.scalars.reductions)
+        )
+        self.partials = [Partial(each, self.printer) for each in groups]
+        self.parts: dict[Partial, mm.Buffer] = {}
+
+    def make(self) -> Interface:
+        nest, elements = self.nest, [] if self.grid else self.elementwise_arrays()
+        is_map = all(each in elements for each in nest.arrays if nest.is_written(each))
+        kernel = self.stencil(self.grid) if self.grid else self.map(elements) if is_map else self.custom()
+        kernel.name, kernel.doc = (
+            self.made.routine.name,
+            prose(nest.loop.file.comments_before(nest.loop.start)),
+        )
+        kernel.ports.extend(self.ports)
+        kernel.parameters.extend([mm.Parameter(name=name, type=of) for name, of in self.scalars.items()])
+        self.made.routine.steps.append(self.made.launch(kernel, self.ports.values()))
+        self.made.reduce(self.parts)
+        return self.made
+
+    def elementwise_arrays(self) -> list[Variable]:
+        """Those of which iteration k uses element k, and no other."""
+        nest, position = self.nest, Term()
+        for head in nest.heads:
+            position = position * count_of(head.counter) + Term.of(head.counter)
+        if nest.atomics or not all(each.is_plain for each in nest.heads):
+            return []
+        return [
+            array
+            for array, accesses in nest.arrays.items()
+            if array.type.is_address
+            and not has_row_pointers(array)
+            and all(
+                flat_index(nest.names, each) == position and not each.is_in_callee and not each.members
+                for each in accesses
+            )
+            and len(accesses) == len(nest.names.mentions[array])
+            and all(nest.names.array_of(each.node) is array for each in accesses)
+        ]
+
+    def term(self, wanted: str, value: Term) -> str:
+        """The name of a parameter of the routine, or a number."""
+        if value.constant is not None:
+            return str(value.constant)
+        given = next(
+            (
+                p.name
+                for p, v in zip(self.made.routine.parameters, self.made.values, strict=True)
+                if v == value
+            ),
+            None,
+        )
+        return given or self.made.parameter(self.scope.fresh(wanted), "int64", value)
+
+    def scalar(self, wanted: str, value: Term) -> str:
+        """As `term`, and the kernel gets it too."""
+        name = self.term(wanted, value)
+        self.scalars |= {} if value.constant is not None else {name: "int64"}
+        return name
+
+    def counts(self, heads: Sequence[Head]) -> list[str]:
+        return [self.term(f"{head.variable.name}_count", count_of(head.counter)) for head in heads]
+
+    def add_port(
+        self, name: str, of: str, direction: str, shape: Sequence[str], given: Variable | None
+    ) -> mm.Buffer:
+        port = mm.Port(
+            name=name, type=of, shape=", ".join(shape), direction=getattr(mm.Direction, direction.upper())
+        )
+        self.ports[port] = self.made.buffer(port, port.shape, given)
+        return self.ports[port]
+
+    def add_array(self, array: Variable, direction: str, shape: Sequence[str]) -> None:
+        self.add_port(
+            self.scope.name(array), self.definitions.type_name(array.type.leaf), direction, shape, array
+        )
+
+    def add_whole_arrays(self, others: Sequence[Variable]) -> list[str]:
+        """For all that the body still names, which include those that it only points into."""
+        run = self.nest.run
+        arrays = [
+            each
+            for each in self.scope.used
+            if self.is_outer(each) and (each.type.is_address or run.is_boxed(each))
+        ]
+        for array in (each for each in arrays if each not in others):
+            if array not in self.nest.arrays:
+                raise RefusedError(f"it uses '{array.spelled}' without reading or writing an element")
+            length = self.made.parameter(
+                self.scope.fresh(f"{self.scope.name(array)}_length"), "int64", Length(array)
+            )
+            self.add_array(array, "inout" if self.nest.is_written(array) else "in", [length])
+        return [self.scope.name(each) for each in arrays if each not in others]
+
+    def is_outer(self, variable: Variable) -> bool:
+        run = self.nest.run
+        counters = (*(each.counter for each in self.nest.heads), *(each[2] for each in run.windows.values()))
+        own = (*run.private, *(each.variable for each in counters))
+        return variable not in self.nest.names.inner and variable not in own
+
+    def body(self, targets: Sequence[str], guard: str = "", values: Mapping[Head, str] | None = None) -> str:
+        """`targets` are where the partial results go. Without `values`, a counter follows from its index."""
+        nest, printer, scope = self.nest, self.printer, self.scope
+        printer.marks = {site: marks for each in self.partials for site, marks in each.marks.items()}
+        printer.dropped = needless_statements(nest, printer.replaced, list(scope.used))
+        printer.leaves_by_return = not self.partials
+        lines = printer.lines(nest.body, nest.loop.start)
+        if self.partials and any(
+            each.kind == "continue" and jump_target(each) is nest.heads[-1].loop for each in nest.body.walk()
+        ):
+            lines = [
+                "do {  // so that continue ends the iteration",
+                *(_PAD + line for line in lines),
+                "} while (0);",
+            ]
+        own = []
+        for variable in (each for each in nest.scalars.private if each in scope.used):
+            own.append(f"{' '.join(printer.declarator(variable))}{printer.start_of(variable)};")
+        counters = [self.counter(head, values) for head in nest.heads if head.variable in scope.used]
+        if guard and self.partials:
+            lines = [f"if ({guard}) {{", *(_PAD + line for line in lines), "}"]
+        opening = [f"if (!({guard})) return;"] * bool(guard and not self.partials) + [
+            line for each in self.partials for line in each.opening()
+        ]
+        closing = [
+            line for each, target in zip(self.partials, targets, strict=True) for line in each.closing(target)
+        ]
+        for variable, name in list(scope.used.items()):
+            if self.is_outer(variable) and variable.type.is_number and not nest.run.is_boxed(variable):
+                self.scalars[self.made.parameter(name, variable.type.name, variable)] = variable.type.name
+        for variable, name in (pair for each in self.partials for pair in each.starts.items()):
+            self.scalars[self.made.parameter(name, variable.type.name, variable)] = variable.type.name
+        return "\n".join([*scope.constant_lines, *counters, *opening, *own, *lines, *closing])
+
+    def counter(self, head: Head, values: Mapping[Head, str] | None) -> str:
+        name, of, value = (
+            self.scope.name(head.variable),
+            SCALARS[head.variable.type.name].c,
+            self.indices[head],
+        )
+        if not values and not head.is_plain:
+            first, step = (
+                self.scalar(f"{name}_first", head.first),
+                self.scalar(f"{name}_step", head.step * head.counter.direction),
+            )
+            moved = value if step == "1" else f"{step} * {value}"
+            value = f"({first} {'+' if head.counter.direction > 0 else '-'} {moved})"
+        return f"const {of} {name} = {f'({of})' * (of != 'long long')}{value};"
+
+    def add_parts(self, shape: Sequence[str]) -> None:
+        self.parts = {each: self.add_port(each.port, each.type, "out", shape, None) for each in self.partials}
+
+    def custom(self) -> mm.Kernel:
+        nest, order = self.nest, thread_order(self.nest)
+        counts = dict(zip(nest.heads, self.counts(nest.heads), strict=True))
+        self.scalars |= {name: "int64" for name in counts.values() if name.isidentifier()}
+        position = ""
+        for head in nest.heads:
+            position = (
+                f"{f'({position})' if '+' in position else position} * {counts[head]} + " * bool(position)
+                + self.indices[head]
+            )
+        body = self.body([f"{each.port}[{position}]" for each in self.partials])
+        self.add_whole_arrays([])
+        self.add_parts(list(counts.values()))
+        return mm.CustomKernel(
+            range=", ".join(counts[each] for each in order),
+            indices=", ".join(self.indices[each] for each in order),
+            body=body,
+        )
+
+    def map(self, elements: Sequence[Variable]) -> mm.Kernel:
+        nest, shape = self.nest, self.counts(self.nest.heads)
+        self.printer.replaced = {
+            each.node: self.scope.name(array) for array in elements for each in nest.arrays[array]
+        }
+        for array in elements:
+            self.add_array(
+                array,
+                "in" if not nest.is_written(array) else "out" if is_overwritten(nest, array) else "inout",
+                shape,
+            )
+            self.made.shapes[array] = [count_of(head.counter) for head in nest.heads]
+        self.add_parts(shape)
+        body = self.body([each.port for each in self.partials])
+        return mm.Map(
+            indices=", ".join(self.indices.values()),
+            body=body,
+            whole=", ".join(self.add_whole_arrays(elements)),
+        )
+
+    def stencil(self, grid: Grid) -> mm.Kernel:
+        nest, scope = self.nest, self.scope
+        shape = [self.term(f"{axis.head.variable.name}_extent", axis.size) for axis in grid.axes]
+        edges, tests = self.edges(grid)
+        is_whole = all(axis.is_whole for axis in grid.axes) and "fixed" not in edges
+        targets = {}
+        for array in (each for each in grid.fields if each not in self.successors):
+            is_written = nest.is_written(array) or array in self.successors.values()
+            is_out = is_whole and nest.is_written(array) and is_overwritten(nest, array)
+            self.add_array(array, "out" if is_out else "inout" if is_written else "in", shape)
+            self.made.shapes[array] = [axis.size for axis in grid.axes]
+            targets[array] = scope.name(array) if is_out else next_name(scope.name(array))
+        scope.taken.update(targets.values())
+        self.printer.spells_windows = True
+        self.printer.replaced = {
+            access.node: targets[self.successors.get(access.array, access.array)]
+            if nest.is_written(access.array)
+            else f"{scope.name(access.array)}({', '.join(spelled(each, scope.name) for each in offsets)})"
+            for access, offsets in grid.offsets.items()
+        }
+        self.add_parts(shape)
+        named = {each: scope.used.pop(each) for each in grid.fields if each in scope.used}
+        body = self.body([each.port for each in self.partials], " && ".join(tests), self.indices)
+        if still := next((each for each in grid.fields if each in scope.used), None):
+            raise RefusedError(f"'{still.spelled}' is also used through a pointer")
+        whole = self.add_whole_arrays(grid.fields)
+        scope.used |= named
+        indices = ", ".join(self.indices[axis.head] for axis in grid.axes)
+        return mm.Stencil(
+            indices=indices,
+            edges=", ".join(edges if len(set(edges)) > 1 else edges[:1]),
+            body=body,
+            whole=", ".join(whole),
+        )
+
+    def edges(self, grid: Grid) -> tuple[list[str], list[str]]:
+        """Fixed edges skip what the loop does, if the farthest neighbours are always read. Or a test does."""
+        edges, tests = [], []
+        for number, axis in enumerate(grid.axes):
+            always = {
+                offsets[number].constant
+                for access, offsets in grid.offsets.items()
+                if access.is_unconditional
+            } | {0}
+            is_plain = not (axis.edge or self.partials or axis.is_whole)
+            if is_plain and axis.is_interior and {-axis.below, axis.above} <= always:
+                edges.append("fixed")
+                continue
+            edges.append(axis.edge or "constant")
+            index, name = self.indices[axis.head], axis.head.variable.name
+            tests += [f"{index} >= {self.scalar(f'{name}_first', axis.first)}"] * (axis.first.constant != 0)
+            tests += (
+                [f"{index} <= {self.scalar(f'{name}_last', axis.last)}"] if axis.last + 1 != axis.size else []
+            )
+        return edges, tests

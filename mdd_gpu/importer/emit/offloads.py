@@ -1,0 +1,67 @@
+"""A loop that runs on the device, with all that the model and the host code get for it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.importer.analysis.c_text import HostPrinter
+from mdd_gpu.importer.emit.calls import Glue
+from mdd_gpu.importer.emit.definitions import Definitions
+from mdd_gpu.importer.emit.expectations import expectations
+from mdd_gpu.importer.emit.kernels import KernelMaker
+from mdd_gpu.importer.emit.routines import Interface
+from mdd_gpu.importer.recognize.grids import Grid
+from mdd_gpu.importer.recognize.nests import Nest
+from mdd_gpu.importer.source.syntax import Node
+
+
+@dataclass(eq=False)
+class Offload:
+    loop: Node
+    nest: Nest  # for a time loop, that of one step
+    grid: Grid | None
+    made: list[Interface]
+    definitions: list[mm.Struct | mm.Function]
+    prototype: str
+    definition: str
+    arguments: list[str]
+    expectations: list[str]  # in C
+    may_refuse: bool = True  # and so the loop stays in the file
+    conditions: list[str] = field(default_factory=list)  # that the call site tests first
+
+    @property
+    def function(self) -> str:
+        return f"mdd_{self.made[0].routine.name}"
+
+
+def make_offload(nest: Nest, grid: Grid | None, definitions: Definitions, name: str) -> Offload:
+    definitions.used.clear()
+    maker = KernelMaker(nest, definitions, name, grid)
+    made, glue = maker.make(), Glue(nest, maker.scope, grid)
+    prototype, definition, arguments = glue.for_loop(made)
+    # The call reads members that the loop itself might never reach.
+    in_head = {node.variable for part in nest.loop.children[:2] for node in part.walk()}
+    roots = (
+        each.root
+        for each in maker.scope.used
+        if each.root and each.root.type.kind == "pointer" and each.root not in in_head
+    )
+    conditions = [
+        *(f"({HostPrinter(nest.names).text(each)}, 1)" for each in nest.names.preamble),
+        *dict.fromkeys(each.name for each in roots),
+        *(f"({each})" for each in nest.clauses.conditions if not nest.is_proved),
+    ]
+    return Offload(
+        nest.loop,
+        nest,
+        grid,
+        [made],
+        list(definitions.used),
+        prototype,
+        definition,
+        arguments,
+        expectations(nest.names, nest.arrays),
+        glue.may_refuse or bool(conditions),
+        conditions,
+    )

@@ -1,0 +1,440 @@
+"""Prints a loop's body, and the functions that it calls, as bodies of a model."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.importer.analysis.c_text import ARGUMENT, BINDING, POSTFIX, UNARY, HostPrinter, Printed, wrapped
+from mdd_gpu.importer.analysis.terms import Term, spelled
+from mdd_gpu.importer.emit.definitions import Definitions, Scope
+from mdd_gpu.importer.recognize.nests import ATOMICS, Nest
+from mdd_gpu.importer.recognize.updates import Update
+from mdd_gpu.importer.source.files import Piece, readable
+from mdd_gpu.importer.source.syntax import CType, Function, Node, RefusedError, Variable, jump_target
+
+_PAD = "    "
+
+
+def comment_lines(comment: Piece) -> list[str]:
+    first, *rest = (
+        re.sub(
+            r"[\x00-\x08\x0b-\x1f\x7f]|\\\s*$|(?<=mdd):",
+            "",
+            readable(comment.text).replace("\r", ""),
+            flags=re.M,
+        )
+        .expandtabs(4)
+        .split("\n")
+    )
+    if first.startswith("//"):
+        return [first, *(f"//{line}" for line in rest)]
+    return (
+        [first, *(f" {line}" for line in textwrap.dedent("\n".join(rest)).split("\n"))] if rest else [first]
+    )
+
+
+def prose(comments: Sequence[Piece]) -> str:
+    lines = (
+        re.sub(r"^\s*(?:/[/*]+|\*+(?!/))?\s*|\s*\*+/$", "", line)
+        for each in comments
+        for line in comment_lines(each)
+    )
+    return " ".join(filter(None, lines))
+
+
+def _stands_alone(node: Node) -> bool:
+    """Whether an expression is printed as a whole statement."""
+    parent = node.parent
+    if not (parent and node.is_statement) or parent.kind == "binary":
+        return False
+    return parent.kind != "for" or node is parent.children[3]
+
+
+class Printer(HostPrinter):
+    """Arrays from outside become flat pointers. An iteration's own keep their axes."""
+
+    def __init__(
+        self,
+        nest: Nest,
+        definitions: Definitions,
+        functions: dict[Function, tuple[str, list[Variable]]] | None = None,
+    ) -> None:
+        super().__init__(nest.names)
+        self.nest, self.definitions = nest, definitions
+        self.scope = Scope(definitions, nest.names)
+        self.functions = {} if functions is None else functions  # each with what it takes from outside
+        self.replaced: Mapping[Node, str] = {}
+        self.marks: Mapping[Node, Sequence[str]] = {}  # expressions that go with an assignment
+        self.dropped: Collection[Node] = ()
+        self.leaves_by_return = False  # for a continue of the parallel loop
+        self.spells_windows = False
+        self._position = 0  # up to which the comments are printed
+
+    # Expressions
+
+    def type(self, of: CType) -> str:
+        return self.definitions.struct(of) if of.kind == "struct" else super().type(of)
+
+    def variable(self, variable: Variable) -> Printed:
+        name = self.scope.name(variable)
+        return (f"*{name}", UNARY) if self.nest.run.is_boxed(variable) else (name, POSTFIX)
+
+    def print(self, node: Node) -> Printed:
+        if node in self.replaced:
+            return self.replaced[node], POSTFIX
+        variable = self.names.of(node)
+        if variable and variable.constant is not None and variable not in self.names.inner:
+            return self.scope.constant(variable.name, variable.constant, variable.type)
+        if variable:
+            return self.variable(variable)
+        if node.kind == "number" and node.name and node.type.is_number:
+            return self.scope.constant(node.name, node.value or 0, node.type)
+        if (
+            node.type.is_address
+            and node.kind in ("index", "binary", "address", "cast")
+            and node.operator != ","
+        ):
+            base, terms = self.address(node)
+            return (
+                (" + ".join([wrapped(base, BINDING["+"]), *terms]).replace("+ -", "- "), BINDING["+"])
+                if terms
+                else base
+            )
+        if node.kind == "index":
+            return self.element(node)
+        if node.kind == "member":
+            return self.member(node)
+        if node.kind in ("literal", "list"):
+            return self.braces(node)
+        if node.kind == "call" and node.function:
+            name, outer = self.function(node.function)
+            arguments = [*(self.text(each, ARGUMENT) for each in node.children), *map(self.scope.name, outer)]
+            return f"{name}({', '.join(arguments)})", POSTFIX
+        if node.is_change and node.type.is_address and len(node.type.layers) > 2:
+            raise RefusedError("it moves a pointer to whole rows", node)
+        if node in self.marks and not _stands_alone(node):
+            own, marks = [super().print(node)[0]], self.marks[node]
+            return ", ".join([*own, *marks] if node.is_statement else [*marks, *own]), 0
+        return super().print(node)
+
+    def is_flat(self, node: Node) -> bool:
+        """Whether an address is, or is within, an array that has lost its axes."""
+        while not (variable := self.names.of(node)):
+            if node.kind not in ("index", "binary", "cast"):
+                return False
+            node = next(each for each in node.children if each.type.is_address)
+        return variable.type.kind == "pointer" or not (
+            variable in self.names.inner or variable in self.nest.run.private
+        )
+
+    def scaled(self, index: Node, pointer: Node, sign: str = "") -> list[str]:
+        """The terms of an offset from a pointer, in single values."""
+        if index.kind == "number" and index.value == 0:
+            return []
+        rank = len(pointer.type.layers) - 2
+        would_wrap = index.type.name == "uint32"  # and so would the sum that it becomes part of
+        if not rank and would_wrap:
+            return [f"{sign}(long long){self.text(index, UNARY)}"]
+        if not rank:
+            return [sign + self.text(index, BINDING["*"] if sign or index.type.is_unsigned else BINDING["+"])]
+        root = pointer
+        while not (variable := self.names.of(root)):
+            root = next(each for each in root.children if each.type.is_address)
+        layers = range(len(variable.type.layers) - 1 - rank, len(variable.type.layers) - 1)
+        extents = [self.names.extent(self.nest.run.tables.get(variable, variable), layer) for layer in layers]
+        is_small = 0 < variable.type.size < 2**31 and variable.type.kind == "array"
+        is_wide = index.type.size == 8 or (is_small and not would_wrap)
+        first = self.text(index, BINDING["*"]) if is_wide else f"(long long){self.text(index, UNARY)}"
+        return [
+            " * ".join(
+                [
+                    sign + first,
+                    *(str(each) if isinstance(each, int) else self.scope.name(each) for each in extents),
+                ]
+            )
+        ]
+
+    def address(self, node: Node) -> tuple[Printed, list[str]]:
+        inner = node.children
+        if self.names.of(node) or node.kind not in ("index", "binary", "address", "cast"):
+            return self.print(node), []
+        if node.kind == "cast":
+            return self.address(inner[0])
+        if node.kind == "address" and (self.names.of(inner[0]) or inner[0].kind != "index"):
+            place = self.print(inner[0])
+            return (
+                (place[0][1:], POSTFIX) if place[0][0] == "*" else (f"&{wrapped(place, UNARY)}", UNARY)
+            ), []
+        node = inner[0] if node.kind == "address" else node
+        pointer, index = sorted(node.children, key=lambda each: not each.type.is_address)
+        if len(pointer.type.layers) > 2 and not self.is_flat(pointer):
+            return (f"{self.text(pointer, POSTFIX)}[{self.text(index)}]", POSTFIX), []
+        base, terms = self.address(pointer)
+        return base, terms + self.scaled(index, pointer, "-" * (node.operator == "-"))
+
+    def element(self, node: Node) -> Printed:
+        pointer, index = node.children
+        base, terms = self.address(pointer)
+        if not terms and node.operator == "*":
+            return f"*{wrapped(base, UNARY)}", UNARY
+        terms += self.scaled(index, pointer) if terms else [self.text(index)]
+        return f"{wrapped(base, POSTFIX)}[{' + '.join(terms).replace('+ -', '- ')}]", POSTFIX
+
+    def member(self, node: Node) -> Printed:
+        outer, name = self.print(node.children[0]), self.definitions.member(node.children[0].type, node.name)
+        if outer[1] == UNARY and re.fullmatch(r"\*\w+", outer[0]):
+            return f"{outer[0][1:]}->{name}", POSTFIX
+        return f"{wrapped(outer, POSTFIX)}.{name}", POSTFIX
+
+    def braces(self, node: Node) -> Printed:
+        if node.kind == "literal" and node.type.kind == "struct":
+            return self.type(node.type) + self.text(node.children[0]), POSTFIX
+        of, values = node.type, node.children
+        if node.kind == "literal":
+            raise RefusedError("it has a compound literal that is no struct", node)
+        if len(values) == 1 and values[0].value == 0:
+            return "{}", POSTFIX
+        wanted = [each for _, each, _ in of.members] or [of.target or of] * len(values)
+        if any(each.is_number != value.type.is_number for each, value in zip(wanted, values, strict=False)):
+            raise RefusedError("an initialiser leaves out inner braces", node)
+        return "{" + ", ".join(map(self.exactly, values, wanted)) + "}", POSTFIX
+
+    def atomic(self, update: Update) -> str:
+        of, place = update.target.type, self.text(update.target, UNARY)
+        parts = [
+            ("-" if sign < 0 else "")
+            + (self.text(each, UNARY if sign < 0 or len(update.operands) > 1 else ARGUMENT) if each else "1")
+            for sign, each in update.operands
+        ]
+        if len(parts) > 1 or any(
+            sign < 0 and each and each.type.name != of.name for sign, each in update.operands
+        ):
+            parts = [
+                ("-" if sign < 0 else "") + (f"({self.type(of)}){self.text(each, UNARY)}" if each else "1")
+                for sign, each in update.operands
+            ]
+        value, address = f" {update.operator} ".join(parts), place[1:] if place[0] == "*" else f"&{place}"
+        if of.name == "int64" and update.operator not in ("min", "max"):
+            address, value = f"(unsigned long long *){address}", f"(unsigned long long)(long long)({value})"
+        elif any(each and each.type.name != of.name for _, each in update.operands) or of.name != "int32":
+            value = (
+                f"({self.type(of)})({value})"
+                if not all(each and each.type.name == of.name for _, each in update.operands)
+                else value
+            )
+        return f"atomic{ATOMICS[update.operator]}({address}, {value});"
+
+    # Declarations
+
+    def declarator(self, variable: Variable, length: int | None = None) -> tuple[str, str]:
+        """The type, and the name with what surrounds it."""
+        of, name = variable.type, self.scope.name(variable)
+        leaf = self.type(of.leaf)
+        if length:
+            return leaf, f"{name}[{length}]"
+        if of.kind == "pointer":
+            if any(each.kind == "pointer" for each in of.layers[1:]):
+                raise RefusedError(f"'{variable.name}' points to pointers")
+            return "const " * (of.leaf.is_const or variable not in self.nest.run.writing) + leaf, f"*{name}"
+        if not all(each.kind == "array" and each.length for each in of.layers[:-1]):
+            raise RefusedError(
+                f"'{variable.name}' is an array of pointers, or its size is not constant",
+                variable.declaration,
+            )
+        return leaf, name + "".join(f"[{each.length}]" for each in of.layers[:-1])
+
+    def start_of(self, variable: Variable) -> str:
+        """OpenCL has to know from the start what a pointer is for."""
+        if variable.type.kind != "pointer":
+            return ""
+        if variable not in self.nest.run.bases:
+            raise RefusedError(f"the pointer '{variable.name}' has no initialiser", variable.declaration)
+        base = self.nest.run.bases[variable]
+        return f" = {self.scope.name(base)}" if base else ""
+
+    def declarations(self, node: Node) -> list[str]:
+        groups: list[tuple[str, list[str]]] = []
+        for each in node.children:
+            if each.variable and each not in self.dropped:
+                of, name = self.declarator(each.variable)
+                of = (
+                    "const "
+                    * (
+                        each.variable.type.leaf.is_const
+                        and bool(each.children)
+                        and not of.startswith("const")
+                    )
+                    + of
+                )
+                name += (
+                    f" = {self.text(each.children[0], ARGUMENT)}"
+                    if each.children
+                    else self.start_of(each.variable)
+                )
+                if (
+                    not groups
+                    or groups[-1][0] != of
+                    or "*" in name.partition("=")[0] + groups[-1][1][0].partition("=")[0]
+                ):
+                    groups.append((of, []))
+                groups[-1][1].append(name)
+        return [f"{of} {', '.join(names)}" for of, names in groups]
+
+    def function(self, function: Function) -> tuple[str, list[Variable]]:
+        if function not in self.functions:
+            own = Printer(self.nest, self.definitions, self.functions)
+            declared = [own.parameter(each) for each in function.parameters]
+            lines = own.lines(function.body)
+            outer = [each for each in own.scope.used if each not in self.names.inner]
+            made = mm.Function(
+                doc=prose(function.body.file.comments_before(function.start)),
+                returns=""
+                if function.returns.kind == "void"
+                else self.definitions.type_name(function.returns),
+                parameters=[*declared, *map(own.parameter, outer)],
+                body="\n".join([*own.scope.constant_lines, *lines]),
+            )
+            self.functions[function] = self.definitions.function(function.name, made), outer
+        return self.functions[function]
+
+    def parameter(self, variable: Variable) -> mm.FunctionParameter:
+        made = mm.FunctionParameter(
+            name=self.scope.name(variable), type=self.definitions.type_name(variable.type.leaf)
+        )
+        if variable.type.is_address or self.nest.run.is_boxed(variable):
+            is_written = variable in self.nest.run.writing or (
+                variable in self.nest.arrays and self.nest.is_written(variable)
+            )
+            made.passing = (
+                mm.Passing.WRITE if is_written and not variable.type.leaf.is_const else mm.Passing.READ
+            )
+        return made
+
+    # Statements
+
+    def lines(self, body: Node, since: int | None = None) -> list[str]:
+        """Without the outer braces. `since` is where its comments begin."""
+        self._position = body.start if since is None else since
+        found: list[str] = []
+        for node in body.children if body.kind == "block" else [body]:
+            self.add(found, node)
+        if body.file.text[body.start] == "{" or since is not None:
+            end = body.file.statement_end(body.start)
+            self.add_comments(
+                found, body, end if body.kind == "block" else (body.file.text + "\n").index("\n", end)
+            )
+        return found
+
+    def add_comments(self, lines: list[str], node: Node, until: int) -> None:
+        for comment in node.file.comments(self._position, until):
+            first, *rest = comment_lines(comment)
+            follows_code = node.file.text[node.file.line_start(comment.start) : comment.start].strip()
+            if lines and follows_code and not rest and "//" not in lines[-1]:
+                lines[-1] += f"  {first}"
+            else:
+                lines += [first, *rest]
+        self._position = max(self._position, until)
+
+    def add(self, lines: list[str], node: Node) -> None:
+        self.add_comments(lines, node, node.start)
+        if node not in self.dropped:
+            lines += self.statement(node)
+
+    def nested(self, head: str, body: Node) -> list[str]:
+        inner = self.lines(body, self._position if body.kind == "block" else None)
+        if (
+            body.kind != "block"
+            and len(inner) == 1
+            and len(head + inner[0]) < 90
+            and body.kind not in ("if", "for", "while")
+        ):
+            return [f"{head} {inner[0]}"]
+        return [f"{head} {{".lstrip(), *(_PAD + line for line in inner), "}"]
+
+    def statement(self, node: Node) -> Iterator[str]:
+        kind, inner = node.kind, node.children
+        if node in self.nest.atomics:
+            yield self.atomic(self.nest.atomics[node])
+        elif kind == "declarations":
+            yield from (f"{each};" for each in self.declarations(node))
+        elif kind == "block":
+            yield from self.nested("", node)
+        elif kind == "if":
+            yield from self.branches(node)
+        elif self.spells_windows and node in self.nest.run.windows:
+            yield from self.window(node)
+        elif kind == "for":
+            first = (
+                self.declarations(inner[0]) if inner[0].kind == "declarations" else [self.optional(inner[0])]
+            )
+            if len(first) != 1:
+                raise RefusedError("the head of a loop declares variables of several types", node)
+            yield from self.nested(
+                f"for ({first[0]}; {self.optional(inner[1])}; {self.optional(inner[2])})", inner[3]
+            )
+        elif kind in ("while", "switch"):
+            yield from self.nested(f"{kind} ({self.test(inner[0])})", inner[1])
+        elif kind == "do":
+            *first, last = self.nested("do", inner[0])
+            yield from (*first, f"{last} while ({self.test(inner[1])});")
+        elif kind in ("case", "default"):
+            if len(inner) > 2:
+                raise RefusedError("a case has a range", node)
+            yield f"case {self.text(inner[0])}:" if kind == "case" else "default:"
+            yield from self.statement(inner[-1])
+        elif kind == "continue" and self.leaves_by_return and jump_target(node) is self.nest.heads[-1].loop:
+            yield "return;"
+        elif kind in ("break", "continue", "return", "empty"):
+            yield " ".join([kind.replace("empty", ""), *map(self.text, inner)]) + ";"
+        else:
+            yield f"{self.text(node)};"
+            yield from (f"{each};" for each in self.marks.get(node, ()))
+
+    def window(self, loop: Node) -> list[str]:
+        """With a counter of its own between constants, from which the checks read the neighbourhood."""
+        head, centre, counter = self.nest.run.windows[loop]
+        offset, (first, last, _) = spelled(Term.of(counter), self.scope.name), counter.operands
+        was_used = self.scope.used.pop(head.variable, None)
+        inner = self.lines(head.body, self._position if head.body.kind == "block" else None)
+        if head.variable in self.scope.used:
+            declared = f"const {self.type(head.variable.type)} " * (head.variable in self.names.inner)
+            value = f"{spelled(centre, self.scope.name)} + {offset}"
+            inner.insert(0, f"{declared}{self.scope.name(head.variable)} = {value};")
+        self.scope.used |= {head.variable: was_used} if was_used else {}
+        opening = f"for (int {offset} = {first.offset}; {offset} <= {last.offset}; {offset}++) {{"
+        return [opening, *(_PAD + line for line in inner), "}"]
+
+    def optional(self, node: Node) -> str:
+        return "" if node.kind == "empty" else self.text(node)
+
+    def test(self, node: Node) -> str:
+        return self.text(node, ARGUMENT + 1)
+
+    def branches(self, node: Node) -> list[str]:
+        test, then, *otherwise = node.children
+        head = f"if ({self.test(test)})"
+        if not otherwise:
+            return self.nested(head, then)
+        first = [
+            f"{head} {{",
+            *(_PAD + line for line in self.lines(then, self._position if then.kind == "block" else None)),
+        ]
+        if (
+            otherwise[0].kind == "if"
+            and otherwise[0] not in self.nest.atomics
+            and otherwise[0] not in self.dropped
+        ):
+            start, *rest = self.branches(otherwise[0])
+            return [*first, f"}} else {start}", *rest]
+        return [
+            *first,
+            "} else {",
+            *(
+                _PAD + line
+                for line in self.lines(otherwise[0], self._position if otherwise[0].kind == "block" else None)
+            ),
+            "}",
+        ]

@@ -1,0 +1,1 @@
+"""What a loop nest is: parallel or not, with which reductions, and whether a stencil."""

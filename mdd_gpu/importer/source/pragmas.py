@@ -1,0 +1,100 @@
+"""The pragmas of a file, and what OpenMP's say."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from mdd_gpu.importer.source.files import File
+
+_PRAGMA = re.compile(r"#\s*pragma\s+(\w+)(.*)", re.DOTALL)
+_WORD = re.compile(r"[\s,]*(\w+)\s*")
+_DIRECTIVE_WORDS = """parallel for simd target teams distribute loop data enter exit update declare end
+    critical atomic barrier single master masked sections section task taskloop taskwait taskgroup flush
+    threadprivate"""
+# These belong to no statement.
+_ALONE = {"barrier", "flush", "taskwait", "taskyield", "threadprivate", "declare", "end", "enter", "exit"}
+_LISTS = {"private", "lastprivate", "shared", "reduction", "default"}  # clauses that read only array sections
+_FOR_LOOPS = ("GCC", "clang", "acc", "unroll", "nounroll", "ivdep", "vector", "simd", "loop", "omp", "mdd")
+
+
+@dataclass(frozen=True, eq=False)
+class Pragma:
+    family: str  # such as omp or mdd
+    words: tuple[str, ...]  # that name the directive
+    clauses: tuple[tuple[str, str], ...]  # each with what is in its parentheses
+    start: int
+    line: int
+
+    def has(self, *words: str) -> bool:
+        return self.family == "omp" and any(word in self.words for word in words)
+
+    def arguments(self, *clauses: str) -> list[str]:
+        return [text for name, text in self.clauses if name in clauses]
+
+    def names(self, *clauses: str) -> set[str]:
+        lists = (re.sub(r"\[[^]]*\]", "", text).rpartition(":")[2] for text in self.arguments(*clauses))
+        return {name.strip() for text in lists for name in text.split(",")}
+
+    @property
+    def reductions(self) -> Iterator[tuple[str, str, str]]:
+        """Each operator, name and array section."""
+        for text in self.arguments("reduction"):
+            operator, _, listed = text.partition(":")
+            for name, section in re.findall(r"(\w+)\s*((?:\[[^]]*\]\s*)*)", listed):
+                yield operator.strip(), name, section
+
+    @property
+    def expressions(self) -> Iterator[str]:
+        """What its clauses work out when it is reached."""
+        for name, text in self.clauses if self.family == "omp" else ():
+            if name in _LISTS:
+                yield from re.findall(r"\[([^]]*)\]", text)
+            else:
+                yield text
+
+    @property
+    def shares_out_a_loop(self) -> bool:
+        return self.has("for", "distribute", "loop")
+
+    @property
+    def starts_threads(self) -> bool:
+        return self.has("parallel", "teams", "task", "taskloop", "unknown") or self.words == ("target",)
+
+    @property
+    def stands_alone(self) -> bool:
+        return self.family not in _FOR_LOOPS or self.has(*_ALONE) or self.words[:2] == ("target", "update")
+
+    def __str__(self) -> str:
+        return " ".join((self.family, *self.words))
+
+
+def _parsed(family: str, text: str, start: int, line: int) -> Pragma:
+    words, clauses, at = list[str](), list[tuple[str, str]](), 0
+    while match := _WORD.match(text, at):
+        at = end = match.end()
+        depth = 0
+        while end < len(text) and (depth or (end == at and text[end] == "(")):
+            depth += (text[end] == "(") - (text[end] == ")")
+            end += 1
+        is_word = family != "omp" or (
+            not clauses and "atomic" not in words and match[1] in _DIRECTIVE_WORDS.split()
+        )
+        if is_word or not words:
+            words.append(match[1])
+        if end > at or words[-1] != match[1]:
+            clauses.append((match[1], text[at + 1 : end - 1]))
+        at = end
+    return Pragma(family, tuple(words), tuple(clauses), start, line)
+
+
+def pragmas_of(file: File, hiding: Collection[str]) -> list[Pragma]:
+    """`hiding` are the words that stand for a pragma, whose meaning is then not known."""
+    found = [
+        _parsed(match[1], match[2], each.start, file.line_of(each.start))
+        for each in file.directives
+        if (match := _PRAGMA.match(each.text))
+    ]
+    hidden = (each.start for each in file.tokens if each.text in hiding)
+    return found + [Pragma("omp", ("unknown",), (), start, file.line_of(start)) for start in hidden]

@@ -1,0 +1,63 @@
+"""Makes libclang's preprocessor answer as the C compiler's does, which builds the host files."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from collections.abc import Collection
+
+from mdd_gpu.support.tools import compiler_says, has_openmp, require_cxx
+
+_QUESTIONS = (
+    *("__has_builtin", "__has_attribute", "__has_c_attribute", "__has_cpp_attribute", "__has_feature"),
+    "__has_extension",
+)
+# What the C library expects of a recent gcc, and clang does not have.
+_TYPES = {
+    "_Float32": "float",
+    "_Float64": "double",
+    "_Float32x": "double",
+    "_Float64x": "long double",
+    "_Float128": "long double",
+}
+
+
+def compiler_flags() -> list[str]:
+    """Its predefined macros and its system headers, in place of clang's."""
+    said = compiler_says(*["-fopenmp"] * has_openmp(), "-O2", "-U_FORTIFY_SOURCE", "-dM", "-E", "-v")
+    macros = dict(re.findall(r"^#define (\w+(?:\([^)]*\))?) ?(.*)", said.stdout, re.MULTILINE))
+    if "__clang__" not in macros:
+        macros |= _TYPES
+    listing = said.stderr.partition("#include <...> search starts here:")[2].partition("End of search")[0]
+    return [
+        "-undef",
+        *(f"-D{name}={value}" for name, value in macros.items()),
+        *(f"-isystem{line.strip()}" for line in listing.strip().splitlines()),
+    ]
+
+
+def asked_words(directives: Collection[str]) -> set[str]:
+    """All that `__has_builtin` or the like may be asked about, be it through a macro."""
+    if not any(question in text for text in directives for question in _QUESTIONS):
+        return set()
+    return {"none", *(word for text in directives for word in re.findall(r"\(\s*([A-Za-z_]\w*)\s*\)", text))}
+
+
+def answer_flags(words: Collection[str]) -> list[str]:
+    """Macros in place of those questions, which give the compiler's answers for these words."""
+    lines = []
+    for question in _QUESTIONS:
+        lines += [f"#ifdef {question}", f'"{question}(word)=mdd{question}_##word"']
+        for word in sorted(words):
+            answer = f'"mdd{question}_{word}=" {question}({word})'
+            lines += [f"#ifndef {word}", answer, "#endif"]
+        lines.append("#endif")
+    said = subprocess.run(
+        [*require_cxx(), "-xc", "-w", "-E", "-P", "-"],
+        input="\n".join(lines),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    answers = re.findall(r'^"(.*)" ?(.*)', said.stdout, re.MULTILINE)
+    return [*(f"-U{each}" for each in _QUESTIONS), *(f"-D{name}{value}" for name, value in answers)]

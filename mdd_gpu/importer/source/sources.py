@@ -1,0 +1,316 @@
+"""Reads the files of a C program, and links what they declare."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from clang import cindex
+
+from mdd_gpu.build.compiling import compiler_errors
+from mdd_gpu.importer.source import libclang
+from mdd_gpu.importer.source.files import File, Piece
+from mdd_gpu.importer.source.pragmas import Pragma, pragmas_of
+from mdd_gpu.importer.source.predefined import answer_flags, asked_words, compiler_flags
+from mdd_gpu.importer.source.reading import Reader, Symbols
+from mdd_gpu.importer.source.syntax import Function, Node, Variable, root_of
+from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, os_failure
+from mdd_gpu.support.tools import has_openmp, require_cxx
+
+# What gcc only warns of. Its omp.h also has an attribute that clang does not know.
+_LENIENT = (
+    *("-Wno-error=implicit-function-declaration", "-Wno-error=implicit-int", "-Wno-error=int-conversion"),
+    *(
+        "-Wno-error=incompatible-function-pointer-types",
+        "-Wno-error=return-type",
+        "-D__malloc__(...)=__malloc__",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    includes: Sequence[str] = ()
+    macros: Sequence[str] = ()
+    only_annotated: bool = False
+    kept_on_host: Sequence[str] = ()  # as LINE or FILE:LINE
+    regroup: bool = False  # floating-point sums and products that have no reduction clause
+
+    @property
+    def flags(self) -> list[str]:
+        return [*(f"-I{each}" for each in self.includes), *(f"-D{each}" for each in self.macros)]
+
+
+@dataclass(eq=False)
+class Program:
+    files: dict[Path, File] = field(default_factory=dict)
+    symbols: Symbols = field(default_factory=Symbols)
+    inclusions: list[tuple[File, Piece, File]] = field(
+        default_factory=list
+    )  # who includes what, by which name
+    pragmas: dict[File, list[Pragma]] = field(default_factory=dict)
+    macros: dict[str, list[str]] = field(default_factory=dict)  # each with all texts that it is given
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        return list(self.symbols.functions.values())
+
+    @cached_property
+    def by_body(self) -> dict[Node, Function]:
+        return {each.body: each for each in self.functions}
+
+    def function_of(self, node: Node) -> Function:
+        return self.by_body[[node, *node.ancestors()][-1]]
+
+    def nodes(self) -> Iterator[Node]:
+        """With those in the lengths of types."""
+        pending = [node for each in self.symbols.initializers for node in each.walk()][::-1]
+        pending += reversed([node for function in self.functions for node in function.nodes])
+        while pending:
+            yield (node := pending.pop())
+            if node.lengths:
+                pending += (inner for each in node.lengths for inner in each.walk())
+
+    def with_macros(self, text: str) -> list[str]:
+        """A text, and those of all macros that it can come to use."""
+        texts, seen = [text], set[str]()
+        for known in texts:
+            for word in set(re.findall(r"\w+", known)) - seen:
+                seen.add(word)
+                texts += self.macros.get(word, ())
+        return texts
+
+    @cached_property
+    def library_calls(self) -> set[str]:
+        return {each.name for each in self.nodes() if each.kind == "call" and not each.function}
+
+    def visible(self, name: str, node: Node) -> Variable | None:
+        """What a name means at a place."""
+        function = self.function_of(node)
+        for outer in node.ancestors():
+            for statement in reversed(outer.children):
+                for each in (
+                    statement.children
+                    if statement.kind == "declarations" and statement.start < node.start
+                    else ()
+                ):
+                    if each.variable and each.variable.name == name:
+                        return each.variable
+        found = next((each for each in function.parameters if each.name == name), None)
+        shared = self.symbols.variables.get((function.source, name)) or self.symbols.variables.get(
+            (None, name)
+        )
+        is_declared = shared and shared.declared_at.get(function.source, node.start + 1) <= node.start
+        return found or (shared if is_declared else None)
+
+
+def read_program(paths: Sequence[Path], options: Options) -> Program:
+    program = Program()
+    for path in paths:
+        if path.suffix != ".c":
+            raise failure(
+                "bad-input",
+                "import takes C source files, which end in .c; headers are found through them",
+                path,
+            )
+        _file(program, path).is_compiled = True
+    sources = list(program.files.values())
+    with ThreadPoolExecutor() as pool:
+        complaints = [pool.submit(_compiler_errors, each, options) for each in sources]
+        units = [_parsed(each, options) for each in sources]
+        if errors := [error for each in complaints for error in each.result()]:
+            raise MddError(*errors)
+    for source, unit in zip(sources, units, strict=True):
+        _read_unit(program, source, unit)
+    loop_macros = {name for file in program.files.values() for name in file.loop_macros}
+    for file in program.files.values():
+        file.loop_words |= loop_macros
+        for name, (_, text) in file.macros.items():
+            program.macros.setdefault(name, []).append(text)
+    for name, equals, text in (each.partition("=") for each in options.macros):
+        program.macros.setdefault(name, []).append(text if equals else "1")
+    _link(program)
+    _attach_pragmas(program)
+    return program
+
+
+def _file(program: Program, path: Path) -> File:
+    try:
+        real = path.resolve()
+        if real not in program.files:
+            program.files[real] = File(real, os.path.normpath(path), real.read_bytes().decode("latin-1"))
+    except OSError as error:
+        raise os_failure("read", path, error) from None
+    return program.files[real]
+
+
+def _as_argument(file: File) -> str:
+    return f"./{file.label}" if file.label.startswith(("-", "@")) else file.label
+
+
+def _compiler_errors(source: File, options: Options) -> list[Diagnostic]:
+    command = [
+        *require_cxx(),
+        "-xc",
+        "-fsyntax-only",
+        "-w",
+        *["-fopenmp"] * has_openmp(),
+        *options.flags,
+        _as_argument(source),
+    ]
+    done = subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env={**os.environ, "LC_ALL": "C"},
+        check=False,
+    )
+    found = [
+        Diagnostic("c", message, file=places[0].file, line=places[0].line)
+        for places, message in compiler_errors(done.stderr)
+    ]
+    return found[:20] or [Diagnostic("c", done.stderr.strip(), file=source.label)] * bool(done.returncode)
+
+
+def _parsed(source: File, options: Options) -> Any:
+    """Without -fopenmp, under which libclang hides the loops."""
+    flags = ["-xc", "-w", *_LENIENT, *compiler_flags(), *options.flags]
+    unit, asked = _unit(source, flags), set[str]()
+    # An answer can bring in a header that has further questions.
+    while more := asked_words(_own_directives(source, unit)) - asked:
+        asked |= more
+        unit = _unit(source, [*flags, *answer_flags(asked)])
+    return unit
+
+
+def _own_directives(source: File, unit: Any) -> list[str]:
+    names = {each.include.name for each in unit.get_includes()}
+    own = [name for name in names if not unit.get_location(name, 0).is_in_system_header]
+    files = [replace(source), *(_file(Program(), Path(name)) for name in own)]  # before anything is skipped
+    return [each.text for file in files for each in file.directives]
+
+
+def _unit(source: File, flags: Sequence[str]) -> Any:
+    detailed = cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
+    try:
+        return cindex.Index.create().parse(
+            os.fsencode(_as_argument(source)), list(map(os.fsencode, flags)), options=detailed
+        )
+    except cindex.TranslationUnitLoadError:
+        raise failure("c", "libclang cannot read this file", source.label) from None
+
+
+def _read_unit(program: Program, source: File, unit: Any) -> None:
+    for each in unit.diagnostics:
+        # clang trips over some of gcc's own headers, in parts that a program seldom needs.
+        if each.severity >= cindex.Diagnostic.Fatal or (
+            each.severity >= cindex.Diagnostic.Error and not each.location.is_in_system_header
+        ):
+            message = f"the C compiler accepts this, but libclang does not: {each.spelling}"
+            raise failure("c", message, each.location.file or source.label, each.location.line)
+    own: dict[str, File] = {_as_argument(source): source}
+    pairs = []
+    for each in unit.get_includes():
+        if (
+            each.source
+            and each.source.name in own
+            and not unit.get_location(each.include.name, 0).is_in_system_header
+        ):
+            own[each.include.name] = included = _file(program, Path(each.include.name))
+            included.is_included = True
+            pairs.append((own[each.source.name], each.location.offset, included))
+    for outer, offset, included in pairs:
+        spelled = re.compile(r'["<]([^">\n]+)').match(outer.text, offset)
+        name = Piece(spelled.start(1), spelled[1]) if spelled else Piece(offset, "")  # else a macro gives it
+        program.inclusions.append((outer, name, included))
+
+    @cache
+    def file_of(handle: int) -> File | None:
+        return own.get(libclang.text(libclang.call.getFileName(handle))) if handle else None
+
+    for handle, first, last in libclang.skipped_ranges(unit):
+        if (file := file_of(handle)) and file is source:
+            file.skipped.append((first, last))
+    macros = {name: text for file in own.values() for name, text in file.macros.items()}
+    reader = Reader(source, file_of, program.symbols, macros)
+    reader.read(libclang.root_of(unit))
+    for of in list(reader.types.values()):  # while the unit is still there
+        _read_members(of)
+
+
+def _read_members(of: Any) -> None:
+    if "members" not in vars(of.leaf):
+        for _, member, _ in of.leaf.members:
+            _read_members(member)
+
+
+def _link(program: Program) -> None:
+    for node, key in program.symbols.references:
+        function = program.symbols.functions.get(key)
+        if node.parent and node not in node.parent.children:
+            node.parent.function = function
+        elif function:
+            node.function, function.is_addressed = function, True
+    for node in program.nodes():
+        is_decayed = (
+            node.type.kind == "array"
+            and node.kind in ("member", "index")
+            and node.parent
+            and node.parent.kind != "index"
+        )
+        if node.is_change or node.kind == "address" or is_decayed:
+            variable = root_of(node if is_decayed else node.children[0]).variable
+            if variable:
+                variable.is_changed = True
+                user = node.parent  # the C library keeps no pointer to a number
+                is_lent = (
+                    user and user.kind == "call" and user.name and not user.function and user.type.is_number
+                )
+                variable.is_addressed |= not (node.is_change or is_lent)
+
+
+def _attach_pragmas(program: Program) -> None:
+    words = {name: set(re.findall(r"\w+", " ".join(texts))) for name, texts in program.macros.items()}
+    hiding = {"_Pragma"}
+    while more := {name for name in words if hiding & words[name]} - hiding:
+        hiding |= more
+    program.pragmas = {file: pragmas_of(file, hiding) for file in program.files.values()}
+    statements: dict[tuple[File, int], Node] = {}
+    for function in program.functions:
+        for node in function.nodes:
+            statements.setdefault((node.file, node.start), node)
+    for file, pragmas in program.pragmas.items():
+        for pragma in pragmas:
+            for name in pragma.arguments("threadprivate"):
+                for variable in (each for node in program.nodes() if (each := node.variable)):
+                    variable.storage = (
+                        "thread" if variable.name in re.findall(r"\w+", name) else variable.storage
+                    )
+            following = file.tokens[file.token_index(pragma.start) :][: 200 if pragma.has("unknown") else 1]
+            found = next(
+                (statements[file, each.start] for each in following if (file, each.start) in statements), None
+            )
+            if found and not pragma.stands_alone:
+                found.pragmas += (pragma,)
+            _note_reads(program, file, pragma)
+
+
+def _note_reads(program: Program, file: File, pragma: Pragma) -> None:
+    """By name, in the function where it stands."""
+    texts = list(pragma.expressions)
+    if pragma.has("unknown"):
+        end = file.tokens[file.after_brackets(file.token_index(pragma.start) + 1) - 1].end
+        texts = [file.text[pragma.start : end]]
+    words = set(re.findall(r"\w+", " ".join(program.with_macros(" ".join(texts)))))
+    earlier = [each for each in program.functions if each.body.file is file and each.start < pragma.start]
+    if words and earlier:
+        for variable in max(earlier, key=lambda each: each.start).variables:
+            variable.is_read_aside |= variable.name in words

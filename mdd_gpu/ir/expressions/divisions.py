@@ -1,0 +1,45 @@
+"""Finds the divisions of integers whose result is used as a real number, and so has lost its fraction."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from mdd_gpu.ir.expressions.evaluation import constant
+from mdd_gpu.ir.expressions.nodes import Expr, Literal, Name, Operation
+from mdd_gpu.ir.expressions.typing import type_of
+
+_ON_INTEGERS = ("%", "ceil_div", "!", "&&", "||")
+
+
+def with_real_divisions(expression: Expr, found: list[Operation], *, is_real: bool) -> Expr:
+    """The typed expression with each such division made real. They are added to `found`, outermost first.
+
+    `is_real` says whether the whole is used as a real number.
+    """
+    if isinstance(expression, Literal | Name):
+        return expression
+    what = expression.operator if isinstance(expression, Operation) else getattr(expression, "function", "")
+    tests, operands = expression.operands[: what == "?"], expression.operands[what == "?" :]
+    has_real = any(type_of(operand).category == "float" for operand in operands)
+    is_real = is_real and type_of(expression).category != "bool"
+    is_real = (is_real or has_real or what == "sqrt") and what not in _ON_INTEGERS
+    is_lossy = False
+    if isinstance(expression, Operation) and what == "/" and is_real and not has_real:
+        is_lossy = constant(Operation("%", operands)) != 0
+        found += [expression] if is_lossy else []
+    changed = [with_real_divisions(test, found, is_real=False) for test in tests]
+    changed += [with_real_divisions(operand, found, is_real=is_real) for operand in operands]
+    if is_lossy:
+        top, bottom = changed
+        if isinstance(top, Literal):
+            changed[0] = Literal(float(top.value))
+        elif isinstance(bottom, Literal):
+            changed[1] = Literal(float(bottom.value))
+        else:
+            changed[0] = Operation("*", (Literal(1.0), top))
+    return replace(expression, operands=tuple(changed))  # type: ignore[arg-type]
+
+
+def is_nearly_always_zero(division: Operation) -> bool:
+    """As `1 / n` and `2 / 3` are."""
+    return division.operands[0] in (Literal(1), Literal(-1)) or constant(division) == 0

@@ -1,0 +1,97 @@
+"""The nodes of an expression."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from mdd_gpu.ir.types import UNKNOWN, Scalar, Value
+
+
+class ExpressionError(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Literal:
+    value: Value
+
+
+@dataclass(frozen=True)
+class Name:
+    name: str
+    type: Scalar = UNKNOWN
+    is_buffer: bool = False  # a single-value buffer, which is read on the host
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One of C's operators with one, two or (for `?`) three operands."""
+
+    operator: str
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Apply:
+    function: str
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Convert:
+    """The value for the parameter `target`, whose type differs. One that does not fit is an error."""
+
+    type: Scalar
+    target: str
+    operands: tuple[Expr]
+
+
+Expr = Literal | Name | Operation | Apply | Convert
+
+# Stands in for an expression that was reported as wrong.
+INVALID = Name("?")
+
+PRECEDENCE = {
+    "?": 1,
+    "||": 2,
+    "&&": 3,
+    **dict.fromkeys(("==", "!="), 4),
+    **dict.fromkeys(("<", "<=", ">", ">="), 5),
+    **dict.fromkeys(("+", "-"), 6),
+    **dict.fromkeys(("*", "/", "%"), 7),
+}
+UNARY_PRECEDENCE = 8
+COMPARISONS = frozenset(("==", "!=", "<", "<=", ">", ">="))
+
+
+def names_in(*expressions: Expr | None) -> list[Name]:
+    """The names that are used, each once, from left to right."""
+    found: dict[Name, None] = {}
+    for expression in expressions:
+        if isinstance(expression, Name):
+            found[expression] = None
+        elif isinstance(expression, Operation | Apply | Convert):
+            found.update(dict.fromkeys(names_in(*expression.operands)))
+    return list(found)
+
+
+def is_valid(*expressions: Expr) -> bool:
+    return all(name.type is not UNKNOWN for name in names_in(*expressions))
+
+
+def substitute(expression: Expr, values: Mapping[str, Expr]) -> Expr:
+    if isinstance(expression, Literal):
+        return expression
+    if isinstance(expression, Name):
+        return values.get(expression.name, expression)
+    if isinstance(expression, Convert):
+        return replace(expression, operands=(substitute(expression.operands[0], values),))
+    return replace(expression, operands=tuple(substitute(each, values) for each in expression.operands))
+
+
+def product(factors: Iterable[Expr]) -> Expr:
+    result: Expr | None = None
+    for factor in factors:
+        result = factor if result is None else Operation("*", (result, factor))
+    return result or Literal(1)

@@ -1,0 +1,25 @@
+"""Which loops can be recorded as a CUDA graph."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+
+
+def graph_obstacle(loop: ir.Loop) -> str:
+    """A graph repeats the same launches with the same arguments, and allocates nothing."""
+    if loop.condition:
+        return "it tests a condition; put a loop with a count inside it"
+    if not all(isinstance(step, ir.Launch | ir.Swap) for step in loop.steps):
+        return "it has steps other than launches and swaps"
+    launches = [step for step in loop.steps if isinstance(step, ir.Launch)]
+    changing = {loop.counter, *(buffer.name for buffer in ir.written_in(loop.steps))}
+    for name in ex.names_in(*(each for step in launches for each in step.arguments)):
+        if name.name in changing:
+            return f"an argument uses '{name.name}', which changes"
+    uses = Counter(step.kernel.key for step in launches if step.kernel.needs_scratch)
+    if twice := next((step.kernel for step in launches if uses[step.kernel.key] > 1), None):
+        return f"it launches '{twice.name}' twice, which has memory of its own"
+    return "" if launches else "it launches nothing"

@@ -1,0 +1,195 @@
+"""The plan. Its steps are the program's, with every Transfer replaced by the copies that really happen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.expressions import Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Copy(ir.Step):
+    """`key` is that of the Transfer that asked for the copy or, if it is `inferred`, of the buffer."""
+
+    buffer: ir.Buffer
+    to: ir.Side
+    inferred: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Synchronize(ir.Step):
+    """Waits for the device, so that a routine does not return while its kernels can still fail."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fused(ir.Step):
+    """Patterns that run as one kernel. What they write to a `dropped` buffer never reaches memory."""
+
+    launches: tuple[ir.Launch, ...]
+    dropped: frozenset[ir.Buffer]
+
+
+@dataclass(frozen=True, eq=False)
+class Advance(ir.Step):
+    """Steps of a stencil, for which the cost model chooses a strategy."""
+
+    launch: ir.Launch
+    steps: Expr
+    obstacle: str  # why it has not taken over a loop, and so is one step; or empty
+
+
+Place = tuple[ir.Buffer, ir.Side]
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Steps of a pipeline that handle one item after another, while other stages handle other items.
+
+    A host stage has a thread. The others are queued by the routine's own thread, each kind in its stream.
+    """
+
+    kind: Literal["host", "upload", "kernels", "download"]
+    steps: tuple[ir.Step, ...]
+    # How it waits for the stage before it, if that leaves work in a stream.
+    wait: Literal["", "host", "stream"] = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Staged(ir.Pipeline):
+    """`steps` are those of the stages. `rings` has the places with memory for several items."""
+
+    stages: tuple[Stage, ...]
+    rings: Mapping[Place, bool]  # whether for each batch in flight, or else for one batch
+    ties: tuple[ir.Buffer, ...]  # that are carried from item to item, and so hold stages together
+    unbatched: str  # why each launch takes only one item; or empty
+
+
+@dataclass(frozen=True, eq=False)
+class Replay(ir.Loop):
+    """A loop that a CUDA graph can replay. After `period` repetitions, each swap has been undone."""
+
+    period: int
+
+
+@dataclass(frozen=True, eq=False)
+class StreamStep(ir.Step):
+    """Makes stream `number` the current one, or has that record or wait for event `number`."""
+
+    action: Literal["use", "record", "wait"]
+    number: int
+
+
+@dataclass(frozen=True)
+class KernelUse:
+    """One generated custom kernel. A port that is bound to constant memory names its buffer directly."""
+
+    kernel: ir.CustomKernel
+    constants: tuple[tuple[ir.Port, ir.Buffer], ...] = ()
+
+    @staticmethod
+    def of(launch: ir.Launch, constants: Collection[ir.Buffer]) -> KernelUse:
+        assert isinstance(launch.kernel, ir.CustomKernel)
+        bound = zip(launch.kernel.ports, launch.buffers, strict=True)
+        return KernelUse(
+            launch.kernel, tuple((port, buffer) for port, buffer in bound if buffer in constants)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """One generated function. It gets and returns each buffer of the routine's interface at its home."""
+
+    routine: ir.Routine
+    homes: Mapping[ir.Buffer, ir.Side]
+    steps: tuple[ir.Step, ...]
+    # For a buffer that has no device memory of its own: the buffer whose memory it uses.
+    owners: Mapping[ir.Buffer, ir.Buffer] = field(default_factory=dict)
+
+    @property
+    def is_public(self) -> bool:
+        return ir.DEVICE not in self.homes.values()
+
+    @property
+    def keeps_scratch(self) -> bool:
+        """Whether a kernel, or a routine called in a loop, allocates memory that is worth keeping."""
+        steps = list(ir.walk(self.steps))
+        kernels = (each.kernel for step in steps for each in launches_in(step))
+        return any(each.needs_scratch for each in kernels) or any(
+            isinstance(step, ir.Call) for step in ir.walk(each for each in steps if isinstance(each, ir.Loop))
+        )
+
+    @property
+    def streamed(self) -> tuple[ir.Buffer, ...]:
+        return self.routine.streamed if self.is_public else ()
+
+    def storage(self) -> set[Place]:
+        """The memory that the steps touch, other than the rings of pipelines."""
+        return set(_places(self.steps))
+
+
+def _places(steps: Iterable[ir.Step]) -> Iterator[Place]:
+    for step in steps:
+        yield from ((each.buffer, each.side) for each in own_accesses(step))
+        if isinstance(step, ir.Loop):
+            rings = step.rings if isinstance(step, Staged) else ()
+            yield from (place for place in _places(step.steps) if place not in rings)
+        elif isinstance(step, ir.Branch):
+            yield from _places(step.then_steps + step.else_steps)
+
+
+def own_accesses(step: ir.Step) -> tuple[ir.Access, ...]:
+    """With those of a loop's condition. Here a swap or a copy counts as a write to the memory."""
+    if isinstance(step, ir.Swap):
+        return tuple(ir.Access(b, side, True, True) for b in (step.first, step.second) for side in step.sides)
+    if isinstance(step, Copy):
+        return tuple(replace(each, writes=not each.reads) for each in step.accesses)
+    return step.accesses + (step.tested if isinstance(step, ir.Loop) else ())
+
+
+def map_blocks(step: ir.Step, change: Callable[[tuple[ir.Step, ...]], tuple[ir.Step, ...]]) -> ir.Step:
+    """The step, with each list of steps in it changed."""
+    if isinstance(step, ir.Branch):
+        return replace(step, then_steps=change(step.then_steps), else_steps=change(step.else_steps))
+    return replace(step, steps=change(step.steps)) if isinstance(step, ir.Loop) else step
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    program: ir.Program
+    procedures: tuple[Procedure, ...]
+    passes: tuple[Pass, ...] = ()  # that have made it
+    notes: Mapping[str, tuple[bool, str]] = field(default_factory=dict)  # see `fuse`
+
+    def kernel_uses(self, constants: Collection[ir.Buffer]) -> list[KernelUse]:
+        """In the model's order. A kernel that nothing launches is generated all the same."""
+        uses: dict[ir.CustomKernel, dict[KernelUse, None]] = {
+            kernel: {} for kernel in self.program.kernels if isinstance(kernel, ir.CustomKernel)
+        }
+        for procedure in self.procedures:
+            for step in ir.walk(procedure.steps):
+                if isinstance(step, ir.Launch) and isinstance(step.kernel, ir.CustomKernel):
+                    uses[step.kernel][KernelUse.of(step, constants)] = None
+        return [use for kernel, found in uses.items() for use in found or [KernelUse(kernel)]]
+
+
+@dataclass(frozen=True)
+class Pass:
+    name: str
+    apply: Callable[[Plan], Plan]
+
+
+def launches_in(step: ir.Step) -> tuple[ir.Launch, ...]:
+    """The model's launches that a step of a plan stands for."""
+    if isinstance(step, Fused):
+        return step.launches
+    return (step.launch,) if isinstance(step, Advance) else (step,) if isinstance(step, ir.Launch) else ()
+
+
+def copying(buffer: ir.Buffer, to: ir.Side, asked_by: ir.Transfer | None = None) -> Copy:
+    accesses = (ir.Access(buffer, ir.other(to)), ir.Access(buffer, to, reads=False))
+    if asked_by:
+        return Copy(asked_by.key, asked_by.name, asked_by.doc, accesses, buffer, to, inferred=False)
+    return Copy(buffer.key, "", "", accesses, buffer, to, inferred=True)

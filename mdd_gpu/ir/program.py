@@ -1,0 +1,603 @@
+"""A model with its types, expressions and references resolved. Frozen, and free of pyecore.
+
+Every `key` names the model element that a part came from. Parts compare by identity.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal as OneOf
+
+from mdd_gpu.ir.expressions import Expr, Literal, Name, is_multiple, names_in
+from mdd_gpu.ir.types import Record, Scalar, Type, Value
+from mdd_gpu.support import lexer
+from mdd_gpu.support.diagnostics import Diagnostic, os_failure
+
+Side = OneOf["host", "device"]
+HOST: Side = "host"
+DEVICE: Side = "device"
+SIDES = (DEVICE, HOST)
+
+
+def other(side: Side) -> Side:
+    return HOST if side == DEVICE else DEVICE
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    key: str
+    name: str
+    doc: str
+
+    @property
+    def identity(self) -> str:
+        """Unlike the key, it tells apart the parts that are made from one element."""
+        return self.key
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter(Part):
+    type: Scalar
+    default: Value | None = None
+
+    @property
+    def reference(self) -> Name:
+        return Name(self.name, self.type)
+
+
+@dataclass(frozen=True, eq=False)
+class Array(Part):
+    type: Type
+    shape: tuple[Expr, ...]
+
+    @property
+    def constant_bytes(self) -> int | None:
+        """The size, if no parameter changes it."""
+        size = self.type.size
+        for extent in self.shape:
+            if not isinstance(extent, Literal):
+                return None
+            size *= int(extent.value)
+        return size
+
+
+@dataclass(frozen=True, eq=False)
+class Port(Array):
+    reads: bool
+    writes: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer(Port):
+    """To its routine's caller a buffer is a port: an input `reads`, an output `writes`."""
+
+    memory: str
+    indices: tuple[str, ...]
+    initializer: str
+    is_optional: bool = False
+
+    @property
+    def has_trial_data(self) -> bool:
+        """Whether it is an input whose initialiser is not to be mixed with real data unasked."""
+        return self.reads and not self.is_optional and bool(self.initializer.strip())
+
+    @property
+    def is_temporary(self) -> bool:
+        return not (self.reads or self.writes)
+
+    @property
+    def is_constant(self) -> bool:
+        return self.memory == "constant"
+
+    @property
+    def initializer_returns(self) -> bool:
+        """Whether the initialiser is statements, not an expression."""
+        return any(token.text == "return" for token in lexer.tokens(self.initializer))
+
+    @property
+    def starts_as_zero(self) -> bool:
+        return self.initializer.strip() in ("0", "0.0", "0.0f", "0.f", "0u", "false", "{}", "{0}")
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionParameter(Part):
+    type: Type
+    # As in the model. In a pattern: "constant" or "reference" for an element, "scalar", or "field".
+    passing: str
+    rank: int = 0  # of a field, which is read by calling it with an offset along each axis
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What one use of a generic definition has chosen."""
+
+    types: tuple[tuple[str, Type], ...] = ()
+    functions: tuple[tuple[str, Function], ...] = ()  # by function port
+    rank: int | None = None  # of a pattern that takes any
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} = {each.name}" for name, each in (*self.types, *self.functions))
+
+
+@dataclass(frozen=True, eq=False)
+class Definition(Part):
+    choices: Choices = field(default=Choices(), kw_only=True)
+
+    @property
+    def identity(self) -> str:
+        types, functions = self.choices.types, self.choices.functions
+        chosen = [*(each.name for _, each in types), *(each.identity for _, each in functions)]
+        chosen += [] if self.choices.rank is None else [str(self.choices.rank)]
+        return f"{self.key}<{', '.join(chosen)}>" if chosen else self.key
+
+
+@dataclass(frozen=True, eq=False)
+class Function(Definition):
+    """One of the model's, or else a `role` in a pattern, whose key it has."""
+
+    returns: Type | None
+    parameters: tuple[FunctionParameter, ...]
+    body: str
+    role: OneOf["", "element", "update", "operator", "identity"] = ""
+    feature: str = "body"  # that holds its text; empty for a ready operator
+    template: Function | None = None  # the generic function that this is one use of
+
+    @property
+    def identity(self) -> str:
+        return super().identity + (f" {self.role}" if self.role else "")
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel(Definition):
+    ports: tuple[Port, ...]
+    parameters: tuple[Parameter, ...]  # those that the ports' shapes introduce, then the declared ones
+
+    @property
+    def needs_scratch(self) -> bool:
+        """Whether a launch takes device memory of its own."""
+        return isinstance(self, Fold) or (isinstance(self, Stencil) and self.evolves)
+
+
+@dataclass(frozen=True, eq=False)
+class Map(Kernel):
+    """`element` takes the ports, then the parameters, then the indices."""
+
+    shape: tuple[Expr, ...]
+    whole: frozenset[Port]
+    indices: tuple[str, ...]
+    element: Function
+
+
+@dataclass(frozen=True)
+class Schedule:
+    strategy: str
+    depth: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Stencil(Kernel):
+    """`update` takes the ports, with the new value after each inout one; then the parameters and indices."""
+
+    shape: tuple[Expr, ...]
+    whole: frozenset[Port]
+    indices: tuple[str, ...]
+    update: Function
+    edges: tuple[str, ...]  # for each axis
+    outside: Mapping[Port, Expr]  # if an edge is constant: for each field that is read
+    schedules: Mapping[str, Schedule]  # by platform, or for "all"
+
+    @property
+    def fields(self) -> tuple[Port, ...]:
+        return tuple(port for port in self.ports if port not in self.whole)
+
+    @property
+    def evolves(self) -> bool:
+        """Whether a step's result is the next one's input."""
+        return any(port.reads and port.writes for port in self.ports)
+
+
+@dataclass(frozen=True, eq=False)
+class Fold(Kernel):
+    """`operator` takes two values and then the parameters; `neutral` takes the parameters."""
+
+    source: Port
+    result: Port
+    operator: Function
+    neutral: Function
+    commutative: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Reduce(Fold):
+    axis: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Scan(Fold):
+    exclusive: bool
+
+
+@dataclass(frozen=True, eq=False)
+class CustomKernel(Kernel):
+    range: tuple[Expr, ...]
+    indices: tuple[str, ...]
+    block: tuple[int, ...]
+    guard: bool
+    shared: tuple[Array, ...]
+    body: str
+
+    @property
+    def guarded_axes(self) -> list[int]:
+        """The axes along which threads can lie beyond the range, and have to return."""
+        extents = zip(self.range, self.block, strict=True)
+        return [axis for axis, pair in enumerate(extents) if self.guard and not is_multiple(*pair)]
+
+
+@dataclass(frozen=True)
+class Access:
+    buffer: Buffer
+    side: Side
+    reads: bool = True
+    writes: bool = False
+    # Whether it reads only because it may write a part, and the other elements keep their values.
+    keeps: bool = False
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """Two extents that have to be equal, and can only be compared at run time."""
+
+    found: Expr
+    wanted: Expr
+    subject: str
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Part):
+    accesses: tuple[Access, ...]  # the step's own, without those of the steps inside it
+
+
+@dataclass(frozen=True, eq=False)
+class Invocation(Step):
+    """`buffers` and `arguments` are in the order of the ports and parameters that they go to."""
+
+    buffers: tuple[Buffer, ...]
+    arguments: tuple[Expr, ...]
+    requirements: tuple[Requirement, ...]
+
+    def keeps(self, buffer: Buffer) -> bool:
+        return any(access.keeps and access.buffer is buffer for access in self.accesses)
+
+
+@dataclass(frozen=True, eq=False)
+class Launch(Invocation):
+    kernel: Kernel
+
+
+@dataclass(frozen=True, eq=False)
+class HostTask(Invocation):
+    ports: tuple[Port, ...]
+    parameters: tuple[Parameter, ...]
+    body: str
+    is_source: bool = False  # whether it returns false to end its pipeline
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Invocation):
+    routine: Routine
+
+
+@dataclass(frozen=True, eq=False)
+class Initialize(Step):
+    """Gives a buffer its first contents, on the side of each access."""
+
+    buffer: Buffer
+    zero: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer(Step):
+    buffer: Buffer
+    to: Side
+
+
+@dataclass(frozen=True, eq=False)
+class Swap(Step):
+    first: Buffer
+    second: Buffer
+    requirements: tuple[Requirement, ...]
+    sides: tuple[Side, ...] = SIDES  # where the contents really have to move
+
+
+@dataclass(frozen=True, eq=False)
+class Loop(Step):
+    """`accesses` are those of the count; `tested` are those of the condition, before each repetition."""
+
+    count: Expr | None
+    condition: Expr | None
+    counter: str
+    tested: tuple[Access, ...]
+    steps: tuple[Step, ...]
+    graph: bool = field(default=False, kw_only=True)
+
+    @property
+    def runs_at_least_once(self) -> bool:
+        return self.condition is None and isinstance(self.count, Literal) and self.count.value > 0
+
+
+@dataclass(frozen=True, eq=False)
+class Terminal(Step):
+    """Moves one item of a pipeline. What it does to the `stream` is among the pipeline's accesses."""
+
+    stream: Buffer
+    item: Buffer
+    requirements: tuple[Requirement, ...]
+
+
+class Source(Terminal):
+    pass
+
+
+class Sink(Terminal):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline(Loop):
+    """A loop with no condition, which also ends when one of the sources at its start does."""
+
+    in_flight: Expr | None
+    batch: Expr | None
+
+    @property
+    def terminals(self) -> list[Terminal]:
+        return [step for step in self.steps if isinstance(step, Terminal)]
+
+    @property
+    def runs_at_least_once(self) -> bool:
+        return super().runs_at_least_once and not any(map(is_source, self.steps))
+
+    def fills(self, stream: Buffer) -> bool:
+        """Whether there is sure to be an item for each row of a buffer."""
+        lengths = [
+            step.stream.shape[0] if isinstance(step, Source) else None
+            for step in self.steps
+            if is_source(step)
+        ]
+        return all(each == stream.shape[0] for each in lengths + [self.count] * bool(self.count))
+
+
+def is_source(step: Step) -> bool:
+    return isinstance(step, Source) or (isinstance(step, HostTask) and step.is_source)
+
+
+@dataclass(frozen=True, eq=False)
+class Branch(Step):
+    condition: Expr
+    then_steps: tuple[Step, ...]
+    else_steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Routine(Part):
+    explicit: bool
+    parameters: tuple[Parameter, ...]
+    buffers: tuple[Buffer, ...]
+    steps: tuple[Step, ...]
+    # The side on which a Call hands over each buffer, and gets it back.
+    homes: Mapping[Buffer, Side]
+
+    @property
+    def interface(self) -> tuple[Buffer, ...]:
+        return tuple(buffer for buffer in self.buffers if not buffer.is_temporary)
+
+    @cached_property
+    def streamed(self) -> tuple[Buffer, ...]:
+        """The inputs and outputs that are only wanted one item at a time, in the order of their steps."""
+        ends = [each for step in self.steps if isinstance(step, Pipeline) for each in step.terminals]
+        uses = Counter(access.buffer for access in accesses_in(self.steps)) if ends else Counter()
+        uses.update(
+            b for step in walk(self.steps) if isinstance(step, Swap) for b in (step.first, step.second)
+        )
+        return tuple(
+            each.stream
+            for each in ends
+            if uses[each.stream] == 1
+            and (each.stream.reads, each.stream.writes) == (isinstance(each, Source), isinstance(each, Sink))
+        )
+
+    @cached_property
+    def open_lengths(self) -> frozenset[str]:
+        """The parameters that do nothing but count the items of streamed buffers, and so need no value."""
+        lengths = {each.shape[0].name for each in self.streamed if isinstance(each.shape[0], Name)}
+        used = [extent for each in self.buffers for extent in each.shape[each in self.streamed :]]
+        used += [each.shape[0] for each in self.streamed if not isinstance(each.shape[0], Name)]
+        texts = [each.initializer for each in self.buffers if not each.reads]
+        for step in walk(self.steps) if lengths else ():
+            used += expressions_of(step)
+            texts += [step.body] if isinstance(step, HostTask) else []
+        words = {token.text for text in texts for token in lexer.code_tokens(text)}
+        return frozenset(lengths - words - {name.name for name in names_in(*used)})
+
+    @property
+    def sizes_from_inputs(self) -> dict[str, tuple[Buffer, int]]:
+        """For each parameter that is by itself an extent of an input: the first such input and axis."""
+        found: dict[str, tuple[Buffer, int]] = {}
+        for buffer in self.buffers:
+            for axis, extent in enumerate(buffer.shape):
+                if buffer.reads and isinstance(extent, Name):
+                    found.setdefault(extent.name, (buffer, axis))
+        return found
+
+
+Offset = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """What a stencil's body does for one cell."""
+
+    offsets: Mapping[str, frozenset[Offset]] = field(default_factory=dict)  # by field
+    operations: int = 0  # roughly, in machine instructions
+    is_harmless: bool = True  # whether, calls aside, no values can make it crash or hang
+    calls: Mapping[str, int] = field(default_factory=dict)  # by field, at how many places that can be reached
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a body was found to use."""
+
+    empty: bool = True
+    used: frozenset[str] = frozenset()  # of the names that its element declares
+    calls: frozenset[str] = frozenset()  # the identities of functions
+    library: frozenset[str] = frozenset()  # names from C and CUDA
+    mixing: frozenset[str] = frozenset()  # those of them that it gives integers or mixed types
+    macros: tuple[str, ...] = ()  # that it defines
+    shared_bytes: int = 0  # that it declares
+    has_loop: bool = False
+    neighbourhood: Neighbourhood = Neighbourhood()
+
+
+@dataclass(frozen=True)
+class HostSource:
+    name: str  # the relative path, as in the model
+    path: Path
+    is_c: bool
+
+    def content(self) -> bytes:
+        try:
+            return self.path.read_bytes()
+        except OSError as error:
+            raise os_failure("read", self.path, error) from None
+
+    @property
+    def is_header(self) -> bool:
+        return self.path.suffix in (".h", ".hpp")
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    name: str
+    doc: str
+    fast_math: bool
+    host_sources: tuple[HostSource, ...]
+    program_sources: tuple[HostSource, ...]  # of a C program that calls the routines
+    program_headers: tuple[HostSource, ...]
+    structs: tuple[Record, ...]  # each after those that it contains
+    templates: tuple[Function, ...]  # the generic functions that bodies can call
+    functions: tuple[Function, ...]  # of a generic function or kernel, one for each distinct use
+    kernels: tuple[Kernel, ...]
+    routines: tuple[Routine, ...]
+    tags: Mapping[str, Mapping[str, str]]  # by the key of each element that has any
+    # Gives a problem that a later stage finds with an element its file and line.
+    locate: Callable[[str, Diagnostic], Diagnostic]
+    facts: Mapping[str, Facts] = field(default_factory=dict)  # by the identity of a body's part
+
+    def facts_of(self, part: Part) -> Facts:
+        return self.facts.get(part.identity, Facts())
+
+    @cached_property
+    def _by_identity(self) -> dict[str, Function]:
+        return {function.identity: function for function in self.functions}
+
+    def functions_reached(self, parts: Iterable[Part]) -> list[Function]:
+        """The functions that bodies call, at any depth. Without recursion, each follows its callees."""
+        seen: set[str] = set()
+        reached: list[Function] = []
+
+        def visit(part: Part) -> None:
+            for identity in sorted(self.facts_of(part).calls):
+                if identity not in seen and (function := self._by_identity.get(identity)):
+                    seen.add(identity)
+                    visit(function)
+                    reached.append(function)
+
+        for part in parts:
+            visit(part)
+        return reached
+
+    def library_of(self, part: Part) -> set[str]:
+        """The names from C and CUDA that a body uses, itself or through functions."""
+        return {
+            name for each in (part, *self.functions_reached([part])) for name in self.facts_of(each).library
+        }
+
+
+def walk(steps: Iterable[Step]) -> Iterator[Step]:
+    """Steps and the steps inside them, in program order."""
+    for step in steps:
+        yield step
+        if isinstance(step, Loop):
+            yield from walk(step.steps)
+        elif isinstance(step, Branch):
+            yield from walk(step.then_steps + step.else_steps)
+
+
+def expressions_of(step: Step) -> list[Expr]:
+    """Those that the step itself works out. Of a host task's, only the extents: the rest is its scope."""
+    found: list[Expr | None] = []
+    if isinstance(step, Invocation | Swap | Terminal):
+        found += (extent for each in step.requirements for extent in (each.found, each.wanted))
+    if isinstance(step, HostTask):
+        found += (
+            value
+            for each, value in zip(step.parameters, step.arguments, strict=True)
+            if value != each.reference
+        )
+    elif isinstance(step, Invocation):
+        found += step.arguments
+    found += [step.condition] if isinstance(step, Loop | Branch) else []
+    found += [step.count] if isinstance(step, Loop) else []
+    found += [step.in_flight, step.batch] if isinstance(step, Pipeline) else []
+    return [each for each in found if each]
+
+
+def accesses_in(steps: Iterable[Step]) -> Iterator[Access]:
+    for step in walk(steps):
+        yield from step.accesses
+        if isinstance(step, Loop):
+            yield from step.tested
+
+
+def written_in(steps: Iterable[Step]) -> set[Buffer]:
+    written: set[Buffer] = set()
+    for step in walk(steps):
+        written.update(access.buffer for access in step.accesses if access.writes)
+        if isinstance(step, Swap):
+            written.update((step.first, step.second))
+    return written
+
+
+def first_sides(steps: Iterable[Step]) -> dict[Buffer, Side]:
+    """The side on which each buffer is first touched."""
+    found: dict[Buffer, Side] = {}
+    for access in accesses_in(steps):
+        found.setdefault(access.buffer, access.side)
+    return found
+
+
+def initializing(buffer: Buffer, sides: Iterable[Side], *, zero: bool) -> Initialize:
+    accesses = tuple(Access(buffer, side, reads=False, writes=True) for side in sides)
+    return Initialize(buffer.key, "", "", accesses, buffer, zero)
+
+
+def host_reads(buffers: Mapping[str, Buffer], *expressions: Expr | None) -> tuple[Access, ...]:
+    return tuple(Access(buffers[name.name], HOST) for name in names_in(*expressions) if name.is_buffer)
+
+
+def functions_of(kernel: Kernel) -> tuple[Function, ...]:
+    if isinstance(kernel, Map):
+        return (kernel.element,)
+    if isinstance(kernel, Stencil):
+        return (kernel.update,)
+    return (kernel.operator, kernel.neutral) if isinstance(kernel, Fold) else ()
+
+
+def fixed_shared_bytes(program: Program, kernel: CustomKernel) -> int:
+    bodies = [kernel, *program.functions_reached([kernel])]
+    drawn = sum(array.constant_bytes or 0 for array in kernel.shared)
+    return drawn + sum(program.facts_of(body).shared_bytes for body in bodies)

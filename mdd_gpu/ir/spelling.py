@@ -1,0 +1,46 @@
+"""C++ declarations. Bodies are checked against the same ones that they are generated with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import Type
+
+
+def pointer(port: ir.Port, name: str) -> str:
+    return f"{'' if port.writes else 'const '}{port.type.c} *{name}"
+
+
+def array(of: Type, name: str, shape: Iterable[int]) -> str:
+    return f"{of.c} {name}" + "".join(f"[{extent}]" for extent in shape)
+
+
+def function_parameter(parameter: ir.FunctionParameter, name: str) -> str:
+    if parameter.passing == "field":
+        return f"{parameter.type.c} (&{name})({', '.join(['int'] * parameter.rank)})"
+    form = {"value": "{} {}", "read": "const {} *{}", "write": "{} *{}"}
+    form |= {"constant": "const {} {}", "scalar": "const {} {}", "reference": "{} &{}"}
+    return form[parameter.passing].format(parameter.type.c, name)
+
+
+def result(function: ir.Function) -> str:
+    return function.returns.c if function.returns else "void"
+
+
+def template_head(type_names: Iterable[str]) -> str:
+    return f"template <{', '.join(f'typename {name}' for name in type_names)}>"
+
+
+def aliases(choices: ir.Choices) -> list[str]:
+    return [f"using {name} [[maybe_unused]] = {chosen.c};" for name, chosen in choices.types]
+
+
+def include(header: ir.HostSource) -> str:
+    line = f'#include "{header.name}"'
+    return f'extern "C" {{\n{line}\n}}' if header.is_c else line
+
+
+def next_name(field: str) -> str:
+    """What the body calls the new value of an inout field."""
+    return f"{field.rstrip('_')}_next"

@@ -1,0 +1,136 @@
+"""Joins neighbouring maps, and a reduce after them, into one kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.dataflow import Bits, Needs
+from mdd_gpu.ir.plan import Copy, Fused, Procedure
+
+# CUDA passes 4 KiB of arguments, and more streams than this no longer fit in registers.
+_MOST_BUFFERS = 12
+
+
+def elements_of(launch: ir.Launch) -> tuple[ex.Expr, ...]:
+    """The shape that a pattern goes through."""
+    return next(buffer.shape for _, buffer, is_whole in _uses(launch) if not is_whole)
+
+
+def _uses(launch: ir.Launch) -> Iterator[tuple[ir.Port, ir.Buffer, bool]]:
+    """Each port and buffer, and whether it is used other than element by element."""
+    kernel = launch.kernel
+    apart = (
+        kernel.whole
+        if isinstance(kernel, ir.Map)
+        else {kernel.result}
+        if isinstance(kernel, ir.Reduce)
+        else set()
+    )
+    return ((port, buffer, port in apart) for port, buffer in zip(kernel.ports, launch.buffers, strict=True))
+
+
+def _is_map(step: ir.Step) -> bool:
+    return isinstance(step, ir.Launch) and isinstance(step.kernel, ir.Map)
+
+
+def fuse(procedure: Procedure) -> tuple[Procedure, dict[str, tuple[bool, str]]]:
+    """Also says, by the key of a launch, whether it joined the one before it, and to what end or why not."""
+    if not any(map(_is_map, ir.walk(procedure.steps))):
+        return procedure, {}
+    fuser = _Fuser(procedure)
+    return replace(procedure, steps=fuser.block(procedure.steps)), fuser.notes
+
+
+def _names(launches: Sequence[ir.Launch]) -> str:
+    return ", ".join(f"'{each.name or each.kernel.name}'" for each in launches)
+
+
+class _Fuser:
+    def __init__(self, procedure: Procedure) -> None:
+        self.bits = Bits(procedure.routine.buffers)
+        self.needs = Needs(self.bits, procedure.steps, procedure.homes, explicit=True)
+        self.notes: dict[str, tuple[bool, str]] = {}
+
+    def block(self, steps: Sequence[ir.Step]) -> tuple[ir.Step, ...]:
+        done: list[ir.Step] = []
+        group: list[ir.Launch] = []
+        held: list[ir.Step] = []  # what has come since the group's last launch
+        for step in steps:
+            if isinstance(step, ir.Launch) and isinstance(step.kernel, ir.Map | ir.Fold):
+                obstacle = self.obstacle(group, held, step) if group else ""
+                if obstacle:
+                    self.notes[step.key] = False, obstacle
+                    done += self.joined(group)
+                    group = []
+                done, group, held = done + held, [*group, step], []
+                if not isinstance(step.kernel, ir.Map):
+                    done += self.joined(group)
+                    group = []
+            elif isinstance(step, ir.Loop):
+                held.append(replace(step, steps=self.block(step.steps)))
+            elif isinstance(step, ir.Branch):
+                held.append(
+                    replace(
+                        step, then_steps=self.block(step.then_steps), else_steps=self.block(step.else_steps)
+                    )
+                )
+            else:
+                held.append(step)
+        return (*done, *self.joined(group), *held)
+
+    def obstacle(self, group: Sequence[ir.Launch], between: Sequence[ir.Step], launch: ir.Launch) -> str:
+        """Why `launch` cannot join the group. What is between them would have to move before the group."""
+        before, own = [use for each in group for use in _uses(each)], list(_uses(launch))
+        touched = {access.buffer for each in group for access in each.accesses}
+        for step in between:
+            if not isinstance(step, Copy | ir.Initialize):
+                return "another step comes between them"
+            if step.buffer in touched:
+                return f"'{step.buffer.name}' is copied or filled between them"
+        if isinstance(launch.kernel, ir.Scan):
+            return "a scan is not fused"
+        for port, buffer, is_whole in own:
+            for earlier, same, was_whole in before:
+                if same is buffer and (is_whole or was_whole) and (port.writes or earlier.writes):
+                    return f"all of '{buffer.name}' is needed at once, and one of the two writes it"
+        results = {buffer.name for port, buffer, _ in before if port.writes}
+        if given := [
+            name.name for name in ex.names_in(*launch.arguments) if name.is_buffer and name.name in results
+        ]:
+            return f"it takes '{given[0]}' as an argument"
+        is_linked = any(buffer is same and not (a or b) for _, buffer, a in own for _, same, b in before)
+        shapes = [elements_of(each) for each in (group[0], launch)]
+        if shapes[0] != shapes[1] and not is_linked:
+            return f"they go through [{ex.show_list(shapes[0])}] and [{ex.show_list(shapes[1])}]"
+        if isinstance(launch.kernel, ir.Reduce) and not is_linked:
+            return "it reduces something else"
+        if len({buffer for _, buffer, _ in before + own}) > _MOST_BUFFERS:
+            return f"together they use more than {_MOST_BUFFERS} buffers"
+        return ""
+
+    def joined(self, group: Sequence[ir.Launch]) -> Sequence[ir.Step]:
+        if len(group) < 2:
+            return group
+        last, needed = group[-1], self.needs.after[group[-1]]
+        sides = {each.buffer: each.side for launch in group for each in launch.accesses if each.writes}
+        produced = [
+            buffer for each in group for port, buffer, is_whole in _uses(each) if port.writes and not is_whole
+        ]
+        dropped = {buffer: None for buffer in produced if not needed & self.bits.one(buffer, sides[buffer])}
+        accesses: list[ir.Access] = []
+        written: set[ir.Buffer] = set()
+        for access in (each for launch in group for each in launch.accesses):
+            reads, writes = (
+                access.reads and access.buffer not in written,
+                access.writes and access.buffer not in dropped,
+            )
+            accesses += [replace(access, reads=reads, writes=writes)] * (reads or writes)
+            written.update([access.buffer] * access.writes)
+        unstored = ", ".join(f"'{buffer.name}'" for buffer in dropped)
+        note = f"one kernel runs {_names(group)}" + (f", and never stores {unstored}" if dropped else "")
+        self.notes |= {launch.key: (True, note) for launch in group[1:]}
+        doc = "\n".join(filter(None, (each.doc for each in group)))
+        return [Fused(last.key, "", doc, tuple(accesses), tuple(group), frozenset(dropped))]

@@ -1,0 +1,68 @@
+"""From a program to a plain plan, and the named optimisations from plan to plan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.plan import Pass, Plan, Procedure
+from mdd_gpu.passes.fusion import fuse
+from mdd_gpu.passes.graphs import replay_loops
+from mdd_gpu.passes.one_memory import plan_in_one_memory
+from mdd_gpu.passes.pipelines import stage_pipelines
+from mdd_gpu.passes.procedures import lower, plan_procedure
+from mdd_gpu.passes.reuse import reuse_memory
+from mdd_gpu.passes.stencils import block_stencils
+from mdd_gpu.passes.streams import use_streams
+
+
+def _hoist_copies(plan: Plan) -> Plan:
+    """Places the copies again, now keeping data on the side where a loop works on it."""
+
+    def hoisted(procedure: Procedure) -> Procedure:
+        if not any(isinstance(step, ir.Loop | ir.Branch) for step in procedure.steps):
+            return procedure
+        return plan_procedure(procedure.routine, procedure.homes, hoist=True)
+
+    return replace(plan, procedures=tuple(map(hoisted, plan.procedures)))
+
+
+def _fuse(plan: Plan) -> Plan:
+    fused = list(map(fuse, plan.procedures))
+    notes = {key: note for _, found in fused for key, note in found.items()}
+    return replace(plan, procedures=tuple(procedure for procedure, _ in fused), notes={**plan.notes, **notes})
+
+
+def _by_procedure(name: str, change: Callable[[Procedure], Procedure]) -> Pass:
+    return Pass(name, lambda plan: replace(plan, procedures=tuple(map(change, plan.procedures))))
+
+
+_HOIST = Pass("hoist-copies", _hoist_copies)
+_GRAPHS = _by_procedure("replay-graphs", replay_loops)
+_STREAMS = Pass("use-streams", use_streams)
+PASSES = (
+    _HOIST,
+    Pass("fuse", _fuse),
+    _by_procedure("block-stencils", block_stencils),
+    Pass("stage-pipelines", stage_pipelines),
+    _by_procedure("reuse-memory", reuse_memory),
+    _GRAPHS,
+    _STREAMS,
+)
+
+
+def _optimized(plan: Plan, passes: Iterable[Pass]) -> Plan:
+    for each in passes:
+        plan = replace(each.apply(plan), passes=(*plan.passes, each))
+    return plan
+
+
+def make_plan(program: ir.Program, passes: Iterable[Pass] = PASSES) -> Plan:
+    return _optimized(lower(program), passes)
+
+
+def in_one_memory(plan: Plan) -> Plan:
+    """The same plan for kernels that run on the host. It has no copies to hoist, and no streams."""
+    lowered = Plan(plan.program, tuple(map(plan_in_one_memory, plan.program.routines)))
+    return _optimized(lowered, (each for each in plan.passes if each not in (_HOIST, _GRAPHS, _STREAMS)))

@@ -1,0 +1,208 @@
+"""The ways to run a stencil on each platform, and a model of what they cost."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import round_up
+from mdd_gpu.passes.traits import Traits, Triple, traits_of
+
+STRATEGIES = ("direct", "tile", "streaming", "temporal")
+# How many instructions take as long as moving a byte: on an H100, and on a server core with AVX-512.
+_BALANCE = {"cuda": 9.0, "opencl": 9.0, "cpu": 8.0}
+_SHARED_BYTES = {"cuda": 48 << 10, "opencl": 32 << 10}
+_SHARED_ACCESS = 4  # in instructions: shared memory serves a quarter of the lanes that arithmetic does
+_REGISTERS = 128
+_CACHE_BYTES = 450 << 10  # about half of a core's second level, as data streams through the rest
+_WORTH_IT = 0.88  # a more involved way has to take at most this share of the time
+
+
+@dataclass(frozen=True)
+class Tiling:
+    strategy: str
+    engine: str  # the code that does it: direct, shared, registers or rings
+    depth: int  # the steps in one pass
+    useful: Triple  # the cells that a block finishes. An engine that walks along z takes at least so many.
+    halo: Triple
+    threads: Triple
+    cells: Triple = (1, 1, 1)  # that a thread has at once
+    spare_plane: bool = False  # whether shared memory has room to spare a second barrier
+    bytes_moved: float = 0  # for each cell and step
+    time: float = 0  # of that, as the bytes that could be moved in it
+    reason: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.depth} steps a pass" if self.strategy == "temporal" else self.strategy
+
+
+def _priced(traits: Traits, platform: str, tiling: Tiling, instructions: float, span: int = 0) -> Tiling:
+    """`instructions` are for one update, and `span` is a usual number of planes to walk."""
+    useful = (max(span, tiling.useful[0]), *tiling.useful[1:])
+    overlap = math.prod(1 + 2 * halo / cells for halo, cells in zip(tiling.halo, useful, strict=True))
+    moved = (sum(traits.read_sizes) * overlap + sum(traits.written_sizes)) / tiling.depth
+    # Threads with registers work on their whole tile at every step; the others on less and less of it.
+    repeated = overlap if tiling.engine == "registers" else 1 + (overlap - 1) * (1 - 1 / tiling.depth) / 2
+    computing = instructions * repeated / _BALANCE[platform]
+    return replace(tiling, bytes_moved=moved, time=max(moved, computing) + min(moved, computing) / 4)
+
+
+def _halo(traits: Traits, depth: int) -> Triple:
+    z, y, x = (depth * each for each in traits.reach)
+    return z, y, x
+
+
+def _direct(traits: Traits, platform: str) -> Tiling:
+    """A cache holds the neighbours, but each read is an instruction, with arithmetic for its address."""
+    block: Triple = ((1, 1, 256), (4, 1, 64), (2, 4, 32))[traits.rank - 1]
+    instructions = traits.operations + (
+        traits.reads if platform == "cpu" else _SHARED_ACCESS * traits.reads + 40
+    )
+    return _priced(traits, platform, Tiling("direct", "direct", 1, block, (0, 0, 0), block), instructions)
+
+
+def _shared(traits: Traits, platform: str, depth: int) -> Iterator[Tiling]:
+    sizes: list[Triple] = [
+        [(1, 1, 4096), (1, 1, 1024), (1, 1, 256)],
+        [(64, 1, 64), (32, 1, 64), (32, 1, 32), (16, 1, 32)],
+        [(16, 16, 32), (12, 16, 16), (8, 16, 32), (16, 16, 16), (8, 8, 32), (8, 8, 16)],
+    ][traits.rank - 1]
+    halo, threads = _halo(traits, depth), (1, 1, 256)
+    instructions = (
+        traits.operations + _SHARED_ACCESS * (traits.reads + len(traits.read_sizes)) + 12 + 30 / depth
+    )
+    for size in sizes:
+        z, y, x = (cells - 2 * each for cells, each in zip(size, halo, strict=True))
+        if (
+            min(z, y, x) > 0
+            and math.prod(size) * traits.cell_bytes * min(depth, 2) <= _SHARED_BYTES[platform]
+        ):
+            tiling = Tiling("tile" if depth == 1 else "temporal", "shared", depth, (z, y, x), halo, threads)
+            yield _priced(traits, platform, tiling, instructions)
+
+
+def _registers(traits: Traits, depth: int) -> Iterator[Tiling]:
+    """CUDA's threads walk along z with a few cells each. Neighbours along x are other lanes of the warp."""
+    (rz, ry, rx), words = traits.reach, sum(-(-size // 4) for size in traits.read_sizes)
+    is_3d, grids = traits.rank == 3, len(traits.read_sizes) + len(traits.written_sizes)
+    threads: Triple = (1, 16, 16) if is_3d else (1, 1, 32)
+    lag = rz if not ry else max(rz, 1) if traits.is_star else rz + 1
+    for rows, width in product((2, 1) if is_3d else (1,), (4, 2)):
+        halo = (depth * rz, depth * ry, round_up(depth * rx, width))
+        useful = (max(8 * halo[0], 16), threads[1] * rows - 2 * halo[1], threads[2] * width - 2 * halo[2])
+        cells = rows * width
+        borrowed = (rows + 2 * ry) * (width + 2 * rx) - cells
+        borrowed = 2 * (ry * width + rx * rows) if traits.is_star else (2 * rz + 1) * borrowed
+        # Fitted to what nvcc needs: the planes under way and one window, then addresses and the rest.
+        registers = (
+            words * (cells * (depth * (rz + lag) + 3) + borrowed) + 20 + 6 * grids + 2 * cells * (grids - 2)
+        )
+        planes = (1 if traits.is_star else 2 * rz + 1) * bool(ry)
+        plane_bytes = math.prod(threads) * cells * traits.cell_bytes * depth * bool(ry)
+        fits = registers <= _REGISTERS and depth * lag < 32  # a word has a bit for each plane under way
+        if min(useful) > 0 and fits and planes * plane_bytes <= _SHARED_BYTES["cuda"]:
+            spare = (planes + 1) * plane_bytes <= _SHARED_BYTES["cuda"]
+            strategy = "streaming" if depth == 1 else "temporal"
+            tiling = Tiling(strategy, "registers", depth, useful, halo, threads, (1, rows, width), spare)
+            instructions = (
+                traits.operations
+                + words * (2 * borrowed / cells)
+                + 24 / cells / depth
+                + 4 * (not traits.is_harmless)
+            )
+            yield _priced(traits, "cuda", tiling, instructions, 96 if is_3d else 256)
+
+
+def _columns(traits: Traits) -> Tiling:
+    """OpenCL 1.2 has no shuffles, so an item keeps only what it has read itself."""
+    threads: Triple = (1, 4, 32) if traits.rank == 3 else (1, 1, 128)
+    tiling = Tiling("streaming", "registers", 1, (32, *threads[1:]), (traits.reach[0], 0, 0), threads)
+    fresh = traits.reads - 2 * traits.reach[0] if traits.is_star else traits.reads / (2 * traits.reach[0] + 1)
+    return _priced(traits, "opencl", tiling, traits.operations + _SHARED_ACCESS * max(fresh, 1) + 16)
+
+
+def _rings(traits: Traits, depth: int) -> Iterator[Tiling]:
+    """A core walks along z, and keeps the last few planes of each step in its cache."""
+    halo, width = _halo(traits, depth), (8192, 1024, 256)[traits.rank - 1]
+    width = round_up(max(width, 4 * halo[2]), 64)
+    row_bytes = (2 * halo[0] + depth * (not traits.is_star) + 1) * width * traits.cell_bytes  # in all planes
+    rows = max(_CACHE_BYTES // row_bytes - 2 * halo[1], 2 * halo[1], 1)
+    instructions = traits.operations + traits.reads + 2 * len(traits.read_sizes) * (1 + 1 / depth)
+    if (rows + 2 * halo[1]) * row_bytes <= 64 * _CACHE_BYTES:
+        for strategy in ("tile", "streaming") if depth == 1 else ("temporal",):
+            tiling = Tiling(strategy, "rings", depth, (max(16 * halo[0], 16), rows, width), halo, (1, 1, 1))
+            yield _priced(traits, "cpu", tiling, instructions, 256)
+
+
+def tilings(traits: Traits, platform: str, depth: int) -> list[Tiling]:
+    """The best of each strategy that can do so many steps in a pass."""
+    found = [_direct(traits, platform)] * (depth == 1)
+    found += _rings(traits, depth) if platform == "cpu" else _shared(traits, platform, depth)
+    if platform == "cuda" and traits.rank > 1:
+        found += _registers(traits, depth)
+    elif platform == "opencl" and traits.rank > 1 and depth == 1:
+        found.append(_columns(traits))
+    best = {each.strategy: each for each in sorted(found, key=lambda each: -each.time)}
+    return [best[name] for name in STRATEGIES if name in best]
+
+
+def candidates(traits: Traits, platform: str, *, can_block: bool) -> list[Tiling]:
+    """The simplest first."""
+    depths = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32) if can_block and not traits.has_effects else (1,)
+    return [each for depth in depths for each in tilings(traits, platform, depth)]
+
+
+def _cheapest(options: list[Tiling]) -> Tiling:
+    """The quickest of the simplest strategy that is about as good as any."""
+    least = min(each.time for each in options)
+    strategy = next(each.strategy for each in options if each.time * _WORTH_IT <= least)
+    return min((each for each in options if each.strategy == strategy), key=lambda each: each.time)
+
+
+def choose(program: ir.Program, kernel: ir.Stencil, platform: str, obstacle: str | None) -> Tiling:
+    """`obstacle` says why a pass is only one step, if it is. It is None without optimisation."""
+    traits = traits_of(program, kernel)
+    direct = _direct(traits, platform)
+    if obstacle is None:
+        return replace(direct, reason="Optimisation is off.")
+    obstacle = obstacle or "its body has effects that must not be repeated" * traits.has_effects
+    options, words = candidates(traits, platform, can_block=not obstacle), []
+    if schedule := kernel.schedules.get(platform) or kernel.schedules.get("all"):
+        is_deep = schedule.strategy == "temporal" and schedule.depth and not obstacle
+        asked = tilings(traits, platform, schedule.depth or 1) if is_deep else options
+        asked = [
+            each for each in asked if each.strategy == schedule.strategy or (is_deep and schedule.depth == 1)
+        ]
+        words.append("Set in the model." if asked else _why_not(schedule, traits, obstacle))
+        options = asked or options
+    chosen = _cheapest(options)
+    if chosen.depth > 1:
+        moved, plainly = chosen.bytes_moved, direct.bytes_moved
+        words.append(f"About {moved:.2g} bytes an update, where one step a pass moves {plainly:g}.")
+    elif obstacle:
+        words.append(f"One step a pass, because {obstacle}.")
+    elif not schedule:
+        words.append("More steps a pass would repeat more work than they save.")
+    if chosen.depth == 1 and not schedule:
+        words.append(_MERITS[chosen.strategy])
+    return replace(chosen, reason=" ".join(words))
+
+
+_MERITS = {
+    "direct": "The cache serves the neighbours well enough.",
+    "tile": "Each cell is read many times, so a tile is copied first.",
+    "streaming": "Keeping the last planes at hand saves most reads.",
+}
+
+
+def _why_not(schedule: ir.Schedule, traits: Traits, obstacle: str) -> str:
+    if schedule.strategy == "temporal" and obstacle:
+        return "The model's schedule cannot be followed."
+    cause = (
+        "needs two axes" if schedule.strategy == "streaming" and traits.rank == 1 else "does not fit the chip"
+    )
+    return f"The model's schedule, {schedule.strategy}, {cause}."

@@ -1,0 +1,1 @@
+"""What differs between the machines that device code is prepared for."""

@@ -1,0 +1,192 @@
+"""Random routines give what doing their steps one after another gives."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mdd_gpu.checks import check
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.plan import Copy
+from mdd_gpu.passes import PASSES, make_plan
+from mdd_gpu.passes.order import Pass
+from mdd_gpu.passes.pipelines import stages_of
+from mdd_gpu.run import runner
+from support.models import document, model
+from support.random_models import OPERATIONS, SIZE, Generator, smear, with_explicit_transfers
+from support.random_runs import faults_of
+from support.tools import slow
+
+A, B = np.arange(SIZE, dtype=np.uint32) + 10, np.arange(SIZE, dtype=np.uint32) * 3 + 100
+
+
+class Memory(dict):
+    """Buffers that share device memory have one entry."""
+
+    def __init__(self, owners, contents):
+        self.owners, self.dropped, self.slots = owners, (), {}
+        super().__init__({self.place(*key): value for key, value in contents.items()})
+
+    def place(self, buffer, side):
+        if side == "device" and buffer in self.dropped:
+            return buffer, "register"
+        if (buffer, side) in self.slots:
+            return buffer, (side, self.slots[buffer, side])
+        return (self.owners.get(buffer, buffer) if side == "device" else buffer), side
+
+    def __getitem__(self, key):
+        return self.get(self.place(*key))
+
+    def __setitem__(self, key, value):
+        super().__setitem__(self.place(*key), value)
+
+
+class TwoMemories:
+    """Carries out a procedure. Memory that nothing was put into holds None, which no operation accepts."""
+
+    def __init__(self, made, procedure, given, p):
+        self.plan, self.p, self.homes = made, p, procedure.homes
+        self.memory = Memory(procedure.owners, dict.fromkeys(procedure.storage()) | given)
+        self.block(procedure.steps)
+
+    def value(self, expression):
+        flags = {
+            b.name: int(v[0])
+            for (b, side), v in self.memory.items()
+            if side == "host" and v is not None and not b.shape
+        }
+        return ex.evaluate(expression, {**flags, "p": self.p})
+
+    def block(self, steps):
+        for step in steps:
+            getattr(self, type(step).__name__.lower())(step)
+
+    def launch(self, step):
+        self.operate(step.kernel.name.removesuffix("_pattern"), step, "device")
+
+    def fused(self, step):
+        """What is dropped has no memory, and leaves none behind."""
+        outer = {buffer: self.memory[buffer, "device"] for buffer in step.dropped}
+        self.memory.dropped = step.dropped
+        for buffer, value in outer.items():
+            self.memory[buffer, "device"] = value
+        self.block(step.launches)
+        self.memory.dropped = ()
+        for buffer in step.dropped:
+            del self.memory[buffer, "register"]
+
+    def hosttask(self, step):
+        if step.is_source:
+            self.memory[step.buffers[0], "host"] = np.arange(self.item, self.item + SIZE, dtype=np.uint32)
+        else:
+            self.operate(step.name, step, "host")
+
+    def operate(self, name, step, side):
+        x, y = ((buffer, side) for buffer in step.buffers)
+        self.memory[y] = (smear if name == "smear" else OPERATIONS[name][2])(self.memory[x], self.memory[y])
+
+    def advance(self, step):
+        for _ in range(self.value(step.steps)):
+            self.launch(step.launch)
+
+    def source(self, step):
+        self.memory[step.item, "host"] = self.memory[step.stream, "host"][self.item].copy()
+
+    def sink(self, step):
+        self.memory[step.stream, "host"][self.item] = self.memory[step.item, "host"]
+
+    def pipeline(self, step):
+        """As far apart as stages can get: each does all items before the next starts."""
+        stages, rings = stages_of(step)
+        count = min(self.value(step.count) if step.count else 5, 3 if step.steps[0].name == "make" else 5)
+        for stream in (each.buffer for each in step.accesses if each.writes):
+            is_kept = any(isinstance(each, ir.Source) for each in step.steps)
+            self.memory[stream, "host"] = (
+                self.memory[stream, "host"].copy() if is_kept else np.zeros((5, SIZE), np.uint32)
+            )
+        for stage in stages:
+            for item in range(count):
+                self.item, self.memory.slots = item, dict.fromkeys(rings, (step, item))
+                self.block(stage.steps)
+        self.memory.slots = {}
+
+    staged = pipeline
+
+    def initialize(self, step):
+        for access in step.accesses:
+            self.memory[step.buffer, access.side] = np.full(
+                (5, SIZE) if step.buffer.name == "rows" else SIZE,
+                int(step.buffer.initializer or 0),
+                np.uint32,
+            )
+
+    def copy(self, step):
+        assert step.buffer.writes or self.homes.get(step.buffer) != step.to, "the caller's input is const"
+        self.memory[step.buffer, step.to] = self.memory[step.buffer, ir.other(step.to)]
+
+    def swap(self, step):
+        for side in step.sides:
+            a, b = (step.first, side), (step.second, side)
+            self.memory[a], self.memory[b] = self.memory[b], self.memory[a]
+
+    def loop(self, step):
+        for _ in range(self.value(step.count)):
+            if step.condition and not self.value(step.condition):
+                break
+            self.block(step.steps)
+
+    def branch(self, step):
+        self.block(step.then_steps if self.value(step.condition) else step.else_steps)
+
+    def call(self, step):
+        callee = next(each for each in self.plan.procedures if each.routine is step.routine)
+        pairs = [
+            (inner, (outer, inner[1]))
+            for inner, outer in zip(callee.homes.items(), step.buffers, strict=True)
+        ]
+        done = TwoMemories(self.plan, callee, {inner: self.memory[outer] for inner, outer in pairs}, self.p)
+        for inner, outer in pairs:
+            if inner[0].writes:
+                self.memory[outer] = done.memory[inner]
+
+    def synchronize(self, _step):
+        pass
+
+    replay, streamstep = loop, synchronize
+
+
+@pytest.mark.parametrize("form", ["optimised", "plain", "explicit"])
+@pytest.mark.parametrize("seed", range(2))
+def test_plans_keep_the_meaning(seed, form):
+    generator = Generator(seed)
+    made = [generator.make(f"r{number}") for number in range(12 if form == "explicit" else 80)]
+    application = model(*(routine for routine, _ in made))
+    opened = document(with_explicit_transfers(application) if form == "explicit" else application)
+    whole = make_plan(check(opened).require_ok(), () if form == "plain" else PASSES)
+    for procedure, (_, meaning) in zip([p for p in whole.procedures if p.is_public], made, strict=True):
+        a, b, c = ((buffer, "host") for buffer in procedure.routine.interface)
+        for p in (0, 1, 3):
+            memory = TwoMemories(whole, procedure, {a: A, b: B, c: None}, p).memory
+            assert np.array_equal([memory[b], memory[c]], meaning(A, B, p)), (procedure.routine.name, p)
+
+
+@pytest.mark.parametrize(
+    ("seed", "any_target"),
+    [(0, "cuda"), (2, "cuda"), (4, "opencl"), (6, "cpu"), *slow((1, "cuda"), (3, "pycuda"))],
+    indirect=["any_target"],
+)
+def test_generated_code_keeps_the_meaning_and_is_clean(seed, any_target):
+    assert list(faults_of(seed, 16 if any_target in ("cuda", "cpu") else 3, any_target)) == []
+
+
+def test_a_missing_copy_would_be_noticed(monkeypatch):
+    def forgetful(procedure):
+        steps = tuple(
+            step for step in procedure.steps if not (isinstance(step, Copy) and step.to == "device")
+        )
+        return replace(procedure, steps=steps)
+
+    dropping = Pass("drop", lambda made: replace(made, procedures=tuple(map(forgetful, made.procedures))))
+    monkeypatch.setattr(runner, "PASSES", (dropping,))
+    assert any("uninitialized" in fault for fault in faults_of(0, 4, "cuda"))
