@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from mdd_gpu import templates
+from mdd_gpu.platforms import CUDA, PLATFORMS, Platform
 from mdd_gpu.support.diagnostics import failure, os_failure, suggestion
 
 BUILT_IN = Path(templates.__file__).parent
@@ -29,7 +30,7 @@ _FORMS: dict[type, str] = {
 @dataclass(frozen=True)
 class Target:
     language: str
-    platform: str  # where its kernels run: cuda, opencl or cpu
+    platform: Platform  # where its kernels run
     lineage: tuple[str, ...]  # its name, then the targets whose templates it falls back on
     files: dict[str, tuple[str, Path]]  # by template: the name of its output, and the manifest that says so
 
@@ -76,7 +77,7 @@ def target_names(folders: Iterable[Path] = ()) -> list[str]:
 def load_target(name: str, folders: tuple[Path, ...] = (), _derived: tuple[str, ...] = ()) -> Target:
     if name not in (known := target_names(folders)):
         raise failure("unknown-target", f"there is no target '{name}'{suggestion(name, known)}")
-    target = Target("c++", "cuda", (name,), {})
+    target = Target("c++", CUDA, (name,), {})
     for path in (folder / name / _MANIFEST for folder in (BUILT_IN, *folders)):
         table = (
             _read_toml(path, {"base": str, "language": str, "platform": str, "files": dict})
@@ -94,8 +95,9 @@ def load_target(name: str, folders: tuple[Path, ...] = (), _derived: tuple[str, 
             )
         if (language := table.get("language", target.language)) not in ("c++", "python"):
             raise failure("bad-file", "language must be 'c++' or 'python'", path)
-        if (platform := table.get("platform", target.platform)) not in ("cuda", "opencl", "cpu"):
-            raise failure("bad-file", "platform must be 'cuda', 'opencl' or 'cpu'", path)
+        if (platform := table.get("platform", target.platform.name)) not in PLATFORMS:
+            *others, last = map(repr, PLATFORMS)
+            raise failure("bad-file", f"platform must be {', '.join(others)} or {last}", path)
         for template, output in table.get("files", {}).items():
             if not output and template not in target.files:
                 raise failure(
@@ -108,7 +110,7 @@ def load_target(name: str, folders: tuple[Path, ...] = (), _derived: tuple[str, 
         }
         target = Target(
             language,
-            platform,
+            PLATFORMS[platform],
             target.lineage,
             {template: file for template, file in files.items() if file[0]},
         )

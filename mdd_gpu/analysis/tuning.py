@@ -19,6 +19,7 @@ from mdd_gpu.passes import make_plan
 from mdd_gpu.passes.stencils import stencil_uses
 from mdd_gpu.passes.strategies import Tiling, candidates
 from mdd_gpu.passes.traits import traits_of
+from mdd_gpu.platforms import Platform
 from mdd_gpu.run.arguments import Arguments, resolve_arguments
 from mdd_gpu.run.runner import (
     Request,
@@ -46,12 +47,12 @@ class Timing:
     device: str
 
 
-def set_schedule(stencil: mm.Stencil, platform: str, tiling: Tiling, doc: str = "") -> None:
+def set_schedule(stencil: mm.Stencil, platform: Platform, tiling: Tiling, doc: str = "") -> None:
     """A schedule that is there keeps its tags, and what the user wrote in its doc."""
-    if not any(each.platform.name == platform for each in stencil.schedules):
-        stencil.schedules.append(mm.Schedule(platform=getattr(mm.Platform, platform.upper())))
+    if not any(each.platform.name == platform.name for each in stencil.schedules):
+        stencil.schedules.append(mm.Schedule(platform=getattr(mm.Platform, platform.name.upper())))
     for schedule in stencil.schedules:
-        if schedule.platform.name == platform:
+        if schedule.platform.name == platform.name:
             schedule.strategy = getattr(mm.Strategy, tiling.strategy.upper())
             schedule.depth = str(tiling.depth) if tiling.depth > 1 else ""
             kept = (line for line in schedule.doc.splitlines() if not line.startswith(TUNED_ON))
@@ -74,7 +75,7 @@ class Tuner:
         self.request, self.folder, self.say, self.path = request, folder, say, document.path
         self.application = loading.loads(saving.dumps(document.application), document.path).application
         self.platform = load_target(request.target).platform
-        if self.platform == "cuda" and choose_gpu("auto")[0] is None:
+        if self.platform.needs_nvcc and choose_gpu("auto")[0] is None:
             message = f"tuning {request.target} needs an NVIDIA GPU and nvcc; the emulator cannot stand in"
             raise failure("missing-tool", message)
         program = check(document).require_ok()

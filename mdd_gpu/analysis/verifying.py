@@ -44,7 +44,7 @@ class Variant:
 def available_variants() -> tuple[list[Variant], list[str]]:
     """The plainest comes first, and is the reference. Also what is left out, and why."""
     has_pycuda, has_gpu = importlib.util.find_spec("pycuda") and tools.find_nvcc(), choose_gpu("auto")[0]
-    has_opencl = native.has_opencl() and native.has_opencl_platform()
+    has_opencl = native.has_opencl()
     cuda_targets = ["cuda", *["pycuda"] * bool(has_pycuda)]
     places = [
         (target, device) for device in ["emulator", *["gpu"] * bool(has_gpu)] for target in cuda_targets

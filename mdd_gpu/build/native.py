@@ -13,12 +13,10 @@ from mdd_gpu.build.compiling import LINE_TABLES, CompileError, Job, build, execu
 from mdd_gpu.build.emulated import runtime_jobs
 from mdd_gpu.generate import Project
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
+from mdd_gpu.platforms import OPENCL, Platform
 from mdd_gpu.support import tools
 from mdd_gpu.support.diagnostics import failure
 
-HOW_TO_GET_OPENCL = (
-    "install OpenCL's headers and a driver (Debian: apt install ocl-icd-opencl-dev pocl-opencl-icd)"
-)
 # Several libraries in one process must not share the variables of their inline functions.
 LIBRARY_FLAGS = ("-fPIC", "-fvisibility=hidden")
 
@@ -32,13 +30,19 @@ def _accepts(cxx: tuple[str, ...], flags: tuple[str, ...], header: str = "stddef
     return True
 
 
+def missing_library(platform: Platform) -> str:
+    """How to get what this machine lacks for building a platform's projects; or nothing."""
+    how, cxx = platform.compiling, tools.find_cxx()
+    if not (how and how.library):
+        return ""
+    is_there = cxx and ctypes.util.find_library(how.library) and _accepts(cxx, ("-w",), how.library_header)
+    return "" if is_there else how.how_to_get_library
+
+
 def has_opencl() -> bool:
-    cxx = tools.find_cxx()
-    header = "OpenCL/cl.h" if sys.platform == "darwin" else "CL/cl.h"
-    return bool(cxx and ctypes.util.find_library("OpenCL") and _accepts(cxx, ("-w",), header))
-
-
-def has_opencl_platform() -> bool:
+    """Its headers, and a driver."""
+    if missing_library(OPENCL):
+        return False
     count = ctypes.c_uint()
     library = ctypes.CDLL(ctypes.util.find_library("OpenCL"))
     return library.clGetPlatformIDs(0, None, ctypes.byref(count)) == 0 and count.value > 0
@@ -53,27 +57,22 @@ def _processor(cxx: tuple[str, ...]) -> bytes:
 def build_native(project: Project, folder: Path, *, as_library: bool = False) -> Path:
     cxx, model, files = tools.require_cxx(), project.model, dict(project.files)
     common = [*LINE_TABLES, "-w", *LIBRARY_FLAGS, f"-I{HOST_SOURCES_FOLDER}"]
-    kernel_flags, link_flags, machine = ["-O2"], ["-ldl", "-pthread"], []
-    if project.target == "opencl":
-        if not has_opencl():
-            raise failure("missing-tool", f"the target opencl needs OpenCL; {HOW_TO_GET_OPENCL}")
-        files["kernels_cl.h"] = "".join(f"'\\x{byte:02x}'," for byte in files["kernels.cl"]).encode()
-        (folder / "kernels_cl.h").write_bytes(files["kernels_cl.h"])
-        link_flags += ["-framework", "OpenCL"] if sys.platform == "darwin" else ["-lOpenCL"]
-    else:
-        threads = ["-fopenmp"] * _accepts(cxx, ("-fopenmp",), "omp.h")
-        native = [flag for flag in ("-march=native", "-mprefer-vector-width=512") if _accepts(cxx, (flag,))]
-        arithmetic = "-funsafe-math-optimizations" if model.fast_math else "-ffp-contract=off"
-        kernel_flags = [
-            "-O3",
-            "-fno-strict-aliasing",
-            "-fno-math-errno",
-            arithmetic,
-            *threads,
-            *native,
-        ]
-        link_flags += threads
-        machine = [_processor(cxx)] * ("-march=native" in native)
+    how = project.platform.compiling
+    assert how
+    if remedy := missing_library(project.platform):
+        raise failure("missing-tool", f"the target {project.target} needs {how.library}; {remedy}")
+    if how.embedded_source:
+        header = f"{how.embedded_source.replace('.', '_')}.h"
+        files[header] = "".join(f"'\\x{byte:02x}'," for byte in files[how.embedded_source]).encode()
+        (folder / header).write_bytes(files[header])
+    threads = ["-fopenmp"] if how.uses_openmp and _accepts(cxx, ("-fopenmp",), "omp.h") else []
+    native = [flag for flag in how.machine_flags if _accepts(cxx, (flag,))]
+    arithmetic = how.fast_flags if model.fast_math else how.exact_flags
+    kernel_flags = [*how.kernel_flags, *arithmetic, *threads, *native]
+    machine = [_processor(cxx)] if "-march=native" in native else []
+    link_flags = ["-ldl", "-pthread", *threads]
+    if how.library:
+        link_flags += ["-framework", how.library] if sys.platform == "darwin" else [f"-l{how.library}"]
     names, files = joined(files, folder, ".cpp")
     jobs = []
     for name in [*names, *model.cpp_sources, *model.c_sources]:

@@ -23,8 +23,6 @@ from mdd_gpu.support import remedies, tools
 from mdd_gpu.support.cache import cached
 from mdd_gpu.support.diagnostics import failure
 
-_OCLGRIND = ("oclgrind", "--data-races", "--max-errors", "50")
-NATIVE_TARGETS = ("cpu", "opencl")
 _INCLUDE = f"-I{HOST_SOURCES_FOLDER}"
 
 
@@ -37,7 +35,8 @@ class Command:
 def prepare(project: Project, gpu: tools.Gpu | None, folder: Path, watch: Watch | None = None) -> Command:
     """Builds in `folder`, which has to outlive the command. With no `gpu`, for the emulator."""
     watch = watch or Watch()
-    if gpu and watch.profile and project.target == "cuda":
+    is_cuda_source = project.platform.needs_nvcc and not project.is_python
+    if gpu and watch.profile and is_cuda_source:
         timed = {
             name: probes.with_timers(project.files[name]) for name in project.files if name.endswith(".cu")
         }
@@ -49,14 +48,14 @@ def prepare(project: Project, gpu: tools.Gpu | None, folder: Path, watch: Watch 
         raise failure(
             "bad-input", f"{sanitize} and {profile} change what overlaps, so neither goes with {trace}"
         )
-    if watch.trace and project.target != "pycuda":
+    if watch.trace and not project.is_python:
         project = replace(project, files=probes.with_tracer(project))
-    if project.target == "cuda" and not gpu:
+    if is_cuda_source and not gpu:
         project = _with_guarded_host_buffers(project)
     write_sources(project, folder)
-    if project.target in NATIVE_TARGETS:
+    if not project.platform.needs_nvcc:
         return _native_program(project, folder, watch)
-    if project.target == "pycuda":
+    if project.is_python:
         command = _python_program(project, gpu, folder, watch)
     else:
         command = Command((str(build_cuda(project, gpu, folder, watch)),))
@@ -80,7 +79,7 @@ def _is_profiled_optimized(project: Project, watch: Watch) -> bool:
     """A temporally blocked stencil crawls otherwise. The sanitizer cannot watch such a build."""
     model = project.model
     has_only_stencils = bool(model.stencils) and not (model.kernels or model.patterns)
-    return watch.profile and not watch.sanitize and project.target == "cuda" and has_only_stencils
+    return watch.profile and not watch.sanitize and not project.is_python and has_only_stencils
 
 
 def write_sources(project: Project, folder: Path) -> None:
@@ -91,13 +90,14 @@ def write_sources(project: Project, folder: Path) -> None:
 
 def _native_program(project: Project, folder: Path, watch: Watch) -> Command:
     instead = f"{remedies.choice('target', 'cuda')} runs the same model on the emulator"
-    if watch.profile or (watch.sanitize and project.target == "cpu"):
+    sanitizer = project.platform.sanitizer if watch.sanitize else None
+    if watch.profile or (watch.sanitize and not sanitizer):
         option = remedies.switch("profile" if watch.profile else "sanitize")
         raise failure("bad-input", f"{option} does not work with the target {project.target}; {instead}")
-    if watch.sanitize and not shutil.which("oclgrind"):
-        need = f"{remedies.switch('sanitize')} needs Oclgrind (Debian: apt install oclgrind)"
-        raise failure("missing-tool", f"for OpenCL, {need}; {instead}")
-    return Command((*(_OCLGRIND if watch.sanitize else ()), str(build_native(project, folder))))
+    if sanitizer and not shutil.which(sanitizer.command[0]):
+        need = f"{remedies.switch('sanitize')} needs {sanitizer.how_to_get}"
+        raise failure("missing-tool", f"for {project.platform.title}, {need}; {instead}")
+    return Command((*(sanitizer.command if sanitizer else ()), str(build_native(project, folder))))
 
 
 def _host_source_jobs(project: Project, folder: Path) -> list[Job]:

@@ -20,6 +20,7 @@ from mdd_gpu.run.streams import STANDARD
 from mdd_gpu.run.traces import trace_file
 from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, has_errors
 from mdd_gpu.support.files import write_atomically
+from mdd_gpu.targets import load_target
 
 
 def _remark(path: Path, words: str) -> None:
@@ -60,7 +61,7 @@ def main(options: argparse.Namespace) -> int:
     unsaved: list[Diagnostic] = []
     with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:
         result = run(document, program, request, Path(folder), progress=say)
-        if options.target == "opencl":
+        if load_target(options.target).platform.device_variable:
             say(f"the device was {result.device}")
         if not (result.files or outputs or program.program_sources):
             say("the routine has no buffer with the role output or inout, so there is no result to show")

@@ -16,8 +16,9 @@ from mdd_gpu.run.runner import Request, choose_gpu
 
 def main(options: argparse.Namespace) -> int:
     document, _ = load_checked(options.model)
-    target = options.target or ("cuda" if choose_gpu("auto")[0] else "cpu")
-    if not options.target and target == "cpu":
+    has_gpu = not options.target and choose_gpu("auto")[0]
+    target = options.target or ("cuda" if has_gpu else "cpu")
+    if not options.target and not has_gpu:
         say("there is no NVIDIA GPU to time, so this tunes the target cpu")
     inputs = {name: Path(file).expanduser() for name, file in options.inputs.items()}
     request = Request(
@@ -50,5 +51,5 @@ def main(options: argparse.Namespace) -> int:
         if key in winners and isinstance(element, mm.Stencil):
             set_schedule(element, tuner.platform, winners[key][0].tiling, winners[key][1])
     saving.save(application, options.model)
-    say(f"stored in {options.model}, for {tuner.platform}")
+    say(f"stored in {options.model}, for {tuner.platform.name}")
     return 0

@@ -26,16 +26,17 @@ from mdd_gpu.ir.plan import Replay, Staged
 from mdd_gpu.ir.program import functions_of
 from mdd_gpu.passes.stencils import stencil_call
 from mdd_gpu.passes.sweeps import launches_of, sweep_call
+from mdd_gpu.platforms import Platform
 
 _OPENMP = re.compile(rb"\b(omp|_OPENMP)\b")
 
 
 def build_context(
-    plan: planning.Plan, language: type[HostLanguage], platform: str = "cuda", *, traced: bool = False
+    plan: planning.Plan, language: type[HostLanguage], platform: Platform, *, traced: bool = False
 ) -> view.Model:
     program = plan.program
     symbols = Symbols(program, language, platform)
-    translator = Translator(symbols) if platform == "opencl" else None
+    translator = Translator(symbols) if platform.translates_bodies else None
     callees = _build_callees(symbols, plan, translator)
     of_patterns = [
         each for sweep in callees.patterns for stage in sweep.stages for each in functions_of(stage.kernel)

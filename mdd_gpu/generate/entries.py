@@ -37,7 +37,7 @@ def build_entry(builder: ProcedureBuilder, callee: view.Procedure) -> view.Entry
         use = (buffer.reads, buffer.writes, exchanges and buffer.writes)
         residents.append(view.Resident(buffer.name, arguments[-1], name, of, builder.shape(buffer), use))
     scalars = [symbols.scalar(builder.names[each.name], each.type) for each in routine.parameters]
-    needs_host = symbols.platform != "cpu" and any(
+    needs_host = not symbols.platform.runs_on_host and any(
         buffer.shape and side == ir.HOST for buffer, side in procedure.homes.items()
     )
     return view.Entry(

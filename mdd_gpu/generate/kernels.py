@@ -62,13 +62,13 @@ class KernelBuilder:
 
     def build(self) -> view.Kernel:
         kernel = self.kernel
-        in_parts = len(kernel.range) > 1 and self.symbols.platform == "cuda"
+        in_parts = len(kernel.range) > 1 and self.symbols.platform.limits_grids
         rebases_grid_size = in_parts and "gridDim" in self.facts.library
         has_one_grid = (
             self.symbols.language is Cpp and not in_parts
         )  # Python launchers always loop over parts
         block, grid = (
-            self.host_locals.take("index" if self.symbols.platform == "cpu" else "block"),
+            self.host_locals.take("index" if self.symbols.platform.runs_on_host else "block"),
             self.host_locals.take("grid" if has_one_grid else "part"),
         )
         axes = [self.axis(position, grid, rebases_grid_size) for position in range(len(kernel.range))]
@@ -123,12 +123,14 @@ class KernelBuilder:
         kernel = self.kernel
         letter = "xyz"[len(kernel.range) - 1 - position]
         index, extent = kernel.indices[position], kernel.range[position]
-        guarded = position in kernel.guarded_axes and (self.symbols.platform != "cpu" or self.knows_threads)
+        guarded = position in kernel.guarded_axes and (
+            not self.symbols.platform.runs_on_host or self.knows_threads
+        )
         inside = (
             self.on_device(extent, f"{index}_end") if guarded or (rebases_grid_size and letter != "x") else ""
         )
         first_block = ""
-        if letter != "x" and self.symbols.platform == "cuda":
+        if letter != "x" and self.symbols.platform.limits_grids:
             first_block = self.locals.take(f"first_block_{letter}")
             self.extras.append(
                 (self.symbols.scalar(first_block, SCALARS["uint32"]), f"{part}.first_{letter}")

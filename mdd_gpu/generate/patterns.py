@@ -14,7 +14,6 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.program import functions_of
 from mdd_gpu.ir.types import Type
 from mdd_gpu.passes.sweeps import Slot, Stage, Sweep
-from mdd_gpu.platforms.opencl.names import reserved_in_opencl
 
 _VECTOR_BYTES = 16
 # What the templates declare.
@@ -48,8 +47,7 @@ def own_names(symbols: Symbols, taken: set[str]) -> Namer:
     """For a scope that is spelled in device code and in host code alike."""
 
     def is_reserved(name: str) -> bool:
-        in_opencl = symbols.platform == "opencl" and reserved_in_opencl(name)
-        return reserved_in_cpp(name) or symbols.language.reserved(name) or in_opencl
+        return reserved_in_cpp(name) or symbols.language.reserved(name) or symbols.platform.reserves(name)
 
     return Namer(is_reserved, taken | symbols.declared | set(symbols.dtypes.values()))
 
@@ -120,7 +118,7 @@ class PatternBuilder:
         has_lines = (
             last.axis == len(self.extents) - 1 - self.sweep.is_batched
             if isinstance(last, ir.Reduce)
-            else self.symbols.platform != "cuda"
+            else self.symbols.platform.maps_by_lines
         )
         by_lines = has_lines and bool(indices) and len(self.extents) > 1
         launcher_parameters = (*pointers, *self.scalars)

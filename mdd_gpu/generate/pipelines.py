@@ -113,7 +113,9 @@ class PipelineBuilder:
             outer.names[ITEMS.name] = f"{item}.{'count' if outer.symbols.language is Cpp else 'length'}"
         waits = [*(stage.wait for stage in stages[1:]), "" if stages[-1].kind == "host" else "host"]
         built = tuple(
-            self.stage(pipeline, stage, rings, item, "" if outer.symbols.platform == "cpu" else wait, depth)
+            self.stage(
+                pipeline, stage, rings, item, "" if outer.symbols.platform.runs_on_host else wait, depth
+            )
             for stage, wait in zip(stages, waits, strict=True)
         )
         numbers = (pipeline.count, slots_of(pipeline), pipeline.batch if is_batched else ex.Literal(1))

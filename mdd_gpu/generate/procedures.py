@@ -129,7 +129,7 @@ class ProcedureBuilder:
     def kept_apart(self, built: view.Procedure) -> view.Procedure:
         """On the CPU kernels work on the caller's arrays. An imported program has tested its own."""
         symbols, buffers = self.symbols, self.procedure.homes
-        is_exposed = symbols.platform == "cpu" and built.is_public and not symbols.program.program_sources
+        is_exposed = symbols.platform.runs_on_host and built.is_public and not symbols.program.program_sources
         if not is_exposed or len(buffers) < 2 or not any(buffer.writes for buffer in buffers):
             return built
         arrays = {
@@ -185,7 +185,9 @@ class ProcedureBuilder:
         if not (self.is_traced and (label := span_label(step))):
             return built
         prefix = "mdd::" if self.symbols.language is Cpp else "mdd."
-        is_queued = self.symbols.platform != "cpu" and any(each.side == ir.DEVICE for each in step.accesses)
+        is_queued = not self.symbols.platform.runs_on_host and any(
+            each.side == ir.DEVICE for each in step.accesses
+        )
         begin = self.helper(step, f"{prefix}trace_begin", str(int(is_queued)))
         return [
             begin,

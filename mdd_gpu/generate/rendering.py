@@ -17,7 +17,8 @@ from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER, SUFFIXES
 from mdd_gpu.generate.template_checks import check_templates
 from mdd_gpu.generate.template_set import TemplateSet
 from mdd_gpu.ir.plan import Plan
-from mdd_gpu.passes import in_one_memory
+from mdd_gpu.passes import for_platform
+from mdd_gpu.platforms import Platform
 from mdd_gpu.support.diagnostics import MddError, failure
 from mdd_gpu.targets import DEFAULT_TARGET, Target, load_target, template_folders
 
@@ -31,6 +32,8 @@ class Project:
     """The generated files, by relative path."""
 
     target: str
+    platform: Platform
+    is_python: bool  # its host code
     model: view.Model
     files: Mapping[str, bytes]
     spans: Mapping[str, tuple[source_map.Span, ...]]
@@ -96,7 +99,7 @@ def render_to_run(
 def _render(plan: Plan, chosen: Target, templates: TemplateSet, *, traced: bool = False) -> Project:
     target = chosen.lineage[0]
     model = build_context(
-        in_one_memory(plan) if chosen.platform == "cpu" else plan,
+        for_platform(plan, chosen.platform),
         LANGUAGES[chosen.language],
         chosen.platform,
         traced=traced,
@@ -123,4 +126,4 @@ def _render(plan: Plan, chosen: Target, templates: TemplateSet, *, traced: bool 
     program = plan.program
     own = (*program.program_sources, *program.program_headers) if model.program_sources else ()
     files |= {f"{HOST_SOURCES_FOLDER}/{each.name}": each.content() for each in (*program.host_sources, *own)}
-    return Project(target, model, files, spans, outputs)
+    return Project(target, chosen.platform, chosen.language == "python", model, files, spans, outputs)

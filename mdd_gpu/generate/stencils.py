@@ -91,7 +91,7 @@ class StencilBuilder:
         """What the launcher takes. On a device it exchanges an inout field's memory with a second grid's."""
         for port in self.use.kernel.ports:
             given = self.symbols.pointer(self.names[port.name], port, ir.DEVICE)
-            if port.reads and port.writes and self.symbols.platform != "cpu":
+            if port.reads and port.writes and not self.symbols.platform.runs_on_host:
                 yield replace(given, declaration=f"mdd::DeviceBuffer<{port.type.c}> &{given.name}")
             elif port not in dict(self.use.constants):
                 yield given

@@ -11,6 +11,7 @@ from mdd_gpu.generate.naming import Namer, identifier, reserved_in_cpp, reserved
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir import spelling
 from mdd_gpu.ir.types import Record, Type
+from mdd_gpu.platforms import Platform
 from mdd_gpu.platforms.opencl.names import opencl_type
 from mdd_gpu.support import lexer
 
@@ -18,11 +19,11 @@ from mdd_gpu.support import lexer
 class Symbols:
     """`cpp` names what stands in the model's namespace; `host` names what stands in the host language."""
 
-    def __init__(self, program: ir.Program, language: type[HostLanguage], platform: str = "cuda") -> None:
+    def __init__(self, program: ir.Program, language: type[HostLanguage], platform: Platform) -> None:
         self.program = program
         self.platform = platform
         self.language = language
-        self.has_graphs = platform == "cuda" and language is Cpp
+        self.has_graphs = platform.has_graphs and language is Cpp
         self.stem = identifier(program.name, "model")
         self.library = Namer(reserved_in_cpp).take(f"{self.stem}_gpu")
         self.declared = {each.name for each in program.structs} | {
@@ -42,7 +43,7 @@ class Symbols:
             buffer: self._constant(routine, buffer)
             for routine in program.routines
             for buffer in routine.buffers
-            if buffer.is_constant and platform == "cuda"
+            if buffer.is_constant and platform.has_constant_memory
         }
         self._uses = Counter[tuple[str, str]]((each.key, each.role) for each in program.functions)
         self._uses.update((each.key, "kernel") for each in program.kernels)
@@ -111,8 +112,8 @@ class Symbols:
         return view.Variable(name, self.type(of), f"{'const ' * const}{of.c} {name}", is_used=used)
 
     def pointer(self, name: str, port: ir.Port, side: ir.Side, *, used: bool = True) -> view.Variable:
-        is_handle = side == ir.DEVICE and self.platform == "opencl"
-        declaration = f"cl_mem {name}" if is_handle else spelling.pointer(port, name)
+        handle = self.platform.device_handle
+        declaration = f"{handle} {name}" if handle and side == ir.DEVICE else spelling.pointer(port, name)
         return view.Variable(name, self.type(port.type), declaration, True, used, side == ir.DEVICE)
 
     def code(self, part: ir.Part, feature: str, text: str) -> view.Code:

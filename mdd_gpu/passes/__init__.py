@@ -1,5 +1,5 @@
 """Decides what a checked program copies, allocates and launches. Every target spells the same plan."""
 
-from mdd_gpu.passes.order import PASSES, in_one_memory, make_plan
+from mdd_gpu.passes.order import PASSES, for_platform, make_plan
 
-__all__ = ["PASSES", "in_one_memory", "make_plan"]
+__all__ = ["PASSES", "for_platform", "make_plan"]

@@ -15,6 +15,7 @@ from mdd_gpu.passes.procedures import lower, plan_procedure
 from mdd_gpu.passes.reuse import reuse_memory
 from mdd_gpu.passes.stencils import block_stencils
 from mdd_gpu.passes.streams import use_streams
+from mdd_gpu.platforms import Platform
 
 
 def _hoist_copies(plan: Plan) -> Plan:
@@ -62,7 +63,9 @@ def make_plan(program: ir.Program, passes: Iterable[Pass] = PASSES) -> Plan:
     return _optimized(lower(program), passes)
 
 
-def in_one_memory(plan: Plan) -> Plan:
-    """The same plan for kernels that run on the host. It has no copies to hoist, and no streams."""
+def for_platform(plan: Plan, platform: Platform) -> Plan:
+    """Kernels that run on the host get a plan of their own, with no copies to hoist and no streams."""
+    if not platform.runs_on_host:
+        return plan
     lowered = Plan(plan.program, tuple(map(plan_in_one_memory, plan.program.routines)))
     return _optimized(lowered, (each for each in plan.passes if each not in (_HOIST, _GRAPHS, _STREAMS)))

@@ -11,6 +11,7 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Advance, Plan, Procedure
 from mdd_gpu.ir.types import INT64
 from mdd_gpu.passes.strategies import Tiling, choose
+from mdd_gpu.platforms import Platform
 
 
 def is_stencil(step: ir.Step) -> bool:
@@ -83,7 +84,7 @@ class StencilCall(NamedTuple):
 
 
 def stencil_call(
-    program: ir.Program, step: ir.Step, platform: str, constants: Collection[ir.Buffer] = ()
+    program: ir.Program, step: ir.Step, platform: Platform, constants: Collection[ir.Buffer] = ()
 ) -> StencilCall | None:
     launch = step.launch if isinstance(step, Advance) else step
     if not (isinstance(launch, ir.Launch) and isinstance(kernel := launch.kernel, ir.Stencil)):
@@ -108,7 +109,7 @@ def stencil_call(
     return StencilCall(StencilUse(kernel, tiling, bool(steps), fixed, scalars), buffers, (*arguments, *steps))
 
 
-def stencil_uses(plan: Plan, platform: str) -> Iterator[tuple[ir.Step, StencilUse]]:
+def stencil_uses(plan: Plan, platform: Platform) -> Iterator[tuple[ir.Step, StencilUse]]:
     for step in ir.walk(each for procedure in plan.procedures for each in procedure.steps):
         if call := stencil_call(plan.program, step, platform):
             yield step, call.use

@@ -10,11 +10,9 @@ from itertools import product
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import round_up
 from mdd_gpu.passes.traits import Traits, Triple, traits_of
+from mdd_gpu.platforms import Platform
 
 STRATEGIES = ("direct", "tile", "streaming", "temporal")
-# How many instructions take as long as moving a byte: on an H100, and on a server core with AVX-512.
-_BALANCE = {"cuda": 9.0, "opencl": 9.0, "cpu": 8.0}
-_SHARED_BYTES = {"cuda": 48 << 10, "opencl": 32 << 10}
 _SHARED_ACCESS = 4  # in instructions: shared memory serves a quarter of the lanes that arithmetic does
 _REGISTERS = 128
 _CACHE_BYTES = 450 << 10  # about half of a core's second level, as data streams through the rest
@@ -40,14 +38,14 @@ class Tiling:
         return f"{self.depth} steps a pass" if self.strategy == "temporal" else self.strategy
 
 
-def _priced(traits: Traits, platform: str, tiling: Tiling, instructions: float, span: int = 0) -> Tiling:
+def _priced(traits: Traits, platform: Platform, tiling: Tiling, instructions: float, span: int = 0) -> Tiling:
     """`instructions` are for one update, and `span` is a usual number of planes to walk."""
     useful = (max(span, tiling.useful[0]), *tiling.useful[1:])
     overlap = math.prod(1 + 2 * halo / cells for halo, cells in zip(tiling.halo, useful, strict=True))
     moved = (sum(traits.read_sizes) * overlap + sum(traits.written_sizes)) / tiling.depth
     # Threads with registers work on their whole tile at every step; the others on less and less of it.
     repeated = overlap if tiling.engine == "registers" else 1 + (overlap - 1) * (1 - 1 / tiling.depth) / 2
-    computing = instructions * repeated / _BALANCE[platform]
+    computing = instructions * repeated / platform.costs.balance
     return replace(tiling, bytes_moved=moved, time=max(moved, computing) + min(moved, computing) / 4)
 
 
@@ -56,16 +54,16 @@ def _halo(traits: Traits, depth: int) -> Triple:
     return z, y, x
 
 
-def _direct(traits: Traits, platform: str) -> Tiling:
+def _direct(traits: Traits, platform: Platform) -> Tiling:
     """A cache holds the neighbours, but each read is an instruction, with arithmetic for its address."""
     block: Triple = ((1, 1, 256), (4, 1, 64), (2, 4, 32))[traits.rank - 1]
-    instructions = traits.operations + (
-        traits.reads if platform == "cpu" else _SHARED_ACCESS * traits.reads + 40
+    instructions = (
+        traits.operations + platform.costs.neighbour_read * traits.reads + platform.costs.cell_start
     )
     return _priced(traits, platform, Tiling("direct", "direct", 1, block, (0, 0, 0), block), instructions)
 
 
-def _shared(traits: Traits, platform: str, depth: int) -> Iterator[Tiling]:
+def _shared(traits: Traits, platform: Platform, depth: int) -> Iterator[Tiling]:
     sizes: list[Triple] = [
         [(1, 1, 4096), (1, 1, 1024), (1, 1, 256)],
         [(64, 1, 64), (32, 1, 64), (32, 1, 32), (16, 1, 32)],
@@ -79,14 +77,16 @@ def _shared(traits: Traits, platform: str, depth: int) -> Iterator[Tiling]:
         z, y, x = (cells - 2 * each for cells, each in zip(size, halo, strict=True))
         if (
             min(z, y, x) > 0
-            and math.prod(size) * traits.cell_bytes * min(depth, 2) <= _SHARED_BYTES[platform]
+            and math.prod(size) * traits.cell_bytes * min(depth, 2) <= platform.costs.shared_bytes
         ):
             tiling = Tiling("tile" if depth == 1 else "temporal", "shared", depth, (z, y, x), halo, threads)
             yield _priced(traits, platform, tiling, instructions)
 
 
-def _registers(traits: Traits, depth: int) -> Iterator[Tiling]:
+def _warps(traits: Traits, platform: Platform, depth: int) -> Iterator[Tiling]:
     """CUDA's threads walk along z with a few cells each. Neighbours along x are other lanes of the warp."""
+    if traits.rank == 1:
+        return
     (rz, ry, rx), words = traits.reach, sum(-(-size // 4) for size in traits.read_sizes)
     is_3d, grids = traits.rank == 3, len(traits.read_sizes) + len(traits.written_sizes)
     threads: Triple = (1, 16, 16) if is_3d else (1, 1, 32)
@@ -104,8 +104,8 @@ def _registers(traits: Traits, depth: int) -> Iterator[Tiling]:
         planes = (1 if traits.is_star else 2 * rz + 1) * bool(ry)
         plane_bytes = math.prod(threads) * cells * traits.cell_bytes * depth * bool(ry)
         fits = registers <= _REGISTERS and depth * lag < 32  # a word has a bit for each plane under way
-        if min(useful) > 0 and fits and planes * plane_bytes <= _SHARED_BYTES["cuda"]:
-            spare = (planes + 1) * plane_bytes <= _SHARED_BYTES["cuda"]
+        if min(useful) > 0 and fits and planes * plane_bytes <= platform.costs.shared_bytes:
+            spare = (planes + 1) * plane_bytes <= platform.costs.shared_bytes
             strategy = "streaming" if depth == 1 else "temporal"
             tiling = Tiling(strategy, "registers", depth, useful, halo, threads, (1, rows, width), spare)
             instructions = (
@@ -114,18 +114,20 @@ def _registers(traits: Traits, depth: int) -> Iterator[Tiling]:
                 + 24 / cells / depth
                 + 4 * (not traits.is_harmless)
             )
-            yield _priced(traits, "cuda", tiling, instructions, 96 if is_3d else 256)
+            yield _priced(traits, platform, tiling, instructions, 96 if is_3d else 256)
 
 
-def _columns(traits: Traits) -> Tiling:
+def _columns(traits: Traits, platform: Platform, depth: int) -> Iterator[Tiling]:
     """OpenCL 1.2 has no shuffles, so an item keeps only what it has read itself."""
+    if traits.rank == 1 or depth > 1:
+        return
     threads: Triple = (1, 4, 32) if traits.rank == 3 else (1, 1, 128)
     tiling = Tiling("streaming", "registers", 1, (32, *threads[1:]), (traits.reach[0], 0, 0), threads)
     fresh = traits.reads - 2 * traits.reach[0] if traits.is_star else traits.reads / (2 * traits.reach[0] + 1)
-    return _priced(traits, "opencl", tiling, traits.operations + _SHARED_ACCESS * max(fresh, 1) + 16)
+    yield _priced(traits, platform, tiling, traits.operations + _SHARED_ACCESS * max(fresh, 1) + 16)
 
 
-def _rings(traits: Traits, depth: int) -> Iterator[Tiling]:
+def _rings(traits: Traits, platform: Platform, depth: int) -> Iterator[Tiling]:
     """A core walks along z, and keeps the last few planes of each step in its cache."""
     halo, width = _halo(traits, depth), (8192, 1024, 256)[traits.rank - 1]
     width = round_up(max(width, 4 * halo[2]), 64)
@@ -135,22 +137,22 @@ def _rings(traits: Traits, depth: int) -> Iterator[Tiling]:
     if (rows + 2 * halo[1]) * row_bytes <= 64 * _CACHE_BYTES:
         for strategy in ("tile", "streaming") if depth == 1 else ("temporal",):
             tiling = Tiling(strategy, "rings", depth, (max(16 * halo[0], 16), rows, width), halo, (1, 1, 1))
-            yield _priced(traits, "cpu", tiling, instructions, 256)
+            yield _priced(traits, platform, tiling, instructions, 256)
 
 
-def tilings(traits: Traits, platform: str, depth: int) -> list[Tiling]:
+_ENGINES = {"shared": _shared, "warps": _warps, "columns": _columns, "rings": _rings}
+
+
+def tilings(traits: Traits, platform: Platform, depth: int) -> list[Tiling]:
     """The best of each strategy that can do so many steps in a pass."""
-    found = [_direct(traits, platform)] * (depth == 1)
-    found += _rings(traits, depth) if platform == "cpu" else _shared(traits, platform, depth)
-    if platform == "cuda" and traits.rank > 1:
-        found += _registers(traits, depth)
-    elif platform == "opencl" and traits.rank > 1 and depth == 1:
-        found.append(_columns(traits))
+    found = [_direct(traits, platform)] if depth == 1 else []
+    for engine in platform.costs.engines:
+        found += _ENGINES[engine](traits, platform, depth)
     best = {each.strategy: each for each in sorted(found, key=lambda each: -each.time)}
     return [best[name] for name in STRATEGIES if name in best]
 
 
-def candidates(traits: Traits, platform: str, *, can_block: bool) -> list[Tiling]:
+def candidates(traits: Traits, platform: Platform, *, can_block: bool) -> list[Tiling]:
     """The simplest first."""
     depths = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32) if can_block and not traits.has_effects else (1,)
     return [each for depth in depths for each in tilings(traits, platform, depth)]
@@ -163,7 +165,7 @@ def _cheapest(options: list[Tiling]) -> Tiling:
     return min((each for each in options if each.strategy == strategy), key=lambda each: each.time)
 
 
-def choose(program: ir.Program, kernel: ir.Stencil, platform: str, obstacle: str | None) -> Tiling:
+def choose(program: ir.Program, kernel: ir.Stencil, platform: Platform, obstacle: str | None) -> Tiling:
     """`obstacle` says why a pass is only one step, if it is. It is None without optimisation."""
     traits = traits_of(program, kernel)
     direct = _direct(traits, platform)
@@ -171,7 +173,7 @@ def choose(program: ir.Program, kernel: ir.Stencil, platform: str, obstacle: str
         return replace(direct, reason="Optimisation is off.")
     obstacle = obstacle or "its body has effects that must not be repeated" * traits.has_effects
     options, words = candidates(traits, platform, can_block=not obstacle), []
-    if schedule := kernel.schedules.get(platform) or kernel.schedules.get("all"):
+    if schedule := kernel.schedules.get(platform.name) or kernel.schedules.get("all"):
         is_deep = schedule.strategy == "temporal" and schedule.depth and not obstacle
         asked = tilings(traits, platform, schedule.depth or 1) if is_deep else options
         asked = [

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 from mdd_gpu import __version__
 from mdd_gpu.build import native
+from mdd_gpu.platforms import opencl
 from mdd_gpu.support import tools
 from mdd_gpu.support.folders import cache_folder
 
@@ -101,9 +102,9 @@ def examine() -> Iterator[Finding]:
         "--sanitize on a GPU",
         "install the CUDA toolkit",
     )
-    has_opencl = native.has_opencl() and native.has_opencl_platform()
+    has_opencl = native.has_opencl()
     yield Finding(
-        "OpenCL", "headers and a platform" * has_opencl, "running the opencl target", native.HOW_TO_GET_OPENCL
+        "OpenCL", "headers and a platform" * has_opencl, "running the opencl target", opencl.HOW_TO_GET
     )
     yield Finding("Oclgrind", shutil.which("oclgrind") or "", "--sanitize for OpenCL", "install oclgrind")
     nvrtc = _package("nvidia", "nvidia-cuda-nvrtc")

@@ -32,6 +32,7 @@ from mdd_gpu.run.reports import findings_in, read_report
 from mdd_gpu.run.runner import Request, choose_device, choose_routine, device_settings, without_its_program
 from mdd_gpu.support import cache
 from mdd_gpu.support.diagnostics import MddError, failure, has_errors
+from mdd_gpu.targets import load_target
 
 _Choices = frozenset[tuple[str, str]]
 
@@ -51,7 +52,8 @@ class CompiledRoutine:
         self._templates = request.templates
         self._gpu, _ = choose_device(request.target, request.device)
         self._settings = device_settings(request.target, request.device)
-        self._watch = request.watch if request.target == "cuda" and self._gpu is None else Watch()
+        is_emulated = load_target(request.target).platform.needs_nvcc and self._gpu is None
+        self._watch = request.watch if is_emulated else Watch()
         self._scratch = Path(tempfile.mkdtemp(prefix="mdd-gpu-"))
         weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
         if self._watch.sample:

@@ -20,7 +20,7 @@ import numpy as np
 
 from mdd_gpu.build import nvrtc
 from mdd_gpu.build.native import build_native
-from mdd_gpu.build.programs import NATIVE_TARGETS, build_cuda, write_sources
+from mdd_gpu.build.programs import build_cuda, write_sources
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.data.arrays import Array
 from mdd_gpu.generate import Project
@@ -86,7 +86,7 @@ def restoring(table: MutableMapping[str, T], names: Iterable[str]) -> Iterator[N
 def load_routine(project: Project, label: str, gpu: tools.Gpu | None, watch: Watch) -> Entry:
     routine = next(each for each in project.model.routines if each.label == label)
     with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as scratch:
-        if project.target == "pycuda":
+        if project.is_python:
             return _python_routine(project, routine, gpu, Path(scratch))
         return _library_routine(project, routine, gpu, Path(scratch), watch)
 
@@ -100,7 +100,7 @@ def _unloaded_copy(library: Path) -> Path:
 def _library_routine(
     project: Project, routine: view.Routine, gpu: tools.Gpu | None, folder: Path, watch: Watch
 ) -> Entry:
-    count, is_native = len(routine.procedure.parameters), project.target in NATIVE_TARGETS
+    count, is_native = len(routine.procedure.parameters), not project.platform.needs_nvcc
     entry = _ENTRY.format(library=project.model.library, routine=routine.name, count=count)
     files = {
         name: text

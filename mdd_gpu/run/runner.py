@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from mdd_gpu.build.compiling import CompileError
-from mdd_gpu.build.programs import NATIVE_TARGETS, Command, prepare
+from mdd_gpu.build.programs import Command, prepare
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.data.arrays import Array, plain_file
 from mdd_gpu.generate.rendering import render_to_run
@@ -32,7 +32,7 @@ from mdd_gpu.run.traces import timeline_of
 from mdd_gpu.run.trial_data import left_to_trial_data, refuse_forgotten
 from mdd_gpu.support import cache, remedies, tools
 from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, has_errors, os_failure, suggestion
-from mdd_gpu.targets import DEFAULT_TARGET
+from mdd_gpu.targets import DEFAULT_TARGET, load_target
 
 _CRASH_STATUS = 70
 _DEVICE_FAULTS = ("illegal", "misaligned", "launch failure", "device-side assert")
@@ -97,19 +97,19 @@ def choose_gpu(device: str) -> tuple[tools.Gpu | None, str]:
 
 def choose_device(target: str, device: str) -> tuple[tools.Gpu | None, str]:
     """As `choose_gpu`. An OpenCL program chooses for itself."""
-    if target == "cpu" and device == "gpu":
-        instead = " or ".join(remedies.choice("target", each) for each in ("cuda", "opencl"))
-        raise failure("bad-input", f"the target cpu does not run on a GPU; use {instead}")
-    if target in NATIVE_TARGETS:
-        return None, "the CPU" if target == "cpu" else "OpenCL"
-    return choose_gpu(device)
+    platform = load_target(target).platform
+    if platform.runs_on_host and device == "gpu":
+        instead = " or ".join(remedies.choice("target", name) for name in ("cuda", "opencl"))
+        raise failure("bad-input", f"the target {target} does not run on a GPU; use {instead}")
+    return choose_gpu(device) if platform.needs_nvcc else (None, platform.title)
 
 
 def device_settings(target: str, device: str) -> dict[str, str]:
-    """For OpenCL, what stands in for the emulator is a device that is the CPU."""
-    if target != "opencl" or device == "auto":
+    """Where a program chooses its device, what stands in for the emulator is one that is the CPU."""
+    variable = load_target(target).platform.device_variable
+    if not variable or device == "auto":
         return {}
-    return {"MDD_OPENCL_DEVICE": "gpu" if device == "gpu" else "cpu"}
+    return {variable: "gpu" if device == "gpu" else "cpu"}
 
 
 def without_its_program(program: ir.Program) -> ir.Program:
@@ -183,7 +183,7 @@ def build_model(
     gpu, where = choose_device(request.target, request.device)
     if request.routine:
         program = without_its_program(program)
-    elif program.program_sources and request.target == "pycuda":
+    elif program.program_sources and load_target(request.target).language == "python":
         raise failure(
             "bad-input",
             "a C program runs with the targets cuda, opencl and cpu; pycuda has only its routines",

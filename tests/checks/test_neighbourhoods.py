@@ -5,6 +5,7 @@ from mdd_gpu.checks import check
 from mdd_gpu.passes import make_plan
 from mdd_gpu.passes.stencils import stencil_uses
 from mdd_gpu.passes.traits import traits_of
+from mdd_gpu.platforms import CUDA
 from support.models import document, function, launch, loop, model, problems, routine, stencil, task
 
 GRID = "int64 n; int64 steps; inout int32 u[n, n]"
@@ -138,7 +139,7 @@ CROSS = "u_next = u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1);"
     ],
 )
 def test_the_strategy_comes_with_its_reason(make, depth, words):
-    ((_, use),) = stencil_uses(make_plan(program_of(make())), "cuda")
+    ((_, use),) = stencil_uses(make_plan(program_of(make())), CUDA)
     assert (use.tiling.depth, words in use.tiling.reason) == (depth, True), use.tiling
 
 

@@ -20,7 +20,7 @@ def need(*names):
     present = {
         "nvcc": find_nvcc,
         "pycuda": lambda: find_nvcc() and importlib.util.find_spec("pycuda"),
-        "opencl": lambda: native.has_opencl() and native.has_opencl_platform(),
+        "opencl": native.has_opencl,
         "emf": lambda: shutil.which("javac") and all(jar.exists() for jar in EMF_JARS),
     }
     for name in names:

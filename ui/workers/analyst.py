@@ -13,7 +13,7 @@ from mdd_gpu.generate import render
 from mdd_gpu.generate.rendering import open_templates
 from mdd_gpu.ir.program import CustomKernel
 from mdd_gpu.model.loading import loads
-from mdd_gpu.passes import in_one_memory, make_plan
+from mdd_gpu.passes import for_platform, make_plan
 from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.targets import find_config, load_target, template_folders
 from mdd_gpu.ui.workers.insights import insights_of
@@ -75,10 +75,10 @@ def _generated(checked: Checked, question: Question) -> Answer:
     insights, timelines = None, {}
     try:
         platform = load_target(question.target, template_folders(question.path)).platform
-        shown = in_one_memory(plan) if platform == "cpu" else plan
+        shown = for_platform(plan, platform)
         insights = insights_of(shown, platform)
         timelines = {
-            each.routine.key: planned_timeline(each, has_streams=platform != "cpu")
+            each.routine.key: planned_timeline(each, has_streams=not platform.runs_on_host)
             for each in reversed(shown.procedures)
         }
         templates = open_templates(template_folders(question.path), question.template_drafts)

@@ -7,10 +7,11 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Plan, Staged
 from mdd_gpu.passes.pipelines import slots_of, stage_label
 from mdd_gpu.passes.stencils import stencil_uses
+from mdd_gpu.platforms import CUDA, Platform
 from mdd_gpu.ui.workers.messages import Insight
 
 
-def insights_of(plan: Plan, platform: str = "cuda") -> dict[str, Insight]:
+def insights_of(plan: Plan, platform: Platform = CUDA) -> dict[str, Insight]:
     """By the key of a launch or a pipeline. For the CPU, the plan is that in one memory."""
     found = {
         key: Insight("fused" if is_fused else "not fused", is_fused, f"{words[0].upper()}{words[1:]}.")
@@ -20,7 +21,7 @@ def insights_of(plan: Plan, platform: str = "cuda") -> dict[str, Insight]:
         offsets = plan.program.facts_of(use.kernel.update).neighbourhood.offsets
         cells = frozenset().union(*offsets.values())
         found[step.key] = Insight(
-            f"{platform}: {use.tiling.title}", use.tiling.depth > 1, use.tiling.reason, cells
+            f"{platform.name}: {use.tiling.title}", use.tiling.depth > 1, use.tiling.reason, cells
         )
     steps = ir.walk(step for procedure in plan.procedures for step in procedure.steps)
     return found | {step.key: _of_pipeline(step) for step in steps if isinstance(step, Staged)}

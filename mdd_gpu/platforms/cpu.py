@@ -1,0 +1,18 @@
+"""The host's own cores, through OpenMP."""
+
+from mdd_gpu.platforms.platform import Compiling, Costs, Platform
+
+CPU = Platform(
+    "cpu",
+    "the CPU",
+    # As on a server core with AVX-512.
+    Costs(8.0, engines=("rings",), neighbour_read=1, cell_start=0),
+    runs_on_host=True,
+    compiling=Compiling(
+        kernel_flags=("-O3", "-fno-strict-aliasing", "-fno-math-errno"),
+        exact_flags=("-ffp-contract=off",),
+        fast_flags=("-funsafe-math-optimizations",),
+        machine_flags=("-march=native", "-mprefer-vector-width=512"),
+        uses_openmp=True,
+    ),
+)
