@@ -87,6 +87,11 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     generate.add_argument("--check", action="store_true", help="write nothing; fail if DIR is out of date")
     generate.add_argument("--force", action="store_true", help="replace edited files, and keep backups")
 
+    plan = command("plan", "print the copies, launches and waits that a model's routines become")
+    plan.add_argument("model", type=Path, metavar="MODEL")
+    plan.add_argument("--target", default=DEFAULT_TARGET, help="as for generate")
+    plan.add_argument("--after", metavar="PASS", help="stop after this pass, such as fuse")
+
     run = command("run", "build a model and run its first routine")
     run.add_argument("model", type=Path, metavar="MODEL")
     run.add_argument("--target", choices=target_names(), default=DEFAULT_TARGET)

@@ -1,0 +1,129 @@
+"""A plan as text, a step to a line. It is for people to read, and may change.
+
+routine heat2d(u: inout on the host)
+    copy u to the device
+    advance diffuse(u, ny, nx, alpha) by steps
+    copy u to the host
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import plan
+from mdd_gpu.ir import program as ir
+
+_INDENT = "    "
+
+
+def plan_text(whole: plan.Plan, remarks: Mapping[ir.Step, str] | None = None) -> str:
+    """A step's remark follows it on its line."""
+    printer = _Printer(remarks or {})
+    return "\n\n".join("\n".join(printer.procedure(procedure)) for procedure in whole.procedures) + "\n"
+
+
+def headline(step: ir.Step) -> str:
+    """What a step does, without the steps inside it."""
+    match step:
+        case plan.Copy():
+            return f"copy {step.buffer.name} to the {step.to}" + ("" if step.inferred else ", as drawn")
+        case plan.Synchronize():
+            return "wait for the device"
+        case plan.StreamStep():
+            words = {"use": "use stream", "record": "record event", "wait": "wait for event"}
+            return f"{words[step.action]} {step.number}"
+        case plan.Fused():
+            unstored = _names(sorted(step.dropped, key=lambda buffer: buffer.name))
+            return "as one kernel" + (f", never storing {unstored}" if unstored else "")
+        case plan.Advance():
+            return f"advance {_invoked(step.launch.kernel.name, step.launch)} by {ex.show(step.steps)}"
+        case ir.Launch():
+            return f"launch {_invoked(step.kernel.name, step)}"
+        case ir.Call():
+            return f"call {_invoked(step.routine.name, step)}"
+        case ir.HostTask():
+            return f"host task {step.name}({_names(step.buffers)})"
+        case ir.Initialize():
+            sides = _sides(access.side for access in step.accesses)
+            return f"{'clear' if step.zero else 'initialise'} {step.buffer.name} on {sides}"
+        case ir.Swap():
+            return f"swap {step.first.name} and {step.second.name} on {_sides(step.sides)}"
+        case ir.Source():
+            return f"take {step.item.name} from {step.stream.name}"
+        case ir.Sink():
+            return f"put {step.item.name} into {step.stream.name}"
+        case ir.Transfer():
+            return f"transfer {step.buffer.name} to the {step.to}"
+        case ir.Branch():
+            return f"if {ex.show(step.condition)}"
+        case ir.Loop():
+            return _loop_head(step)
+    raise AssertionError(f"no words for a {type(step).__name__}")
+
+
+def _names(parts: Iterable[ir.Part]) -> str:
+    return ", ".join(part.name for part in parts)
+
+
+def _sides(sides: Iterable[ir.Side]) -> str:
+    return " and ".join(f"the {side}" for side in sides) or "neither side"
+
+
+def _invoked(name: str, step: ir.Invocation) -> str:
+    given = [*(buffer.name for buffer in step.buffers), *map(ex.show, step.arguments)]
+    return f"{name}({', '.join(given)})"
+
+
+def _loop_head(loop: ir.Loop) -> str:
+    words = ["pipeline" if isinstance(loop, ir.Pipeline) else "repeat"]
+    if loop.count:
+        words.append(f"{ex.show(loop.count)} times")
+    if loop.condition:
+        words.append(f"while {ex.show(loop.condition)}")
+    if isinstance(loop, plan.Replay):
+        words.append(f"as a graph of period {loop.period}")
+    if isinstance(loop, plan.Staged) and loop.rings:
+        words.append(
+            "with rings for " + ", ".join(f"{buffer.name} on the {side}" for buffer, side in loop.rings)
+        )
+    return " ".join(words)
+
+
+def _indented(lines: Iterable[str]) -> Iterator[str]:
+    return (_INDENT + line for line in lines)
+
+
+class _Printer:
+    def __init__(self, remarks: Mapping[ir.Step, str]) -> None:
+        self.remarks = remarks
+
+    def procedure(self, procedure: plan.Procedure) -> Iterator[str]:
+        interface = []
+        for buffer, side in procedure.homes.items():
+            role = "inout" if buffer.reads and buffer.writes else "input" if buffer.reads else "output"
+            interface.append(f"{buffer.name}: {role} on the {side}")
+        yield f"routine {procedure.routine.name}({', '.join(interface)})"
+        for buffer, owner in procedure.owners.items():
+            yield f"{_INDENT}{buffer.name} uses the device memory of {owner.name}"
+        yield from self.block(procedure.steps)
+
+    def block(self, steps: Iterable[ir.Step]) -> Iterator[str]:
+        return _indented(line for step in steps for line in self.step(step))
+
+    def step(self, step: ir.Step) -> Iterator[str]:
+        remark = self.remarks.get(step)
+        yield headline(step) + (f"  # {remark}" if remark else "")
+        match step:
+            case plan.Fused():
+                yield from self.block(step.launches)
+            case plan.Staged():
+                for stage in step.stages:
+                    yield from _indented([f"{stage.kind} stage", *self.block(stage.steps)])
+            case ir.Loop():
+                yield from self.block(step.steps)
+            case ir.Branch():
+                yield from self.block(step.then_steps)
+                if step.else_steps:
+                    yield "else"
+                    yield from self.block(step.else_steps)

@@ -1,0 +1,109 @@
+"""What must hold of a plan after every pass. A fault here is a bug of a pass, never of the user's model.
+
+1. Every Transfer has become copies, and every buffer is the routine's own.
+2. What a step reads is up to date on that side on every path to it, and so is each result at the end.
+   A write outdates the other side, and all buffers that share its device memory.
+3. Nothing writes the caller's input, and buffers that share memory have one type and shape.
+4. An event is recorded before it is awaited, and each list of steps ends in stream 0.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from mdd_gpu.ir import plan
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.dataflow import Bits, Guarantees
+from mdd_gpu.ir.printer import headline
+
+
+def faults_in(whole: plan.Plan) -> list[str]:
+    found = []
+    for procedure in whole.procedures:
+        faults = list(_strangers(procedure))
+        if not faults:
+            faults = [*_stale_reads(procedure), *_misused_memory(procedure), *_disorder(procedure.steps)]
+        found += (f"{procedure.routine.name}: {fault}" for fault in faults)
+    return found
+
+
+def _strangers(procedure: plan.Procedure) -> Iterator[str]:
+    own = set(procedure.routine.buffers)
+    for step in ir.walk(procedure.steps):
+        if isinstance(step, ir.Transfer):
+            yield f"'{headline(step)}' is not planned"
+        for access in plan.own_accesses(step):
+            if access.buffer not in own:
+                yield f"'{headline(step)}' uses {access.buffer.name} of another routine"
+
+
+class _Freshness:
+    """The effect of a step on where each buffer is up to date."""
+
+    def __init__(self, procedure: plan.Procedure) -> None:
+        self.bits = Bits(procedure.routine.buffers)
+        self.sharers: dict[ir.Buffer, int] = {}  # by owner: the device sides of all that use its memory
+        self.owners = procedure.owners
+        for buffer, owner in procedure.owners.items():
+            together = self.bits.at([(buffer, ir.DEVICE), (owner, ir.DEVICE)])
+            self.sharers[owner] = self.sharers.get(owner, 0) | together
+
+    def __call__(self, step: ir.Step, fresh: int) -> int:
+        if isinstance(step, ir.Swap):
+            unmoved = [side for side in ir.SIDES if side not in step.sides]
+            lost = self.bits.at((buffer, side) for buffer in (step.first, step.second) for side in unmoved)
+            return self.bits.swapped(fresh, step) & ~lost
+        for access in plan.own_accesses(step):
+            if access.writes and access.side == ir.DEVICE:
+                fresh &= ~self.sharers.get(self.owners.get(access.buffer, access.buffer), 0)
+        if isinstance(step, plan.Copy):
+            return fresh | self.bits.one(step.buffer, step.to)
+        return self.bits.after_writes(fresh, step.accesses)
+
+
+def _stale_reads(procedure: plan.Procedure) -> Iterator[str]:
+    effect = _Freshness(procedure)
+    given = effect.bits.at((buffer, side) for buffer, side in procedure.homes.items() if buffer.reads)
+    fresh = Guarantees(procedure.steps, given, effect)
+
+    def stale(reader: str, accesses: Sequence[ir.Access], state: int) -> Iterator[str]:
+        for access in accesses:
+            if access.reads and not state & effect.bits.one(access.buffer, access.side):
+                yield f"{reader} reads {access.buffer.name} on the {access.side}, where it may be out of date"
+
+    for step in ir.walk(procedure.steps):
+        yield from stale(f"'{headline(step)}'", step.accesses, fresh.before[step])
+        if isinstance(step, ir.Loop):
+            yield from stale(f"'{headline(step)}'", step.tested, fresh.at_head[step])
+    results = [ir.Access(buffer, side) for buffer, side in procedure.homes.items() if buffer.writes]
+    yield from stale("the caller", results, fresh.at_end)
+
+
+def _misused_memory(procedure: plan.Procedure) -> Iterator[str]:
+    for buffer, owner in procedure.owners.items():
+        if (buffer.type, buffer.shape) != (owner.type, owner.shape):
+            yield f"{buffer.name} does not fit the memory of {owner.name}"
+    constant = {(buffer, side) for buffer, side in procedure.homes.items() if not buffer.writes}
+    for step in ir.walk(procedure.steps):
+        for access in plan.own_accesses(step):
+            if access.writes and (access.buffer, access.side) in constant:
+                yield f"'{headline(step)}' writes the caller's input {access.buffer.name}"
+
+
+def _disorder(steps: Sequence[ir.Step]) -> Iterator[str]:
+    stream, recorded = 0, set()
+    for step in steps:
+        match step:
+            case plan.StreamStep(action="use"):
+                stream = step.number
+            case plan.StreamStep(action="record"):
+                recorded.add(step.number)
+            case plan.StreamStep(action="wait") if step.number not in recorded:
+                yield f"event {step.number} is awaited before it is recorded"
+            case ir.Loop():
+                yield from _disorder(step.steps)
+            case ir.Branch():
+                yield from _disorder(step.then_steps)
+                yield from _disorder(step.else_steps)
+    if stream:
+        yield f"a list of steps ends in stream {stream}"
