@@ -11,6 +11,7 @@ from mdd_gpu.checks.flow import check_flow
 from mdd_gpu.checks.host_sources import resolve_host_sources, resolve_program_files
 from mdd_gpu.checks.imported_calls import check_imported_calls
 from mdd_gpu.checks.imported_text import check_imported_text
+from mdd_gpu.checks.imported_twins import check_twins
 from mdd_gpu.checks.instances import Instances
 from mdd_gpu.checks.limits import check_limits
 from mdd_gpu.checks.names import check_names
@@ -75,6 +76,7 @@ def check(document: Document) -> Checked:
     check_limits(report, program)
     check_imported_calls(report, (*program.program_sources, *program.program_headers))
     check_imported_text(report, (*program.program_sources, *program.program_headers))
+    check_twins(report)
     for routine in program.routines:
         check_flow(report, routine)
     return Checked(program, report.diagnostics())

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import argparse
 import os
+import signal
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +30,21 @@ def _remark(path: Path, words: str) -> None:
     say(f"{path}: {words}")
 
 
+@contextmanager
+def _ending_as_by_interrupt() -> Iterator[None]:
+    """So that finished items are kept when a batch system or a closing terminal ends the run."""
+    fatal = [
+        number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) == signal.SIG_DFL
+    ]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def main(options: argparse.Namespace) -> int:
     document, program = load_checked(options.model)
     outputs = {name: Path(file).expanduser() for name, file in options.outputs.items()}
@@ -38,7 +56,10 @@ def main(options: argparse.Namespace) -> int:
     folders = [path.resolve() for path in outputs.values() if path.is_dir()]
     files = [path for path in outputs.values() if path != STANDARD and not path.is_dir()]
     check_destinations([*files, *reports], {options.model: "the model"})
-    check_destinations(reports, dict.fromkeys(inputs.values(), "an input"))
+    pictures = [
+        picture for path in inputs.values() if path.is_dir() for picture in path.glob("*.[pP][nN][gG]")
+    ]
+    check_destinations(reports, dict.fromkeys([*inputs.values(), *pictures], "an input"))
     if shared := [folder for folder in folders if folders.count(folder) > 1]:
         raise failure("file", "cannot write: it is also the folder for another result", shared[0])
     if (piped := list(outputs.values()).count(STANDARD)) > 1:
@@ -59,7 +80,7 @@ def main(options: argparse.Namespace) -> int:
         stretch=options.stretch,
     )
     unsaved: list[Diagnostic] = []
-    with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:
+    with _ending_as_by_interrupt(), tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:
         result = run(document, program, request, Path(folder), progress=say)
         if load_target(options.target).platform.device_variable:
             say(f"the device was {result.device}")

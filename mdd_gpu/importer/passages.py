@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.imported_text import COPIED, RESIDENT, record_of
 from mdd_gpu.importer.emit.offloads import Offload
 from mdd_gpu.importer.source.files import File
@@ -40,7 +41,7 @@ class Passages:
         ]
 
     def _copied(self, offload: Offload) -> Iterator[tuple[File, _Span]]:
-        """The loop if it is still there, the functions that it calls, and the macros of both."""
+        """The loop if it is still there, the functions that it calls, the macros of both, and its structs."""
         loop, file = offload.loop, self.written[offload.loop.file]
         texts = [loop.file.text[loop.start : loop.file.statement_end(loop.start)]]
         if offload.may_refuse:
@@ -53,6 +54,9 @@ class Passages:
             for home, (start, end) in self._definition(function):
                 texts.append(home.text[start:end])
                 yield home, (start, end)
+        for struct in offload.definitions:
+            if isinstance(struct, mm.Struct):
+                yield from self._structs_with({member.name.rstrip("_") for member in struct.fields})
         words = set(re.findall(r"\w+", " ".join(self.program.with_macros(" ".join(texts)))))
         for home in self.written.values():
             for name in words & home.macros.keys():
@@ -60,6 +64,15 @@ class Passages:
                     rf"^[ \t]*(#[ \t]*define[ \t]+{name}\b(?:\\\r?\n|/\*(?s:.*?)\*/|.)*)", home.text, re.M
                 ):
                     yield home, found.span(1)
+
+    def _structs_with(self, members: set[str]) -> Iterator[tuple[File, _Span]]:
+        for file in self.written.values():
+            for at, token in enumerate(file.tokens):
+                opening = at + 1 if file.word(at + 1) == "{" else at + 2
+                if token.text == "struct" and file.word(opening) == "{":
+                    inside = file.tokens[opening : file.after_brackets(opening)]
+                    if members <= {word.text.rstrip("_") for word in inside}:
+                        yield file, (token.start, inside[-1].end)
 
     def _definition(self, function: Function) -> Iterator[tuple[File, _Span]]:
         """None is found if a macro makes its head."""

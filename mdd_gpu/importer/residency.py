@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from mdd_gpu.importer.analysis.clauses import is_plain
 from mdd_gpu.importer.analysis.dependence import has_row_pointers
-from mdd_gpu.importer.analysis.uses import PURE
+from mdd_gpu.importer.analysis.uses import PURE, has_cleanup
 from mdd_gpu.importer.emit.offloads import Offload
 from mdd_gpu.importer.source.sources import Program
 from mdd_gpu.importer.source.syntax import LOOPS, CType, Node, Variable, jump_target, root_of
@@ -42,6 +42,13 @@ def _kinds(of: CType) -> set[str]:
         if of.members
         else {"pointer" if of.kind == "pointer" else of.name.removeprefix("u")}
     )
+
+
+def _is_lent_temporary(node: Node) -> bool:
+    """A compound literal or a returned struct, which is made anew in memory that a pointer may reach."""
+    if node.kind != "literal" and not (node.kind == "call" and node.type.kind == "struct"):
+        return False
+    return node.type.kind == "array" or bool(node.parent and node.parent.kind in ("address", "member"))
 
 
 def _conversions(program: Program) -> Iterator[set[str]]:
@@ -139,7 +146,9 @@ class ResidencyFinder:
         return not all(is_plain(self.program, each) for each in node.pragmas)
 
     def touches_itself(self, node: Node) -> bool:
-        if self.has_busy_clause(node):
+        if self.has_busy_clause(node) or has_cleanup(self.program, node):
+            return True
+        if _is_lent_temporary(node) and self.may_alias(node.type):
             return True
         if node.kind == "call":
             return self.call_touches(node)

@@ -57,7 +57,10 @@ def settings_and_inputs(
     """Sorts what Python gives by name."""
     buffers, settings, inputs = {each.name: each for each in routine.buffers}, {}, {}
     for name, value in arguments.items():
-        if name in buffers or isinstance(value, list | tuple) or np.ndim(value):
+        is_array = isinstance(value, list | tuple) or np.ndim(value) > 0
+        if is_array and any(parameter.name == name for parameter in routine.parameters):
+            raise failure("bad-input", f"'{name}' is a parameter, and takes one number")
+        if name in buffers or is_array:
             inputs[name] = as_array(name, value, buffers.get(name))
         else:
             require_real(name, value)

@@ -160,6 +160,8 @@ class Connections(ExitStack):
         try:
             made = next(filter(Path.exists, drafts), None)
             if made and self.is_complete:
+                if path.exists() and not _has_items(made):
+                    raise failure("file", "it is unchanged, because the stream had no items", path)
                 self._place(made, path, remark)
             elif made and (count := _finished_items(buffer, item, made)):
                 items = f"the {count} items that were finished"
@@ -182,6 +184,10 @@ class Connections(ExitStack):
                 os.fsync(stream.fileno())
             shutil.copymode(path, made)
         shutil.move(made, os.path.realpath(path))
+
+
+def _has_items(file: Path) -> bool:
+    return bool(file.stat().st_size if formats.is_raw(file) else len(np.load(file, mmap_mode="r")))
 
 
 def _finished_items(buffer: ir.Buffer, item: tuple[int, ...], file: Path) -> int:

@@ -47,14 +47,26 @@ def test_a_pipe_with_a_cut_off_item_keeps_the_whole_ones(target):
     )
 
 
-def test_ctrl_c_keeps_what_was_finished(target, tmp_path):
+def test_an_empty_stream_replaces_nothing(tmp_path):
+    np.save(tmp_path / "edges.npy", EDGES)
+    errors = (process := start("--out", "edges=edges.npy", cwd=tmp_path)).communicate(b"")[1]
+    assert (process.returncode, b"the stream had no items" in errors) == (1, True)
+    assert np.array_equal(np.load(tmp_path / "edges.npy"), EDGES)
+
+
+@pytest.mark.parametrize(
+    ("target", "ending"),
+    [("cuda", signal.SIGINT), ("pycuda", signal.SIGINT), ("cuda", signal.SIGTERM)],
+    indirect=["target"],
+)
+def test_ctrl_c_keeps_what_was_finished(target, ending, tmp_path):
     with start("--out", "edges=edges.npy", "--target", target, cwd=tmp_path) as process:
         process.stdin.write(FRAMES[:3].tobytes())
         process.stdin.flush()
         while sum(each.stat().st_size for each in tmp_path.iterdir()) < FRAMES[:3].nbytes:
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(ending)
         assert b"interrupted before item 3" in process.stderr.read()
     assert process.returncode == 1
     assert np.array_equal(np.load(tmp_path / "edges.npy"), EDGES[:3])

@@ -111,6 +111,7 @@ def test_a_new_name_or_type_is_taken_once_the_call_has_it(model):
         ("]) - m", "]) + m", ["program-edit"]),
         ("2 * value", "3 * value", ["program-edit"]),
         ("(2 * (i))", "(2 * (i)) + 1", ["program-edit"]),
+        ("float x, y", "float y, x", ["program-edit"]),
         ("note(step);", "note(a[0]);", ["program-edit"]),
         ('\\n", step)', '\\n", step + (int)points[0].x)', ["program-edit"]),
         ("]) - m", "])\n  /* less */ - m", []),
@@ -128,6 +129,27 @@ def test_a_reported_edit_is_taken_once_its_line_is_deleted(model):
     digest = problem.message.partition("the line with ")[2][:8]
     listing.write_text("".join(each for each in listing.read_text().splitlines(True) if digest not in each))
     assert codes(model) == []
+
+
+def test_an_edit_of_a_time_loops_stencil_has_to_reach_every_step(tmp_path):
+    text = """double a[40], b[40];
+int main(void) {
+    double *u = a, *v = b;
+    for (int t = 0; t < 9; t++) {
+        for (int i = 1; i < 39; i++) v[i] = 7 * u[i - 1] + u[i + 1];
+        double *held = u; u = v; v = held;
+    }
+    return u[3];
+}"""
+    made = imported(tmp_path, text)
+    write(made, tmp_path / "out")
+    document = load(tmp_path / "out" / made.model)
+    first, second = (kernel for kernel in document.application.kernels if isinstance(kernel, mm.Stencil))
+    first.body = first.body.replace("7 *", "8 *")
+    [problem] = check(document).diagnostics
+    assert (problem.code, problem.element) == ("program-edit", f"kernel.{second.name}")
+    second.body = second.body.replace("7 *", "8 *")
+    assert check(document).diagnostics == ()
 
 
 def test_a_program_whose_constants_have_changed_ends_with_the_cause(model):

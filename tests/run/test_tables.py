@@ -41,6 +41,10 @@ def table(text, declared):
         'Run 5; 2024\nRate,100\nDate,2024-01-05\n"Height\n(m)",error\n1.5,-2\n1000.25,4\n',
         "2024 results\nRate,100\n\n1.5,-2\n1000.25,4\n",
         "Rate:,100\n1.5,-2\r\r\n1000.25,4\r\r\n",
+        '"left" "right"\n"1" 1.5 -2\n"2" 1000.25 4\n',
+        '"left","right"\n"top",1.5,-2\n"foot",1000.25,4\n',
+        ",400,500\n0,1.5,-2\n1,1000.25,4\n",
+        " 1.5D+00 -2.0d+00\n 1.00025D+03 40.0D-01\n",
         "Sizes,\nleft,right\nm,s\n1.5,-2\n1000.25,4\n",
     ],
 )
@@ -120,6 +124,8 @@ def test_an_unreadable_cell_at_either_end_is_not_dropped(cell, text, declared, l
     [
         ("0,10\n1,20\n", COLUMN, ":1: .*'0,10' could be one number or two; add a first line sep=;"),
         ("My report\n0,10\n1,20\n", COLUMN, ":2: .*one number or two"),
+        ("a b\n1 1.5 2\n2 3 4\n", GRID, ":1: .*column 1 could be labels or values"),
+        ("2024\n1.5,2\n3,4\n", GRID, ":2: .*if that is a title, start it with '# '"),
         ("Report\n0,10\n1,20\n", COLUMN, ":2: .*one number or two"),
         ("987\n1,234\n", COLUMN, ":2: .*'1,234': it could be a fraction or 1234.*write 1,2340"),
         ("1;2\n3;1,234\n", GRID, ":2: .*could be a fraction or 1234"),

@@ -35,6 +35,8 @@ def test_python():
         run({"bias": X})
     with pytest.raises(MddError, match="'x' is given, and its initialiser is asked for too"):
         run({"x": X}, initialize=["x", "y"])
+    with pytest.raises(MddError, match="'n' is a parameter, and takes one number"):
+        run({"n": X})
     with pytest.raises(MddError, match="no input 'bais'; did you mean 'bias'"):
         run(initialize=["bais"])
 

@@ -31,6 +31,13 @@ static word digest(const word *all) {
     for (int k = 0; k < SIZE; k++) hash = hash * 31 + all[k];
     return hash;
 }
+typedef struct { word parts[4]; } Quad;
+static Quad quad(word first) { return (Quad){{first, 1, 2, 3}}; }
+static void add_to(word *to, const word *more) { for (int k = 0; k < 4; k++) to[k] += more[k]; }
+static void add_copy(Quad copy) { add_to(cells, copy.parts); }
+static void show(word **held) { printf("%u ", (*held)[3]); }
+static int level = 3;
+static int level_now(void) { return level; }
 """
 # The compiler cannot tell the importer these values.
 _PARAMETERS = "int one, int n, unsigned minus_one, size_t wide_minus_one, unsigned large"
@@ -194,11 +201,36 @@ def other_types(chance):
     printf("%llu", seen);"""
 
 
+def short_lived_arrays(chance):
+    steps = [
+        "add_to(cells, (word[]){step, 1, 0, 0});",
+        "add_to(cells, (Quad){{step}}.parts);",
+        "add_to(cells, quad(step).parts);",
+        "add_copy(quad(step));",
+        "Quad own = quad(step); add_to(cells, own.parts);",
+        "word *held __attribute__((cleanup(show))) = cells; for (int i = 0; i < 8; i++) cells[i] += i;",
+    ]
+    return "\n".join(f"for (int step = 0; step < 3; step++) {{ {step} }}" for step in chance.sample(steps, 3))
+
+
+def fine_print(chance):
+    counted = "for (i = 0; i < n; i++) other[i] = 2;"
+    loops = [
+        "reals[2] = -INFINITY; for (int k = 0; k < 8; k++) i += isinf(reals[k]); reals[2] = 0;",
+        "cells[0] = 5, cells[1] = 0; for (int k = 0; k < 2; k++) i = i && 12 % cells[k] == 0;",
+        *(f"\n#pragma omp {words}\n{counted}" for words in ("parallel for simd", "simd", "parallel for")),
+        "\n#pragma omp parallel for private(level)\n"
+        "for (int k = 0; k < 8; k++) level = k, other[k] = level + level_now();",
+    ]
+    chosen = (f'i = -5; {loop} printf("%d ", i);' for loop in chance.sample(loops, 3))
+    return "int i; for (int k = 0; k < 8; k++) other[k] += k;\n" + "\n".join(chosen)
+
+
 KINDS = {
     kind.__name__: kind
     for kind in (
         *(pointer_moves, unseen_reads, compiler_macros, leaving_rows, wrapping, one_thread, extremes),
-        *(logical_updates, ordered_sums, other_types),
+        *(logical_updates, ordered_sums, other_types, short_lived_arrays, fine_print),
     )
 }
 

@@ -32,6 +32,7 @@ class Clauses:
     reductions: dict[Variable, tuple[str, str]] = field(default_factory=dict)  # the operator and the section
     of_thread: set[Variable] = field(default_factory=set)  # private to a region, and so shared by iterations
     conditions: list[str] = field(default_factory=list)  # in C; under which the pragma promises anything
+    keeps_counters: bool = False  # as simd does, which leaves them their last values
     mapped: set[Variable] | None = None  # on a target, the scalars whose values come back
 
 
@@ -58,6 +59,7 @@ def read_clauses(program: Program, loop: Node, region: Node | None) -> Clauses:
         if any(":" in text for text in pragma.arguments("lastprivate")):
             raise RefusedError("a conditional lastprivate is left to OpenMP")
         found.is_annotated = True
+        found.keeps_counters |= pragma.has("simd", "loop")
         if pragma.shares_out_a_loop:
             collapsed = [int(text) for text in pragma.arguments("collapse") if text.strip().isdecimal()]
             found.depth = max(found.depth, 1, *collapsed)

@@ -160,6 +160,24 @@ class Names:
                 raise RefusedError(f"'{variable.spelled}' is volatile")
 
 
+def has_cleanup(program: Program, node: Node) -> bool:
+    """Whether it declares a variable at whose end a function is called."""
+    if not (node.kind == "declare" and node.variable and node.variable.is_read_aside):
+        return False
+    start = node.parent.start if node.parent else node.start
+    texts = program.with_macros(node.file.text[start : node.file.statement_end(start)])
+    return any("cleanup" in text for text in texts)
+
+
+def _is_taken_as_truth(value: Node) -> bool:
+    user = value.parent
+    if user is None or value.used_as.kind == "bool" or user.operator in ("!", "&&", "||"):
+        return True
+    if user.operator in ("==", "!="):
+        return any(side.kind == "number" and side.value == 0 for side in user.children)
+    return user.kind in ("if", "while", "choice") and user.children[0] is value
+
+
 def check_calls(names: Names) -> None:
     """Refuses what no kernel can do."""
     for function in (None, *names.functions):
@@ -180,6 +198,10 @@ def check_calls(names: Names) -> None:
         for node in function.nodes if function else names.own_nodes:
             if any(each.kind == "call" for length in node.lengths for each in length.walk()):
                 raise RefusedError(f"the length of an array{where} calls a function", node)
+            if has_cleanup(names.program, node):
+                raise RefusedError(f"a variable{where} has a cleanup function", node)
+            if node.name == "__builtin_isinf_sign" and not _is_taken_as_truth(node):
+                raise RefusedError(f"it uses the sign of isinf{where}, which a device does not give", node)
             if node.kind in ("goto", "label", "other") or (
                 node.kind == "string" and not (node.parent and node.parent.name in BUILT_IN)
             ):

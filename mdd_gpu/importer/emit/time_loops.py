@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.checks.imported_twins import mark_as_twin
 from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.terms import Term
@@ -239,6 +240,11 @@ class _TimeLoop:
         work += ["mdd_release();", f"return {'mdd_differs ? 0 : ' * is_checked}{done};"]
         prototype, definition, arguments = glue.function(f"mdd_{name}", "long long", before, entries, work)
         self.names.check_reach(list(glue.taken))
+        steps_in_c = (self.offloads[node] for node in self.loop.children[3].statements[: self.steps_a_turn])
+        for interface in (made, *(step.made[0] for step in steps_in_c)):
+            for kernel in interface.kernels:
+                if isinstance(kernel, mm.Stencil):
+                    mark_as_twin(kernel, name)
         facts = [each for each in expectations(self.names, ()) if each not in self.step.expectations]
         return Offload(
             self.loop, nest, grid, routines, list(definitions.used), prototype, definition, arguments, facts

@@ -64,7 +64,9 @@ class Nest:
             if head.variable not in self.names.inner
             and (
                 head.variable in clauses.last
-                or not (level < clauses.depth or head.variable in clauses.private)
+                or not (
+                    (level < clauses.depth and not clauses.keeps_counters) or head.variable in clauses.private
+                )
             )
             and is_live_after(self.names.program, head.variable, self.loop)
         ]

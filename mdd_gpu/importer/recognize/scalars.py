@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from mdd_gpu.importer.analysis.clauses import Clauses, owner_of
 from mdd_gpu.importer.analysis.liveness import Flow, is_live_after
 from mdd_gpu.importer.analysis.uses import Names
-from mdd_gpu.importer.recognize.updates import Pick, comparison, conjuncts, fits, update_of
+from mdd_gpu.importer.recognize.updates import Pick, comparison, conjuncts, fits, may_fail, update_of
 from mdd_gpu.importer.source.syntax import Node, RefusedError, Variable
 
 
@@ -70,6 +70,9 @@ class Classifier:
     def classify(self) -> Scalars:
         names, clauses = self.names, self.clauses
         declared = clauses.private | clauses.last
+        self.refuse_copies_in_calls(
+            {*declared, *clauses.first, *clauses.reductions, *self.counters[: clauses.depth]}
+        )
         changed = [
             each
             for each in names.mentions
@@ -91,6 +94,15 @@ class Classifier:
             each for each in self.found.private if not any(each in r.variables for r in self.found.reductions)
         ]
         return self.found
+
+    def refuse_copies_in_calls(self, copied: set[Variable]) -> None:
+        """Each thread has a copy of these, but a called function would see the original."""
+        for variable, mentions in self.names.mentions.items():
+            outside = [mention for mention in mentions if not mention.is_within(self.names.root)]
+            if outside and owner_of(variable) in copied:
+                raise RefusedError(
+                    f"'{variable.spelled}' is private, and a called function uses it", outside[0]
+                )
 
     def settle(self, variable: Variable) -> None:
         names, clauses, owner = self.names, self.clauses, owner_of(variable)
@@ -165,6 +177,8 @@ class Classifier:
         forms: set[tuple[str, Pick | None]] = set()
         for change in changes:
             if update := update_of(change):
+                if update.operator in ("&&", "||") and may_fail(change.children[1]):
+                    return None  # a kernel would also work it out where C has stopped doing so
                 forms.add((update.operator, update.pick))
                 mentions -= set(update.uses)
             elif (found := self.selection(variable, change)) and len(found[0].variables) == 1:

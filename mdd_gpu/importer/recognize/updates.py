@@ -85,6 +85,18 @@ def update_of(node: Node) -> Update | None:
     return Update(node, target, operator, tuple(operands), tuple(uses))
 
 
+def may_fail(value: Node) -> bool:
+    """Whether some data could make working it out crash, or never end."""
+    for node in value.walk():
+        divides = (
+            node.operator in ("/", "%") and node.type.kind == "int" and node.children[1].kind != "number"
+        )
+        gathers = node.kind == "index" and any(inner.kind == "index" for inner in node.children[1].walk())
+        if divides or gathers or (node.kind == "call" and node.function):
+            return True
+    return False
+
+
 def _chain(node: Node, operator: str, sign: int) -> Iterator[tuple[int, Node]]:
     own = (
         _EXTREMES.get(node.name)

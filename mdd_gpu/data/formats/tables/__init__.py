@@ -80,7 +80,10 @@ def _rows(sheet: Sheet, body: headings.Body, *, is_ragged_allowed: bool) -> Arra
     if not is_ragged_allowed and (sheet.lengths[rows] <= max(body.columns)).any():
         row = rows[(sheet.right[rows] != sheet.right[body.first]).argmax()]
         found, first = sheet.right[row], sheet.right[body.first]
-        sheet.refuse(f"this row has {found} cells, and line {sheet.lines[body.first]} has {first}", row)
+        remedy = "; if that is a title, start it with '# '" if first == 1 else ""
+        sheet.refuse(
+            f"this row has {found} cells, and line {sheet.lines[body.first]} has {first}{remedy}", row
+        )
     return rows
 
 

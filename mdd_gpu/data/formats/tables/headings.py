@@ -163,7 +163,11 @@ def _beside_labels(sheet: Sheet) -> Body | None:
     for place, row in enumerate(rows[: min(len(rows) - 1, _MOST_ABOVE)]):
         cells, following = sheet.row(row), rows[place + 1]
         fits = (sheet.left[row] - 1, sheet.right[row]) == (sheet.left[following], sheet.right[following])
-        if fits and (is_heading(cells) or counts_up(cells)) and not is_heading(sheet.row(following)[1:]):
+        is_named = is_heading(cells) or counts_up(cells)
+        if fits and not is_named and all(map(is_number, cells)) and len(rows) > place + 2:
+            is_named = counts_up(sheet.block(rows[place + 1 :], [sheet.left[following]]).ravel())
+        fits = fits or _is_one_short(sheet, row, rows[place + 1 :])
+        if fits and is_named and not is_heading(sheet.row(following)[1:]):
             below, left = rows[place + 1 :], int(sheet.left[following])
             labels = sheet.block(below, [left]).ravel()
             if not (counts_up(labels) or counts_up(labels, 1) or not any(map(is_number, labels))):
@@ -173,6 +177,20 @@ def _beside_labels(sheet: Sheet) -> Body | None:
         if is_number(cells[0]):
             break
     return None
+
+
+def _is_one_short(sheet: Sheet, row: int, below: Array) -> bool:
+    """Whether it is a heading as R writes it, with no cell above the labels. R puts those in quotes."""
+    cells, first = sheet.row(row), below[0]
+    is_above = first == row + 1 and (sheet.left[row], sheet.right[row] + 1) == (0, sheet.right[first])
+    if not (is_above and is_heading(cells)):
+        return False
+    if all(re.match(r'\s*"[^"]*"\s*[^"]*$', sheet.text.lines[sheet.lines[each] - 1]) for each in below[:100]):
+        return True
+    if len(cells) > 1 and counts_up(sheet.block(below, [0]).ravel(), 1):
+        remedy = "give that column a heading if it holds values, and else remove it"
+        sheet.refuse(f"this line is one cell short, so column 1 could be labels or values; {remedy}", row)
+    return False
 
 
 def _key(name: str) -> str:

@@ -13,11 +13,13 @@ from mdd_gpu.data.arrays import Array
 
 Refusal = Callable[[int, str], NoReturn]  # takes the index of a cell, and the cause
 _LOOKS_LIKE_NUMBER = re.compile(
-    r"[-+−]?([.,]?\d[\d.,\u00a0\u202f]*(e[-+]?\d+)?|nan|inf|infinity)|true|false", re.IGNORECASE | re.ASCII
+    r"[-+−]?([.,]?\d[\d.,\u00a0\u202f]*(e[-+]?\d+|d[-+]\d+)?|nan|inf|infinity)|true|false",
+    re.IGNORECASE | re.ASCII,
 )
 _PLAIN = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 _MAY_BE_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # could be a thousand times what it seems
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\u00a0\u202f](?=\d{3}(?!\d))")
+_FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[-+]\d)")
 _TRUTH = {"true": "1", "false": "0"}
 _EXACT = 2**53  # float64 holds every integer below this
 
@@ -31,6 +33,9 @@ def parse(cells: Sequence[str], dtype: np.dtype[Any], delimiter: str, refuse: Re
         cells = [_TRUTH.get(cell.lower(), cell) for cell in cells]
     cells = _with_decimal_points(cells, delimiter, dtype.kind != "f", refuse)
     reals = _converted(cells, np.float64)
+    if reals is None:
+        cells = _FORTRAN_EXPONENT.sub("e", "\0".join(cells)).split("\0")
+        reals = _converted(cells, np.float64)
     if reals is None:
         refuse(_first(not _PLAIN.fullmatch(cell) for cell in cells), "it is not a plain number")
     if dtype.kind != "f":
