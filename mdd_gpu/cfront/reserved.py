@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from mdd_gpu.support.lexer import is_identifier
+
+MAX_NAME_LENGTH = 100
 CPP_KEYWORDS = frozenset(
     """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t
@@ -38,3 +42,18 @@ def why_reserved(name: str) -> str | None:
     if name in _macros():
         return "a macro of the C library"
     return "kept for the libraries that generated code uses" if _LIBRARY.fullmatch(name) else None
+
+
+def name_problem(name: str, structs: Iterable[str] = (), *, in_bodies: bool = True) -> tuple[str, str] | None:
+    """The code and message for a name that cannot be used."""
+    if not name:
+        return "bad-name", "it needs a name"
+    if not is_identifier(name):
+        return "bad-name", f"'{name}' is not a C name: use ASCII letters, digits and _, and no digit first"
+    if len(name) > MAX_NAME_LENGTH:
+        return "bad-name", f"a name has at most {MAX_NAME_LENGTH} characters"
+    if (in_bodies or name in ("true", "false")) and (reason := why_reserved(name)):
+        return "reserved-name", f"'{name}' is {reason}; choose another name"
+    if in_bodies and name in structs:
+        return "reserved-name", f"'{name}' is the name of a struct; choose another name"
+    return None

@@ -13,11 +13,12 @@ from pathlib import PurePosixPath
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir.program import HostSource
+from mdd_gpu.ir.spelling import ENTRY_PREFIX
 from mdd_gpu.model.tree import find_all
 
-SOURCE, PREFIX = "mdd_loops.c", "mdd_run_"
+SOURCE = "mdd_loops.c"
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
-_CALL = re.compile(rf'{_COMMENT}|"(?:\\.|[^"\\])*"|\b{PREFIX}(\w+)\s*\(', re.DOTALL)
+_CALL = re.compile(rf'{_COMMENT}|"(?:\\.|[^"\\])*"|\b{ENTRY_PREFIX}(\w+)\s*\(', re.DOTALL)
 _PIECE = re.compile(rf"{_COMMENT}|.", re.DOTALL)
 _LABEL = re.compile(r"\s*/\*\s*(\w+:.*?)\*/", re.DOTALL)
 _STRUCT = re.compile(r"\bstruct\s*\w*\s*\{([^{}]*)\}")
@@ -55,7 +56,7 @@ def check_imported_calls(report: Report, files: Sequence[HostSource]) -> None:
             if name not in routines:
                 message = (
                     f"{place} calls the routine '{name}', which the model no longer has; "
-                    f"give it that name again, or change {PREFIX}{name} there"
+                    f"give it that name again, or change {ENTRY_PREFIX}{name} there"
                 )
                 report.add(application, "program-call", message, feature="programSources")
             elif problem := _problem(routines[name], arguments, list(application.structs), files):

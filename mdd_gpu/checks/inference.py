@@ -2,33 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.definitions import type_parameters
 from mdd_gpu.checks.report import Report
-from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import UNKNOWN, Type
 from mdd_gpu.model.tree import describe
-
-
-def instantiate(
-    template: ir.Function, types: Sequence[Type], functions: Iterable[tuple[str, ir.Function]] = ()
-) -> ir.Function:
-    """One use of a function that has type parameters or function ports."""
-    chosen = {variable: each for (_, variable), each in zip(template.choices.types, types, strict=True)}
-    return replace(
-        template,
-        returns=template.returns and chosen.get(template.returns, template.returns),
-        parameters=tuple(
-            replace(each, type=chosen.get(each.type, each.type)) for each in template.parameters
-        ),
-        choices=ir.Choices(
-            tuple((variable.name, each) for variable, each in chosen.items()), tuple(functions)
-        ),
-        template=template,
-    )
 
 
 class Inference:

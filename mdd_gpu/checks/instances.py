@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.cfront.callees import instantiate
 from mdd_gpu.checks import patterns
 from mdd_gpu.checks.definitions import resolve_custom_kernel, resolve_function, result_type, type_parameters
-from mdd_gpu.checks.inference import Inference, instantiate
+from mdd_gpu.checks.inference import Inference
 from mdd_gpu.checks.values import Values
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import UNKNOWN, Type, type_variable

@@ -5,28 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.cfront.reserved import why_reserved
+from mdd_gpu.cfront.reserved import name_problem
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir.types import SCALARS
 from mdd_gpu.model.tree import children, describe, find_all, label, slug, unique_name
-from mdd_gpu.support.lexer import is_identifier, split_names
-
-MAX_NAME_LENGTH = 100
-
-
-def name_problem(name: str, structs: Iterable[str] = (), *, in_bodies: bool = True) -> tuple[str, str] | None:
-    """The code and message for a name that cannot be used."""
-    if not name:
-        return "bad-name", "it needs a name"
-    if not is_identifier(name):
-        return "bad-name", f"'{name}' is not a C name: use ASCII letters, digits and _, and no digit first"
-    if len(name) > MAX_NAME_LENGTH:
-        return "bad-name", f"a name has at most {MAX_NAME_LENGTH} characters"
-    if (in_bodies or name in ("true", "false")) and (reason := why_reserved(name)):
-        return "reserved-name", f"'{name}' is {reason}; choose another name"
-    if in_bodies and name in structs:
-        return "reserved-name", f"'{name}' is the name of a struct; choose another name"
-    return None
+from mdd_gpu.support.lexer import split_names
 
 
 def usable_name(wanted: str, taken: Iterable[str] = ()) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks.names import name_problem
+from mdd_gpu.cfront.reserved import name_problem
 from mdd_gpu.checks.ordering import dependency_order
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir import expressions as ex

@@ -7,19 +7,15 @@ about the line count. All others are the C++ compiler's to report.
 
 from __future__ import annotations
 
-import itertools
-import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-
-from clang import cindex
-from clang.cindex import CursorKind
 
 from mdd_gpu import emulator
+from mdd_gpu.cfront.headers import system_includes
 from mdd_gpu.cfront.library import ARCHITECTURE
-from mdd_gpu.checks.bodies.parser import system_includes
+from mdd_gpu.cfront.syntax import Syntax
+from mdd_gpu.cfront.translation import Complaint, Translation
 from mdd_gpu.support.diagnostics import Diagnostic
 
 _FLAGS = (
@@ -34,12 +30,9 @@ _BUILT_IN = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 _SIDE = r"(__host__ __device__|__\w+__)"
 _CALL_NOTE = re.compile(rf"call to {_SIDE} function from {_SIDE} function")
 _REFERENCE = re.compile(rf"reference to {_SIDE} (function|variable) '(.+)' in {_SIDE} function")
-# Kinds are compared as numbers, because the bindings raise on those that they do not know.
-_FILE_SCOPES = {CursorKind.TRANSLATION_UNIT.value, CursorKind.NAMESPACE.value, CursorKind.LINKAGE_SPEC.value}
-_SCOPES = _FILE_SCOPES | {CursorKind.STRUCT_DECL.value, CursorKind.CLASS_DECL.value}
-_ON_DEVICE = {
-    getattr(CursorKind, f"CUDA{word}_ATTR").value for word in ("GLOBAL", "DEVICE", "CONSTANT", "SHARED")
-}
+_FILE_SCOPES = {"TRANSLATION_UNIT", "NAMESPACE", "LINKAGE_SPEC"}
+_SCOPES = _FILE_SCOPES | {"STRUCT_DECL", "CLASS_DECL"}
+_ON_DEVICE = {"CUDAGLOBAL_ATTR", "CUDADEVICE_ATTR", "CUDACONSTANT_ATTR", "CUDASHARED_ATTR"}
 _IN_DEVICE_CODE = {
     "cannot use variable-length arrays": "device code cannot have a variable-length array",
     "cannot use 'throw'": "device code cannot throw",
@@ -56,87 +49,80 @@ def refusals(file: Path, flags: Sequence[str]) -> list[Diagnostic]:
     words = [*_FLAGS, *flags, *system_includes()]
     if RELAXED_CONSTEXPR not in flags:
         words += ["-Xclang", "-fno-cuda-host-device-constexpr"]
-    translation = cindex.Index.create().parse(os.fsencode(file.absolute()), list(map(os.fsencode, words)))
-    found = [*_refusals_in(translation), *_host_tables(translation.cursor)]
+    translation = Translation(str(file.absolute()), words)
+    found = [*_refusals_in(translation), *_host_tables(translation, translation.root)]
     by_line = {(refusal.file, refusal.line): refusal for refusal in reversed(found)}
     return [by_line[place] for place in sorted(by_line)]
 
 
-def _refusals_in(translation: Any) -> Iterator[Diagnostic]:
-    for error in translation.diagnostics:
+def _refusals_in(translation: Translation) -> Iterator[Diagnostic]:
+    for error in filter(_is_users, translation.complaints()):
         place = error.location
-        if not _is_users(place):
-            continue
         if found := _crossing(error):
-            yield Diagnostic("wrong-side", found, file=place.file.name, line=place.line)
+            yield Diagnostic("wrong-side", found, file=place.file, line=place.line)
         for start, message in _IN_DEVICE_CODE.items():
-            if error.spelling.startswith(start):
-                yield Diagnostic("build", message, file=place.file.name, line=place.line)
+            if error.message.startswith(start):
+                yield Diagnostic("build", message, file=place.file, line=place.line)
 
 
-def _host_tables(scope: Any) -> Iterator[Diagnostic]:
+def _host_tables(translation: Translation, scope: Syntax) -> Iterator[Diagnostic]:
     """Constant arrays of the host that device code reads. Unlike nvcc, clang copies them to the device."""
-    for declaration in scope.get_children():
-        if not _is_users(declaration.location):
-            continue
-        if declaration._kind_id in _SCOPES:
-            yield from _host_tables(declaration)
-        elif (sides := _attributes(declaration)) & _ON_DEVICE and CursorKind.CUDAHOST_ATTR.value not in sides:
-            yield from _tables_read(declaration)
+    for declaration in filter(_is_users, scope.children):
+        if declaration.kind in _SCOPES:
+            yield from _host_tables(translation, declaration)
+        elif (sides := _attributes(declaration)) & _ON_DEVICE and "CUDAHOST_ATTR" not in sides:
+            yield from _tables_read(translation, declaration)
 
 
-def _attributes(declaration: Any) -> set[int]:
-    return {child._kind_id for child in declaration.get_children()}
+def _attributes(declaration: Syntax) -> set[str]:
+    return {child.kind for child in declaration.children}
 
 
-def _tables_read(root: Any) -> Iterator[Diagnostic]:
+def _tables_read(translation: Translation, root: Syntax) -> Iterator[Diagnostic]:
     pending = [root]
     while pending:
-        cursor = pending.pop()
-        if cursor._kind_id != CursorKind.CXX_UNARY_EXPR.value:  # sizeof reads nothing
-            pending += cursor.get_children()
-        if cursor._kind_id != CursorKind.DECL_REF_EXPR.value or not (table := cursor.referenced):
+        node = pending.pop()
+        if node.kind != "CXX_UNARY_EXPR":  # sizeof reads nothing
+            pending += node.children
+        if node.kind != "DECL_REF_EXPR" or not (table := node.target) or table.type.length is None:
             continue
-        is_global = table.semantic_parent is not None and table.semantic_parent._kind_id in _FILE_SCOPES
-        is_array = table.type.get_canonical()._kind_id == cindex.TypeKind.CONSTANTARRAY.value
-        if not (is_global and is_array) or _attributes(table) & _ON_DEVICE:
+        is_global = table.owner is not None and table.owner.kind in _FILE_SCOPES
+        if not is_global or _attributes(table) & _ON_DEVICE:
             continue
-        if "constexpr" not in (token.spelling for token in itertools.islice(table.get_tokens(), 8)):
-            message = f"'{table.spelling}' is the host's array, and device code uses it; mark it __constant__"
-            yield Diagnostic("wrong-side", message, file=cursor.location.file.name, line=cursor.location.line)
+        if "constexpr" not in translation.first_words(table, 8):
+            message = f"'{table.name}' is the host's array, and device code uses it; mark it __constant__"
+            yield Diagnostic("wrong-side", message, file=node.location.file, line=node.location.line)
 
 
-def _is_users(place: Any) -> bool:
-    if not place.file or place.is_in_system_header:
+def _is_users(found: Syntax | Complaint) -> bool:
+    if found.is_in_system_header or not (file := found.location.file):
         return False
-    return not Path(place.file.name).is_relative_to(emulator.FOLDER)
+    return not Path(file).is_relative_to(emulator.FOLDER)
 
 
-def _crossing(error: Any) -> str:
+def _crossing(error: Complaint) -> str:
     """Words for an error, if that is about the line."""
-    notes = list(error.children)
-    if any(note.location.file and Path(note.location.file.name).name in _USABLE_HEADERS for note in notes):
+    notes = error.notes
+    if any(Path(note.location.file).name in _USABLE_HEADERS for note in notes):
         return ""
-    if match := _REFERENCE.match(error.spelling):
+    if match := _REFERENCE.match(error.message):
         declared, kind, name, user = match.groups()
         # nvcc lets the host name a device variable, for the symbol calls.
         is_allowed = kind == "variable" and (name in _BUILT_IN or declared != "__host__")
         if is_allowed or name.startswith(("operator new", "operator delete")):
             return ""
         return _words(name, kind, declared, user)
-    if error.spelling.startswith("no matching") and not _has_other_candidates(notes):
-        match = next(filter(None, (_CALL_NOTE.search(note.spelling) for note in notes)), None)
+    if error.message.startswith("no matching") and not _has_other_candidates(notes):
+        match = next(filter(None, (_CALL_NOTE.search(note.message) for note in notes)), None)
         if match:
-            return _words(error.spelling.split("'")[1], "function", *match.groups())
+            return _words(error.message.split("'")[1], "function", *match.groups())
     return ""
 
 
-def _has_other_candidates(notes: Sequence[Any]) -> bool:
+def _has_other_candidates(notes: Sequence[Complaint]) -> bool:
     """Whether the call might fit a function of the right side, but for an error that only libclang sees."""
-    ignored = (note for note in notes if note.spelling.startswith("candidate template ignored"))
-    return any(
-        not (_CALL_NOTE.search(note.spelling) or note.location.is_in_system_header) for note in ignored
-    )
+    ignored = (note for note in notes if note.message.startswith("candidate template ignored"))
+    return any(not (_CALL_NOTE.search(note.message) or note.is_in_system_header) for note in ignored)
 
 
 def _words(name: str, kind: str, declared: str, user: str) -> str:

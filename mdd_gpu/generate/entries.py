@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mdd_gpu.checks.imported_calls import PREFIX
 from mdd_gpu.generate import context as view
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import launches_in
+from mdd_gpu.ir.spelling import ENTRY_PREFIX
 
 if TYPE_CHECKING:
     from mdd_gpu.generate.procedures import ProcedureBuilder
@@ -41,7 +41,7 @@ def build_entry(builder: ProcedureBuilder, callee: view.Procedure) -> view.Entry
         buffer.shape and side == ir.HOST for buffer, side in procedure.homes.items()
     )
     return view.Entry(
-        PREFIX + routine.name,
+        ENTRY_PREFIX + routine.name,
         (*parameters, *scalars),
         tuple(residents),
         needs_host,

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import Type
 
+ENTRY_PREFIX = "mdd_run_"  # before a routine's name, in the calls of an imported C program
+
 
 def pointer(port: ir.Port, name: str) -> str:
     return f"{'' if port.writes else 'const '}{port.type.c} *{name}"

@@ -313,7 +313,8 @@ def test_old_values_are_kept_unless_all_are_overwritten(make, body, is_whole):
 def test_the_examples_keep_nothing_and_need_no_isl():
     script = """
 import sys
-from mdd_gpu.checks import check, program as ir
+from mdd_gpu.checks import check
+from mdd_gpu.ir import program as ir
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
 for path in example_path("saxpy").parent.glob("*.mddgpu"):

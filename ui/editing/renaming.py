@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.cfront.reserved import name_problem
 from mdd_gpu.checks.bodies import survey_bodies
 from mdd_gpu.checks.bodies.findings import Findings
 from mdd_gpu.checks.checker import resolve
-from mdd_gpu.checks.names import name_problem
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir.spelling import next_name
 from mdd_gpu.model.loading import Document

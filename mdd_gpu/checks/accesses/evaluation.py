@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from mdd_gpu.cfront.library import FAIL, SYNCHRONIZING
+from mdd_gpu.cfront.syntax import CASTS, Syntax
+from mdd_gpu.cfront.types import CType
 from mdd_gpu.checks.accesses import terms
 from mdd_gpu.checks.accesses.scenes import Scene
 from mdd_gpu.checks.accesses.terms import ZERO, Atom, Condition, Junction, Term, Test, both, either, negated
@@ -24,7 +26,6 @@ from mdd_gpu.checks.accesses.values import (
     fitted,
     made_from,
 )
-from mdd_gpu.checks.bodies.syntax import CASTS, CType, Syntax
 from mdd_gpu.ir.expressions.nodes import COMPARISONS
 
 ENDING = frozenset({FAIL, "exit", "abort", "__trap", "__assert_fail"})
@@ -354,7 +355,11 @@ class Evaluator:
             if isinstance(target, Place):
                 self.note("writes", target, given)
             return UNKNOWN
-        if len(children) == 1 and node.type == children[0].type and children[0].kind != "MEMBER_REF_EXPR":
+        if (
+            len(children) == 1
+            and node.type.is_like(children[0].type)
+            and children[0].kind != "MEMBER_REF_EXPR"
+        ):
             return self.dropped(self.value(children[0]))
         for child in children:
             self.dropped(self.evaluate(child))

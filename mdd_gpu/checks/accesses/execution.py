@@ -12,12 +12,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.checks.accesses import terms
 from mdd_gpu.checks.accesses.evaluation import ENDING, Evaluator, key_of, target_of
 from mdd_gpu.checks.accesses.scenes import Scene
 from mdd_gpu.checks.accesses.terms import Atom, Condition, Term, Test, both, either, negated
-from mdd_gpu.checks.accesses.values import UNKNOWN, Array, Place, Trace, Value
-from mdd_gpu.checks.bodies.syntax import Syntax
+from mdd_gpu.checks.accesses.values import UNKNOWN, Array, Place, Space, Trace, Value
 
 _LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
 _LABELS = ("CASE_STMT", "DEFAULT_STMT")
@@ -135,19 +135,20 @@ class _Executor(Evaluator):
 
     def declare(self, node: Syntax) -> None:
         of, start = node.type, node.children[-1] if node.has_initializer else None
+        is_local = node.storage in ("local", "register")
         value: Value
         if of.category == "reference" and start:
-            is_converted = start.bare.type != start.type
+            is_converted = not start.bare.type.is_like(start.type)
             found = self.evaluate(start if is_converted else start.bare)
             value = found if isinstance(found, Place) else self.dropped(found)
-        elif of.category in _FOLLOWED and node.storage == "local" and node.variable not in self.lent:
+        elif of.category in _FOLLOWED and is_local and node.variable not in self.lent:
             value = self.value(start) if start else UNKNOWN
         else:
             if start:
                 self.dropped(self.value(start))
             is_known = of.category == "array" or of.category in _FOLLOWED or of.size > 0
             shape = (Term.of(of.elements),) if of.category == "array" else () if is_known else None
-            space = "static" if node.storage == "extern" else node.storage
+            space: Space = "shared" if node.storage == "shared" else "local" if is_local else "static"
             value = Place(Array(node.name, space, shape, of.rank < 2, node.variable))
         self.variables[node.variable] = value
 

@@ -9,13 +9,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.checks.accesses import solving, terms
 from mdd_gpu.checks.accesses.coverage import Leaves, is_overwritten, leaves_of
 from mdd_gpu.checks.accesses.execution import execute
 from mdd_gpu.checks.accesses.faults import Faults, find_faults
 from mdd_gpu.checks.accesses.scenes import Scene, scene_of
 from mdd_gpu.checks.accesses.values import Access, Place, Trace
-from mdd_gpu.checks.bodies.syntax import Syntax
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from mdd_gpu.cfront.types import CType
 from mdd_gpu.checks.accesses import solving, terms
 from mdd_gpu.checks.accesses.terms import ZERO, Atom, Condition, Term
-from mdd_gpu.checks.bodies.syntax import CType
 
 _MOST_SOURCES, _MOST_PARTS = 8, 24
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.checks.bodies.findings import Problem
-from mdd_gpu.checks.bodies.syntax import Syntax
 
 MAX_LOCAL_BYTES = 512 * 1024  # for one thread
 _BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize")
@@ -14,7 +14,7 @@ _BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize")
 def _local_bytes(node: Syntax) -> tuple[int, Syntax | None]:
     """The most that is in scope at once, and the largest variable of that."""
     declared = [inner for child in node.children if child.kind == "DECL_STMT" for inner in child.children]
-    own = [inner for inner in declared if inner.kind == "VAR_DECL" and inner.storage == "local"]
+    own = [inner for inner in declared if inner.kind == "VAR_DECL" and inner.storage in ("local", "register")]
     own = [inner for inner in own if inner.type.category != "reference"]
     scopes = (_local_bytes(child) for child in node.children if child.kind.endswith("_STMT"))
     size, largest = max(scopes, key=lambda scope: scope[0], default=(0, None))

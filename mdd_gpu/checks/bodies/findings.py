@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from mdd_gpu.checks.bodies.syntax import Syntax
+from mdd_gpu.cfront.callees import Call
+from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.ir.program import Neighbourhood
 from mdd_gpu.support.diagnostics import Severity
 
@@ -48,3 +49,9 @@ class Findings:
     syntax: Syntax | None = None
     neighbourhood: Neighbourhood = field(default_factory=Neighbourhood)
     generic_calls: dict[Mention, tuple[str, ...]] = field(default_factory=dict)  # the types, as C spells them
+
+    @property
+    def calls(self) -> list[Call]:
+        """Of the model's functions."""
+        functions = (mention for mention in self.mentions if mention.kind == "function")
+        return [(mention.name, self.generic_calls.get(mention, ())) for mention in functions]

@@ -8,14 +8,15 @@ from dataclasses import replace
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.cfront import library
+from mdd_gpu.cfront.callees import Callees
+from mdd_gpu.cfront.headers import HeaderError
 from mdd_gpu.cfront.library import sides_of
-from mdd_gpu.checks.bodies.callees import Callees
+from mdd_gpu.cfront.reserved import name_problem
+from mdd_gpu.cfront.syntax import Syntax
+from mdd_gpu.cfront.units import Body, bodies, context
 from mdd_gpu.checks.bodies.device import device_problems
 from mdd_gpu.checks.bodies.findings import Findings, Problem
-from mdd_gpu.checks.bodies.parser import HeaderError, parse
-from mdd_gpu.checks.bodies.syntax import Syntax
-from mdd_gpu.checks.bodies.units import Body, bodies, context
-from mdd_gpu.checks.names import name_problem
+from mdd_gpu.checks.bodies.parser import parse
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
@@ -52,14 +53,19 @@ def check_bodies(report: Report, program: ir.Program) -> tuple[ir.Program, dict[
     Returns the program with its facts filled in and, by identity, the syntax of the bodies with no error.
     """
     found, header_error = survey_bodies(program)
-    while len(more := Callees(program).with_instances(found.values())) > len(program.functions):
-        program = replace(program, functions=more)
+    while True:  # the body of a new instance of a generic function may call for further ones
+        calls = (call for findings in found.values() if findings.generic_calls for call in findings.calls)
+        functions = Callees(program).with_instances(calls)
+        if len(functions) <= len(program.functions):
+            break
+        program = replace(program, functions=functions)
         found, header_error = survey_bodies(program)
     if header_error:
         report.add(report.document.application, "host-source", str(header_error), feature="hostSources")
     callees = Callees(program)
     program = replace(
-        program, facts={body.owner.identity: _facts(callees, body, each) for body, each in found.items()}
+        program,
+        facts={body.owner.identity: _facts(callees, body, findings) for body, findings in found.items()},
     )
     by_owner = {body.owner: (body, findings) for body, findings in found.items()}
     syntax = {}
@@ -78,7 +84,8 @@ def check_bodies(report: Report, program: ir.Program) -> tuple[ir.Program, dict[
             if findings.syntax:
                 syntax[body.owner.identity] = findings.syntax
                 _check_syntax(report, program, body, findings.syntax)
-        called = [by_owner[each] for each in program.functions_reached([body.owner]) if each in by_owner]
+        reached = program.functions_reached([body.owner])
+        called = [by_owner[function] for function in reached if function in by_owner]
         side = ir.HOST if body.on_host else ir.DEVICE
         # A function can run on either side, unless it needs both.
         if not isinstance(body.owner, ir.Function) or body.owner.role or not sides_of(program, body.owner):
@@ -113,7 +120,7 @@ def _check_syntax(report: Report, program: ir.Program, body: Body, root: Syntax)
 def _facts(callees: Callees, body: Body, findings: Findings) -> ir.Facts:
     used = frozenset(mention.name for mention in findings.mentions if mention.kind == "local")
     plugged = body.owner.choices.functions if isinstance(body.owner, ir.Definition) else ()
-    called = [*callees.called_in(findings), *(each for name, each in plugged if name in used)]
+    called = [*callees.called_by(findings.calls), *(function for name, function in plugged if name in used)]
     return ir.Facts(
         empty=findings.empty,
         used=used,
@@ -148,7 +155,7 @@ def _report_problem(report: Report, body: Body, problem: Problem) -> None:
         follower = line[problem.column - 1 + len(unknown[1]) :].lstrip()[:1]
         if isinstance(body.owner, ir.CustomKernel) and unknown[1] == "i" and not body.owner.range:
             message += "; the kernel has one thread and no index until it is given a range"
-        elif any(each.name == unknown[1] for each in report.document.application.functions):
+        elif any(function.name == unknown[1] for function in report.document.application.functions):
             message = f"'{unknown[1]}' takes functions; to call it, plug it into a function port"
         elif unknown[1] == "std" or follower == b"(":
             message += (
@@ -172,8 +179,8 @@ def _report_problem(report: Report, body: Body, problem: Problem) -> None:
         message if in_body else f"in identity: {message}",
         severity=severity,
         feature=body.feature,
-        body_line=problem.line * in_body,
-        column=column * in_body,
+        body_line=problem.line if in_body else 0,
+        column=column if in_body else 0,
         fix=fix,
     )
 
@@ -182,9 +189,9 @@ def _about_a_field(body: Body, message: str) -> str:
     """In the user's terms, where clang speaks of the function that stands for a stencil's field."""
     if not body.unit.fields or not _ABOUT_FUNCTIONS.search(message):
         return ""
-    port = next(each for each in body.ports if each.name in body.unit.fields)
-    call = f"{port.name}({', '.join('0' * len(port.shape))})"
-    written = next((f"{each.name}_next" for each in body.ports if each.reads and each.writes), "an out port")
+    field = next(port for port in body.ports if port.name in body.unit.fields)
+    call = f"{field.name}({', '.join('0' * len(field.shape))})"
+    written = next((f"{port.name}_next" for port in body.ports if port.reads and port.writes), "an out port")
     return f"a field is read at an offset along each axis, as in {call}, and the result goes to {written}"
 
 

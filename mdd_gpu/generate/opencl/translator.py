@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
-from mdd_gpu.checks.bodies import units
-from mdd_gpu.checks.bodies.callees import Callees
+from mdd_gpu.cfront import units
+from mdd_gpu.cfront.callees import Callees
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.host_code import build_struct, taken_parameters
 from mdd_gpu.generate.naming import Namer, identifier

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clang import cindex
+from mdd_gpu.cfront.translation import Translation
 
 _FLAGS = (
     "-xcl",
@@ -56,8 +56,6 @@ _PRELUDE = " ".join(
 def errors_in(source: str) -> Iterator[tuple[int, str]]:
     """Each with its line."""
     flags = [*_FLAGS, *(f"-Werror={name}" for name in _STRICT)]
-    text = f"{_PRELUDE}\n{source}".encode(errors="replace")
-    translation = cindex.Index.create().parse("kernels.cl", flags, [("kernels.cl", text)])
-    for diagnostic in translation.diagnostics:
-        if diagnostic.severity >= cindex.Diagnostic.Error:
-            yield diagnostic.location.line - _PRELUDE.count("\n") - 1, diagnostic.spelling
+    for complaint in Translation("kernels.cl", flags, f"{_PRELUDE}\n{source}").complaints():
+        if complaint.is_error:
+            yield complaint.location.line - _PRELUDE.count("\n") - 1, complaint.message

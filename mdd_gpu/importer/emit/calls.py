@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from mdd_gpu.checks.imported_calls import PREFIX, labels_of
+from mdd_gpu.checks.imported_calls import labels_of
 from mdd_gpu.importer.analysis.dependence import flat_index, has_row_pointers
 from mdd_gpu.importer.analysis.extents import Extent, count_of, extent_of
 from mdd_gpu.importer.analysis.terms import Term, spelled
@@ -14,6 +14,7 @@ from mdd_gpu.importer.emit.routines import Interface, Length
 from mdd_gpu.importer.recognize.grids import Grid
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.syntax import LONG, RefusedError, Variable
+from mdd_gpu.ir.spelling import ENTRY_PREFIX
 
 _WIDTH = 100
 
@@ -84,7 +85,7 @@ class Glue:
         labels = labels_of(made.routine, list(self.scope.definitions.structs.values()))
         pairs = zip(labels, (*buffers, *map(value, made.values), *more), strict=True)
         arguments = ",".join(f"\n        /* {label} */ {text}" for label, text in pairs)
-        return f"{PREFIX}{made.routine.name}({arguments});"
+        return f"{ENTRY_PREFIX}{made.routine.name}({arguments});"
 
     def tests(self, needs: Iterable[Term]) -> list[str]:
         tightest = {each - each.offset: each for each in sorted(needs, key=lambda each: -each.offset)}

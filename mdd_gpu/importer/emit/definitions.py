@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.cfront.library import library_names
-from mdd_gpu.checks.names import name_problem
+from mdd_gpu.cfront.reserved import name_problem
 from mdd_gpu.importer.analysis.c_text import POSTFIX, Printed, number
 from mdd_gpu.importer.analysis.uses import Names, device_problem
 from mdd_gpu.importer.source.syntax import CType, RefusedError, Variable

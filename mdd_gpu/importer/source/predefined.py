@@ -6,6 +6,7 @@ import re
 import subprocess
 from collections.abc import Collection
 
+from mdd_gpu.cfront.headers import include_flags
 from mdd_gpu.support.tools import compiler_says, has_openmp, require_cxx
 
 _QUESTIONS = (
@@ -28,11 +29,10 @@ def compiler_flags() -> list[str]:
     macros = dict(re.findall(r"^#define (\w+(?:\([^)]*\))?) ?(.*)", said.stdout, re.MULTILINE))
     if "__clang__" not in macros:
         macros |= _TYPES
-    listing = said.stderr.partition("#include <...> search starts here:")[2].partition("End of search")[0]
     return [
         "-undef",
         *(f"-D{name}={value}" for name, value in macros.items()),
-        *(f"-isystem{line.strip()}" for line in listing.strip().splitlines()),
+        *include_flags(said.stderr),
     ]
 
 
@@ -60,4 +60,4 @@ def answer_flags(words: Collection[str]) -> list[str]:
         check=False,
     )
     answers = re.findall(r'^"(.*)" ?(.*)', said.stdout, re.MULTILINE)
-    return [*(f"-U{each}" for each in _QUESTIONS), *(f"-D{name}{value}" for name, value in answers)]
+    return [*(f"-U{question}" for question in _QUESTIONS), *(f"-D{name}{value}" for name, value in answers)]

@@ -1,30 +1,34 @@
-"""Turns libclang's cursors for one source file into the importer's tree."""
+"""Reduces the syntax tree of one source file to the importer's own, which has fewer forms to analyse.
+
+Parentheses go, a conversion becomes a node's `converted`, `*p` becomes `p[0]`, and a name gets its variable,
+which all files share if it is global. What is not understood has the kind "other".
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from mdd_gpu.importer.source import libclang
+from mdd_gpu.cfront import types
+from mdd_gpu.cfront.syntax import VARIABLES, Syntax
+from mdd_gpu.cfront.translation import Translation
 from mdd_gpu.importer.source.files import File
-from mdd_gpu.importer.source.libclang import Cursor, Type, call, spelling
 from mdd_gpu.importer.source.syntax import INT, VOID, CType, Function, Node, Variable
 
-_STRUCT, _FIELD, _ENUMERATOR, _FUNCTION, _VARIABLE, _PARAMETER = 2, 6, 7, 8, 9, 10
-_TYPEDEF, _UNEXPOSED, _PARENTHESES, _SIZEOF = 20, 100, 111, 136
 _KINDS = {
-    **{101: "name", 102: "member", 103: "call", 106: "number", 107: "number", 109: "string", 110: "number"},
-    **{112: "unary", 113: "index", 114: "binary", 115: "assign", 116: "choice", 117: "cast", 118: "literal"},
-    **{119: "list", 201: "label", 202: "block", 203: "case", 204: "default", 205: "if", 206: "switch"},
-    **{207: "while", 208: "do", 209: "for", 210: "goto", 211: "goto", 212: "continue", 213: "break"},
-    **{214: "return", 230: "empty", 231: "declarations", _VARIABLE: "declare", _TYPEDEF: "typedef"},
+    **dict.fromkeys(("INTEGER_LITERAL", "FLOATING_LITERAL", "CHARACTER_LITERAL"), "number"),
+    **{"STRING_LITERAL": "string", "COMPOUND_LITERAL_EXPR": "literal", "INIT_LIST_EXPR": "list"},
+    **{"DECL_REF_EXPR": "name", "MEMBER_REF_EXPR": "member", "ARRAY_SUBSCRIPT_EXPR": "index"},
+    **{"UNARY_OPERATOR": "unary", "BINARY_OPERATOR": "binary", "COMPOUND_ASSIGNMENT_OPERATOR": "assign"},
+    **{"CALL_EXPR": "call", "CONDITIONAL_OPERATOR": "choice", "CSTYLE_CAST_EXPR": "cast"},
+    **{"COMPOUND_STMT": "block", "NULL_STMT": "empty", "INDIRECT_GOTO_STMT": "goto"},
+    **{"DECL_STMT": "declarations", "VAR_DECL": "declare", "TYPEDEF_DECL": "typedef"},
+    **{f"{word.upper()}_STMT": word for word in ("if", "switch", "case", "default", "while", "do", "for")},
+    **{f"{word.upper()}_STMT": word for word in ("label", "goto", "continue", "break", "return")},
 }
-_BINARY = "? ? ? * / % + - << >> ? < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,"
-_UNARY = "? x++ x-- ++ -- & * + - ~ ! ? ? extension"
-_UNSIGNED, _SIGNED = range(4, 12), range(13, 20)
-_STORAGE = {3: "static", 7: "register"}
+_UNARY_SIGNS = {"address": "&", "dereference": "*", "plus": "+", "minus": "-", "": "?"}
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _WHOLE_VALUE = re.compile(r"-?[\w.']+(?:[-+]\d+\w*)?|\(.*\)")
 
@@ -41,227 +45,171 @@ class Symbols:
 
 class Reader:
     def __init__(
-        self,
-        source: File,
-        file_of: Callable[[int], File | None],
-        symbols: Symbols,
-        macros: dict[str, tuple[bool, str]],
+        self, translation: Translation, source: File, own: Mapping[str, File], symbols: Symbols
     ) -> None:
-        self.source, self.file_of, self.symbols, self.macros = source, file_of, symbols, macros
-        self.types: dict[int, CType] = {}
+        """`own` has the source file and the user's headers, by the names that libclang gives them."""
+        self.translation, self.source, self.own, self.symbols = translation, source, own, symbols
+        self.macros = {name: text for file in own.values() for name, text in file.macros.items()}
+        self.types: dict[types.CType, CType] = {}
         self.variables: dict[int, Variable] = {}
-        self.inner: dict[tuple[int, int], list[Cursor]] = {}
-        self.file, self.binary_signs, self.unary_signs = source, _BINARY.split(), _UNARY.split()
+        self.file = source  # of the declaration at hand
 
-    def read(self, root: Cursor) -> None:
-        for cursor in libclang.children(root):
-            if cursor.kind not in (_FUNCTION, _VARIABLE) or call.Location_isInSystemHeader(
-                call.getCursorLocation(cursor)
-            ):
+    def read(self) -> None:
+        for declared in self.translation.root.children_of_kind("FUNCTION_DECL", "VAR_DECL"):
+            if declared.is_in_system_header or (start := declared.start).file not in self.own:
                 continue
-            handle, _, start = libclang.place(call.getRangeStart(call.getCursorExtent(cursor)))
-            if (file := self.file_of(handle)) is None:
-                continue
-            self.file, self.inner = file, {}
-            libclang.visit(cursor, self.collect)
-            if cursor.kind == _VARIABLE:
-                node = self.node(cursor)
+            self.file = self.own[start.file]
+            if declared.kind == "VAR_DECL":
+                node = self.node(declared)
                 assert node.variable
-                node.variable.declared_at.setdefault(self.source, start if file is self.source else 0)
+                node.variable.declared_at.setdefault(
+                    self.source, start.offset if self.file is self.source else 0
+                )
                 self.symbols.initializers.append(node)
-            elif (inner := self.children(cursor)) and _KINDS.get(inner[-1].kind) == "block":
-                parameters = [self.variable(each) for each in inner if each.kind == _PARAMETER]
-                returns, is_variadic = (
-                    self.type(call.getCursorResultType(cursor)),
-                    bool(call.Cursor_isVariadic(cursor)),
-                )
-                function = Function(
-                    spelling(cursor),
-                    returns,
-                    parameters,
-                    self.node(inner[-1]),
+            elif (parts := _parts(declared)) and parts[-1].kind == "COMPOUND_STMT":
+                self.symbols.functions[self.key(declared)] = Function(
+                    declared.name,
+                    self.type(declared.result_type),
+                    [self.variable(parameter) for parameter in declared.parameters],
+                    self.node(parts[-1]),
                     self.source,
-                    start,
-                    is_variadic,
+                    start.offset,
+                    declared.is_variadic,
                 )
-                self.symbols.functions[self.key(cursor)] = function
 
-    def collect(self, cursor: Cursor, parent: Cursor) -> int:
-        if cursor.kind not in (_VARIABLE, _PARAMETER, _TYPEDEF) and not 100 <= cursor.kind < 400:
-            return 1
-        if _identity(cursor) == _identity(parent):  # a constant expression poses as what it wraps
-            return 2
-        siblings = self.inner.setdefault(_identity(parent), [])
-        # The size in a type is visited again wherever that type is written.
-        if _identity(cursor) in self.inner:
-            siblings.append(cursor)
-            return 1
-        siblings.append(cursor)
-        self.inner[_identity(cursor)] = []
-        return 2
+    def key(self, declaration: Syntax) -> tuple[File | None, str]:
+        return (self.source if declaration.linkage == "internal" else None), declaration.name
 
-    def children(self, cursor: Cursor) -> list[Cursor]:
-        return self.inner.get(_identity(cursor), [])
+    def type(self, of: types.CType) -> CType:
+        if of not in self.types:
+            self.types[of] = self.new_type(of)
+        return self.types[of]
 
-    def key(self, declaration: Cursor) -> tuple[File | None, str]:
-        return (self.source if call.getCursorLinkage(declaration) == 2 else None), spelling(declaration)
-
-    def type(self, of: Type) -> CType:
-        if of.first not in self.types:
-            canonical = call.getCanonicalType(of)
-            if canonical.first not in self.types:
-                self.types[canonical.first] = self.new_type(canonical)
-            self.types[of.first] = self.types[canonical.first]
-        return self.types[of.first]
-
-    def new_type(self, of: Type) -> CType:
-        if of.kind in (0, 2):
+    def new_type(self, of: types.CType) -> CType:
+        if of.category == "void":
             return VOID
-        full = libclang.text(call.getTypeSpelling(of))
-        words = re.sub(r"\b(const|volatile|struct|union) ", "", full)
-        # libclang traps when it is asked for the size of a built-in function.
-        size = call.Type_getSizeOf(of) if of.kind in (*range(3, 24), 101, 105, 112) else 0
-        made = CType("other", words, max(size, 0), words)
-        if of.kind == 106:
-            made = replace(self.type(call.getEnumDeclIntegerType(call.getTypeDeclaration(of))))
-        elif of.kind == 3:
+        words = re.sub(r"\b(const|volatile|struct|union) ", "", of.spelling)
+        made = CType("other", words, of.size, words)
+        if of.category == "enum" and of.target:
+            made = replace(self.type(of.target))
+        elif of.category == "bool":
             made.kind = made.name = "bool"
-        elif of.kind in _UNSIGNED or of.kind in _SIGNED:
-            made.kind, made.name = "int", f"{'u' * (of.kind in _UNSIGNED)}int{8 * made.size}"
-        elif of.kind in (21, 22):
-            made.kind, made.name = "float", f"float{8 * made.size}"
-        elif of.kind == 101:
-            made.kind, made.target = "pointer", self.type(call.getPointeeType(of))
-        elif of.kind in (112, 114, 115):
-            made.kind, made.target = "array", self.type(call.getArrayElementType(of))
-            made.length = call.getArraySize(of) if of.kind == 112 else None
-            made.length_text = full.partition("[")[2].partition("]")[0]
-            made.target = _as_const(made.target) if call.isConstQualifiedType(of) else made.target
-        elif of.kind in (110, 111):
+        elif of.is_integer:
+            made.kind, made.name = "int", f"{'uint' if of.category == 'unsigned' else 'int'}{8 * of.size}"
+        elif of.unqualified in ("float", "double"):
+            made.kind, made.name = "float", f"float{8 * of.size}"
+        elif of.category == "pointer" and of.target:
+            made.kind, made.target = "pointer", self.type(of.target)
+        elif of.category == "array" and of.target:
+            made.kind, made.length = "array", of.length
+            made.length_text = of.spelling.partition("[")[2].partition("]")[0]
+            made.target = _as_const(self.type(of.target)) if of.is_const else self.type(of.target)
+        elif of.category == "function":
             made.kind = "function"
-        elif of.kind == 105 and (declaration := call.getTypeDeclaration(of)).kind == _STRUCT:
-            made.kind, made.read_members = "struct", partial(self.members, declaration)
-        made.is_const, made.is_volatile = (
-            bool(call.isConstQualifiedType(of)),
-            bool(call.isVolatileQualifiedType(of)),
-        )
+        elif (
+            of.category == "record" and (struct := self.translation.declaration_of(of)).kind == "STRUCT_DECL"
+        ):
+            made.kind, made.read_members = "struct", partial(self.members, struct)
+        made.is_const, made.is_volatile = of.is_const, of.is_volatile
         return made
 
-    def members(self, declaration: Cursor) -> list[tuple[str, CType, int]]:
+    def members(self, struct: Syntax) -> list[tuple[str, CType, int]]:
         return [
-            (
-                spelling(each),
-                self.type(call.getCursorType(each)),
-                -1 if call.Cursor_isBitField(each) else call.Cursor_getOffsetOfField(each),
-            )
-            for each in libclang.children(declaration)
-            if each.kind == _FIELD
+            (member.name, self.type(member.type), -1 if member.is_bit_field else member.bit_offset)
+            for member in struct.children
+            if member.kind == "FIELD_DECL"
         ]
 
-    def variable(self, declaration: Cursor) -> Variable:
-        if declaration.first in self.variables:
-            return self.variables[declaration.first]
-        of = self.type(call.getCursorType(declaration))
-        if declaration.kind == _PARAMETER and of.kind == "array":
+    def variable(self, declaration: Syntax) -> Variable:
+        if declaration.identity in self.variables:
+            return self.variables[declaration.identity]
+        of = self.type(declaration.type)
+        if declaration.kind == "PARM_DECL" and of.kind == "array":
             of = CType("pointer", of.name, 8, target=of.target)
-        storage = _STORAGE.get(
-            call.Cursor_getStorageClass(declaration),
-            "parameter" if declaration.kind == _PARAMETER else "local",
-        )
-        made = Variable(spelling(declaration), of, storage)
-        if call.getCursorLinkage(declaration) > 1:
+        made = Variable(declaration.name, of, "parameter" if declaration.kind == "PARM_DECL" else "local")
+        if declaration.storage_class in ("static", "register"):
+            made.storage = declaration.storage_class
+        if declaration.linkage:
             made = self.symbols.variables.setdefault(self.key(declaration), replace(made, storage="global"))
             made.type = of if of.size else made.type
             made.is_ever_unsized |= not of.size
-        made.storage = (
-            "thread" if declaration.kind == _VARIABLE and call.getCursorTLSKind(declaration) else made.storage
-        )
-        self.variables[declaration.first] = made
+        if declaration.is_thread_local:
+            made.storage = "thread"
+        self.variables[declaration.identity] = made
         return made
 
-    def node(self, cursor: Cursor) -> Node:
-        inner, of = (
-            self.children(cursor),
-            self.type(call.getCursorType(cursor)) if cursor.kind < 200 else VOID,
-        )
-        if (
-            cursor.kind in (_UNEXPOSED, _PARENTHESES)
-            and len(inner) == 1
-            and (of is not VOID or cursor.kind == _PARENTHESES)
-        ):
-            node = self.node(inner[0])
-            if cursor.kind == _UNEXPOSED:
-                node.converted = of
-            elif (
-                node.type.is_number
-                and (name := self.macro_at(cursor))
-                and (value := libclang.value_of(cursor)) is not None
-            ):
-                is_constant = all(each.kind != "name" for each in node.walk())
-                return (
-                    Node("number", node.type, self.file, node.line, node.start, name=name, value=value)
-                    if is_constant
-                    else node
-                )
+    def node(self, syntax: Syntax) -> Node:
+        parts, of = _parts(syntax), self.type(syntax.type)
+        if len(parts) == 1 and syntax.kind == "PAREN_EXPR":
+            return self.parenthesized(self.node(parts[0]), syntax)
+        if len(parts) == 1 and syntax.kind == "UNEXPOSED_EXPR" and of is not VOID:
+            node = self.node(parts[0])
+            node.converted = of
             return node
-        location = (
-            call.getRangeStart(call.getCursorExtent(cursor))
-            if cursor.kind != _VARIABLE
-            else call.getCursorLocation(cursor)
-        )
-        handle, line, start = libclang.place(location)
-        node = Node(_KINDS.get(cursor.kind, "other"), of, self.file_of(handle) or self.file, line, start)
-        if cursor.kind == _SIZEOF and (value := libclang.value_of(cursor)) is not None:
-            node.kind, node.value = "number", value
+        place = syntax.location if syntax.kind == "VAR_DECL" else syntax.start
+        file = self.own.get(place.file, self.file)
+        node = Node(_KINDS.get(syntax.kind, "other"), of, file, place.line, place.offset)
+        if syntax.kind == "CXX_UNARY_EXPR" and syntax.constant is not None:  # sizeof
+            node.kind, node.value = "number", syntax.constant
             return node
-        node.children = [self.node(each) for each in inner]
+        node.children = [self.node(part) for part in parts]
         if finish := getattr(self, f"finish_{node.kind}", None):
-            node = finish(node, cursor) or node
-        if any(each.has_effects() for each in node.lengths):
+            node = finish(node, syntax) or node
+        if any(length.has_effects() for length in node.lengths):
             node.kind, node.children, node.lengths = "other", [*node.lengths, *node.children], ()
         for child in node.children:
             child.parent = node
         return node
 
-    def macro_at(self, cursor: Cursor) -> str:
+    def parenthesized(self, inner: Node, syntax: Syntax) -> Node:
+        """A macro such as `#define N (4 * 8)` becomes one number with its name."""
+        name = self.macro_at(syntax) if inner.type.is_number else ""
+        if not name or syntax.constant is None or any(node.kind == "name" for node in inner.walk()):
+            return inner
+        return Node(
+            "number", inner.type, self.file, inner.line, inner.start, name=name, value=syntax.constant
+        )
+
+    def macro_at(self, syntax: Syntax) -> str:
         """The name of the user's macro that stands for just this value."""
-        handle, _, start = libclang.place(call.getCursorLocation(cursor), of_argument=True)
-        file = self.file_of(handle)
-        name = _NAME.match(file.text, start) if file else None
+        place = syntax.written_at
+        name = _NAME.match(self.own[place.file].text, place.offset) if place.file in self.own else None
         takes_arguments, text = self.macros.get(name[0], (True, "")) if name else (True, "")
         is_whole = (
             _WHOLE_VALUE.fullmatch(text)
-            and text.startswith("(") == (cursor.kind == _PARENTHESES)
+            and text.startswith("(") == (syntax.kind == "PAREN_EXPR")
             and text[0] != "-"
         )
         return name[0] if name and is_whole and not takes_arguments else ""
 
-    def finish_number(self, node: Node, cursor: Cursor) -> None:
-        node.value, node.name = libclang.value_of(cursor), self.macro_at(cursor)
+    def finish_number(self, node: Node, syntax: Syntax) -> None:
+        node.value, node.name = syntax.constant, self.macro_at(syntax)
         node.kind = "other" if node.value is None else node.kind
 
-    def finish_name(self, node: Node, cursor: Cursor) -> None:
-        target = call.getCursorReferenced(cursor)
-        if target.kind in (_VARIABLE, _PARAMETER):
+    def finish_name(self, node: Node, syntax: Syntax) -> None:
+        target = syntax.target
+        if target is None:
+            node.kind = "other"
+        elif target.kind in VARIABLES:
             node.variable = self.variable(target)
             node.type = node.variable.type
-        elif target.kind == _ENUMERATOR:
-            node.kind, node.name, node.value = "number", spelling(target), libclang.value_of(cursor)
+        elif target.kind == "ENUM_CONSTANT_DECL":
+            node.kind, node.name, node.value = "number", target.name, syntax.constant
         else:
-            node.kind, node.name = "function", spelling(target)
+            node.kind, node.name = "function", target.name
             self.symbols.references.append((node, self.key(target)))
 
-    def finish_call(self, node: Node, _cursor: Cursor) -> None:
+    def finish_call(self, node: Node, _syntax: Syntax) -> None:
         """The callee is kept as a child only if it is a pointer."""
         if node.children[0].kind == "function":
             callee = node.children.pop(0)
             node.name, callee.parent = callee.name, node
 
-    def finish_member(self, node: Node, cursor: Cursor) -> None:
-        node.name = spelling(cursor)
+    def finish_member(self, node: Node, syntax: Syntax) -> None:
+        node.name = syntax.name
         if node.children[0].type.target:
             node.children = [self.dereferenced(node.children[0])]
-        if call.Cursor_isBitField(call.getCursorReferenced(cursor)):
+        if syntax.target and syntax.target.is_bit_field:
             node.operator = "bits"
 
     def dereferenced(self, pointer: Node) -> Node:
@@ -280,67 +228,63 @@ class Reader:
         pointer.parent = zero.parent = node
         return node
 
-    def finish_index(self, node: Node, _cursor: Cursor) -> None:
-        node.children.sort(key=lambda each: not each.type.is_address)
+    def finish_index(self, node: Node, _syntax: Syntax) -> None:
+        node.children.sort(key=lambda child: not child.type.is_address)
 
-    def finish_unary(self, node: Node, cursor: Cursor) -> Node | None:
-        sign = node.operator = self.unary_signs[call.getCursorUnaryOperatorKind(cursor)]
-        if sign == "*":
+    def finish_unary(self, node: Node, syntax: Syntax) -> Node | None:
+        if syntax.is_extension:
+            return node.children[0]
+        if syntax.sign == "dereference":
             return replace(self.dereferenced(node.children[0]), start=node.start, converted=None)
-        node.kind = (
-            "step"
-            if sign[-2:] in ("++", "--")
-            else "address"
-            if sign == "&"
-            else "other"
-            if sign == "?"
-            else node.kind
+        node.operator = f"x{syntax.sign}" if syntax.is_postfix else _UNARY_SIGNS.get(syntax.sign, syntax.sign)
+        node.kind = {"++": "step", "--": "step", "address": "address", "": "other"}.get(
+            syntax.sign, node.kind
         )
-        return node.children[0] if sign == "extension" else None
+        return None
 
-    def finish_binary(self, node: Node, cursor: Cursor) -> None:
-        node.operator = self.binary_signs[call.getCursorBinaryOperatorKind(cursor)]
+    def finish_binary(self, node: Node, syntax: Syntax) -> None:
+        node.operator = syntax.sign
         node.kind = "assign" if node.operator == "=" else node.kind
 
     finish_assign = finish_binary
 
-    def finish_cast(self, node: Node, cursor: Cursor) -> None:
+    def finish_cast(self, node: Node, syntax: Syntax) -> None:
         node.lengths, node.children = _variable_ones(node.children[:-1]), node.children[-1:]
         # gcc spells DBL_MAX and its like as a long double with a cast.
-        is_wider = any(each.kind == "number" and each.type.kind == "other" for each in node.children)
-        if is_wider and node.type.kind == "float" and (value := libclang.value_of(cursor)) is not None:
-            node.kind, node.value, node.children = "number", value, []
+        is_wider = any(child.kind == "number" and child.type.kind == "other" for child in node.children)
+        if is_wider and node.type.kind == "float" and syntax.constant is not None:
+            node.kind, node.value, node.children = "number", syntax.constant, []
 
     finish_literal = finish_cast
 
-    def finish_declarations(self, node: Node, _cursor: Cursor) -> None:
-        typedefs = [each for each in node.children if each.kind == "typedef"]
-        node.lengths = _variable_ones([length for each in typedefs for length in each.children])
-        node.children = [each for each in node.children if each not in typedefs]
+    def finish_declarations(self, node: Node, _syntax: Syntax) -> None:
+        typedefs = [child for child in node.children if child.kind == "typedef"]
+        node.lengths = _variable_ones([length for typedef in typedefs for length in typedef.children])
+        node.children = [child for child in node.children if child not in typedefs]
 
-    def finish_declare(self, node: Node, cursor: Cursor) -> None:
+    def finish_declare(self, node: Node, syntax: Syntax) -> None:
         """Its child is the initialiser."""
-        node.variable, first = self.variable(cursor), call.Cursor_getVarDeclInitializer(cursor)
-        pairs = list(zip(self.children(cursor), node.children, strict=True))
-        node.children = [child for each, child in pairs if each.second == first.second][-1:]
-        node.lengths = _variable_ones([child for _, child in pairs if child not in node.children])
-        node.variable.is_read_aside |= bool(call.Cursor_hasAttrs(cursor))  # such as cleanup
+        node.variable, first = self.variable(syntax), syntax.initializer
+        pairs = list(zip(_parts(syntax), node.children, strict=True))
+        node.children = [child for part, child in pairs if part is first]
+        node.lengths = _variable_ones([child for part, child in pairs if part is not first])
+        node.variable.is_read_aside |= syntax.has_attributes  # such as cleanup
         if node.children or not node.variable.declaration:
             node.variable.declaration = node
         of = node.variable.type
         if of.kind == "int" and of.is_const and not of.is_volatile and node.children:
-            node.variable.constant = libclang.value_of(cursor)
+            node.variable.constant = syntax.constant
 
-    def finish_for(self, node: Node, _cursor: Cursor) -> None:
+    def finish_for(self, node: Node, _syntax: Syntax) -> None:
         *parts, body = node.children
         if len(parts) == 3:
             return
         marks = node.file.semicolons(node.start)
-        by_place = {sum(each.start > mark for mark in marks): each for each in parts}
+        by_place = {sum(part.start > mark for mark in marks): part for part in parts}
         if len(marks) != 2 or len(by_place) != len(parts):  # any of them may then be the test
             by_place = {1: Node("other", VOID, node.file, node.line, node.start, parts)}
-            for each in parts:
-                each.parent = by_place[1]
+            for part in parts:
+                part.parent = by_place[1]
         node.children = [
             *(by_place.get(n) or Node("empty", VOID, node.file, node.line, node.start) for n in range(3)),
             body,
@@ -348,7 +292,7 @@ class Reader:
 
 
 def _variable_ones(lengths: list[Node]) -> list[Node]:
-    found = [each for each in lengths if any(node.kind in ("name", "call") for node in each.walk())]
+    found = [length for length in lengths if any(node.kind in ("name", "call") for node in length.walk())]
     for length in found:
         length.parent = None
         for variable in (node.variable for node in length.walk() if node.variable):
@@ -356,8 +300,9 @@ def _variable_ones(lengths: list[Node]) -> list[Node]:
     return found
 
 
-def _identity(cursor: Cursor) -> tuple[int, int]:
-    return cursor.kind, cursor.first if cursor.kind < 100 else cursor.second
+def _parts(syntax: Syntax) -> list[Syntax]:
+    """The children that can be run."""
+    return [child for child in syntax.children if child.is_code or child.kind in (*VARIABLES, "TYPEDEF_DECL")]
 
 
 def _as_const(of: CType) -> CType:

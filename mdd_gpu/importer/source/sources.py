@@ -8,14 +8,11 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-from clang import cindex
 
 from mdd_gpu.build.compiling import compiler_errors
-from mdd_gpu.importer.source import libclang
+from mdd_gpu.cfront.translation import Translation
 from mdd_gpu.importer.source.files import File, Piece
 from mdd_gpu.importer.source.pragmas import Pragma, pragmas_of
 from mdd_gpu.importer.source.predefined import answer_flags, asked_words, compiler_flags
@@ -33,6 +30,7 @@ _LENIENT = (
         "-D__malloc__(...)=__malloc__",
     ),
 )
+_HEADER_NAME = re.compile(r'["<]([^">\n]+)')
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class Options:
 
     @property
     def flags(self) -> list[str]:
-        return [*(f"-I{each}" for each in self.includes), *(f"-D{each}" for each in self.macros)]
+        return [*(f"-I{folder}" for folder in self.includes), *(f"-D{macro}" for macro in self.macros)]
 
 
 @dataclass(eq=False)
@@ -64,7 +62,7 @@ class Program:
 
     @cached_property
     def by_body(self) -> dict[Node, Function]:
-        return {each.body: each for each in self.functions}
+        return {function.body: function for function in self.functions}
 
     def function_of(self, node: Node) -> Function:
         return self.by_body[[node, *node.ancestors()][-1]]
@@ -123,12 +121,12 @@ def read_program(paths: Sequence[Path], options: Options) -> Program:
         _file(program, path).is_compiled = True
     sources = list(program.files.values())
     with ThreadPoolExecutor() as pool:
-        complaints = [pool.submit(_compiler_errors, each, options) for each in sources]
-        units = [_parsed(each, options) for each in sources]
-        if errors := [error for each in complaints for error in each.result()]:
+        complaints = [pool.submit(_compiler_errors, source, options) for source in sources]
+        translations = [_parsed(source, options) for source in sources]
+        if errors := [error for complaint in complaints for error in complaint.result()]:
             raise MddError(*errors)
-    for source, unit in zip(sources, units, strict=True):
-        _read_unit(program, source, unit)
+    for source, translation in zip(sources, translations, strict=True):
+        _read_translation(program, source, translation)
     loop_macros = {name for file in program.files.values() for name in file.loop_macros}
     for file in program.files.values():
         file.loop_words |= loop_macros
@@ -177,79 +175,46 @@ def _compiler_errors(source: File, options: Options) -> list[Diagnostic]:
         Diagnostic("c", message, file=places[0].file, line=places[0].line)
         for places, message in compiler_errors(done.stderr)
     ]
-    return found[:20] or [Diagnostic("c", done.stderr.strip(), file=source.label)] * bool(done.returncode)
+    if done.returncode and not found:
+        return [Diagnostic("c", done.stderr.strip(), file=source.label)]
+    return found[:20]
 
 
-def _parsed(source: File, options: Options) -> Any:
+def _parsed(source: File, options: Options) -> Translation:
     """Without -fopenmp, under which libclang hides the loops."""
     flags = ["-xc", "-w", *_LENIENT, *compiler_flags(), *options.flags]
-    unit, asked = _unit(source, flags), set[str]()
+    translation, asked = Translation(_as_argument(source), flags, notes_skipped=True), set[str]()
     # An answer can bring in a header that has further questions.
-    while more := asked_words(_own_directives(source, unit)) - asked:
+    while more := asked_words(_own_directives(source, translation)) - asked:
         asked |= more
-        unit = _unit(source, [*flags, *answer_flags(asked)])
-    return unit
+        translation = Translation(_as_argument(source), [*flags, *answer_flags(asked)], notes_skipped=True)
+    return translation
 
 
-def _own_directives(source: File, unit: Any) -> list[str]:
-    names = {each.include.name for each in unit.get_includes()}
-    own = [name for name in names if not unit.get_location(name, 0).is_in_system_header]
-    files = [replace(source), *(_file(Program(), Path(name)) for name in own)]  # before anything is skipped
-    return [each.text for file in files for each in file.directives]
+def _own_directives(source: File, translation: Translation) -> list[str]:
+    headers = {header for _, header in translation.own_inclusions()}
+    files = [replace(source), *(_file(Program(), Path(name)) for name in headers)]  # with nothing skipped
+    return [directive.text for file in files for directive in file.directives]
 
 
-def _unit(source: File, flags: Sequence[str]) -> Any:
-    detailed = cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
-    try:
-        return cindex.Index.create().parse(
-            os.fsencode(_as_argument(source)), list(map(os.fsencode, flags)), options=detailed
-        )
-    except cindex.TranslationUnitLoadError:
-        raise failure("c", "libclang cannot read this file", source.label) from None
-
-
-def _read_unit(program: Program, source: File, unit: Any) -> None:
-    for each in unit.diagnostics:
+def _read_translation(program: Program, source: File, translation: Translation) -> None:
+    for complaint in translation.complaints():
         # clang trips over some of gcc's own headers, in parts that a program seldom needs.
-        if each.severity >= cindex.Diagnostic.Fatal or (
-            each.severity >= cindex.Diagnostic.Error and not each.location.is_in_system_header
-        ):
-            message = f"the C compiler accepts this, but libclang does not: {each.spelling}"
-            raise failure("c", message, each.location.file or source.label, each.location.line)
-    own: dict[str, File] = {_as_argument(source): source}
-    pairs = []
-    for each in unit.get_includes():
-        if (
-            each.source
-            and each.source.name in own
-            and not unit.get_location(each.include.name, 0).is_in_system_header
-        ):
-            own[each.include.name] = included = _file(program, Path(each.include.name))
+        if complaint.is_fatal or (complaint.is_error and not complaint.is_in_system_header):
+            message = f"the C compiler accepts this, but libclang does not: {complaint.message}"
+            raise failure("c", message, complaint.location.file or source.label, complaint.location.line)
+    own = {_as_argument(source): source}
+    for place, header in translation.own_inclusions():
+        if outer := own.get(place.file):
+            own[header] = included = _file(program, Path(header))
             included.is_included = True
-            pairs.append((own[each.source.name], each.location.offset, included))
-    for outer, offset, included in pairs:
-        spelled = re.compile(r'["<]([^">\n]+)').match(outer.text, offset)
-        name = Piece(spelled.start(1), spelled[1]) if spelled else Piece(offset, "")  # else a macro gives it
-        program.inclusions.append((outer, name, included))
-
-    @cache
-    def file_of(handle: int) -> File | None:
-        return own.get(libclang.text(libclang.call.getFileName(handle))) if handle else None
-
-    for handle, first, last in libclang.skipped_ranges(unit):
-        if (file := file_of(handle)) and file is source:
-            file.skipped.append((first, last))
-    macros = {name: text for file in own.values() for name, text in file.macros.items()}
-    reader = Reader(source, file_of, program.symbols, macros)
-    reader.read(libclang.root_of(unit))
-    for of in list(reader.types.values()):  # while the unit is still there
-        _read_members(of)
-
-
-def _read_members(of: Any) -> None:
-    if "members" not in vars(of.leaf):
-        for _, member, _ in of.leaf.members:
-            _read_members(member)
+            spelled = _HEADER_NAME.match(outer.text, place.offset)  # else a macro gives it
+            name = Piece(spelled.start(1), spelled[1]) if spelled else Piece(place.offset, "")
+            program.inclusions.append((outer, name, included))
+    for start, end in translation.skipped():
+        if own.get(start.file) is source:
+            source.skipped.append((start.offset, end.offset))
+    Reader(translation, source, own, program.symbols).read()
 
 
 def _link(program: Program) -> None:

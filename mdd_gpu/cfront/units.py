@@ -5,11 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from mdd_gpu.checks.names import name_problem
+from mdd_gpu.cfront.library import prelude
+from mdd_gpu.cfront.reserved import name_problem
+from mdd_gpu.cfront.syntax import Syntax
+from mdd_gpu.cfront.translation import Translation
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir import spelling
 from mdd_gpu.ir.types import UNKNOWN, Type
+
+FILE = "bodies.cpp"
+FLAGS = (
+    *("-xc++", "-std=c++17", "-ferror-limit=0", "-fspell-checking-limit=1000", "-Wall", "-Wextra"),
+    *("-Wno-unused-parameter", "-Wno-unknown-pragmas", "-Wno-missing-braces", "-Wno-undefined-internal"),
+    *("-Wno-unused-but-set-parameter", "-Werror=return-type", "-Werror=vla", "-Werror=cast-qual"),
+    *("-Wtype-limits", "-Wimplicit-fallthrough", "-Werror=reorder-init-list"),
+)
 
 
 @dataclass(frozen=True)
@@ -54,17 +65,24 @@ def context(program: ir.Program) -> str:
         if not name_problem(struct.name):
             fields = "".join(f"{text}; " for name, text in members.items() if not name_problem(name, structs))
             lines.append(f"struct {struct.name} {{ {fields}}};")
-    callable_ = [each for each in program.functions if not (each.role or each.template)] + [
-        *program.templates
-    ]
-    for function in {function.name: function for function in reversed(callable_)}.values():
+    plain = [function for function in program.functions if not (function.role or function.template)]
+    for function in {function.name: function for function in reversed([*plain, *program.templates])}.values():
         if not name_problem(function.name, structs):
-            parameters = ", ".join(spelling.function_parameter(each, "") for each in function.parameters)
+            parameters = ", ".join(spelling.function_parameter(taken, "") for taken in function.parameters)
             head = (
                 f"{spelling.template_head(dict(function.choices.types))} " if function.choices.types else ""
             )
             lines.append(f"{head}{spelling.result(function)} {function.name}({parameters});")
     return "\n".join(lines) + "\n"
+
+
+def syntax_tree(unit: Unit, context: str) -> tuple[Syntax, int]:
+    """The statements of a body that has no errors, and the byte at which its text starts."""
+    head = f"{prelude(system_headers=False)}namespace model {{\n{context}"
+    source = f"{head}{unit.source('__body')}}}\n"
+    namespace = Translation(FILE, [*FLAGS, "-nostdinc"], source).root.last_child()
+    before_body = source[: source.index("\n", len(head)) + 1]
+    return namespace.last_child().last_child(), len(before_body.encode(errors="replace"))
 
 
 def bodies(program: ir.Program) -> Iterator[Body]:
@@ -78,15 +96,13 @@ def bodies(program: ir.Program) -> Iterator[Body]:
         if (
             len(set(names)) == len(names)
             and not any(name_problem(name, structs) for name in names)
-            and not any(
-                each is UNKNOWN or (each.name in structs and name_problem(each.name)) for each in types
-            )
+            and not any(of is UNKNOWN or (of.name in structs and name_problem(of.name)) for of in types)
         ):
             yield body
 
 
 def _scalars(parameters: Iterable[ir.Parameter]) -> list[tuple[str, str]]:
-    return [(each.name, f"const {each.type.c} {each.name}") for each in parameters]
+    return [(scalar.name, f"const {scalar.type.c} {scalar.name}") for scalar in parameters]
 
 
 def _indices(names: Iterable[str]) -> list[tuple[str, str]]:
@@ -102,11 +118,11 @@ def _shared(array: ir.Array) -> str:
 
 def _unit(owner: ir.Definition, returns: str, declared: Iterable[tuple[str, str]], text: str) -> Unit:
     plugged = (
-        (name, f"{spelling.result(each)} (&{name})({', '.join(p.type.c for p in each.parameters)})")
-        for name, each in owner.choices.functions
+        (name, f"{spelling.result(function)} (&{name})({', '.join(p.type.c for p in function.parameters)})")
+        for name, function in owner.choices.functions
     )
     parameters = owner.parameters if isinstance(owner, ir.Function) else ()
-    fields = tuple(each.name for each in parameters if each.passing == "field")
+    fields = tuple(parameter.name for parameter in parameters if parameter.passing == "field")
     return Unit(returns, (*declared, *plugged), text, False, "".join(spelling.aliases(owner.choices)), fields)
 
 
@@ -118,7 +134,7 @@ def _candidates(program: ir.Program) -> Iterator[tuple[Body, list[Type]]]:
         types = [p.type for p in function.parameters] + ([function.returns] if function.returns else [])
         unit = _unit(function, spelling.result(function), declared, function.body)
         yield Body(function, function.feature, unit, ports.get(function, ())), types
-    for kernel in (each for each in program.kernels if isinstance(each, ir.CustomKernel)):
+    for kernel in (kernel for kernel in program.kernels if isinstance(kernel, ir.CustomKernel)):
         declared = (
             *((port.name, spelling.pointer(port, port.name)) for port in kernel.ports),
             *_scalars(kernel.parameters),

@@ -1,0 +1,301 @@
+"""The syntax tree, as libclang has it: macros are expanded, and parentheses and conversions are nodes.
+
+`y[i] += 2`, for a `float *y` and an `int i`:
+
+    COMPOUND_ASSIGNMENT_OPERATOR, sign "+="
+        ARRAY_SUBSCRIPT_EXPR
+            UNEXPOSED_EXPR > DECL_REF_EXPR, name "y"      an UNEXPOSED_EXPR with one child is a conversion
+            UNEXPOSED_EXPR > DECL_REF_EXPR, name "i"
+        UNEXPOSED_EXPR > INTEGER_LITERAL, value 2
+
+A node asks libclang for each fact when that is first wanted, so only what is looked at costs time. It keeps
+its translation unit alive until it is detached. A kind that has no name here is "", and is no error.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from ctypes import c_uint, c_void_p
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from clang import cindex
+
+from mdd_gpu.cfront import libclang
+from mdd_gpu.cfront.libclang import call
+from mdd_gpu.cfront.types import VOID, CType, Types
+
+NAMED_CASTS = ("CXX_STATIC_CAST_EXPR", "CXX_REINTERPRET_CAST_EXPR", "CXX_CONST_CAST_EXPR")
+CASTS = ("CSTYLE_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", *NAMED_CASTS)
+MEMBERS = ("MEMBER_REF_EXPR", "MEMBER_REF")
+REFERENCES = ("DECL_REF_EXPR", "TYPE_REF", *MEMBERS)
+VARIABLES = ("VAR_DECL", "PARM_DECL")
+_LITERALS = ("INTEGER_LITERAL", "FLOATING_LITERAL", "CHARACTER_LITERAL", "CXX_BOOL_LITERAL_EXPR")
+
+# libclang's numbers: CXCursorKind, the kinds of operators, CX_StorageClass and CXLinkageKind.
+_KINDS: dict[int, str] = {kind.value: kind.name for kind in cindex.CursorKind.get_all_kinds()}
+_DECLARATIONS, _INVALID = range(40), range(70, 74)
+_EXPRESSIONS, _STATEMENTS = range(100, 200), range(200, 350)
+_BINARY_SIGNS = "* / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,"
+_UNARY_SIGNS = "++ -- ++ -- address dereference plus minus ~ !"
+_BINARY, _UNARY = dict(enumerate(_BINARY_SIGNS.split(), 3)), dict(enumerate(_UNARY_SIGNS.split(), 1))
+_POSTFIX, _EXTENSION = (1, 2), 13
+Storage = Literal["local", "shared", "static", "extern", "register"]
+_STORAGE: dict[int, Storage] = {2: "extern", 3: "static", 7: "register"}
+Linkage = Literal["", "internal", "external"]
+_LINKAGE: dict[int, Linkage] = {2: "internal", 3: "external", 4: "external"}
+
+
+class Location(NamedTuple):
+    file: str  # empty if it is nowhere
+    line: int
+    column: int
+    offset: int  # in bytes
+
+
+class Parsed:
+    """What the nodes of one translation unit share. libclang frees the unit when this goes."""
+
+    def __init__(self, unit: Any) -> None:
+        self.unit, self.types = unit, Types()
+        self._files: dict[int | None, str] = {None: ""}
+
+    def locate(self, handle: Any, *, of_argument: bool = False) -> Location:
+        """Inside a macro, this is where the macro is used or, with `of_argument`, where its argument is."""
+        file, line, column, offset = c_void_p(), c_uint(), c_uint(), c_uint()
+        read = call.getFileLocation if of_argument else call.getExpansionLocation
+        read(handle, file, line, column, offset)
+        if file.value not in self._files:
+            self._files[file.value] = libclang.text(call.getFileName(file))
+        return Location(self._files[file.value], line.value, column.value, offset.value)
+
+
+class Syntax:
+    # The survey of a model's body fills these in. Lines count from 1, within the body.
+    line = column = 0
+    origin: Literal["", "library", "model", "scope", "body"] = ""  # of a name: where it is declared
+
+    def __init__(self, cursor: libclang.Cursor, parsed: Parsed) -> None:
+        self._cursor, self._parsed = cursor, parsed
+        self.kind = _KINDS.get(cursor.kind, "")
+        # An operator's, and "address", "dereference", "plus" and "minus" for the unary & * + and -.
+        self.sign, self.is_postfix = "", False
+        if self.kind in ("BINARY_OPERATOR", "COMPOUND_ASSIGNMENT_OPERATOR"):
+            self.sign = _BINARY.get(call.getCursorBinaryOperatorKind(cursor), "")
+        elif self.kind == "UNARY_OPERATOR":
+            number = call.getCursorUnaryOperatorKind(cursor)
+            self.sign, self.is_postfix = _UNARY.get(number, ""), number in _POSTFIX
+
+    def _related(self, cursor: libclang.Cursor) -> Syntax | None:
+        return None if cursor.kind in _INVALID else Syntax(cursor, self._parsed)
+
+    def detach(self) -> None:
+        """Lets go of the translation unit, to be remembered for long. Then only these facts can be asked."""
+        for node in self.walk():
+            facts = ["type", "name", "variable", "value"]
+            if node.kind in VARIABLES:
+                facts += ["storage", "has_initializer"]
+            for fact in facts:
+                getattr(node, fact)
+        for node in self.walk():
+            del node._cursor, node._parsed
+            vars(node).pop("target", None)
+
+    # Structure
+
+    @cached_property
+    def children(self) -> list[Syntax]:
+        return [Syntax(cursor, self._parsed) for cursor in libclang.children(self._cursor)]
+
+    def children_of_kind(self, *kinds: str) -> Iterator[Syntax]:
+        """For a file's many declarations. They are not kept, so each tree is freed once it has been read."""
+        for cursor in libclang.children(self._cursor):
+            if _KINDS.get(cursor.kind) in kinds:
+                yield Syntax(cursor, self._parsed)
+
+    def last_child(self) -> Syntax:
+        """Quicker than `children[-1]` where there are many."""
+        return Syntax(libclang.children(self._cursor)[-1], self._parsed)
+
+    def walk(self) -> Iterator[Syntax]:
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending += reversed(node.children)
+
+    @property
+    def bare(self) -> Syntax:
+        """Without parentheses and implicit conversions."""
+        node = self
+        while node.kind in ("UNEXPOSED_EXPR", "PAREN_EXPR") and len(node.children) == 1:
+            node = node.children[0]
+        return node
+
+    @property
+    def is_code(self) -> bool:
+        """Whether it is an expression or a statement."""
+        return self._cursor.kind in _EXPRESSIONS or self._cursor.kind in _STATEMENTS
+
+    @property
+    def identity(self) -> int:
+        """The same for all nodes that stand for one declaration, statement or expression."""
+        return int((self._cursor.statement if self.is_code else self._cursor.declaration) or 0)
+
+    # Places
+
+    @property
+    def location(self) -> Location:
+        """Of its name, if it has one."""
+        return self._parsed.locate(call.getCursorLocation(self._cursor))
+
+    @property
+    def written_at(self) -> Location:
+        """As `location`, but for the argument of a macro it is where that is written."""
+        return self._parsed.locate(call.getCursorLocation(self._cursor), of_argument=True)
+
+    @property
+    def extent(self) -> Any:
+        return call.getCursorExtent(self._cursor)
+
+    @property
+    def start(self) -> Location:
+        return self._parsed.locate(call.getRangeStart(self.extent))
+
+    @property
+    def end(self) -> Location:
+        """Just after its last token."""
+        return self._parsed.locate(call.getRangeEnd(self.extent))
+
+    @property
+    def is_in_system_header(self) -> bool:
+        return bool(call.Location_isInSystemHeader(call.getCursorLocation(self._cursor)))
+
+    # Expressions
+
+    @cached_property
+    def type(self) -> CType:
+        if self._cursor.kind in _STATEMENTS:
+            return VOID
+        return self._parsed.types.of(call.getCursorType(self._cursor))
+
+    @property
+    def written_type(self) -> str:
+        """With the names of typedefs."""
+        return libclang.text(call.getTypeSpelling(call.getCursorType(self._cursor)))
+
+    @cached_property
+    def constant(self) -> int | float | None:
+        """What the compiler knows an expression, or a variable's initialiser, to be."""
+        is_too_wide = self.type.is_integer and self.type.size > 8  # libclang would cut it short
+        return None if is_too_wide else libclang.value_of(self._cursor)
+
+    @cached_property
+    def value(self) -> int | float | None:
+        """Of a literal, a sizeof or an enumerator."""
+        is_enumerator = (
+            self.kind == "DECL_REF_EXPR" and self.target and self.target.kind == "ENUM_CONSTANT_DECL"
+        )
+        return self.constant if is_enumerator or self.kind in (*_LITERALS, "CXX_UNARY_EXPR") else None
+
+    @property
+    def is_extension(self) -> bool:
+        """Whether it is gcc's `__extension__`, which only silences warnings."""
+        return self.kind == "UNARY_OPERATOR" and call.getCursorUnaryOperatorKind(self._cursor) == _EXTENSION
+
+    @property
+    def callee(self) -> Syntax | None:
+        """The name in a plain call of a function."""
+        name = self.children[0].bare if self.kind == "CALL_EXPR" and self.children else None
+        return name if name and name.kind == "DECL_REF_EXPR" and name.name == self.name else None
+
+    # Names
+
+    @cached_property
+    def target(self) -> Syntax | None:
+        """The declaration that a name or a call refers to."""
+        return self._related(call.getCursorReferenced(self._cursor))
+
+    @cached_property
+    def name(self) -> str:
+        """What it declares, refers to or calls, or the text of an annotation."""
+        if self.kind in REFERENCES:
+            return self.target.name if self.target else ""
+        has_name = self._cursor.kind in _DECLARATIONS or self.kind in ("CALL_EXPR", "ANNOTATE_ATTR")
+        return libclang.text(call.getCursorSpelling(self._cursor)) if has_name else ""
+
+    @cached_property
+    def variable(self) -> int:
+        """The same for a variable's declaration and for each use of its name; 0 for other nodes."""
+        if self.kind == "DECL_REF_EXPR" and self.target:
+            return self.target.identity
+        return self.identity if self.kind in VARIABLES else 0
+
+    # Declarations
+
+    @property
+    def owner(self) -> Syntax | None:
+        """The function, struct, namespace or file that it belongs to."""
+        return self._related(call.getCursorSemanticParent(self._cursor))
+
+    @cached_property
+    def storage(self) -> Storage:
+        """The prelude of a model's bodies turns `__shared__` into an annotation."""
+        if any(child.kind == "ANNOTATE_ATTR" and child.name == "shared" for child in self.children):
+            return "shared"
+        return self.storage_class
+
+    @property
+    def storage_class(self) -> Storage:
+        return _STORAGE.get(call.Cursor_getStorageClass(self._cursor), "local")
+
+    @property
+    def linkage(self) -> Linkage:
+        return _LINKAGE.get(call.getCursorLinkage(self._cursor), "")
+
+    @property
+    def initializer(self) -> Syntax | None:
+        """The child that gives a variable its first value."""
+        value = self._related(call.Cursor_getVarDeclInitializer(self._cursor))
+        return value and next((child for child in self.children if child.identity == value.identity), None)
+
+    @cached_property
+    def has_initializer(self) -> bool:
+        """In the text. A struct with none still has the call of its constructor, which stands at its name."""
+        value = self.initializer if self.kind == "VAR_DECL" else None
+        return bool(value and value.location.file and value.start.offset != self.location.offset)
+
+    @property
+    def has_attributes(self) -> bool:
+        return bool(call.Cursor_hasAttrs(self._cursor))
+
+    @property
+    def is_thread_local(self) -> bool:
+        return self.kind == "VAR_DECL" and bool(call.getCursorTLSKind(self._cursor))
+
+    @property
+    def is_bit_field(self) -> bool:
+        return bool(call.Cursor_isBitField(self._cursor))
+
+    @property
+    def bit_offset(self) -> int:
+        """Of a field in its struct."""
+        return int(call.Cursor_getOffsetOfField(self._cursor))
+
+    @property
+    def parameters(self) -> list[Syntax]:
+        return [child for child in self.children if child.kind == "PARM_DECL"]
+
+    @property
+    def result_type(self) -> CType:
+        return self._parsed.types.of(call.getCursorResultType(self._cursor))
+
+    @property
+    def is_variadic(self) -> bool:
+        return bool(call.Cursor_isVariadic(self._cursor))
+
+    @property
+    def template_arguments(self) -> tuple[str, ...]:
+        """Of an instance of a function template: the types, as C spells them."""
+        positions = range(call.Cursor_getNumTemplateArguments(self._cursor))
+        types = (call.Cursor_getTemplateArgumentType(self._cursor, position) for position in positions)
+        return tuple(self._parsed.types.of(written).spelling for written in types)

@@ -1,0 +1,123 @@
+"""The types in a syntax tree, as plain data. Typedefs are resolved, and every type has a category."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from mdd_gpu.cfront import libclang
+from mdd_gpu.cfront.libclang import call
+
+Category = Literal[
+    "void", "bool", "signed", "unsigned", "real", "enum", "pointer", "reference", "array", "function",
+    "record", "other",
+]  # fmt: skip
+# By the numbers of CXTypeKind.
+_KINDS: dict[Category, tuple[int, ...]] = {
+    "void": (0, 2),
+    "bool": (3,),
+    "unsigned": tuple(range(4, 13)),
+    "signed": tuple(range(13, 21)),
+    "real": (21, 22, 23, 30, 31, 32, 39, 40),
+    "pointer": (101,),
+    "reference": (103, 104),
+    "record": (105,),
+    "enum": (106,),
+    "function": (110, 111),
+    "array": (112, 114, 115),
+}
+_CATEGORIES = {kind: category for category, kinds in _KINDS.items() for kind in kinds}
+_OTHERS_WITH_A_SIZE = (100, 113, 176)  # complex numbers and vectors
+
+
+@dataclass(frozen=True, eq=False)
+class CType:
+    """`const float (*)[4][8]` is a pointer with 32 `elements`, the `rank` 2 and the `element_size` 4."""
+
+    category: Category = "void"
+    spelling: str = "void"
+    size: int = 0  # in bytes; 0 if it is not known
+    target: CType | None = None  # what it points or refers to, an array's element, or an enum's integer
+    length: int | None = None  # of an array, if it is constant
+    is_const: bool = False
+    is_volatile: bool = False
+    handle: libclang.Type | None = field(default=None, repr=False)
+
+    @property
+    def is_integer(self) -> bool:
+        return self.category in ("signed", "unsigned")
+
+    @property
+    def unqualified(self) -> str:
+        return self.spelling.removeprefix("const ").removeprefix("volatile ")
+
+    @cached_property
+    def _layout(self) -> tuple[int, int, int]:
+        inner = self.target if self.category == "pointer" and self.target else self
+        elements, rank = 1, 0
+        while inner.length is not None and inner.target:
+            elements, rank = elements * inner.length, rank + 1
+            inner = inner.target
+        return elements, rank, inner.size
+
+    @property
+    def elements(self) -> int:
+        return self._layout[0]
+
+    @property
+    def rank(self) -> int:
+        return self._layout[1]
+
+    @property
+    def element_size(self) -> int:
+        return self._layout[2]
+
+    def is_like(self, other: CType) -> bool:
+        """Whether the two lie in memory in the same way, whatever their qualifiers."""
+        return (self.category, self.size, self._layout) == (other.category, other.size, other._layout)
+
+
+VOID = CType()
+
+
+class Types:
+    """Those of one translation unit. Each is described once, so equal types are the same object."""
+
+    def __init__(self) -> None:
+        self._known: dict[int | None, CType] = {}
+
+    def of(self, written: libclang.Type) -> CType:
+        if written.address not in self._known:
+            canonical = call.getCanonicalType(written)
+            if canonical.address not in self._known:
+                self._known[canonical.address] = self._described(canonical)
+            self._known[written.address] = self._known[canonical.address]
+        return self._known[written.address]
+
+    def _described(self, handle: libclang.Type) -> CType:
+        category = _CATEGORIES.get(handle.kind, "other")
+        if category == "void":
+            return VOID
+        spelling = libclang.text(call.getTypeSpelling(handle))
+        if spelling.rpartition(" ")[2] == "__bf16":  # libclang 18 gives it no kind
+            category = "real"
+        # libclang traps when it is asked for the size of a built-in function, whose type has no kind either.
+        has_size = category not in ("function", "other") or handle.kind in _OTHERS_WITH_A_SIZE
+        target, length = None, call.getArraySize(handle) if category == "array" else -1
+        if category in ("pointer", "reference"):
+            target = self.of(call.getPointeeType(handle))
+        elif category == "array":
+            target = self.of(call.getArrayElementType(handle))
+        elif category == "enum":
+            target = self.of(call.getEnumDeclIntegerType(call.getTypeDeclaration(handle)))
+        return CType(
+            category,
+            spelling,
+            size=max(call.Type_getSizeOf(handle), 0) if has_size else 0,
+            target=target,
+            length=length if length >= 0 else None,
+            is_const=bool(call.isConstQualifiedType(handle)),
+            is_volatile=bool(call.isVolatileQualifiedType(handle)),
+            handle=handle,
+        )
