@@ -39,7 +39,7 @@ class Callees:
             if not (function.role or function.template)
         }
         self.templates = {template.name: template for template in program.templates}
-        self.types: dict[str, Type] = {scalar.c: scalar for scalar in SCALARS.values()}
+        self.types: dict[str, Type] = {scalar.clang: scalar for scalar in SCALARS.values()}
         self.types |= {f"model::{struct.name}": struct for struct in program.structs}
 
     def unknown_type(self, spellings: Iterable[str]) -> str:

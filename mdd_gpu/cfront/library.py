@@ -11,6 +11,7 @@ from functools import cache
 
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.program import Side
+from mdd_gpu.ir.types import SCALARS
 
 _REALS = ("float", "double")
 _INTEGERS = ("int", "unsigned", "long", "unsigned long", "long long", "unsigned long long")
@@ -29,15 +30,15 @@ VECTOR_BASES = {
 }
 
 
-def _each(pattern: str, names: str, types: Iterable[str] = ("",)) -> list[str]:
+def _forms(pattern: str, names: str, types: Iterable[str] = ("",)) -> list[str]:
     """Declarations in which `@` stands for each name and `T` for each type."""
     return [re.sub(r"\bT\b", t, pattern).replace("@", name) for name in names.split() for t in types]
 
 
 def _math(pattern: str, names: str, *, overloaded: bool = True) -> list[str]:
     """A function as C has it, for double and with an f for float; `overloaded` adds C++'s float form."""
-    plain = _each(pattern, names, _REALS if overloaded else ("double",))
-    return plain + _each(pattern.replace("@", "@f"), names, ("float",))
+    plain = _forms(pattern, names, _REALS if overloaded else ("double",))
+    return plain + _forms(pattern.replace("@", "@f"), names, ("float",))
 
 
 _UNARY_MATH = """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor lgamma
@@ -55,8 +56,8 @@ _C_BOTH = [
     *_math("long @(T)", "lrint lround"),
     *_math("long long @(T)", "llrint llround"),
     *_math("int @(T)", "ilogb"),
-    *_each("bool @(T)", _CLASSIFIERS, _REALS),
-    *_each("T @(T)", "abs", ("int", "long", "long long", *_REALS)),
+    *_forms("bool @(T)", _CLASSIFIERS, _REALS),
+    *_forms("T @(T)", "abs", ("int", "long", "long long", *_REALS)),
     "long labs(long)",
     "long long llabs(long long)",
     "int printf(const char *, ...)",
@@ -64,57 +65,57 @@ _C_BOTH = [
     "void *memset(void *, int, size_t)",
 ]
 _MIN_MAX = [
-    *_each("T @(T, T)", "min max", (*_INTEGERS, *_REALS)),
-    *_each("double @(float, double)", "min max"),
-    *_each("double @(double, float)", "min max"),
-    *_each("unsigned T @(T, unsigned T)", "min max", ("int", "long", "long long")),
-    *_each("unsigned T @(unsigned T, T)", "min max", ("int", "long", "long long")),
+    *_forms("T @(T, T)", "min max", (*_INTEGERS, *_REALS)),
+    *_forms("double @(float, double)", "min max"),
+    *_forms("double @(double, float)", "min max"),
+    *_forms("unsigned T @(T, unsigned T)", "min max", ("int", "long", "long long")),
+    *_forms("unsigned T @(unsigned T, T)", "min max", ("int", "long", "long long")),
 ]
 _SYNCHRONIZING = [
     "void __syncthreads()",
-    *_each("int @(int)", "__syncthreads_count __syncthreads_and __syncthreads_or"),
+    *_forms("int @(int)", "__syncthreads_count __syncthreads_and __syncthreads_or"),
     "void __syncwarp(unsigned = 0xffffffff)",
-    *_each("T @(unsigned, T, int, int = 32)", "__shfl_sync __shfl_xor_sync", (*_INTEGERS, *_REALS)),
-    *_each("T @(unsigned, T, unsigned, int = 32)", "__shfl_up_sync __shfl_down_sync", (*_INTEGERS, *_REALS)),
+    *_forms("T @(unsigned, T, int, int = 32)", "__shfl_sync __shfl_xor_sync", (*_INTEGERS, *_REALS)),
+    *_forms("T @(unsigned, T, unsigned, int = 32)", "__shfl_up_sync __shfl_down_sync", (*_INTEGERS, *_REALS)),
     "unsigned __ballot_sync(unsigned, int)",
-    *_each("int @(unsigned, int)", "__all_sync __any_sync"),
-    *_each("unsigned @(unsigned, T)", "__match_any_sync", (*_INTEGERS, *_REALS)),
+    *_forms("int @(unsigned, int)", "__all_sync __any_sync"),
+    *_forms("unsigned @(unsigned, T)", "__match_any_sync", (*_INTEGERS, *_REALS)),
 ]
 _DEVICE = [
     *_SYNCHRONIZING,
     "unsigned __activemask()",
-    *_each("void @()", "__threadfence __threadfence_block __threadfence_system __trap"),
-    *_each("T @(T *, T)", "atomicAdd", (*_WORDS, *_REALS)),
-    *_each("T @(T *, T)", "atomicSub", ("int", "unsigned")),
-    *_each("T @(T *, T)", "atomicExch", (*_WORDS, "float")),
-    *_each("T @(T *, T)", "atomicMin atomicMax", (*_WORDS, "long long")),
-    *_each("T @(T *, T)", "atomicAnd atomicOr atomicXor", _WORDS),
-    *_each("T @(T *, T)", "atomicInc atomicDec", ("unsigned",)),
-    *_each("T @(T *, T, T)", "atomicCAS", _WORDS),
+    *_forms("void @()", "__threadfence __threadfence_block __threadfence_system __trap"),
+    *_forms("T @(T *, T)", "atomicAdd", (*_WORDS, *_REALS)),
+    *_forms("T @(T *, T)", "atomicSub", ("int", "unsigned")),
+    *_forms("T @(T *, T)", "atomicExch", (*_WORDS, "float")),
+    *_forms("T @(T *, T)", "atomicMin atomicMax", (*_WORDS, "long long")),
+    *_forms("T @(T *, T)", "atomicAnd atomicOr atomicXor", _WORDS),
+    *_forms("T @(T *, T)", "atomicInc atomicDec", ("unsigned",)),
+    *_forms("T @(T *, T, T)", "atomicCAS", _WORDS),
     *_math("T @(T)", "rsqrt rcbrt sinpi cospi exp10 normcdf", overloaded=False),
     *_math("void @(T, T *, T *)", "sincos sincospi", overloaded=False),
-    *_each("float @(float)", "__expf __exp10f __logf __log2f __log10f __sinf __cosf __tanf __saturatef"),
-    *_each("float @(float)", "__frcp_rn __fsqrt_rn __frsqrt_rn"),
-    *_each("float @(float, float)", "__powf __fdividef __fadd_rn __fsub_rn __fmul_rn __fdiv_rn"),
-    *_each("double @(double, double)", "__dadd_rn __dsub_rn __dmul_rn __ddiv_rn"),
+    *_forms("float @(float)", "__expf __exp10f __logf __log2f __log10f __sinf __cosf __tanf __saturatef"),
+    *_forms("float @(float)", "__frcp_rn __fsqrt_rn __frsqrt_rn"),
+    *_forms("float @(float, float)", "__powf __fdividef __fadd_rn __fsub_rn __fmul_rn __fdiv_rn"),
+    *_forms("double @(double, double)", "__dadd_rn __dsub_rn __dmul_rn __ddiv_rn"),
     "float __fmaf_rn(float, float, float)",
     "double __fma_rn(double, double, double)",
     "void __sincosf(float, float *, float *)",
     "int __popc(unsigned)",
     "int __popcll(unsigned long long)",
-    *_each("int @(int)", "__clz __ffs"),
-    *_each("int @(long long)", "__clzll __ffsll"),
+    *_forms("int @(int)", "__clz __ffs"),
+    *_forms("int @(long long)", "__clzll __ffsll"),
     "unsigned __brev(unsigned)",
-    *_each("int @(int, int)", "__mul24 __mulhi"),
-    *_each("unsigned @(unsigned, unsigned)", "__umul24 __umulhi"),
+    *_forms("int @(int, int)", "__mul24 __mulhi"),
+    *_forms("unsigned @(unsigned, unsigned)", "__umul24 __umulhi"),
     "unsigned long long __umul64hi(unsigned long long, unsigned long long)",
-    *_each("int @(float)", "__float_as_int __float2int_rn __float2int_rz __float2int_rd __float2int_ru"),
-    *_each("unsigned @(float)", "__float_as_uint __float2uint_rn __float2uint_rz"),
+    *_forms("int @(float)", "__float_as_int __float2int_rn __float2int_rz __float2int_rd __float2int_ru"),
+    *_forms("unsigned @(float)", "__float_as_uint __float2uint_rn __float2uint_rz"),
     "unsigned __byte_perm(unsigned, unsigned, unsigned)",
     "float norm3df(float, float, float)",
-    *_each("T @(T *, T)", "atomicAdd_block", (*_WORDS, *_REALS)),
-    *_each("float @(int)", "__int_as_float __int2float_rn"),
-    *_each("float @(unsigned)", "__uint_as_float __uint2float_rn"),
+    *_forms("T @(T *, T)", "atomicAdd_block", (*_WORDS, *_REALS)),
+    *_forms("float @(int)", "__int_as_float __int2float_rn"),
+    *_forms("float @(unsigned)", "__uint_as_float __uint2float_rn"),
     "long long __double_as_longlong(double)",
     "double __longlong_as_double(long long)",
 ]
@@ -127,7 +128,7 @@ _HOST = [
     "int fscanf(FILE *, const char *, ...)",
     "int sscanf(const char *, const char *, ...)",
     "FILE *fopen(const char *, const char *)",
-    *_each("int @(FILE *)", "fclose fflush feof ferror fgetc"),
+    *_forms("int @(FILE *)", "fclose fflush feof ferror fgetc"),
     "size_t fread(void *, size_t, size_t, FILE *)",
     "size_t fwrite(const void *, size_t, size_t, FILE *)",
     "int fseek(FILE *, long, int)",
@@ -136,7 +137,7 @@ _HOST = [
     "int fputs(const char *, FILE *)",
     "int fputc(int, FILE *)",
     "void perror(const char *)",
-    *_each("int @(const char *)", "puts atoi"),
+    *_forms("int @(const char *)", "puts atoi"),
     "int putchar(int)",
     "double atof(const char *)",
     "long strtol(const char *, char **, int)",
@@ -268,8 +269,8 @@ def _c_library() -> list[str]:
         'extern "C" int printf(const char *, ...);',
         *(f"{declaration};" for declaration in (*_C_BOTH, *_HOST)),
         # C++ also takes integers and mixed types.
-        *_each("template <class A> double @(A);", _UNARY_MATH),
-        *_each("template <class A, class B> double @(A, B);", _BINARY_MATH),
+        *_forms("template <class A> double @(A);", _UNARY_MATH),
+        *_forms("template <class A, class B> double @(A, B);", _BINARY_MATH),
     ]
 
 
@@ -277,8 +278,9 @@ def _c_library() -> list[str]:
 def prelude(*, system_headers: bool) -> str:
     """What precedes the bodies. The real C headers are slow to parse, so only the user's headers get them."""
     lines = [f"#include <{name}>" for name in HOST_HEADERS] if system_headers else _c_library()
+    lines += [f"typedef {scalar.stand_in} {scalar.c};" for scalar in SCALARS.values() if scalar.stand_in]
     lines += [f"{declaration};" for declaration in (*_MIN_MAX, _FAIL)]
-    lines += _each("template <class A, class B> auto @(A a, B b) -> decltype(a + b);", "min max")
+    lines += _forms("template <class A, class B> auto @(A a, B b) -> decltype(a + b);", "min max")
     if not system_headers:
         lines += [
             '#define __shared__ __attribute__((annotate("shared")))',
@@ -291,7 +293,7 @@ def prelude(*, system_headers: bool) -> str:
             "struct dim3 { unsigned x, y, z; };",
             "extern const uint3 threadIdx, blockIdx; extern const dim3 blockDim, gridDim;",
             "extern const int warpSize;",
-            *_each("T @(const T *);", "__ldg", _LOADABLE),
+            *_forms("T @(const T *);", "__ldg", _LOADABLE),
             *(f"{declaration};" for declaration in (*_DEVICE, *_MAKERS)),
         ]
     return "\n".join(lines) + "\n"

@@ -8,6 +8,7 @@ from typing import Literal
 
 from mdd_gpu.cfront import libclang
 from mdd_gpu.cfront.libclang import call
+from mdd_gpu.ir.types import BY_SPELLING, SCALARS, Scalar
 
 Category = Literal[
     "void", "bool", "signed", "unsigned", "real", "enum", "pointer", "reference", "array", "function",
@@ -51,6 +52,16 @@ class CType:
     @property
     def unqualified(self) -> str:
         return self.spelling.removeprefix("const ").removeprefix("volatile ")
+
+    @property
+    def scalar(self) -> Scalar | None:
+        """The type of a model that it is. Integers go by their size, since that of `long` varies."""
+        if not self.is_integer:
+            return BY_SPELLING.get(self.unqualified)
+        wanted = ("int", self.size, self.category == "unsigned")
+        return next(
+            (row for row in SCALARS.values() if (row.category, row.size, row.is_unsigned) == wanted), None
+        )
 
     @cached_property
     def _layout(self) -> tuple[int, int, int]:

@@ -7,38 +7,35 @@ from mdd_gpu.ir.types import Scalar, Type
 _BITWISE = {"bitAnd": "&", "bitOr": "|", "bitXor": "^"}
 
 
-def _literal(value: int, of: Scalar) -> str:
-    if value == of.bounds[0] < 0 and of.size >= 4:  # C has no negative literals, and its size does not fit
-        return f"{_literal(value + 1, of)} - 1"
-    return f"{value}{'U' * of.name.startswith('uint') * (of.size >= 4)}{'LL' * (of.size == 8)}"
-
-
 def _extreme(of: Scalar, *, greatest: bool) -> str:
     if of.category == "int":
-        return _literal(of.bounds[greatest], of)
+        return of.integer_literal(of.bounds[greatest])
     if of.category == "bool":
         return "true" if greatest else "false"
     return "INFINITY" if greatest else "-INFINITY"
 
 
+def _all_ones(of: Scalar) -> str:
+    if of.category == "bool":
+        return "true"
+    return of.integer_literal(of.bounds[1] if of.is_unsigned else -1)
+
+
 def ready_operator(name: str, of: Type) -> tuple[str, str] | None:
     """The body and the identity. None if it does not apply to the type."""
-    if not isinstance(of, Scalar):
+    if not isinstance(of, Scalar) or (name in _BITWISE and of.category == "float"):
         return None
     if name in _BITWISE:
-        ones = "true" if of.category == "bool" else _literal(-1 if of.bounds[0] else of.bounds[1], of)
-        return (
-            None
-            if of.category == "float"
-            else (f"return a {_BITWISE[name]} b;", ones if name == "bitAnd" else "0")
-        )
+        return f"return a {_BITWISE[name]} b;", _all_ones(of) if name == "bitAnd" else "0"
     if name in ("min", "max"):
-        test = f"a {'<' if name == 'min' else '>'} b" + " || a != a" * (of.category == "float")
+        test = "a < b" if name == "min" else "a > b"
+        if of.category == "float":
+            test += " || a != a"
         return f"return {test} ? a : b;", _extreme(of, greatest=name == "min")
     if of.category == "bool":
         return None
     sign, identity = ("+", "0") if name == "sum" else ("*", "1")
-    if of.category == "float" or of.name in ("uint32", "uint64"):
+    if of.category == "float" or (of.is_unsigned and of.size >= 4):  # C promotes smaller ones to int
         return f"return a {sign} b;", identity
     # Regrouping can overflow where the sum in order does not. Unsigned arithmetic wraps there and back.
     wide = "unsigned long long" if of.size == 8 else "unsigned"

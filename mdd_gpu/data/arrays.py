@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from mdd_gpu.generate.languages import npy_descr
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import Record, Type
@@ -137,7 +136,7 @@ def plain_shape(buffer: ir.Buffer, path: Path) -> tuple[int, ...] | None:
             start = stream.read(1 << 16)
     except OSError as error:
         raise os_failure("read", path, error) from None
-    header = f"{{'descr': {npy_descr(buffer.type)!r}, 'fortran_order': False, 'shape': (".encode()
+    header = f"{{'descr': {buffer.type.npy_descr!r}, 'fortran_order': False, 'shape': (".encode()
     found = re.match(
         rb"\x93NUMPY(?:\x01...|\x02.....)" + re.escape(header) + rb"([0-9, ]*)\), \} *\n", start, re.DOTALL
     )

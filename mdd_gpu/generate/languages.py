@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -10,7 +9,7 @@ from mdd_gpu.generate.naming import reserved_in_cpp, reserved_in_python
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir.expressions.nodes import COMPARISONS, PRECEDENCE
 from mdd_gpu.ir.expressions.printing import ATOM, Printed
-from mdd_gpu.ir.types import BOOL, FLOAT32, FLOAT64, INT64, Record, Scalar, Type
+from mdd_gpu.ir.types import BOOL, FLOAT64, INT64, Scalar
 
 
 class HostLanguage(ex.Printer):
@@ -77,7 +76,7 @@ class Cpp(HostLanguage):
         return self.variable(name) + ("[0]" if name.is_buffer else "")
 
     def value(self, expression: ex.Expr, of: Scalar) -> str:
-        suffix = "f" if of is FLOAT32 and isinstance(expression, ex.Literal) else ""
+        suffix = of.suffix if of.category == "float" and isinstance(expression, ex.Literal) else ""
         return self.text(expression) + suffix
 
     def default(self, literal: ex.Literal, of: Scalar) -> str:
@@ -95,7 +94,7 @@ class Cpp(HostLanguage):
     def convert(self, conversion: ex.Convert) -> Printed:
         (operand,) = conversion.operands
         name = (f'"{conversion.target}"', ATOM)
-        if conversion.type is FLOAT32 and ex.type_of(operand) is FLOAT64:
+        if conversion.type.is_narrow_real and ex.type_of(operand) is FLOAT64:
             return self.call("mdd::narrow_real", [self.print(operand), name])
         if conversion.type.category == "int" and not _always_fits(ex.type_of(operand), conversion.type):
             return self.call(f"mdd::narrow<{conversion.type.c}>", [self.print(operand), name])
@@ -120,8 +119,7 @@ class Cpp(HostLanguage):
                 chosen[0] = (f"{chosen[0][0]}LL", chosen[0][1])  # or what follows would be worked out in int
             return self.join("?", [self.print(operands[0]), *chosen])
         working = _working_type(operands)
-        types = {ex.type_of(operand) for operand in operands}
-        if operator in COMPARISONS and working is FLOAT64 and types <= {FLOAT32, FLOAT64}:
+        if operator in COMPARISONS and all(ex.type_of(operand).category == "float" for operand in operands):
             return self.join(operator, list(map(self.print, operands)))
         printed = [self.widened(operand, working) for operand in operands]
         if operator in ("/", "%") and working is INT64 and not isinstance(operands[1], ex.Literal):
@@ -151,15 +149,16 @@ class Python(HostLanguage):
         return self.variable(name) + (".item()" if name.is_buffer else "")
 
     def value(self, expression: ex.Expr, of: Scalar) -> str:
-        if of is FLOAT32 and isinstance(expression, ex.Literal) and not _is_float32(float(expression.value)):
-            return f"float(np.float32({self.text(expression)}))"
+        number = float(expression.value) if of.is_narrow_real and isinstance(expression, ex.Literal) else None
+        if number is not None and of.rounded(number) != number:
+            return f"float({of.numpy}({self.text(expression)}))"
         return self.text(expression)
 
     def convert(self, conversion: ex.Convert) -> Printed:
         (operand,) = conversion.operands
         if conversion.type is FLOAT64:
             return self.call("float", [self.print(operand)])
-        words = [(f'"{conversion.target}"', ATOM), self.print(operand), (numpy_type(conversion.type), ATOM)]
+        words = [(f'"{conversion.target}"', ATOM), self.print(operand), (conversion.type.numpy, ATOM)]
         return self.call("mdd.scalar", words)
 
     def apply(self, application: ex.Apply) -> Printed:
@@ -169,7 +168,7 @@ class Python(HostLanguage):
     def spell(self, operator: str, operands: tuple[ex.Expr, ...]) -> Printed:
         printed = list(map(self.print, operands))
         if operator == "?":
-            test, chosen, other = (self.wrap(each, PRECEDENCE["?"] + 1) for each in printed)
+            test, chosen, other = (self.wrap(part, PRECEDENCE["?"] + 1) for part in printed)
             return f"{chosen} if {test} else {other}", PRECEDENCE["?"]
         if operator == "!":
             return f"not {self.wrap(printed[0], ATOM)}", PRECEDENCE["=="]
@@ -180,27 +179,4 @@ class Python(HostLanguage):
         return self.join(operator, printed, {"&&": "and", "||": "or"}.get(operator, ""))
 
 
-def _is_float32(value: float) -> bool:
-    return bool(struct.unpack("f", struct.pack("f", value))[0] == value)
-
-
 LANGUAGES: dict[str, type[HostLanguage]] = {"c++": Cpp, "python": Python}
-
-
-def numpy_type(scalar: Scalar) -> str:
-    return "np.bool_" if scalar is BOOL else f"np.{scalar.name}"
-
-
-def npy_descr(of: Type) -> object:
-    """The type as the header of a `.npy` file describes it, padding included."""
-    if not isinstance(of, Record):
-        letter = {"bool": "b", "float": "f", "int": "u" if of.name.startswith("u") else "i"}[of.category]
-        return f"{'|' if of.size == 1 else '<'}{letter}{of.size}"
-    fields: list[tuple[object, ...]] = []
-    end = 0
-    for member in of.members:
-        if gap := -end % member.type.alignment:
-            fields.append(("", f"|V{gap}"))
-        fields.append((member.name, npy_descr(member.type), *([member.shape] if member.shape else [])))
-        end += gap + member.size
-    return [*fields, ("", f"|V{of.size - end}")] if end < of.size else fields

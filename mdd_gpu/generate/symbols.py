@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mdd_gpu.generate import context as view
-from mdd_gpu.generate.languages import Cpp, HostLanguage, npy_descr, numpy_type
+from mdd_gpu.generate.languages import Cpp, HostLanguage
 from mdd_gpu.generate.naming import Namer, identifier, reserved_in_cpp, reserved_in_python
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir import spelling
@@ -100,10 +100,10 @@ class Symbols:
                 name=of.name,
                 c=of.c,
                 opencl=opencl_type(of),
-                numpy=self.dtypes[of] if isinstance(of, Record) else numpy_type(of),
-                numpy_scalar="np.void" if isinstance(of, Record) else numpy_type(of),
+                numpy=self.dtypes[of] if isinstance(of, Record) else of.numpy,
+                numpy_scalar="np.void" if isinstance(of, Record) else of.numpy,
                 python="" if isinstance(of, Record) else of.category,
-                npy_descr=repr(npy_descr(of)),
+                npy_descr=repr(of.npy_descr),
                 is_struct=isinstance(of, Record),
             )
         return self._types[of]

@@ -2,9 +2,10 @@ import subprocess
 
 import pytest
 
+from mdd_gpu.checks import check
 from mdd_gpu.model.saving import dumps
 from mdd_gpu.support.tools import find_nvcc
-from support.models import function, kernel, problems, routine, struct, task
+from support.models import document, function, kernel, launch, model, problems, routine, struct, task
 from support.tools import need
 
 PORTS = "in float32 x[n]; out float32 y[n]; in Point p[n]; float32 a"
@@ -158,3 +159,10 @@ def test_a_fraction_of_integers_in_a_body():
     assert [(each.code, each.body_line) for each in found_in("y[i] = i / 2;\ny[i] *= 1 / n;")] == [
         ("integer-division", 2)
     ]
+
+
+def test_only_the_keyword_makes_a_variable_shared():
+    body = "__align__(16) __shared__ float shared[4];\nfloat *p = shared;\np[0] = 1;\n*y = p[0];"
+    made = model(routine("f", "output float32 y", launch(kernel("k", "out float32 y", body))))
+    (facts,) = check(document(made)).require_ok().facts.values()
+    assert facts.shared_bytes == 16

@@ -146,3 +146,10 @@ def test_the_strategy_comes_with_its_reason(make, depth, words):
 def test_a_fraction_is_no_offset():
     with pytest.raises(MddError, match="the offsets of 'u' must be integers"):
         program_of(repeating("u_next = u(0.5, 0);"))
+
+
+@pytest.mark.parametrize("half", ["_Float", "__fp", "__bf"])
+def test_half_precision_from_a_macro_is_read_like_any_real(half):
+    declared = f"#define JOIN(a, b) a##b\nJOIN({half}, 16) h = 1;\n"
+    (found,) = problems(repeating(declared + "u_next = u(h, 0);"))
+    assert (found.message.endswith("the offsets of 'u' must be integers"), found.body_line) == (True, 3)

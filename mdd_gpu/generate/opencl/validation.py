@@ -5,36 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mdd_gpu.cfront.translation import Translation
+from mdd_gpu.ir.types import SCALARS
 
 _FLAGS = (
-    "-xcl",
-    "-cl-std=CL1.2",
-    "-cl-no-stdinc",
-    "-target",
-    "spir64",
-    "-Xclang",
-    "-fdeclare-opencl-builtins",
+    *("-xcl", "-cl-std=CL1.2", "-cl-no-stdinc", "-target", "spir64", "-ferror-limit=0"),
+    *("-Xclang", "-fdeclare-opencl-builtins"),
     "-D__opencl_c_named_address_space_builtins",  # else those that take pointers, such as modf, are missing
-    "-ferror-limit=0",
 )
 _STRICT = ("incompatible-pointer-types", "int-conversion", "implicit-int")
-_SCALARS = ("char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double")
+_SCALARS = sorted({scalar.opencl for scalar in SCALARS.values()})
 _LIMITS = [
-    f"{name}_{end}" for name in ("CHAR", "SHRT", "INT", "LONG", "FLT", "DBL") for end in ("MIN", "MAX")
-]
-_LIMITS += [
-    "UCHAR_MAX",
-    "USHRT_MAX",
-    "UINT_MAX",
-    "ULONG_MAX",
-    "FLT_EPSILON",
-    "DBL_EPSILON",
-    "INFINITY",
-    "NAN",
-    "HUGE_VAL",
-]
-_LIMITS += [
-    f"M_{name}" for name in ("PI", "PI_2", "PI_4", "1_PI", "2_PI", "E", "LN2", "LN10", "SQRT2", "SQRT1_2")
+    *(f"{name}_{end}" for name in ("CHAR", "SHRT", "INT", "LONG", "FLT", "DBL") for end in ("MIN", "MAX")),
+    *(f"U{name}_MAX" for name in ("CHAR", "SHRT", "INT", "LONG")),
+    *("FLT_EPSILON", "DBL_EPSILON", "INFINITY", "NAN", "HUGE_VAL"),
+    *(f"M_{name}" for name in ("PI", "PI_2", "PI_4", "1_PI", "2_PI", "E", "LN2", "LN10", "SQRT2", "SQRT1_2")),
 ]
 # The libclang package has the built-in functions, but not the header with the types and constants.
 _PRELUDE = " ".join(

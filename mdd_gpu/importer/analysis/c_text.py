@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-import struct
-from contextlib import suppress
 
 from mdd_gpu.importer.analysis.uses import BUILT_IN, Names
 from mdd_gpu.importer.source.syntax import CType, Node, RefusedError, Variable
@@ -21,32 +19,20 @@ def wrapped(printed: Printed, least: int) -> str:
 
 
 def number(value: float, of: CType) -> Printed:
-    if of.kind == "float":
-        text = repr(float(abs(value)))
-        if not math.isfinite(value):
-            text = "(double)" * (of.size == 8) + ("NAN" if math.isnan(value) else "INFINITY")
-        elif of.size == 4:
-            text = (
-                next(
-                    each
-                    for digits in range(1, 10)
-                    if _as_float32(float(each := repr(float(f"{abs(value):.{digits}g}"))))
-                    == _as_float32(abs(value))
-                )
-                + "f"
-            )
-        is_negative = math.copysign(1, value) < 0
-        return "-" * is_negative + text, UNARY if is_negative or text[0] == "(" else POSTFIX
-    suffix = "u" * (of.is_unsigned and of.size >= 4) + "LL" * (of.size == 8)
-    if of.size >= 4 and value == -(1 << (8 * of.size - 1)):
-        return f"{int(value) + 1}{suffix} - 1", BINDING["-"]
-    return f"{int(value)}{suffix}", UNARY if value < 0 else POSTFIX
-
-
-def _as_float32(value: float) -> float:
-    with suppress(OverflowError):
-        return float(struct.unpack("f", struct.pack("f", value))[0])
-    return math.inf
+    scalar = SCALARS[of.name]
+    if scalar.category != "float":
+        text = scalar.integer_literal(int(value)).replace("U", "u")
+        return text, BINDING["-"] if " " in text else UNARY if value < 0 else POSTFIX
+    text = repr(float(abs(value)))
+    if not math.isfinite(value):
+        text = ("" if scalar.is_narrow_real else "(double)") + ("NAN" if math.isnan(value) else "INFINITY")
+    elif scalar.is_narrow_real:
+        shortened = (float(f"{abs(value):.{digits}g}") for digits in range(1, 10))
+        shortest = next(short for short in shortened if scalar.rounded(short) == scalar.rounded(abs(value)))
+        text = f"{shortest!r}{scalar.suffix}"
+    if math.copysign(1, value) < 0:
+        return f"-{text}", UNARY
+    return text, UNARY if text[0] == "(" else POSTFIX
 
 
 class HostPrinter:

@@ -92,12 +92,8 @@ class Reader:
         made = CType("other", words, of.size, words)
         if of.category == "enum" and of.target:
             made = replace(self.type(of.target))
-        elif of.category == "bool":
-            made.kind = made.name = "bool"
-        elif of.is_integer:
-            made.kind, made.name = "int", f"{'uint' if of.category == 'unsigned' else 'int'}{8 * of.size}"
-        elif of.unqualified in ("float", "double"):
-            made.kind, made.name = "float", f"float{8 * of.size}"
+        elif scalar := of.scalar:
+            made.kind, made.name = scalar.category, scalar.name
         elif of.category == "pointer" and of.target:
             made.kind, made.target = "pointer", self.type(of.target)
         elif of.category == "array" and of.target:

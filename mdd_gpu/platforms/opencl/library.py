@@ -5,59 +5,36 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from mdd_gpu.ir.types import SCALARS
+
 _MATH = """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 exp10 expm1 fabs floor
     lgamma log log10 log1p log2 logb rint round sin sinh sqrt tan tanh tgamma trunc atan2 copysign fdim fmax
     fmin fmod hypot nextafter pow remainder fma ldexp frexp modf ilogb rsqrt sinpi cospi"""
 _FENCES = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE"
-_SAME = {name + suffix: name for name in _MATH.split() for suffix in ("", "f")}
-_SAME |= {
-    f"__{name}f": f"native_{name}" for name in ("exp", "exp10", "log", "log2", "log10", "sin", "cos", "tan")
-}
-_SAME |= {name: name for name in ("isnan", "isinf", "isfinite", "signbit", "printf")}
-_SAME |= {
-    "nearbyint": "rint",
-    "nearbyintf": "rint",
-    "scalbn": "ldexp",
-    "scalbnf": "ldexp",
-    "__powf": "native_powr",
-}
-_SAME |= {
-    "__fdividef": "native_divide",
-    "__fsqrt_rn": "sqrt",
-    "__frsqrt_rn": "rsqrt",
-    "__fmaf_rn": "fma",
-    "__fma_rn": "fma",
-}
-_SAME |= {
-    "__mul24": "mul24",
-    "__umul24": "mul24",
-    "__mulhi": "mul_hi",
-    "__umulhi": "mul_hi",
-    "__umul64hi": "mul_hi",
-}
-_SAME |= {
-    "__float_as_int": "as_int",
-    "__float_as_uint": "as_uint",
-    "__int_as_float": "as_float",
-    "__uint_as_float": "as_float",
-}
-_SAME |= {"__double_as_longlong": "as_long", "__longlong_as_double": "as_double", "__ldg": "*"}
-_SAME |= {"__int2float_rn": "convert_float", "__uint2float_rn": "convert_float"}
-_SAME |= {
-    f"__float2{kind}_{cuda}": f"convert_{kind}_sat_{mode}"
-    for kind in ("int", "uint")
-    for cuda, mode in (("rn", "rte"), ("rz", "rtz"), ("rd", "rtn"), ("ru", "rtp"))
+_NATIVE = ("exp", "exp10", "log", "log2", "log10", "sin", "cos", "tan")
+_ROUNDINGS = {"rn": "rte", "rz": "rtz", "rd": "rtn", "ru": "rtp"}
+# These differ only in their names.
+_SAME = {
+    **{name + suffix: name for name in _MATH.split() for suffix in ("", "f")},
+    **{name: name for name in ("isnan", "isinf", "isfinite", "signbit", "printf")},
+    **{f"__{name}f": f"native_{name}" for name in _NATIVE},
+    **{"nearbyint": "rint", "nearbyintf": "rint", "scalbn": "ldexp", "scalbnf": "ldexp"},
+    **{"__powf": "native_powr", "__fdividef": "native_divide", "__fsqrt_rn": "sqrt", "__frsqrt_rn": "rsqrt"},
+    **{"__fmaf_rn": "fma", "__fma_rn": "fma", "__mul24": "mul24", "__umul24": "mul24"},
+    **{"__mulhi": "mul_hi", "__umulhi": "mul_hi", "__umul64hi": "mul_hi"},
+    **{"__float_as_int": "as_int", "__float_as_uint": "as_uint", "__double_as_longlong": "as_long"},
+    **{"__int_as_float": "as_float", "__uint_as_float": "as_float", "__longlong_as_double": "as_double"},
+    **{"__int2float_rn": "convert_float", "__uint2float_rn": "convert_float"},
+    **{f"__float2int_{cuda}": f"convert_int_sat_{mode}" for cuda, mode in _ROUNDINGS.items()},
+    **{f"__float2uint_{cuda}": f"convert_uint_sat_{mode}" for cuda, mode in _ROUNDINGS.items()},
+    **{"__syncthreads": "barrier", "__threadfence_block": "mem_fence", "__ldg": "*"},
 }
 # OpenCL's gives another type, so its result is cast.
 _CAST = {
-    "labs": "abs",
-    "llabs": "abs",
-    "__popc": "popcount",
-    "__popcll": "popcount",
-    "__clz": "clz",
-    "__clzll": "clz",
+    **{"labs": "abs", "llabs": "abs", "__clz": "clz", "__clzll": "clz"},
+    **{"__popc": "popcount", "__popcll": "popcount"},
+    **{f"{long}{name}{f}": name for long in ("l", "ll") for name in ("rint", "round") for f in ("", "f")},
 }
-_CAST |= {f"{long}{name}{f}": name for long in ("l", "ll") for name in ("rint", "round") for f in ("", "f")}
 _ATOMICS = {"Add": "add", "Sub": "sub", "Exch": "xchg", "Min": "min", "Max": "max", "And": "and", "Or": "or"}
 _ATOMICS |= {"Xor": "xor", "CAS": "cmpxchg", "Add_block": "add"}
 _SMALL = {
@@ -71,7 +48,6 @@ _SMALL = {
 }
 _SINE_AND_COSINE = {"sincos": ("double", ""), "sincospi": ("double", "pi")}
 _SINE_AND_COSINE |= {"sincosf": ("float", ""), "__sincosf": ("float", ""), "sincospif": ("float", "pi")}
-_SAME |= {"__syncthreads": "barrier", "__threadfence_block": "mem_fence"}
 EXTRA_ARGUMENTS = {"__syncthreads": _FENCES, "__threadfence_block": _FENCES}
 FUNCTIONS = frozenset({*_SAME.values(), *_CAST.values()})  # that a call may be turned into
 
@@ -82,29 +58,16 @@ THREAD_VARIABLES = {
     "gridDim": "get_num_groups",
 }
 _LIMITS = {8: "CHAR", 16: "SHRT", 32: "INT", 64: "LONG"}
-_INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
+_REALS = {scalar.opencl for scalar in SCALARS.values() if scalar.category == "float"}
 WORDS = {
-    **{f"{u}int{bits}_t": f"{u}{name}" for u in ("", "u") for bits, name in _INTEGERS.items()},
-    **{
-        f"{u}INT{bits}_{end}": f"{u}{name}_{end}"
-        for u, end in (("", "MIN"), ("", "MAX"), ("U", "MAX"))
-        for bits, name in _LIMITS.items()
-    },
+    **{f"{name}_t": scalar.opencl for name, scalar in SCALARS.items() if scalar.category == "int"},
+    **{scalar.c: scalar.opencl for scalar in SCALARS.values() if scalar.stand_in},
+    **{f"INT{bits}_MIN": f"{name}_MIN" for bits, name in _LIMITS.items()},
+    **{f"{u}INT{bits}_MAX": f"{u}{name}_MAX" for u in ("", "U") for bits, name in _LIMITS.items()},
     **{f"{u}longlong{lanes}": f"{u}long{lanes}" for u in ("", "u") for lanes in (2, 3)},
-    **{
-        "LLONG_MIN": "LONG_MIN",
-        "LLONG_MAX": "LONG_MAX",
-        "ULLONG_MAX": "ULONG_MAX",
-        "NULL": "0",
-        "nullptr": "0",
-    },
-    **{
-        "constexpr": "const",
-        "register": "",
-        "__restrict__": "restrict",
-        "__restrict": "restrict",
-        "__shared__": "__local",
-    },
+    **{"LLONG_MIN": "LONG_MIN", "LLONG_MAX": "LONG_MAX", "ULLONG_MAX": "ULONG_MAX"},
+    **{"NULL": "0", "nullptr": "0", "constexpr": "const", "register": ""},
+    **{"__restrict__": "restrict", "__restrict": "restrict", "__shared__": "__local"},
     **{"and": "&&", "or": "||", "not": "!", "uint": "uint", "ushort": "ushort"},
 }
 
@@ -117,7 +80,7 @@ class Counterpart(NamedTuple):
 
 def counterpart(name: str, result: str, spaces: Sequence[str]) -> Counterpart | None:
     """`result` is the type of the call, and `spaces` has the address space of each pointer that it takes."""
-    is_real = result in ("float", "double")
+    is_real = result in _REALS
     if name.startswith("atomic") and (operation := _ATOMICS.get(name.removeprefix("atomic"))):
         if is_real and operation == "add":
             return _real_atomic_add(result, spaces[0])
@@ -134,7 +97,7 @@ def counterpart(name: str, result: str, spaces: Sequence[str]) -> Counterpart | 
 
 
 def _sine_and_cosine(real: str, unit: str, spaces: Sequence[str]) -> Counterpart:
-    places = [space.strip("_") or "private" for space in spaces] * any(spaces)
+    places = [space.strip("_") or "private" for space in spaces] if any(spaces) else []
     name = "_".join([f"mdd_sincos{unit}", real, *places])
     sine, cosine = (f"{space} {real}".lstrip() for space in spaces)
     definition = f"""void {name}({real} x, {sine} *sine, {cosine} *cosine) {{

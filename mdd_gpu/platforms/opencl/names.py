@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from mdd_gpu.ir.types import Record, Type
+from mdd_gpu.ir.types import BOOL, BY_SPELLING, Record, Type
 from mdd_gpu.platforms.opencl.library import FUNCTIONS
 
 _KEYWORDS = re.compile(
@@ -20,13 +20,6 @@ _FUNCTIONS = re.compile(
     r"|is(?:not)?equal|is(?:greater|less|un|ordered|normal)\w*|rsqrt|exp10|sincos|min|max|abs|main"
 )
 _BROUGHT_IN = re.compile(r"(?:get|convert|as|atomic|atom|native|mdd)_\w+")
-_C_WORDS = {
-    "long long": "long",
-    "unsigned long long": "ulong",
-    "signed char": "char",
-    "unsigned char": "uchar",
-}
-_C_WORDS |= {"unsigned short": "ushort", "unsigned int": "uint", "unsigned long": "ulong", "unsigned": "uint"}
 
 
 def is_keyword(name: str) -> bool:
@@ -44,22 +37,18 @@ def own_name(name: str) -> str:
     No two names give the same: as `half` becomes `half_`, `half_` becomes `half__`.
     """
     is_taken = any(
-        is_keyword(each) or each in FUNCTIONS or _BROUGHT_IN.fullmatch(each)
-        for each in (name, name.rstrip("_"))
+        is_keyword(word) or word in FUNCTIONS or _BROUGHT_IN.fullmatch(word)
+        for word in (name, name.rstrip("_"))
     )
     return f"{name}_" if is_taken else name
 
 
 def type_words(c: str) -> str:
-    return _C_WORDS.get(c, c)
+    """For the type of a value, as C spells it. Only in memory is a bool a byte."""
+    scalar = BY_SPELLING.get(c)
+    return scalar.opencl if scalar and scalar is not BOOL else c
 
 
 def opencl_type(of: Type) -> str:
-    """In memory and in arguments a bool is a byte, because OpenCL leaves the size of its own open."""
-    return (
-        own_name(of.name)
-        if isinstance(of, Record)
-        else "uchar"
-        if of.category == "bool"
-        else type_words(of.c)
-    )
+    """In memory and in arguments."""
+    return own_name(of.name) if isinstance(of, Record) else of.opencl
