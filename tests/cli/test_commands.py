@@ -132,6 +132,7 @@ def test_bad_arguments_are_refused_before_anything_is_built(command, tmp_path, w
 
 def test_the_generated_program_stands_alone(tmp_path):
     program = prepare(generate(load(example_path("custom_saxpy"))), None, tmp_path).words
+    program += ("--init", "y")
     np.save(tmp_path / "x", np.array([1, 2], np.float32))
     np.save(tmp_path / "wide", np.zeros(2))
     assert shell(*program, "--in", "x=x.npy", "--set", "a=10", cwd=tmp_path).stdout == "z(2,) = 11 21\n"
