@@ -32,7 +32,7 @@ def to_cubin(type_name: str) -> None:
     application = Model.example("dot").application
     retype(application.routines[0], {"x": type_name})
     project = render(make_plan(check(loading.loads(saving.dumps(application), None)).require_ok()), "pycuda")
-    nvrtc.cached_cubin(project.files["kernels.cu"], "sm_90", False)
+    nvrtc.cached_cubin(nvrtc.with_runtime(project.files), "sm_90", False)
 
 
 def measure(target: str) -> None:

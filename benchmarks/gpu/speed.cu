@@ -40,6 +40,9 @@ void measure(const char *name, Work work) {
     std::printf("%s %g\n", name, seconds(work));
 }
 
+// It keeps scratch memory, so that no launcher allocates while it is timed.
+mdd::Context &context = *new mdd::Context;
+
 using Vector = mdd::DeviceBuffer<float>;
 
 // Whole numbers from -3 to 3 with no pattern. Their sums stay small, and so are exact in any order.
@@ -79,7 +82,7 @@ void measure_and_check(const char *name, float *results, long long count, Work w
 
 void time_patterns(long long n) {
     const std::vector<float> xs = noise(n, 1), ys = noise(n, 2);
-    Vector x("x", {n}), y("y", {n}), z("z", {n});
+    Vector x(context, "x", {n}), y(context, "y", {n}), z(context, "z", {n});
     x.upload(xs.data());
     y.upload(ys.data());
     double total = 0;
@@ -88,14 +91,14 @@ void time_patterns(long long n) {
     const auto running_sum = [&xs, so_far = 0.0](long long i) mutable { return so_far += xs[i]; };
 
     measure("copy", [&] { MDD_CHECK(cudaMemcpyAsync(z, x, n * sizeof(float), cudaMemcpyDeviceToDevice)); });
-    measure_and_check("map", z, n, [&] { launch_saxpy(x, y, z, n); }, [&](long long i) { return 2 * xs[i] + ys[i]; });
-    measure_and_check("reduce", z, 1, [&] { launch_sum(x, z, n); }, sum);
-    measure_and_check("scan", z, n, [&] { launch_scan(x, z, n); }, running_sum);
-    measure_and_check("chain", z, n, [&] { launch_add_square_shift(x, y, z, n); },
+    measure_and_check("map", z, n, [&] { launch_saxpy(context, x, y, z, n); }, [&](long long i) { return 2 * xs[i] + ys[i]; });
+    measure_and_check("reduce", z, 1, [&] { launch_sum(context, x, z, n); }, sum);
+    measure_and_check("scan", z, n, [&] { launch_scan(context, x, z, n); }, running_sum);
+    measure_and_check("chain", z, n, [&] { launch_add_square_shift(context, x, y, z, n); },
                       [&](long long i) { return (xs[i] + ys[i]) * (xs[i] + ys[i]) + 1; });
 #if __has_include(<cub/cub.cuh>)
     size_t bytes = 64 << 20;
-    mdd::DeviceBuffer<char> scratch("scratch", {static_cast<long long>(bytes)});
+    mdd::DeviceBuffer<char> scratch(context, "scratch", {static_cast<long long>(bytes)});
     const float *const from = x;
     float *const to = z;
     const int count = static_cast<int>(n);
@@ -124,7 +127,7 @@ template <typename Launch>
 void time_heat(const char *name, long long side, long long count, Launch launch) {
     static_assert(steps % 2 == 0, "the plain steps must end in the first grid");
     const std::vector<float> start = noise(count, 3);
-    Vector u("u", {count}), plain("plain", {count}), other("other", {count});
+    Vector u(context, "u", {count}), plain(context, "plain", {count}), other(context, "other", {count});
     u.upload(start.data());
     plain.upload(start.data());
     launch(u);
@@ -143,7 +146,7 @@ void time_heat(const char *name, long long side, long long count, Launch launch)
 // that pinning the rings does not count.
 void time_pipeline(long long length) {
     const long long items = 64;
-    Vector x("x", {length}), z("z", {length});
+    Vector x(context, "x", {length}), z(context, "z", {length});
     mdd::HostBuffer<float> pinned("pinned", {length}, mdd::Memory::pinned);
     mdd::fill_with_zeros(pinned, {length});
     const auto for_each_item = [&](const char *name, auto work) {
@@ -152,7 +155,7 @@ void time_pipeline(long long length) {
         });
     };
     for_each_item("upload", [&] { x.start_upload(pinned, pinned.bytes()); });
-    for_each_item("compute", [&] { launch_stamp(x, z, length, 0); });
+    for_each_item("compute", [&] { launch_stamp(context, x, z, length, 0); });
     for_each_item("download", [&] { z.start_download(pinned, pinned.bytes()); });
     for (const int in_flight : {5, 1}) {
         const char *const name = in_flight > 1 ? "pipeline" : "one_stream";
@@ -177,11 +180,10 @@ void time_loop(const char *name, long long n, long long turns, Routine routine) 
 
 int main(int, char **words) {
     const long long side2d = std::atoll(words[1]), side3d = std::atoll(words[2]), n = side2d * side2d;
-    mdd::Workspace workspace;  // so that no launcher allocates while it is timed
     time_patterns(n);
-    time_heat("heat2d", side2d, n, [&](Vector &u) { launch_heat2d(u, side2d, side2d, alpha, steps); });
+    time_heat("heat2d", side2d, n, [&](Vector &u) { launch_heat2d(context, u, side2d, side2d, alpha, steps); });
     time_heat("heat3d", side3d, side3d * side3d * side3d,
-              [&](Vector &u) { launch_heat3d(u, side3d, side3d, side3d, alpha, steps); });
+              [&](Vector &u) { launch_heat3d(context, u, side3d, side3d, side3d, alpha, steps); });
     time_pipeline(n / 64);
     time_loop("graph", side2d / 16, side3d * 8, with_graph);
     time_loop("no_graph", side2d / 16, side3d * 8, without_graph);

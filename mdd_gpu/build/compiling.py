@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,13 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mdd_gpu.build.headers import compiled, listing_flags
+from mdd_gpu.generate import runtime_files
 from mdd_gpu.support.cache import cached
 from mdd_gpu.support.diagnostics import Place
 from mdd_gpu.support.tools import version_of
 
 # With DWARF 5, addr2line 2.40 names the wrong file for inlined code.
 LINE_TABLES = ("-gdwarf-4", "-g1")
-_SUPPORT = ("mdd_arrays.", "mdd_resident.", "mdd_pipeline.", "mdd_items.", "mdd_program.", "mdd_opencl.")
 _QUOTED_INCLUDE = re.compile(rb'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
 # As gcc and clang print it, and as nvcc does.
 _COMPILER_LINE = re.compile(
@@ -77,18 +78,24 @@ def with_includes(name: str, files: Mapping[str, bytes]) -> tuple[bytes, ...]:
 
     Every one of the user's own counts, because a new one may hide a header that was read.
     """
-    own = {
-        other: content for other, content in files.items() if "/" in other and not name.startswith(_SUPPORT)
-    }
-    found = {name: files[name]} | own
+    found = {name: files[name]}
     pending = [name]
     while pending:
-        for match in _QUOTED_INCLUDE.finditer(files[pending.pop()]):
-            included = match[1].decode(errors="replace")
+        user = pending.pop()
+        for match in _QUOTED_INCLUDE.finditer(files[user]):
+            header = match[1].decode(errors="replace")
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(user), header))
+            included = beside if beside in files else header
             if included in files and included not in found:
                 found[included] = files[included]
                 pending.append(included)
+    if not name.startswith(runtime_files.PREFIX):  # which is compiled once, whatever the model
+        found |= {other: files[other] for other in files if _is_users(other)}
     return tuple(found.values())
+
+
+def _is_users(name: str) -> bool:
+    return "/" in name and not name.startswith(runtime_files.PREFIX)
 
 
 def joined(files: Mapping[str, bytes], folder: Path, suffix: str) -> tuple[list[str], dict[str, bytes]]:
@@ -103,7 +110,7 @@ def joined(files: Mapping[str, bytes], folder: Path, suffix: str) -> tuple[list[
     )
     content = "".join(f'#include "{name}"\n' for name in parts).encode()
     (folder / whole).write_bytes(content)
-    others = [name for name in files if name.endswith(suffix) and "/" not in name and name not in parts]
+    others = [name for name in files if name.endswith(suffix) and not _is_users(name) and name not in parts]
     return [*others, whole], {**files, whole: content}
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from mdd_gpu import emulator
 from mdd_gpu.build.compiling import LINE_TABLES, Job, build, execute
 from mdd_gpu.build.headers import compiled, listing_flags
+from mdd_gpu.build.precompiled import precompiled_flags
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.cfront.library import ARCHITECTURE
 from mdd_gpu.emulator import rewrite
@@ -34,6 +35,7 @@ class Unit:
     # Of the source and what it includes from its project. With them, an unchanged unit is not preprocessed.
     contents: tuple[bytes, ...] = field(default=(), repr=False)
     has_device_code: bool = True
+    is_generated: bool = False  # and so starts with the headers that are precompiled
 
 
 @cache
@@ -122,7 +124,7 @@ def _preprocessed(cxx: Compiler, unit: Unit, flags: Sequence[str], listings: Pat
     """The files that were read are listed in the folder `listings`."""
     if listings:
         flags = [*flags, *listing_flags(listings)]
-    first = ("-include", "cuda_runtime.h") if _is_cuda(unit) else ()
+    first = ("-include", "cuda_runtime.h", "-include", "emu/twin.h") if _is_cuda(unit) else ()
     command = [*cxx, "-E", "-w", *emulator.FLAGS, *flags, *unit.flags, *first, "-xc++", _as_file(unit)]
     return execute(command, unit.folder)
 
@@ -150,15 +152,17 @@ def _compile(cxx: Compiler, unit: Unit, flags: Sequence[str]) -> Path:
         known = [version_of(*cxx), *command, execute([*command, "-E"], unit.folder), str(unit.folder)]
         return cached(".o", known, lambda to: execute([*command, "-o", to], unit.folder))
 
+    first = precompiled_flags(cxx, [*emulator.FLAGS, *options[:-1]]) if unit.is_generated else []
+
     def rewritten(listings: Path | None = None) -> str:
         number = zlib.crc32(os.fsencode(unit.source))
         manner = {"is_watched": "-DEMU_WATCHED" in flags, "is_twin": "-DEMU_TWIN" in flags}
-        return rewrite.rewrite(_preprocess(cxx, unit, flags, listings), number, **manner)
+        return rewrite.rewrite(_preprocess(cxx, unit, [*flags, *first], listings), number, **manner)
 
     command = [*cxx, *emulator.FLAGS, *options, "-xc++-cpp-output", "-"]
     if unit.contents:
         return compiled(
-            [version_of(*cxx), *command, str(unit.source), *unit.contents, *_emulator_contents()],
+            [version_of(*cxx), *command, *first, str(unit.source), *unit.contents, *_emulator_contents()],
             unit.folder,
             lambda to: execute([*command, "-o", to], unit.folder, rewritten(to.parent)),
         )

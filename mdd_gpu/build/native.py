@@ -11,6 +11,7 @@ from mdd_gpu import emulator
 from mdd_gpu.build.c_programs import openmp_flags, program_jobs
 from mdd_gpu.build.compiling import LINE_TABLES, CompileError, Job, build, execute, joined, with_includes
 from mdd_gpu.build.emulated import runtime_jobs
+from mdd_gpu.build.precompiled import precompiled_flags
 from mdd_gpu.generate import Project
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
 from mdd_gpu.platforms import OPENCL, Platform
@@ -76,11 +77,16 @@ def build_native(project: Project, folder: Path, *, as_library: bool = False) ->
     names, files = joined(files, folder, ".cpp")
     jobs = []
     for name in [*names, *model.cpp_sources, *model.c_sources]:
-        own = kernel_flags if name in ("kernels.cpp", "mdd_threads.cpp") else ["-O2", "-ffp-contract=off"]
-        language = "-xc" if name in model.c_sources else "-std=c++17"
-        jobs.append(
-            Job(cxx, (language, *own, *common), Path(name), (*with_includes(name, files), *machine), folder)
+        own = (
+            kernel_flags
+            if name in ("kernels.cpp", "mdd/threads.cpp", "mdd/fibers.cpp")
+            else ["-O2", "-ffp-contract=off"]
         )
+        language = "-xc" if name in model.c_sources else "-std=c++17"
+        flags = [language, *own, *common]
+        if name == "kernels.cpp" and not how.embedded_source:  # which each edit to a body changes
+            flags += precompiled_flags(cxx, flags, machine)
+        jobs.append(Job(cxx, tuple(flags), Path(name), (*with_includes(name, files), *machine), folder))
     if as_library:
         return build(jobs, cxx, ["-shared", *link_flags], ".so")
     jobs += program_jobs(project, folder)

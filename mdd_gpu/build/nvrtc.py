@@ -5,14 +5,17 @@ from __future__ import annotations
 import importlib
 import re
 import sys
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mdd_gpu.build.compiling import CompileError
 from mdd_gpu.cfront.library import HOST_HEADERS, MACROS
+from mdd_gpu.generate import runtime_files
 from mdd_gpu.support.cache import cached
 
+_RUNTIME_INCLUDE = re.compile(rb'#include "(?:mdd/)?([\w.]+)"')
 _WIDTHS = {8: "char", 16: "short", 32: "int", 64: "long"}
 # The macros that clang defines for itself, or that MACROS spells with its built-in functions.
 _OWN = {
@@ -70,6 +73,27 @@ def _bindings() -> Any:
 
 def is_installed() -> bool:
     return _bindings() is not None
+
+
+def with_runtime(files: Mapping[str, bytes]) -> bytes:
+    """A project's `kernels.cu` with the text of the runtime's headers in it. Its lines keep their numbers."""
+    seen = set()
+
+    def expanded(name: str) -> bytes:
+        seen.add(name)
+        lines = [b'#line 1 "%s"' % name.encode()]
+        for number, line in enumerate(files[name].split(b"\n"), 1):
+            match = _RUNTIME_INCLUDE.match(line)
+            header = runtime_files.PREFIX + match[1].decode() if match else ""
+            if header in seen or line.strip() == b"#pragma once":
+                lines.append(b"")
+            elif header in files:
+                lines += [expanded(header), b'#line %d "%s"' % (number + 1, name.encode())]
+            else:
+                lines.append(line)
+        return b"\n".join(lines)
+
+    return expanded("kernels.cu")
 
 
 def is_self_contained(source: bytes) -> bool:

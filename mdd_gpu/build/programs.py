@@ -50,8 +50,6 @@ def prepare(project: Project, gpu: tools.Gpu | None, folder: Path, watch: Watch 
         )
     if watch.trace and not project.is_python:
         project = replace(project, files=probes.with_tracer(project))
-    if is_cuda_source and not gpu:
-        project = _with_guarded_host_buffers(project)
     write_sources(project, folder)
     if not project.platform.needs_nvcc:
         return _native_program(project, folder, watch)
@@ -66,13 +64,6 @@ def prepare(project: Project, gpu: tools.Gpu | None, folder: Path, watch: Watch 
     else:
         settings = watch.environment | {"MDD_EMULATOR_TIGHT": "1"}
     return Command(command.words, command.environment | settings)
-
-
-def _with_guarded_host_buffers(project: Project) -> Project:
-    support = project.files["mdd_support.h"]
-    support = support.replace(b"std::calloc(room, 1)", b"::emu::new_host_buffer(name, room, sizeof(T))")
-    support = support.replace(b"std::free(data_)", b"::emu::delete_host_buffer(data_)")
-    return replace(project, files={**project.files, "mdd_support.h": support})
 
 
 def _is_profiled_optimized(project: Project, watch: Watch) -> bool:
@@ -127,11 +118,10 @@ def build_cuda(
     if gpu:
         return _build_for_gpu(project, gpu, folder, watch, as_library=as_library)
     names, files = joined(project.files, folder, ".cu")
-    names += [*project.model.c_sources, *project.model.cpp_sources]
     flags = (_INCLUDE, *(emulator.QUICK_PROFILE_FLAGS if _is_profiled_optimized(project, watch) else ()))
     units = [
-        Unit(folder, Path(name), flags, with_includes(name, files), has_device_code=name == "kernels.cu")
-        for name in names
+        Unit(folder, Path(name), flags, with_includes(name, files), name == "kernels.cu", name in names)
+        for name in [*names, *project.model.c_sources, *project.model.cpp_sources]
     ]
     if as_library:
         for_library = (*LIBRARY_FLAGS, "-DEMU_LIBRARY")
@@ -214,7 +204,7 @@ def emulated_driver(project: Project, folder: Path, *, watch: Watch | None = Non
     (folder / "driver.cu").write_bytes(module)
     return build_emulated(
         cxx,
-        [Unit(folder, Path("driver.cu"), (), (module, project.files["kernels.cu"]))],
+        [Unit(folder, Path("driver.cu"), (), (module, *with_includes("kernels.cu", project.files)))],
         watch=watch,
         flags=["-fPIC"],
         more_sources=[emulator.DRIVER_SOURCE, stubs],

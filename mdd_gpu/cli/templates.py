@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from mdd_gpu.checks import check
-from mdd_gpu.generate import render
+from mdd_gpu.generate import render, runtime_files
 from mdd_gpu.generate.rendering import open_templates
 from mdd_gpu.generate.template_checks import blocks_of, parse
 from mdd_gpu.generate.template_set import TemplateSet
@@ -24,8 +24,10 @@ def main(options: argparse.Namespace) -> int:
     if options.action == "list":
         for name in built_in.names(0):
             print(f"{name:<28} {' '.join(blocks_of(parse(built_in, name)))}".rstrip())
+        print(*runtime_files.built_in(), sep="\n")
     elif options.action == "eject":
-        _eject(options.names, built_in.names(0), options.output)
+        paths = {name: BUILT_IN / name for name in built_in.names(0)}
+        _eject(options.names, paths | runtime_files.built_in(), options.output)
     else:
         folders = template_folders(None, [options.folder])
         templates = open_templates(folders)
@@ -41,7 +43,7 @@ def main(options: argparse.Namespace) -> int:
     return 0
 
 
-def _eject(names: list[str], known: list[str], folder: Path) -> None:
+def _eject(names: list[str], known: dict[str, Path], folder: Path) -> None:
     for name in names:
         if name not in known:
             raise failure("template", f"there is no template '{name}'{suggestion(name, known)}")
@@ -49,5 +51,5 @@ def _eject(names: list[str], known: list[str], folder: Path) -> None:
             raise failure("file", "it exists already", folder / name)
     for name in names:
         make_folder((folder / name).parent)
-        write_atomically(folder / name, BUILT_IN / name)
+        write_atomically(folder / name, known[name])
         print(folder / name)

@@ -76,6 +76,7 @@ def build_context(
         tags=program.tags,
         stem=symbols.stem,
         library=symbols.library,
+        context=symbols.context,
         doc=program.doc,
         fast_math=program.fast_math,
         includes=tuple(spelling.include(source) for source in program.host_sources if source.is_header),

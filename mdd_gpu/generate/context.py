@@ -466,11 +466,15 @@ class Storage:
 class Procedure:
     key: str
     name: str
+    inner_name: (
+        str  # of the function that takes a context first. If it is not `name`, that one makes a context
+    )
+    uses_context: bool
     doc: str
     is_public: bool
     parameters: tuple[Variable, ...]
     storage: tuple[Storage, ...]
-    keeps_scratch: str  # the name for a workspace, if it needs one
+    keeps_scratch: str  # the name for what makes the pool keep memory, if that pays
     streams: tuple[str, int, int] | None  # the name for its streams and events, and how many of each
     steps: tuple[Step, ...]
     apart: str = ""  # on the CPU, the name for what keeps the caller's arrays from overlapping, if they could
@@ -568,6 +572,7 @@ class Model:
     stem: str  # the label as an identifier
     tags: Mapping[str, Mapping[str, str]]  # by key; the `tags` filter reads them
     library: str  # the namespace, the header and the Python module
+    context: str  # the name of the `Context` that procedures and launchers take first
     doc: str
     fast_math: bool
     includes: tuple[str, ...]

@@ -45,6 +45,6 @@ def build_entry(builder: ProcedureBuilder, callee: view.Procedure) -> view.Entry
         (*parameters, *scalars),
         tuple(residents),
         needs_host,
-        callee.name,
-        (*arguments, *(each.name for each in scalars)),
+        callee.inner_name,
+        (symbols.context, *arguments, *(each.name for each in scalars)),
     )

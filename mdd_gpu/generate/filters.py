@@ -16,7 +16,7 @@ from mdd_gpu.generate import regions
 from mdd_gpu.generate.source_map import marked
 
 WIDTH = 100
-_BORROWABLE = (
+BORROWABLE = (
     *(f"include/emu/{name}.h" for name in ("math", "vectors", "warp")),
     "runtime/fibers.h",
     "runtime/fibers.cpp",
@@ -136,8 +136,8 @@ def braces(items: Iterable[str]) -> str:
 @jinja2.pass_context  # or else Jinja would store the file's text in the compiled template
 def borrowed(_context: jinja2.runtime.Context, name: str) -> str:
     """A file of the emulator's that stands on its own, for code that runs CUDA's threads on the CPU."""
-    if name not in _BORROWABLE:
-        raise ValueError(f"only {', '.join(_BORROWABLE)} can be borrowed")
+    if name not in BORROWABLE:
+        raise ValueError(f"only {', '.join(BORROWABLE)} can be borrowed")
     text = (Path(__file__).parents[1] / "emulator" / name).read_text(encoding="utf-8")
     return re.sub(r'^(#pragma once|#include "\w+\.h")\n+', "", text, flags=re.MULTILINE)
 

@@ -49,7 +49,7 @@ def own_names(symbols: Symbols, taken: set[str]) -> Namer:
     def is_reserved(name: str) -> bool:
         return reserved_in_cpp(name) or symbols.language.reserved(name) or symbols.platform.reserves(name)
 
-    return Namer(is_reserved, taken | symbols.declared | set(symbols.dtypes.values()))
+    return Namer(is_reserved, taken | {symbols.context} | symbols.declared | set(symbols.dtypes.values()))
 
 
 class PatternBuilder:

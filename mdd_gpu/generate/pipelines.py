@@ -70,11 +70,13 @@ class PipelineBuilder:
             for built in self.over_rows(pipeline, step, self.function(step))
         ]
         arguments = tuple(view.Argument(each.name, each) for each in streaming.parameters)
-        steps.append(view.Invoke(streaming.key, "", streaming.name, arguments))
+        steps.append(view.Invoke(streaming.key, "", streaming.inner_name, (outer.context, *arguments)))
         parameters = tuple(replace(each, is_used=True) for each in outer.parameters(()))
         return replace(
             streaming,
             name=name,
+            inner_name=outer.inner_names[name],
+            uses_context=True,
             parameters=parameters,
             storage=(),
             keeps_scratch="",

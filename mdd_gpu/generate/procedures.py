@@ -50,13 +50,15 @@ class ProcedureBuilder:
         self.procedure = procedure
         self.routine = routine = procedure.routine
         self.function_names = names
+        self.inner_names = {name: self.inner_name(name) for name in names}
+        self.context = view.Argument(symbols.context, symbols.scalar(symbols.context, INT64))
         steps = list(ir.walk(procedure.steps))
         called = {self.callee(step)[0] for step in steps if isinstance(step, _Calling)}
         called |= {callees.initializers[b].name for b in routine.buffers if b in callees.initializers}
         called |= {
             symbols.constants[buffer].upload for buffer in routine.buffers if buffer in symbols.constants
         }
-        self.locals = symbols.locals(symbols.language, called | {*names})
+        self.locals = symbols.locals(symbols.language, called | {*names, *self.inner_names.values()})
         counters = [step.counter for step in steps if isinstance(step, ir.Loop) and step.counter]
         labels = dict.fromkeys([*(each.name for each in (*routine.parameters, *routine.buffers)), *counters])
         self.names = {label: self.locals.take(label) for label in labels}
@@ -77,6 +79,13 @@ class ProcedureBuilder:
             max((s.number + 1 for s in numbered if s.action == each), default=0) for each in ("use", "record")
         ]
         self.streams = (self.locals.take("streams"), counts[0], counts[1]) if numbered else None
+
+    def inner_name(self, name: str) -> str:
+        """Users call a routine without a context. In Python only the function that streams is theirs."""
+        is_streaming = name != self.function_names[0]
+        if self.procedure.is_public and (self.symbols.language is Cpp or is_streaming):
+            return self.symbols.private(f"{name}_with_context")
+        return name
 
     def storage_name(self, buffer: ir.Buffer, side: ir.Side) -> str:
         return self.device_names[buffer] if side == ir.DEVICE else self.names[buffer.name]
@@ -110,15 +119,22 @@ class ProcedureBuilder:
             and not (buffer in self.symbols.constants and side == ir.DEVICE)
         )
         routine, streamed = self.routine, self.procedure.streamed
-        workspace = self.locals.take("workspace") if self.procedure.keeps_scratch else ""
+        all_steps = list(ir.walk(self.procedure.steps))
+        repeating = [step for step in all_steps if isinstance(step, ir.Loop | ir.Pipeline)]
+        repeated = (step for outer in repeating for step in ir.walk(outer.steps))
+        keeps_memory = self.procedure.keeps_scratch or any(
+            isinstance(step, ir.Call | ir.Pipeline) for step in repeated
+        )
         built = view.Procedure(
             routine.key,
             self.function_names[-1],
+            self.inner_names[self.function_names[-1]],
+            any(launches_in(step) or isinstance(step, ir.Call | ir.Pipeline) for step in all_steps),
             routine.doc,
             self.procedure.is_public,
             self.parameters(streamed),
             storage,
-            workspace,
+            self.locals.take("keeping") if keeps_memory else "",
             self.streams,
             steps,
         )
@@ -167,7 +183,9 @@ class ProcedureBuilder:
         name, used = self.storage_name(buffer, side), (buffer, side) in self.used_storage
         if side == ir.HOST:
             return self.symbols.pointer(name, buffer, side, used=used)
-        declaration = f"{'' if buffer.writes else 'const '}mdd::DeviceBuffer<{buffer.type.c}> &{name}"
+        declaration = (
+            f"{'mdd::DeviceBuffer' if buffer.writes else 'const mdd::View'}<{buffer.type.c}> &{name}"
+        )
         return view.Variable(name, self.symbols.type(buffer.type), declaration, True, used, on_device=True)
 
     def steps(self, steps: Iterable[ir.Step], depth: int) -> tuple[view.Step, ...]:
@@ -188,7 +206,7 @@ class ProcedureBuilder:
         is_queued = not self.symbols.platform.runs_on_host and any(
             each.side == ir.DEVICE for each in step.accesses
         )
-        begin = self.helper(step, f"{prefix}trace_begin", str(int(is_queued)))
+        begin = self.helper(step, f"{prefix}trace_begin", self.symbols.context, str(int(is_queued)))
         return [
             begin,
             *built,
@@ -267,7 +285,7 @@ class ProcedureBuilder:
         )
 
     def callee(self, step: ir.Step) -> tuple[str, tuple[view.Variable, ...]]:
-        function: view.Launcher | view.Procedure | view.HostTask
+        function: view.Launcher | view.HostTask
         if call := self.callees.sweeps.get(step):
             function = self.callees.patterns[call.sweep].launcher
         elif advance := self.callees.advances.get(step):
@@ -275,7 +293,8 @@ class ProcedureBuilder:
         elif isinstance(step, ir.Launch):
             function = self.callees.kernels[plan.KernelUse.of(step, self.symbols.constants)].launcher
         elif isinstance(step, ir.Call):
-            function = self.callees.routines[step.routine]
+            procedure = self.callees.routines[step.routine]
+            return procedure.inner_name, procedure.parameters
         else:
             function = self.callees.host_tasks[step.key]
         return function.name, function.parameters
@@ -294,9 +313,8 @@ class ProcedureBuilder:
                 step.key, "", function, self.arguments(parameters, buffers, values), True, step.is_source
             )
         on_device = {access.buffer for access in step.accesses if access.side == ir.DEVICE}
-        return view.Invoke(
-            step.key, step.doc, function, self.arguments(parameters, buffers, values, on_device)
-        )
+        arguments = self.arguments(parameters, buffers, values, on_device)
+        return view.Invoke(step.key, step.doc, function, (self.context, *arguments))
 
     def initialization(self, buffer: ir.Buffer) -> view.Invoke:
         function = self.callees.initializers[buffer]

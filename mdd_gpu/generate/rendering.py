@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from mdd_gpu.generate import context as view
-from mdd_gpu.generate import source_map, stamps
+from mdd_gpu.generate import runtime_files, source_map, stamps
 from mdd_gpu.generate.building import build_context
 from mdd_gpu.generate.languages import LANGUAGES
 from mdd_gpu.generate.manifest import MANIFEST
@@ -23,8 +23,7 @@ from mdd_gpu.support.diagnostics import MddError, failure
 from mdd_gpu.targets import DEFAULT_TARGET, Target, load_target, template_folders
 
 _SEGMENT = re.compile(r"[\w .+-]+")
-_PROGRAM = ("main.", "mdd_program.", "mdd_items.")  # templates of the program around the library
-_ESSENTIAL = ("kernels.c", "routines.", "module.", "mdd_support.")
+_ESSENTIAL = ("kernels.c", "routines.", "module.")
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def render_to_run(
     chosen = load_target(target, templates.folders)
     files, taken = dict(chosen.files), {name for name, _ in chosen.files.values()}
     for template, (name, manifest) in usual.items():
-        if template in files or (template.startswith(_PROGRAM) and name not in taken):
+        if template in files or (template.startswith("main.") and name not in taken):
             files[template] = name, manifest
         elif template.startswith(_ESSENTIAL) and name not in taken:
             message = f"the templates of the target {target} leave out {name}, which a run needs"
@@ -123,6 +122,8 @@ def _render(plan: Plan, chosen: Target, templates: TemplateSet, *, traced: bool 
         ).strip():  # a template with nothing to say makes no file
             text, spans[name] = source_map.extract(rendered)
             files[name] = text.encode(errors="replace")
+    for name, content in runtime_files.needed_by(files, chosen.platform, templates.folders).items():
+        files.setdefault(name, content)
     program = plan.program
     own = (*program.program_sources, *program.program_headers) if model.program_sources else ()
     files |= {f"{HOST_SOURCES_FOLDER}/{each.name}": each.content() for each in (*program.host_sources, *own)}

@@ -31,8 +31,14 @@ class Symbols:
         }
         # A name in the namespace would hide the library function that a body means.
         in_use = {name for facts in program.facts.values() for name in facts.library}
-        self.cpp = Namer(reserved_in_cpp, self.declared | in_use)
-        self.host = self.cpp if language is Cpp else Namer(reserved_in_python)
+        public = {
+            named.name
+            for routine in program.routines
+            for named in (routine, *routine.parameters, *routine.buffers)
+        }
+        self.context = Namer(reserved_in_cpp, self.declared | public).take("context", "gpu_context")
+        self.cpp = Namer(reserved_in_cpp, self.declared | in_use | {self.context})
+        self.host = self.cpp if language is Cpp else Namer(reserved_in_python, {self.context})
         self.routine_names = {
             routine: self.host.take(routine.name, identifier(f"{routine.name}_routine", "my"))
             for routine in program.routines
@@ -86,7 +92,7 @@ class Symbols:
 
     def locals(self, language: type[HostLanguage], taken: set[str]) -> Namer:
         types = self.declared if language is Cpp else set(self.dtypes.values())
-        return Namer(language.reserved, types | taken)
+        return Namer(language.reserved, types | taken | {self.context})
 
     def _constant(self, routine: ir.Routine, buffer: ir.Buffer) -> view.Constant:
         stem = identifier(f"{routine.name}_{buffer.name}", "my")

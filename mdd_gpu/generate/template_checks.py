@@ -11,6 +11,7 @@ from jinja2 import meta, nodes
 from jinja2.runtime import LoopContext
 
 from mdd_gpu.generate import context as view
+from mdd_gpu.generate import runtime_files
 from mdd_gpu.generate.template_scopes import attributes_of, scopes
 from mdd_gpu.generate.template_set import VARIABLES, TemplateSet
 from mdd_gpu.support.diagnostics import Diagnostic, MddError, suggestion
@@ -116,6 +117,16 @@ def _mistakes(
             )
 
 
+def _stray_runtime_files(templates: TemplateSet) -> Iterator[Diagnostic]:
+    known = runtime_files.built_in()
+    for folder in templates.folders:
+        for path in sorted((folder / "runtime").rglob("*")):
+            name = path.relative_to(folder).as_posix()
+            if path.suffix in (".h", ".cuh", ".cu", ".cpp", ".py") and name not in known:
+                message = f"it replaces no file of the runtime{suggestion(name, known)}"
+                yield Diagnostic("template", message, file=str(path))
+
+
 def check_templates(templates: TemplateSet) -> list[Diagnostic]:
     problems: list[Diagnostic] = []
     targets = [load_target(name, templates.folders) for name in target_names(templates.folders)]
@@ -140,9 +151,8 @@ def check_templates(templates: TemplateSet) -> list[Diagnostic]:
     for (layer, name), tree in trees.items():
         found = sorted(_mistakes(templates, f"{layer}:{name}", tree, shared))
         if name not in in_use and not any_is_computed:
-            found.append(
-                (0, f"it overrides nothing, and nothing uses it{suggestion(name, templates.names(0))}")
-            )
+            known = [*templates.names(0), *runtime_files.built_in()]
+            found.append((0, f"it overrides nothing, and nothing uses it{suggestion(name, known)}"))
         file = str(templates.layers[layer] / name)
         problems += [Diagnostic("template", message, file=file, line=line) for line, message in found]
     for path in (
@@ -152,4 +162,5 @@ def check_templates(templates: TemplateSet) -> list[Diagnostic]:
             problems.append(
                 Diagnostic("template", "to override a template, its name must end in .j2", file=str(path))
             )
+    problems += _stray_runtime_files(templates)
     return list(dict.fromkeys(problems))

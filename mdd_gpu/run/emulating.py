@@ -158,9 +158,8 @@ def run_program(
         diagnostics.append(Diagnostic("run", f"the program ended with {cause}", file=str(main_file)))
     if not totals:
         return Outcome(status, tuple(diagnostics), {}, None, False)
-    statistics = {
-        name: totals[name] for name in ("launches", "bytes_to_device", "bytes_to_host", "device_bytes_peak")
-    }
+    counted = ("launches", "bytes_to_device", "bytes_to_host", "device_allocations", "device_bytes_peak")
+    statistics = {name: totals[name] for name in counted}
     statistics["seconds"] = totals["nanoseconds"] / 1e9
     profile = profiles.counted(records, lines) if watch.profile else None
     return Outcome(

@@ -105,7 +105,7 @@ def _library_routine(
     files = {
         name: text
         for name, text in project.files.items()
-        if not name.startswith(("mdd_program.", "mdd_items."))
+        if not name.startswith(("mdd/program.", "mdd/items."))
     }
     project = replace(project, files=files | {"main.cpp" if is_native else "main.cu": entry.encode()})
     write_sources(project, folder)
@@ -126,12 +126,21 @@ def _library_routine(
     return call
 
 
-def _import(path: Path) -> ModuleType:
-    specification = importlib.util.spec_from_file_location(path.stem, path)
-    assert specification and specification.loader
-    module = sys.modules[path.stem] = importlib.util.module_from_spec(specification)
-    specification.loader.exec_module(module)
-    return module
+def _import(name: str, folder: Path) -> ModuleType:
+    """With a runtime of its own, and leaving no trace among the caller's modules."""
+
+    def take_out() -> dict[str, ModuleType]:
+        ours = [known for known in list(sys.modules) if known.partition(".")[0] in ("mdd", name)]
+        return {known: sys.modules.pop(known) for known in ours}
+
+    callers = take_out()
+    sys.path.insert(0, str(folder))
+    try:
+        return importlib.import_module(name)
+    finally:
+        sys.path.remove(str(folder))
+        take_out()
+        sys.modules.update(callers)
 
 
 def _python_routine(project: Project, routine: view.Routine, gpu: tools.Gpu | None, folder: Path) -> Entry:
@@ -143,21 +152,17 @@ def _python_routine(project: Project, routine: view.Routine, gpu: tools.Gpu | No
         raise failure("missing-tool", f"the target pycuda needs pycuda; {tools.HOW_TO_GET_PYCUDA}")
     driver = importlib.import_module("pycuda.driver")
     write_sources(project, folder)
-    with restoring(sys.modules, ["mdd_support", "mdd_pipeline", project.model.library]):
-        _import(folder / "mdd_support.py")
-        if project.model.uses_pipelines:
-            _import(folder / "mdd_pipeline.py")
-        module = _import(folder / f"{project.model.library}.py")
-    source, fast_math = project.files["kernels.cu"], project.model.fast_math
+    module = _import(project.model.library, folder)
+    source, fast_math = nvrtc.with_runtime(project.files), project.model.fast_math
     is_for_nvrtc = nvrtc.is_installed() and nvrtc.is_self_contained(source)
     module._kernels.load(nvrtc.cached_cubin(source, gpu.architecture, fast_math) if is_for_nvrtc else b"")
     if hasattr(module, "_host"):
         module._host.load()
-    function = getattr(module, routine.procedure.name)
+    function = getattr(module, routine.procedure.inner_name)
 
     def call(arrays: Sequence[Array], values: Sequence[Value]) -> str:
         try:
-            function(*arrays, *values)
+            function(module.mdd.Context(keeps_memory=False), *arrays, *values)
         except (ValueError, RuntimeError, driver.Error) as error:
             return str(error)
         return ""

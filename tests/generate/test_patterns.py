@@ -256,7 +256,7 @@ def test_a_long_float32_sum_is_accurate_and_the_same_each_time(any_target):
 def test_look_back_groups_alike_whichever_tile_has_finished(tmp_path):
     """The emulator runs blocks in order, so only this shows tiles whose predecessors are still at work."""
     generate(load(example_path("prefix_sum")), "cuda", tmp_path)
-    (tmp_path / "test.cu").write_text("""#include "mdd_patterns.cuh"
+    (tmp_path / "test.cu").write_text("""#include "mdd/scan.cuh"
 __managed__ int flags[101];
 __managed__ float totals[202], found;
 __global__ void last() {

@@ -141,7 +141,9 @@ def test_batches_state_errors_sources_graphs_and_streams(any_target):
 
 
 def test_the_same_is_clean_under_the_sanitizer():
-    assert "mdd::replay(steps, /* period */ 3" in generate(everything()).files["routines.cu"].decode()
+    assert (
+        "mdd::replay(context, steps, /* period */ 3" in generate(everything()).files["routines.cu"].decode()
+    )
     check_everything(Runner(everything(), sanitize=True), "cuda")
 
 
@@ -165,7 +167,7 @@ def _edited(monkeypatch, edit):
 
 
 def test_removing_any_one_wait_is_caught(monkeypatch):
-    wait = re.compile(r"^ +(\w+\.wait\w*\(.*\);)$", re.MULTILINE)
+    wait = re.compile(r"^ +((?!context)\w+\.wait\w*\(.*\);)$", re.MULTILINE)
     waits = wait.findall(generate(_two_schedules()).files["routines.cu"].decode())
     assert len(waits) == 4
     numbers = iter(range(len(waits)))
@@ -193,10 +195,10 @@ def test_the_next_upload_is_not_ordered_with_this_compute(monkeypatch):
 def test_the_scheduler_has_no_data_race_and_builds_without_warnings(tmp_path):
     generate(load(example_path("bright_spots")), "cpu", tmp_path)
     (tmp_path / "all.cpp").write_text(
-        "".join(f'#include "{each.name}"\n' for each in tmp_path.glob("*.cpp") if each.stem != "mdd_items")
+        "".join(f'#include "{each}"\n' for each in tmp_path.rglob("*.cpp") if each.stem != "items")
     )
     flags = ["-std=c++17", "-fsanitize=thread", "-Wall", "-Wextra", "-Wno-unknown-pragmas", "-pthread"]
-    assert shell(*require_cxx(), *flags, "all.cpp", "mdd_items.cpp", cwd=tmp_path).stderr == ""
+    assert shell(*require_cxx(), *flags, "all.cpp", "mdd/items.cpp", cwd=tmp_path).stderr == ""
     words = ["setarch", "-R", "./a.out", "--set", "count=300", "--set", "height=8", "--set", "width=8"]
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=False)
     if "personality" in done.stderr:  # a container may forbid that, and most kernels do without

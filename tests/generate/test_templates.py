@@ -144,7 +144,7 @@ def test_includes_see_their_callers_variables_and_defaults_are_allowed():
 
 def run_emulated(*flags, arguments=("--set", "n=2"), status=0):
     folder = Path("out").absolute()
-    files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.*")}
     units = [
         Unit(folder, Path(name), tuple(flags), tuple(files.values()))
         for name in files
@@ -185,10 +185,10 @@ def test_the_hip_target_uses_only_hip():
     put("rocm/include/hip/hip_runtime.h", Path("rocm/include/cuda_runtime.h").read_text())
     Path("rocm/include/cuda_runtime.h").unlink()
     compiler = [*require_cxx(), "-std=c++17", "-Iout", "-isystem", "rocm/include"]
-    for unit, source in enumerate(Path("out").glob("*.cu")):
+    for unit, source in enumerate(Path("out").rglob("*.cu")):
         preprocessed = Source(shell(*compiler, "-E", "-xc++", source).stdout)
         source.with_suffix(".ii").write_text(rewrite(preprocessed, unit))
-    shell(*compiler, "rocm/runtime.cpp", *Path("out").glob("*.ii"), "-ldl", "-o", "program")
+    shell(*compiler, "rocm/runtime.cpp", *Path("out").rglob("*.ii"), "-ldl", "-o", "program")
     assert shell("./program", "--set", "n=2").stdout == "z(2,) = 1 3\n"
 
 

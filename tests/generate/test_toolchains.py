@@ -31,7 +31,7 @@ GROUPS = {
 def test_nvcc_compiles_without_warnings(name, tmp_path):
     files = generate(GROUPS[name](), "cuda", tmp_path).files
     # As one file, because nvcc takes seconds to start. The CMake test builds them apart.
-    parts = (name for name in files if name.endswith(".cu") and name != "mdd_program.cu")
+    parts = (name for name in files if name.endswith(".cu") and name != "mdd/program.cu")
     (tmp_path / "all.cu").write_text("".join(f'#include "{part}"\n' for part in parts))
     nvcc("-c", "all.cu", cwd=tmp_path)
     assert (tmp_path / "all.o").stat().st_size > 0
@@ -83,7 +83,7 @@ def test_generated_python_is_clean_and_typed(tmp_path):
     for number, module in enumerate(modules):
         module.rename(tmp_path / "saxpy" / f"module{number}.py")
     (tmp_path / "saxpy/main.py").unlink()
-    for name in ("mdd_pipeline.py", "mdd_items.py"):
+    for name in ("mdd/pipeline.py", "mdd/items.py"):
         (tmp_path / "sobel" / name).rename(tmp_path / "saxpy" / name)
     done = shell(
         sys.executable, "-m", "mypy", "--strict", "--ignore-missing-imports", ".", cwd=tmp_path / "saxpy"

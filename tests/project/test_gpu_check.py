@@ -140,9 +140,9 @@ def test_its_own_models_match_their_references():
 def test_the_wide_cases_take_the_wide_path(machine, name):
     """Without that path, the result must be wrong."""
     project = generate(load(cases.model_path(name)))
-    header = project.files["mdd_stencils.cuh"].replace(b"self.template walk<false>(0);", b"")
+    header = project.files["mdd/stencil_registers.cuh"].replace(b"self.template walk<false>(0);", b"")
     command = prepare(
-        replace(project, files={**project.files, "mdd_stencils.cuh": header}), None, machine.work
+        replace(project, files={**project.files, "mdd/stencil_registers.cuh": header}), None, machine.work
     )
     case = next(case for case in cases.CASES[name]() if case.is_wide)
     with pytest.raises(CheckError, match=r" at \[.*\] is "):

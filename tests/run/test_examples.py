@@ -70,6 +70,7 @@ def test_heat2d_copies_once_in_and_once_out(steps, target):
         "launches": -(-steps // 8),
         "bytes_to_device": 800,
         "bytes_to_host": 800,
+        "device_allocations": 2,
         "device_bytes_peak": 1600,
     }
 

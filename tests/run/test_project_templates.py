@@ -68,7 +68,7 @@ def test_verify_tune_and_stream(folder, capsys):
 
 
 def test_a_project_that_ships_only_its_library_under_other_names_runs(capsys):
-    files = '[files]\n"main.cu.j2" = ""\n"mdd_program.cu.j2" = ""\n"routines.cu.j2" = "%s"'
+    files = '[files]\n"main.cu.j2" = ""\n"routines.cu.j2" = "%s"'
     put("style/cpu/target.toml", files % "src/{stem}.cpp")
     assert run() == [1, 101]
     put("style/cpu/target.toml", files % "")

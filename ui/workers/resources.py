@@ -41,7 +41,7 @@ def describe_resources(program: ir.Program, kernel: ir.CustomKernel, model: Path
         return f"The project's templates cannot spell this kernel: {error.diagnostics[0].message}"
     if not nvrtc.is_installed():
         return "Install the extra 'nvrtc' to see registers and occupancy."
-    log = nvrtc.compile_kernels(project.files["kernels.cu"], ARCHITECTURE, program.fast_math).log
+    log = nvrtc.compile_kernels(nvrtc.with_runtime(project.files), ARCHITECTURE, program.fast_math).log
 
     def figure(pattern: str) -> int:
         return sum(map(int, re.findall(pattern, log)))

@@ -14,9 +14,9 @@ TRACING_SCRIPT = Path(__file__).with_name("tracing.py")
 def with_timers(cuda: bytes) -> bytes:
     source = Source(cuda.decode(errors="surrogateescape"))
     for launch in launches(source):
-        source.edit(
-            launch.callee, before=f'::mdd_timing::Timer("{source[launch.callee]}", ::mdd::stream()), '
-        )
+        commas = [at for at in source.outermost(launch.opening + 3, launch.closing) if source[at] == ","]
+        stream = source.spelling(commas[2] + 1, launch.closing) if len(commas) == 3 else "nullptr"
+        source.edit(launch.callee, before=f'::mdd_timing::Timer("{source[launch.callee]}", {stream}), ')
     return source.edited().encode(errors="surrogateescape")
 
 
@@ -28,5 +28,5 @@ def with_tracer(project: Project) -> dict[str, bytes]:
         "".join(f"#define {name}\n" for name in macros).encode()
         + Path(__file__).with_name("tracing.h").read_bytes()
     )
-    header = "mdd_pipeline.h" if has_items else "mdd_support.h"
+    header = "mdd/pipeline.h" if has_items else "mdd/buffers.h"
     return {**project.files, header: project.files[header] + probe}

@@ -19,16 +19,16 @@ def _time(owner: type, method: str, direction: str = "") -> None:
     original: Callable[..., None] = getattr(owner, method)
     cuda = importlib.import_module("pycuda.driver")
 
-    def timed(self: object, *arguments: Any, **options: Any) -> None:
+    def timed(self: Any, *arguments: Any, **options: Any) -> None:
         start, end = cuda.Event(), cuda.Event()
-        stream = sys.modules["mdd_support"]._stream.get()
+        stream = (self.context if hasattr(self, "context") else arguments[0]).stream
         start.record(stream)
         original(self, *arguments, **options)
         end.record(stream).synchronize()
         if direction and not arguments[-1].nbytes:
             return
         places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(sys._getframe(1))]
-        label = {"direction": direction, "places": places} if direction else {"kernel": arguments[0]}
+        label = {"direction": direction, "places": places} if direction else {"kernel": arguments[1]}
         total = _totals.setdefault(json.dumps(label), {"calls": 0, "bytes": 0, "nanoseconds": 0})
         total["calls"] += 1
         total["bytes"] += arguments[-1].nbytes if direction else 0
@@ -40,7 +40,7 @@ def _time(owner: type, method: str, direction: str = "") -> None:
 def main() -> None:
     del sys.argv[0]
     sys.path[0] = str(Path(sys.argv[0]).parent)
-    support = importlib.import_module("mdd_support")
+    support = importlib.import_module("mdd")
     _time(support.Kernels, "launch")
     _time(support.Kernels, "upload_constant", "to the device")
     _time(support.DeviceBuffer, "start_upload", "to the device")

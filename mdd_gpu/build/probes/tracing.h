@@ -14,21 +14,21 @@ inline double microseconds() {
     return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-// A point in time on the host, or in the current stream.
+// A point in time on the host, or in a stream.
 struct Mark {
     std::atomic<double> time{-1};
 #if defined(MDD_TRACE_CUDA)
     cudaEvent_t event = nullptr;
 
-    void queue() {
+    void queue(Queue stream) {
         if (!origin().event) {
             cudaEventCreate(&origin().event);
-            cudaEventRecord(origin().event, stream());
+            cudaEventRecord(origin().event, stream);
             cudaEventSynchronize(origin().event);
             origin().time = microseconds();
         }
         cudaEventCreate(&event);
-        cudaEventRecord(event, stream());
+        cudaEventRecord(event, stream);
     }
 
     double read() const {
@@ -42,25 +42,26 @@ struct Mark {
         return only;
     }
 #elif defined(MDD_TRACE_OPENCL)
-    void queue() {
+    void queue(Queue stream) {
         cl_event event;
-        if (clEnqueueMarkerWithWaitList(mdd::queue(), 0, nullptr, &event) != CL_SUCCESS) return;
+        if (clEnqueueMarkerWithWaitList(or_default(stream), 0, nullptr, &event) != CL_SUCCESS) return;
         clSetEventCallback(event, CL_COMPLETE, [](cl_event, cl_int, void *mark) { static_cast<Mark *>(mark)->time = microseconds(); }, this);
-        clFlush(mdd::queue());
+        clFlush(or_default(stream));
         clReleaseEvent(event);
     }
 
     double read() const { return time; }
 #else
-    void queue() {}
+    void queue(Queue) {}
     double read() const { return time; }
 #endif
 
-    void take(bool is_queued) { is_queued ? queue() : void(time = microseconds()); }
+    void take(bool is_queued, Queue stream) { is_queued ? queue(stream) : void(time = microseconds()); }
 };
 
 struct Span {
     bool is_queued;
+    Queue stream = nullptr;
     size_t lane;
     long long item = -1;
     const char *label = nullptr, *key = nullptr;
@@ -88,7 +89,7 @@ inline thread_local Span *open = nullptr;
 
 }  // namespace tracing
 
-inline void trace_begin(bool is_queued) {
+inline void trace_begin(const Context &context, bool is_queued) {
     static tracing::Log log;
     {
         const std::lock_guard<std::mutex> lock(log.mutex);
@@ -96,19 +97,20 @@ inline void trace_begin(bool is_queued) {
     }
     if (!tracing::open) return;
     tracing::open->is_queued = is_queued;
+    if (is_queued) tracing::open->stream = context.stream;
     tracing::open->lane = std::hash<std::thread::id>()(std::this_thread::get_id());
 #if defined(MDD_TRACE_CUDA) || defined(MDD_TRACE_OPENCL)
-    if (is_queued) tracing::open->lane = reinterpret_cast<size_t>(stream());
+    if (is_queued) tracing::open->lane = reinterpret_cast<size_t>(context.stream);
 #endif
 #ifdef MDD_TRACE_ITEMS
     if (current_item()) tracing::open->item = current_item()->number;
 #endif
-    tracing::open->start.take(is_queued);
+    tracing::open->start.take(is_queued, tracing::open->stream);
 }
 
 inline void trace_end(const char *label, const char *key) {
     if (!tracing::open) return;
-    tracing::open->end.take(tracing::open->is_queued);
+    tracing::open->end.take(tracing::open->is_queued, tracing::open->stream);
     tracing::open->label = label;
     tracing::open->key = key;
 }

@@ -18,8 +18,8 @@ _MOST_SPANS = 100_000
 class _Tracer:
     """A mark is a time on the host, or an event."""
 
-    def __init__(self, support: Any) -> None:
-        self.support = support
+    def __init__(self) -> None:
+        self.cuda = importlib.import_module("pycuda.driver")
         self.spans: list[tuple[dict[str, object], Any, Any]] = []
         self.open = threading.local()
         self.origin: tuple[Any, float] | None = None
@@ -29,23 +29,24 @@ class _Tracer:
             return time.perf_counter() * 1e6
         if self.origin is None:
             self.origin = (
-                self.support.cuda.Event().record(self.support._stream.get()).synchronize(),
+                self.cuda.Event().record(self.open.stream).synchronize(),
                 self.mark(0),
             )
-        return self.support.cuda.Event().record(self.support._stream.get())
+        return self.cuda.Event().record(self.open.stream)
 
     def microseconds(self, mark: Any) -> float:
         if isinstance(mark, float) or self.origin is None:
             return float(mark)
         return float(self.origin[1] + 1000 * mark.synchronize().time_since(self.origin[0]))
 
-    def begin(self, is_queued: int) -> None:
+    def begin(self, context: Any, is_queued: int) -> None:
+        self.open.stream = context.stream
         self.open.is_queued, self.open.start = is_queued, self.mark(is_queued)
 
     def end(self, label: str, key: str) -> None:
-        pipelines, is_queued = sys.modules.get("mdd_pipeline"), self.open.is_queued
+        pipelines, is_queued = sys.modules.get("mdd.pipeline"), self.open.is_queued
         item = pipelines.current_item() if pipelines else None
-        lane = getattr(self.support._stream.get(), "handle", 0) if is_queued else threading.get_ident()
+        lane = getattr(self.open.stream, "handle", 0) if is_queued else threading.get_ident()
         fields = {
             "is_queued": is_queued,
             "lane": lane,
@@ -60,8 +61,8 @@ class _Tracer:
 def main() -> None:
     del sys.argv[0]
     sys.path[0] = str(Path(sys.argv[0]).parent)
-    tracer = _Tracer(importlib.import_module("mdd_support"))
-    tracer.support.trace_begin, tracer.support.trace_end = tracer.begin, tracer.end
+    tracer = _Tracer()
+    vars(importlib.import_module("mdd")).update(trace_begin=tracer.begin, trace_end=tracer.end)
     try:
         runpy.run_path(sys.argv[0], run_name="__main__")
     except SystemExit as ending:

@@ -44,6 +44,7 @@ struct Lifetime {
             .add("launches", counters.launches)
             .add("bytes_to_device", counters.bytes_to_device)
             .add("bytes_to_host", counters.bytes_to_host)
+            .add("device_allocations", counters.device_allocations)
             .add("device_bytes_peak", counters.device_bytes_peak)
             .add("timings", counters.timings)
             .add("nanoseconds", std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count())

@@ -8,7 +8,7 @@
 namespace emu {
 
 struct Counters {
-    unsigned long long launches, bytes_to_device, bytes_to_host, device_bytes, device_bytes_peak;
+    unsigned long long launches, bytes_to_device, bytes_to_host, device_allocations, device_bytes, device_bytes_peak;
     unsigned long long timings;  // calls of cudaEventElapsedTime
 };
 extern Counters counters;

@@ -22,6 +22,8 @@ cudaGraph_t growing = nullptr;
 
 bool is_capturing(cudaStream_t stream) { return growing && stream == captured; }
 
+bool is_capturing_any() { return growing; }
+
 cudaError_t capture(Node node) {
     growing->nodes.push_back(std::move(node));
     return cudaSuccess;

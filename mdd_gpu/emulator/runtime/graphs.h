@@ -10,6 +10,7 @@ namespace emu {
 using Node = std::function<void(cudaStream_t)>;
 
 bool is_capturing(cudaStream_t stream);
+bool is_capturing_any();
 cudaError_t capture(Node node);
 // Ends the program if a capture is under way.
 void refuse_while_capturing();

@@ -113,11 +113,19 @@ cudaError_t allocate(void *pointer_to_pointer, size_t bytes, Space space) {
     allocations.insert(region);
     bytes_in_use += bytes;
     if (space != Space::pinned) counters.device_bytes += bytes;
+    if (space != Space::pinned) ++counters.device_allocations;
     counters.device_bytes_peak = std::max(counters.device_bytes_peak, counters.device_bytes);
     notify(&Observer::placed, *region);
     close_to_host(*region);
     pointer = region->start;
     return cudaSuccess;
+}
+
+// Work is done when it is queued, so none is under way. A captured graph's work would come later.
+void forget_contents(void *device_memory) {
+    Region *const region = region_at(device_memory);
+    if (!region || observers.empty() || is_capturing_any()) return;
+    notify(&Observer::renewed, *region);
 }
 
 void free_everything() {

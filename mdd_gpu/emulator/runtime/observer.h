@@ -24,6 +24,8 @@ struct Observer {
     virtual void placed(Region &) {}
     // A variable's reference, which is in host memory, is about to be set.
     virtual void declared() {}
+    // It is to count as never written.
+    virtual void renewed(Region &) {}
     virtual void freeing(Region &) {}
     virtual void forgotten(Region &) {}
     // A page has trapped. True if it no longer will.

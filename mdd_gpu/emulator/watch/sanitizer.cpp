@@ -1,6 +1,7 @@
 // Hands accesses and events to the checks, and watches barriers.
 #include "sanitizer.h"
 
+#include "../runtime/apart.h"
 #include "../runtime/crash.h"
 #include "../runtime/device.h"
 #include "../runtime/streams.h"
@@ -57,6 +58,13 @@ class Sanitizer : public Observer {
     void placed(Region &region) override { region.shadow = new Shadow(region); }
 
     void declared() override { expect_reference(); }
+
+    // A sampled run knows unwritten memory by its value, so the filler comes back.
+    void renewed(Region &region) override {
+        const Opened opened(&region, region.start, region.bytes);
+        std::fill_n(reinterpret_cast<uint64_t *>(region.start), (region.bytes + 7) / 8, region.filler);
+        region.shadow->written.clear();
+    }
 
     void freeing(Region &region) override {
         if (Operation::current) check_stream_use(Move{&region, nullptr, region.start, nullptr, region.bytes});

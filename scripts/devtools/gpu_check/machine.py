@@ -143,7 +143,7 @@ class Machine:
         project = self.generate(model, target)
         if target == "pycuda":
             return Command([sys.executable, project / "main.py"])
-        return Command([self.compile(sorted(project.glob("*.cu")))])
+        return Command([self.compile([*sorted(project.glob("*.cu")), *sorted(project.glob("mdd/*.cu"))])])
 
     def compile(self, sources: Sequence[Path]) -> Path:
         program = self.folder("program") / sources[0].stem

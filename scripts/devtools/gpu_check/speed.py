@@ -29,7 +29,7 @@ _AIMS = [
 def build(machine: Machine) -> Path:
     project = machine.generate(machine.bundle / "speed/speed.mddgpu", "cuda")
     shutil.copy(machine.bundle / "speed/speed.cu", project)
-    names = ("speed.cu", "kernels.cu", "routines.cu", "mdd_pipeline.cu")
+    names = ("speed.cu", "kernels.cu", "routines.cu", "mdd/pipeline.cu")
     return machine.compile([project / name for name in names])
 
 

@@ -140,11 +140,6 @@ struct Compiled {
     static const Twin twin;
 };
 
-#ifdef EMU_TWIN
-template <unsigned unit, typename Body>
-__attribute__((init_priority(101))) const Twin Compiled<unit, Body>::twin(typeid(Compiled).name(), run_one);
-#endif
-
 template <unsigned unit, typename Body>
 EMU_INLINE void run_kernel(const Kernel &kernel, const Body &body) {
     using Own = Compiled<unit, Body>;

@@ -51,7 +51,9 @@ cudaError_t copy(void *to, const void *from, Rows rows, cudaMemcpyKind kind, cud
 cudaError_t fill(void *to, int value, Rows rows, cudaStream_t stream, bool is_async);
 // Whether this is a __device__, __constant__ or __managed__ variable. If not, the error is recorded.
 bool is_symbol(const void *address, bool expose = false);
-// What `run` puts in place of calloc and free for a generated program's host buffers.
+// For the runtime of generated code: memory that its pool hands out again, and its host buffers.
+#define MDD_EMULATOR
+void forget_contents(void *device_memory);
 void *new_host_buffer(const char *name, size_t bytes, size_t element_bytes);
 void delete_host_buffer(void *start);
 // Precedes an argument of a copy that names a variable: the bytes from there to the variable's end.

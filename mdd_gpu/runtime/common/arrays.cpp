@@ -1,0 +1,319 @@
+// Finds out where a C program's arrays end, and whether they overlap.
+#include "arrays.h"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+#include <chrono>
+#include <cstdio>
+#include <map>
+#include <mutex>
+
+#include "resident.h"
+
+extern "C" const void *mdd_know(const void *array, size_t bytes);
+
+MDD_BEGIN_NAMESPACE
+namespace {
+
+// The program's heap blocks and named arrays, by their start.
+std::map<const char *, size_t> &objects() {
+    static auto &all = *new std::map<const char *, size_t>;
+    return all;
+}
+std::mutex objects_mutex;
+
+struct Room {
+    long long before = -1, after = -1;  // in bytes; negative if the object is not known
+};
+
+Room room_around(const void *address) {
+    const char *const place = static_cast<const char *>(address);
+    const std::lock_guard<std::mutex> lock(objects_mutex);
+    const auto next = objects().upper_bound(place);
+    if (next == objects().begin()) return {};
+    const auto &[start, bytes] = *std::prev(next);
+    return place < start + bytes || place == start ? Room{place - start, start + bytes - place} : Room{};
+}
+
+struct Piece {
+    char *start;
+    size_t bytes;
+};
+
+// One array for a routine, made of rows that lie anywhere, or of an array that is shorter than it wants.
+struct Pack {
+    std::vector<Piece> pieces;
+    size_t pitch;  // in bytes
+    std::vector<char> data;
+    bool is_written;
+};
+auto &packs = *new std::map<const void *, Pack>;  // by the program's pointer
+
+int depth = 0;  // of mdd_keep
+bool has_started = false;
+double seconds = 0;
+std::string &device_name = *new std::string;
+auto &declined = *new std::map<std::string, unsigned long long>;
+
+void write_statistics() {
+    FILE *const file = std::getenv("MDD_STATS") ? std::fopen(std::getenv("MDD_STATS"), "w") : nullptr;
+    if (!file) return;
+    const Statistics &counters = c_context().statistics;
+    std::replace_if(device_name.begin(), device_name.end(), [](char each) { return each == '"' || each == '\\' || each < ' '; }, ' ');
+    std::string places;
+    for (const auto &[place, count] : declined) places += (places.empty() ? "\"" : ", \"") + place + "\": " + std::to_string(count);
+    std::fprintf(file, "{\"declined\": %s, ", ("{" + places + "}").c_str());
+    std::fprintf(file, "\"launches\": %llu, \"bytes_to_device\": %llu, \"bytes_to_host\": %llu, \"device_bytes_peak\": %llu, "
+                 "\"device_allocations\": %llu, \"seconds\": %.9f%s}\n", counters.launches, counters.bytes_to_device,
+                 counters.bytes_to_host, counters.device_bytes_peak, counters.device_allocations, seconds,
+                 (device_name.empty() ? "" : ", \"device\": \"" + device_name + '"').c_str());
+    std::fclose(file);
+}
+const int registered = std::atexit(write_statistics);
+
+template <typename Work>
+void guarded(Work work) {
+    try {
+        const auto start = std::chrono::steady_clock::now();
+        work();
+        seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    } catch (const std::exception &error) {
+        std::fprintf(stderr, "error: %s\n", error.what());
+        std::exit(1);
+    }
+}
+
+void bring_back() {
+    evict();
+    for (const auto &[host, pack] : std::exchange(packs, {})) {
+        for (size_t row = 0; pack.is_written && row < pack.pieces.size(); ++row) {
+            std::copy_n(pack.data.data() + row * pack.pitch, pack.pieces[row].bytes, pack.pieces[row].start);
+        }
+    }
+}
+
+bool overlap(const Piece &a, const Piece &b) { return a.bytes && b.bytes && a.start < b.start + b.bytes && b.start < a.start + a.bytes; }
+
+// How many elements from `start` on are used and exist. Negative if that is not known, or some before it are used.
+long long reach(const mdd_array &array, const void *start, long long known) {
+    const Room room = known ? Room{0, known} : room_around(start);
+    const bool is_anywhere = array.flags & MDD_ANYWHERE;
+    if ((array.flags & MDD_CERTAIN) && !known) return array.low < 0 ? -1 : std::max(array.high + 1, 0LL);
+    if (room.after < 0 || ((is_anywhere || array.low < 0) && room.before > 0)) return -1;
+    return is_anywhere ? room.after / array.size : std::clamp(array.high + 1, 0LL, room.after / array.size);
+}
+
+// The host memory that a routine gets, as pieces, and the length that each is to have.
+bool locate(mdd_array &array, std::vector<Piece> &pieces) {
+    char *const host = static_cast<char *>(const_cast<void *>(array.host));
+    if (array.flags & MDD_VALUE) return pieces.push_back({host, static_cast<size_t>(array.size)}), true;
+    if (!(array.flags & MDD_ROWS)) {
+        long long length = reach(array, host, array.known);
+        if (length < 0 || (array.wanted && length > array.wanted)) length = length < 0 ? -1 : array.wanted;
+        if (length < 0) return false;
+        if (array.wanted * array.size <= (array.known ? array.known : room_around(host).after)) length = std::max(length, array.wanted);
+        array.length = array.pitch = std::max(length, array.wanted);
+        return pieces.push_back({host, static_cast<size_t>(length * array.size)}), true;
+    }
+    const Room table = room_around(host);
+    long long rows = array.high_row + 1;
+    const long long slots = table.after / static_cast<long long>(sizeof(char *));
+    if (array.flags & MDD_ANY_ROW) rows = table.before == 0 ? slots : -1;
+    if (rows < 0 || (array.low_row < 0 && table.before != 0) || (table.after < 0 && !(array.flags & MDD_CERTAIN))) return false;
+    array.pitch = std::max({array.high + 1, array.wanted, 0LL});
+    mdd_array row = array;
+    row.high = array.pitch - 1;
+    row.flags &= ~MDD_CERTAIN;  // a row may be one that is not used, and need not exist
+    for (long long number = 0; number < (table.after < 0 ? rows : std::min(rows, slots)); ++number) {
+        char *const start = reinterpret_cast<char *const *>(host)[number];
+        const long long length = start ? reach(row, start, 0) : 0;
+        if (length < 0) return false;
+        pieces.push_back({start, static_cast<size_t>(length * array.size)});
+        array.pitch = std::max(array.pitch, length);
+    }
+    array.length = rows * array.pitch;
+    if (array.wanted && array.pitch > array.wanted) return false;
+    return true;
+}
+
+bool needs_pack(const mdd_array &array, const std::vector<Piece> &pieces) {
+    return (array.flags & MDD_ROWS) || (!(array.flags & MDD_VALUE) && pieces[0].bytes < static_cast<size_t>(array.length * array.size));
+}
+
+// Whether a pack from an earlier loop has all of these pieces.
+bool serves(const Pack &pack, const mdd_array &array, const std::vector<Piece> &pieces) {
+    const size_t pitch = array.pitch * array.size;
+    if ((array.wanted ? pack.pitch != pitch : pack.pitch < pitch) || pack.pieces.size() < pieces.size() ||
+        pack.data.size() < static_cast<size_t>(array.length * array.size)) {
+        return false;
+    }
+    return std::equal(pieces.begin(), pieces.end(), pack.pieces.begin(),
+                      [](const Piece &a, const Piece &b) { return a.start == b.start && a.bytes <= b.bytes; });
+}
+
+struct Span {
+    Piece piece;
+    int owner;
+    bool is_written;
+};
+
+template <typename Clash>
+bool any_clash(std::vector<Span> spans, Clash clash) {
+    std::sort(spans.begin(), spans.end(), [](const Span &a, const Span &b) { return a.piece.start < b.piece.start; });
+    for (size_t a = 0; a < spans.size(); ++a) {
+        for (size_t b = a + 1; b < spans.size() && spans[b].piece.start < spans[a].piece.start + spans[a].piece.bytes; ++b) {
+            if (overlap(spans[a].piece, spans[b].piece) && clash(spans[a], spans[b])) return true;
+        }
+    }
+    return false;
+}
+
+// Large pages are quicker to touch for the first time, and to walk through.
+void prefer_large_pages([[maybe_unused]] const Piece &piece) {
+#ifdef MADV_HUGEPAGE
+    const size_t page = 2 << 20, skipped = -reinterpret_cast<uintptr_t>(piece.start) % page;
+    if (piece.bytes >= 2 * page) madvise(piece.start + skipped, (piece.bytes - skipped) / page * page, MADV_HUGEPAGE);
+#endif
+}
+
+bool prepare(mdd_array *arrays, int count) {
+    std::vector<std::vector<Piece>> pieces(count);
+    std::vector<Span> spans, kept;
+    for (int n = 0; n < count; ++n) {
+        if (!locate(arrays[n], pieces[n])) return false;
+        for (const Piece &each : pieces[n]) spans.push_back({each, n, (arrays[n].flags & MDD_WRITTEN) != 0});
+    }
+    if (any_clash(spans, [](const Span &a, const Span &b) { return a.is_written || b.is_written; })) return false;
+
+    // No memory may be in a pack and also somewhere else.
+    bool is_stale = false;
+    for (int n = 0; n < count; ++n) {
+        const auto found = packs.find(arrays[n].host);
+        const bool is_packed = needs_pack(arrays[n], pieces[n]);
+        if (is_packed && found != packs.end()) {
+            is_stale |= !serves(found->second, arrays[n], pieces[n]);
+            continue;
+        }
+        for (const Piece &each : pieces[n]) {
+            kept.push_back({each, n, false});
+            is_stale |= is_packed && is_resident(each.start, each.bytes);
+        }
+    }
+    for (const auto &each : packs) {
+        for (const Piece &piece : each.second.pieces) kept.push_back({piece, -1, false});
+    }
+    if (is_stale || any_clash(kept, [](const Span &a, const Span &b) { return (a.owner < 0) != (b.owner < 0); })) bring_back();
+
+    for (int n = 0; n < count; ++n) {
+        mdd_array &array = arrays[n];
+        array.data = const_cast<void *>(array.host);
+        if (!(array.flags & MDD_ROWS)) prefer_large_pages(pieces[n][0]);
+        if (!needs_pack(array, pieces[n])) continue;
+        const auto [found, is_new] = packs.try_emplace(array.host);
+        Pack &pack = found->second;
+        if (is_new) {
+            pack = {pieces[n], static_cast<size_t>(array.pitch * array.size), std::vector<char>(array.length * array.size), false};
+            for (size_t row = 0; row < pack.pieces.size(); ++row) {
+                std::copy_n(pack.pieces[row].start, pack.pieces[row].bytes, pack.data.data() + row * pack.pitch);
+            }
+        } else if (!serves(pack, array, pieces[n])) {  // two names for one table, of which different parts are used
+            return false;
+        }
+        pack.is_written |= (array.flags & MDD_WRITTEN) != 0;
+        array.data = pack.data.data();
+        array.pitch = pack.pitch / array.size;
+        if (!array.wanted) array.length = pack.data.size() / array.size;
+    }
+    return true;
+}
+
+void *noted(void *block, size_t bytes) { return block ? const_cast<void *>(mdd_know(block, bytes)) : nullptr; }
+
+}  // namespace
+
+Context &c_context() {
+    static Context &only = *new Context;  // never ended: at exit, the driver may be gone first
+    return only;
+}
+
+void from_c(const std::function<void(Context &)> &routine) {
+    if (!std::exchange(has_started, true)) {
+        const double before = seconds;
+        guarded([] { device_name = start(); });
+        seconds = before;
+    }
+    mdd_keep();
+    guarded([&] { routine(c_context()); });
+    mdd_release();
+}
+
+MDD_END_NAMESPACE
+
+extern "C" {
+
+void mdd_keep(void) { ++mdd::depth; }
+
+void mdd_release(void) {
+    if (--mdd::depth == 0) mdd_on_host();
+}
+
+int mdd_on_host(void) { return mdd::guarded(mdd::bring_back), 0; }
+
+int mdd_decline(const char *place) { return ++mdd::declined[place], mdd_on_host(); }
+
+void mdd_to_host(const void *value, long long bytes) {
+    const mdd::Piece wanted = {static_cast<char *>(const_cast<void *>(value)), static_cast<size_t>(bytes)};
+    bool is_away = mdd::is_resident(value, bytes);
+    for (const auto &each : mdd::packs) {
+        for (const mdd::Piece &piece : each.second.pieces) is_away |= mdd::overlap(piece, wanted);
+    }
+    if (is_away) mdd_on_host();
+}
+
+int mdd_start(mdd_array *arrays, int count) {
+    bool is_ready = false;
+    mdd::guarded([&] { is_ready = mdd::prepare(arrays, count); });
+    return is_ready ? (mdd_keep(), 1) : mdd_on_host();
+}
+
+void *mdd_memcpy(void *to, const void *from, size_t bytes) {
+    bool is_done = false;
+    if (!mdd::packs.empty()) mdd_on_host();
+    mdd::guarded([&] { is_done = mdd::copy_on_device(to, from, bytes); });
+    return is_done ? to : std::memcpy(to, from, bytes);
+}
+
+const void *mdd_know(const void *array, size_t bytes) {
+    const std::lock_guard<std::mutex> lock(mdd::objects_mutex);
+    mdd::objects()[static_cast<const char *>(array)] = bytes;
+    return array;
+}
+
+void mdd_forget(const void **array) {
+    const std::lock_guard<std::mutex> lock(mdd::objects_mutex);
+    mdd::objects().erase(static_cast<const char *>(*array));
+}
+
+void *mdd_malloc(size_t bytes) { return mdd::noted(std::malloc(bytes), bytes); }
+void *mdd_calloc(size_t count, size_t size) { return mdd::noted(std::calloc(count, size), count * size); }
+void *mdd_aligned_alloc(size_t alignment, size_t bytes) { return mdd::noted(aligned_alloc(alignment, bytes), bytes); }
+
+void *mdd_realloc(void *old, size_t bytes) {
+    mdd_forget(const_cast<const void **>(&old));
+    return mdd::noted(std::realloc(old, bytes), bytes);
+}
+
+int mdd_posix_memalign(void **to, size_t alignment, size_t bytes) {
+    const int error = posix_memalign(to, alignment, bytes);
+    if (!error) mdd::noted(*to, bytes);
+    return error;
+}
+
+void mdd_free(void *old) {
+    mdd_forget(const_cast<const void **>(&old));
+    std::free(old);
+}
+
+}  // extern "C"

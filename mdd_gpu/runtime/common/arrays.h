@@ -1,0 +1,48 @@
+// Tells the routines where a C program's arrays are, and when the host needs them back. This header is C.
+#pragma once
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+void mdd_keep(void);
+void mdd_release(void);
+int mdd_on_host(void);  // returns 0
+int mdd_decline(const char *place);  // the same, and the statistics count that this loop ran on the host
+void mdd_to_host(const void *value, long long bytes);  // the same, if these bytes are on the device
+
+enum {
+    MDD_WRITTEN = 1,
+    MDD_CERTAIN = 2,   // the elements `low` and `high` are really used, and so exist
+    MDD_ANYWHERE = 4,  // there are no such bounds
+    MDD_ROWS = 8,      // it is a table of pointers to rows
+    MDD_ANY_ROW = 16,
+    MDD_VALUE = 32,    // it stays on the host, but must not overlap what is written
+};
+
+// What a loop uses of an array.
+typedef struct {
+    const void *host;
+    long long size;  // of an element
+    long long low, high, low_row, high_row;
+    long long known;   // the bytes that it has, if its type tells
+    long long wanted;  // the elements that the routine takes, in all or in a row, if that is set
+    int flags;
+    // For the routine
+    void *data;
+    long long length, pitch;
+} mdd_array;
+
+// Does mdd_keep. Or it returns 0, with all data on the host, if arrays overlap or their ends are not known.
+int mdd_start(mdd_array *arrays, int count);
+
+static inline long long mdd_min(long long a, long long b) { return a < b ? a : b; }
+static inline long long mdd_max(long long a, long long b) { return a > b ? a : b; }
+static inline long long mdd_divide(long long a, long long b) { return b ? a / b : 0; }
+static inline long long mdd_remainder(long long a, long long b) { return b ? a % b : 0; }
+static inline long long mdd_floord(long long a, long long b) { return a / b - (a % b < 0); }
+static inline long long mdd_unsigned(long long a) { return a < 0 ? a + (1LL << 32) : a; }
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,47 @@
+// All that routines and launchers need besides their arguments.
+#pragma once
+
+#include <optional>
+
+#include "pool.h"
+
+MDD_BEGIN_NAMESPACE
+
+// How long a context keeps memory that no buffer uses.
+enum class Keep {
+    always,    // so that a second call allocates nothing
+    in_loops,  // for a context that serves one call
+};
+
+// One thread at a time may use a context. Two contexts share nothing.
+class Context {
+public:
+    explicit Context(Queue chosen = nullptr, Keep keep = Keep::always) : stream(chosen) {
+        if (keep == Keep::always) keeping_.emplace(pool);
+    }
+
+    // Returns when the work in the stream is done.
+    void wait() const { synchronize(stream); }
+
+    // These two queue a copy, and do not wait. `offset` counts bytes.
+    void start_upload(const char *buffer, Handle to, size_t offset, const void *host, size_t bytes) {
+        if (bytes == 0) return;
+        copy_to_device(stream, buffer, to, offset, host, bytes);
+        if (has_own_memory) statistics.bytes_to_device += bytes;
+    }
+
+    void start_download(const char *buffer, void *host, Handle from, size_t offset, size_t bytes) {
+        if (bytes == 0) return;
+        copy_to_host(stream, buffer, host, from, offset, bytes);
+        if (has_own_memory) statistics.bytes_to_host += bytes;
+    }
+
+    Queue stream;  // that copies and launches go to; null for the device's default
+    Statistics statistics;
+    Pool pool{statistics};
+
+private:
+    std::optional<Pool::Keeping> keeping_;
+};
+
+MDD_END_NAMESPACE

@@ -1,0 +1,108 @@
+// Takes memory from the device, and keeps it for the next turn of a loop.
+#pragma once
+
+#include <cstring>
+
+#include "device.h"
+#include "statistics.h"
+
+MDD_BEGIN_NAMESPACE
+
+// Device memory, and the buffer that it is for.
+struct Allocation {
+    const char *buffer;
+    size_t bytes;
+    Handle address;
+};
+
+// Allocating and freeing are slow, and wait for the device. So the memory of a buffer that ends can be kept for
+// the next buffer of the same name and size. The same name, because work on it may still be queued, and only
+// steps that use one name are sure to be ordered. The same size, because buffers swap memory.
+//
+// A loop whose turns ask for the same sizes thus allocates only in its first. Where sizes keep changing, the
+// oldest are freed: a name keeps at most 64 blocks, and no more bytes than 64 MiB or than all buffers use.
+class Pool {
+public:
+    explicit Pool(Statistics &statistics) : statistics_(statistics) {}
+    Pool(const Pool &) = delete;
+    ~Pool() { free_idle(); }
+
+    // The pool keeps memory for as long as one of these exists.
+    class Keeping {
+    public:
+        explicit Keeping(Pool &pool) : pool_(pool) { ++pool_.keepers_; }
+        Keeping(const Keeping &) = delete;
+
+        ~Keeping() {
+            if (--pool_.keepers_ == 0) pool_.free_idle();
+        }
+
+    private:
+        Pool &pool_;
+    };
+
+    Allocation acquire(const char *buffer, size_t bytes) {
+        if (bytes == 0) return {buffer, 0, nullptr};
+        for (size_t index = 0; index < idle_.size(); ++index) {
+            if (idle_[index].bytes != bytes || std::strcmp(idle_[index].buffer, buffer) != 0) continue;
+            note_reuse(idle_[index].address);
+            return remove(index);
+        }
+        free_oldest(buffer, bytes);
+        try {
+            return allocate_now(buffer, bytes);
+        } catch (const std::runtime_error &) {
+            if (idle_.empty()) throw;
+        }
+        free_idle();  // the device is full
+        return allocate_now(buffer, bytes);
+    }
+
+    void release(const Allocation &memory) {
+        if (keepers_ == 0 || memory.bytes == 0) return free_now(memory);
+        idle_.push_back(memory);
+    }
+
+    Allocation allocate_now(const char *buffer, size_t bytes) {
+        const Allocation memory = {buffer, bytes, allocate(buffer, bytes)};
+        ++statistics_.device_allocations;
+        statistics_.device_bytes += bytes;
+        statistics_.device_bytes_peak = std::max(statistics_.device_bytes_peak, statistics_.device_bytes);
+        return memory;
+    }
+
+    void free_now(const Allocation &memory) {
+        if (memory.address) deallocate(memory.address);
+        statistics_.device_bytes -= memory.bytes;
+    }
+
+private:
+    void free_oldest(const char *buffer, size_t new_bytes) {
+        size_t in_use = statistics_.device_bytes + new_bytes;
+        for (const Allocation &memory : idle_) in_use -= memory.bytes;
+        const size_t most_bytes = std::max<size_t>(in_use, 64 << 20);
+        size_t blocks = 1, bytes = new_bytes;
+        for (size_t index = idle_.size(); index-- > 0;) {
+            if (std::strcmp(idle_[index].buffer, buffer) != 0) continue;
+            ++blocks;
+            bytes += idle_[index].bytes;
+            if (blocks > 64 || bytes > most_bytes) free_now(remove(index));
+        }
+    }
+
+    void free_idle() {
+        while (!idle_.empty()) free_now(remove(idle_.size() - 1));
+    }
+
+    Allocation remove(size_t index) {
+        const Allocation memory = idle_[index];
+        idle_.erase(idle_.begin() + index);
+        return memory;
+    }
+
+    Statistics &statistics_;
+    std::vector<Allocation> idle_;  // the oldest first
+    int keepers_ = 0;
+};
+
+MDD_END_NAMESPACE

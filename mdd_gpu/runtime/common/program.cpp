@@ -1,0 +1,413 @@
+// The command line and the .npy files of a program that mdd-gpu generates.
+#include "program.h"
+
+#if __has_include(<unistd.h>)
+#include <unistd.h>
+#endif
+
+#include <cctype>
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <set>
+
+MDD_BEGIN_NAMESPACE
+namespace {
+
+namespace fs = std::filesystem;
+
+struct UsageError : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+struct Closer {
+    void operator()(FILE *file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<FILE, Closer>;
+
+[[noreturn]] void fail(const std::string &message) { throw std::runtime_error(message); }
+
+File open_file(const std::string &path, const char *mode) {
+    File file(std::fopen(path.c_str(), mode));
+    if (!file) fail("cannot open " + path + ": " + std::strerror(errno));
+    return file;
+}
+
+void write_all(const std::string &path, const std::string &head, const void *data, size_t bytes) {
+    Draft draft(path);
+    draft.write(head.data(), head.size());
+    draft.write(data, bytes);
+    draft.commit();
+}
+
+// The file that writing to `path` replaces, behind any links. Nothing for a device or a pipe.
+std::string place_of(const std::string &path) {
+    if (path == "-" || path.rfind("/dev/std", 0) == 0 || path.rfind("/dev/fd/", 0) == 0) return "";
+    if (fs::is_directory(path) || !fs::path(path).has_filename()) fail("cannot write " + path + ": it is a folder");
+    if (fs::exists(path) && !fs::is_regular_file(path)) return "";
+    fs::path place = path;
+    while (fs::is_symlink(place)) place = place.parent_path() / fs::read_symlink(place);
+    return fs::weakly_canonical(fs::absolute(place)).string();
+}
+
+std::string as_tuple(const Shape &shape) {
+    std::string text;
+    for (const long long extent : shape) text += (text.empty() ? "" : ", ") + std::to_string(extent);
+    return "(" + text + (shape.size() == 1 ? ",)" : ")");
+}
+
+std::string joined(const std::vector<const char *> &names) {
+    std::string text;
+    for (const char *name : names) text += (text.empty() ? "" : ", ") + std::string(name);
+    return text.empty() ? "none" : text;
+}
+
+std::string between(const std::string &text, const std::string &opening, const char *closing) {
+    const size_t found = text.find(opening);
+    if (found == std::string::npos) return "";
+    const size_t start = found + opening.size();
+    return text.substr(start, text.find(closing, start) - start);
+}
+
+// Reads the text that describes the array, and leaves the file at the data.
+std::string read_npy_header(FILE *file, const std::string &path) {
+    unsigned char start[12] = {};
+    if (std::fread(start, 1, 10, file) != 10 || std::memcmp(start, "\x93NUMPY", 6) != 0 ||
+        (start[6] > 1 && std::fread(start + 10, 1, 2, file) != 2) || start[11] != 0) {
+        fail(path + " is not a .npy file");
+    }
+    std::string header(start[8] | start[9] << 8 | start[10] << 16, ' ');
+    if (std::fread(header.data(), 1, header.size(), file) != header.size()) {
+        fail(path + " is cut short");
+    }
+    return header;
+}
+
+void check_name(const std::string &name, const std::vector<const char *> &known, const char *kind) {
+    if (std::find(known.begin(), known.end(), name) == known.end()) {
+        fail(std::string("there is no ") + kind + " '" + name + "'; there are: " + joined(known));
+    }
+}
+
+void print_help(const char *command, const std::vector<Routine> &routines) {
+    std::printf(
+        "usage: %s [--routine NAME] [--set PARAMETER=VALUE]... [--init INPUT]...\n"
+        "       [--in INPUT=FILE.npy]... [--out OUTPUT=FILE.npy]... [--stats FILE.json]\n",
+        command);
+    for (const Routine &routine : routines) {
+        std::printf("\n%s\n  parameters: %s\n  inputs: %s\n  outputs: %s\n", routine.name.c_str(),
+                    joined(routine.parameters).c_str(), joined(routine.inputs).c_str(),
+                    joined(routine.outputs).c_str());
+    }
+}
+
+template <typename Parse>
+auto parse_number(const char *name, const std::string &text, const char *kind, Parse parse) {
+    char *end = nullptr;
+    errno = 0;
+    const auto value = parse(text.c_str(), &end);
+    const bool overflowed = errno == ERANGE && std::is_integral_v<decltype(value)>;
+    if (text.empty() || *end != '\0' || overflowed) {
+        fail(std::string("'") + name + "' must be " + kind + ", not '" + text + "'");
+    }
+    return value;
+}
+
+double now() {
+    const auto time = std::chrono::steady_clock::now().time_since_epoch();
+    return std::chrono::duration<double>(time).count();
+}
+
+}  // namespace
+
+std::string ending(const std::string &path) {
+    std::string end = fs::path(path).extension().string();
+    for (char &each : end) each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
+    return end;
+}
+
+bool is_raw(const std::string &path) {
+    const std::string end = ending(path);
+    return path == "-" || end == ".raw" || end == ".bin" || end == ".dat";
+}
+
+Draft::Draft(const std::string &path) : label_(path == "-" ? "to standard output" : path), place_(place_of(path)) {
+    if (is_direct()) {
+        file_ = path == "-" ? stdout : std::fopen(path.c_str(), "wb");
+        require(file_ != nullptr);
+        return;
+    }
+    if (fs::exists(place_)) require(File(std::fopen(place_.c_str(), "ab")) != nullptr);  // it may be read-only
+    for (int number = 1; !file_; ++number) {
+        const std::string mark = number == 1 ? "partial" : "partial" + std::to_string(number);
+        partial_ = fs::path(place_).replace_extension(mark + fs::path(place_).extension().string()).string();
+        file_ = std::fopen(partial_.c_str(), "wbx");
+        require(file_ || errno == EEXIST);
+    }
+    std::error_code none;  // there may be no older file, or no permissions on this disk
+    if (const auto older = fs::status(place_, none); !none) fs::permissions(partial_, older.permissions(), none);
+}
+
+Draft::~Draft() {
+    if (file_ && file_ != stdout) std::fclose(file_);
+    if (!partial_.empty()) std::remove(partial_.c_str());
+}
+
+void Draft::require(bool succeeded) const {
+    if (!succeeded) fail("cannot write " + label_ + ": " + std::strerror(errno));
+}
+
+void Draft::write(const void *data, size_t bytes) { require(std::fwrite(data, 1, bytes, file_) == bytes); }
+
+void Draft::write_at_start(const std::string &header) {
+    require(std::fseek(file_, 0, SEEK_SET) == 0);
+    write(header.data(), header.size());
+    require(std::fseek(file_, 0, SEEK_END) == 0);
+}
+
+void Draft::flush() { require(std::fflush(file_) == 0); }
+
+void Draft::commit() {
+    flush();
+    if (is_direct()) return;
+#if __has_include(<unistd.h>)
+    if (fs::exists(place_)) require(fsync(fileno(file_)) == 0);
+#endif
+    require(std::fclose(std::exchange(file_, nullptr)) == 0);
+    fs::rename(partial_, place_);
+    partial_.clear();
+}
+
+void Draft::keep(size_t bytes) {
+    if (partial_.empty()) return;
+    if (file_) std::fclose(std::exchange(file_, nullptr));
+    const std::string partial = std::exchange(partial_, "");
+    fs::resize_file(partial, bytes);
+    if (fs::exists(place_)) {
+        std::fprintf(stderr, "%s is unchanged; the items that were finished are in %s\n", label_.c_str(), partial.c_str());
+    } else {
+        fs::rename(partial, place_);
+    }
+}
+
+int run_program(const std::vector<Routine> &routines, int argc, char **argv) {
+    if (argc > 1 && (!std::strcmp(argv[1], "--help") || !std::strcmp(argv[1], "-h"))) {
+        print_help(argv[0], routines);
+        return 0;
+    }
+    try {
+        Program program;
+        program.parse(routines, argc, argv).run(program);
+        program.write_statistics();
+        return 0;
+    } catch (const UsageError &error) {
+        std::fprintf(stderr, "error: %s; see --help\n", error.what());
+        return 2;
+    } catch (const std::exception &error) {
+        std::fprintf(stderr, "error: %s\n", error.what());
+        return 1;
+    }
+}
+
+const Routine &Program::parse(const std::vector<Routine> &routines, int argc, char **argv) {
+    if (routines.empty()) fail("the model has no routine");
+    std::string chosen = routines.front().name;
+    for (int i = 1; i < argc; i += 2) {
+        const std::string option = argv[i], value = i + 1 < argc ? argv[i + 1] : "";
+        const size_t equals = value.find('=');
+        const std::string name = value.substr(0, equals), rest = value.substr(equals + 1);
+        const bool is_pair = equals != std::string::npos;
+        if (option == "--routine" && !value.empty()) {
+            chosen = value;
+        } else if (option == "--stats" && !value.empty()) {
+            statistics_path_ = value;
+        } else if (option == "--set" && is_pair) {
+            settings_[name] = rest;
+        } else if (option == "--in" && is_pair) {
+            inputs_[name].path = rest;
+        } else if (option == "--init" && !value.empty()) {
+            initialized_.push_back(value);
+        } else if (option == "--out" && is_pair) {
+            outputs_[name] = rest;
+        } else {
+            throw UsageError("cannot use '" + option + (value.empty() ? "" : " ") + value + "'");
+        }
+    }
+    for (const Routine &routine : routines) {
+        if (routine.name != chosen) continue;
+        for (const auto &each : settings_) check_name(each.first, routine.parameters, "parameter");
+        for (const auto &each : inputs_) check_name(each.first, routine.inputs, "input");
+        for (const auto &each : outputs_) check_name(each.first, routine.outputs, "output");
+        check_trial_data(routine);
+        check_destinations();
+        return routine;
+    }
+    fail("there is no routine '" + chosen + "'; see --help");
+}
+
+// So that a forgotten input is not made up.
+void Program::check_trial_data(const Routine &routine) const {
+    for (const std::string &name : initialized_) {
+        check_name(name, routine.inputs, "input");
+        if (inputs_.count(name)) fail("input '" + name + "' is given, and its initialiser is asked for too");
+    }
+    for (const std::string name : routine.with_trial_data) {
+        if (inputs_.empty() || inputs_.count(name) || std::count(initialized_.begin(), initialized_.end(), name)) continue;
+        fail("input '" + name + "' is not given, although others are; use --in " + name + "=FILE.npy, or --init " + name +
+             " for its trial data");
+    }
+}
+
+// So that a long run is not lost to a typo.
+void Program::check_destinations() const {
+    std::set<std::string> places;
+    const auto check = [&](const std::string &path) {
+        const std::string place = place_of(path);
+        if (place.empty()) return;
+        if (!places.insert(place).second) fail("cannot write " + path + ": it is also the file for another result");
+        const Draft trial(path);
+    };
+    for (const auto &each : outputs_) {
+        const std::string &path = each.second, end = ending(path);
+        if (!end.empty() && end != ".npy" && !is_raw(path) && !place_of(path).empty()) {
+            fail("cannot write " + path + ": the name must end in .npy or, for raw bytes, .raw, .bin or .dat");
+        }
+        check(path);
+    }
+    if (!statistics_path_.empty()) check(statistics_path_);
+}
+
+void Program::open(const char *name, const char *dtype, const std::vector<const char *> &sizes) {
+    if (!has_file(name)) return;
+    Input &input = inputs_[name];
+    const File file = open_file(input.path, "rb");
+    const std::string header = read_npy_header(file.get(), input.path);
+    input.data_offset = std::ftell(file.get());
+    const std::string found = between(header, "'descr': ", ", 'fortran_order'");
+    if (found != dtype) fail(input.path + " holds " + found + ", but '" + name + "' is " + dtype);
+    if (between(header, "'fortran_order': ", ",") != "False") {
+        fail(input.path + " is in Fortran order; save numpy.ascontiguousarray(array) instead");
+    }
+    const std::string extents = between(header, "'shape': (", ")");
+    char *end = nullptr;
+    for (const char *at = extents.c_str();; at = end + (*end == ',')) {
+        const long long extent = std::strtoll(at, &end, 10);
+        if (end == at) break;
+        input.shape.push_back(extent);
+    }
+    if (input.shape.size() != sizes.size()) {
+        fail(input.path + " has shape " + as_tuple(input.shape) + ", but '" + name + "' has rank " +
+             std::to_string(sizes.size()));
+    }
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+        if (*sizes[axis]) settings_.emplace(sizes[axis], std::to_string(input.shape[axis]));
+    }
+}
+
+bool Program::is_set(const char *parameter) const { return settings_.count(parameter) > 0; }
+
+bool Program::has_file(const char *input) const { return inputs_.count(input) > 0; }
+
+const std::string &Program::text(const char *parameter) const {
+    if (!is_set(parameter)) fail(std::string("give a value with --set ") + parameter + "=VALUE");
+    return settings_.at(parameter);
+}
+
+bool Program::truth(const char *parameter) const {
+    const std::string &value = text(parameter);
+    if (value == "true" || value == "1") return true;
+    if (value == "false" || value == "0") return false;
+    fail(std::string("'") + parameter + "' must be true or false, not '" + value + "'");
+}
+
+double Program::real(const char *parameter) const {
+    return parse_number(parameter, text(parameter), "a number",
+                        [](const char *at, char **end) { return std::strtod(at, end); });
+}
+
+long long Program::integer(const char *parameter) const {
+    return parse_number(parameter, text(parameter), "an integer",
+                        [](const char *at, char **end) { return std::strtoll(at, end, 10); });
+}
+
+unsigned long long Program::natural(const char *parameter) const {
+    const std::string &value = text(parameter);
+    if (value.find('-') != std::string::npos) {
+        fail(std::string("'") + parameter + "' must not be negative");
+    }
+    return parse_number(parameter, value, "an integer",
+                        [](const char *at, char **end) { return std::strtoull(at, end, 10); });
+}
+
+const std::string *Program::output_file(const char *output) const {
+    return outputs_.count(output) > 0 ? &outputs_.at(output) : nullptr;
+}
+
+void Program::check_shape(const char *name, const Shape &shape) const {
+    const Input &input = inputs_.at(name);
+    if (input.shape == shape) return;
+    fail(input.path + " has shape " + as_tuple(input.shape) + ", but '" + name + "' needs " +
+         as_tuple(shape));
+}
+
+void Program::read_file(const char *name, const Shape &shape, void *data, size_t bytes) const {
+    if (!has_file(name)) fail(std::string("give the data with --in ") + name + "=FILE.npy");
+    check_shape(name, shape);
+    const Input &input = inputs_.at(name);
+    const File file = open_file(input.path, "rb");
+    if (std::fseek(file.get(), input.data_offset, SEEK_SET) != 0 ||
+        std::fread(data, 1, bytes, file.get()) != bytes) {
+        fail(input.path + " is cut short");
+    }
+}
+
+std::string npy_header(const char *dtype, const Shape &shape, size_t least_bytes) {
+    std::string header = std::string("{'descr': ") + dtype +
+                         ", 'fortran_order': False, 'shape': " + as_tuple(shape) + ", }";
+    // Format 2.0: 12 bytes come first, and the data starts at a multiple of 64.
+    header.resize(std::max(least_bytes, (12 + header.size()) / 64 * 64 + 64) - 12, ' ');
+    header.back() = '\n';
+    std::string start("\x93NUMPY\x02\x00", 8);
+    for (int byte = 0; byte < 4; ++byte) start.push_back(static_cast<char>(header.size() >> 8 * byte));
+    return start + header;
+}
+
+bool Program::write_file(const char *name, const char *dtype, const Shape &shape, const void *data,
+                         size_t bytes) const {
+    if (!output_file(name)) return false;
+    const std::string &path = *output_file(name);
+    write_all(path, is_raw(path) ? "" : npy_header(dtype, shape), data, bytes);
+    return true;
+}
+
+void Program::print(const char *name, const Shape &shape, const std::vector<long double> &first,
+                    int digits) const {
+    std::printf("%s%s =", name, shape.empty() ? "" : as_tuple(shape).c_str());
+    for (const long double value : first) std::printf(" %.*Lg", digits, value);
+    std::puts(first.size() < byte_count<char>(name, shape) ? " ... (--out saves it)" : "");
+}
+
+void Program::start_clock() {
+    device_ = start();  // which is no part of the routine's time
+    seconds_ = -now();
+}
+
+void Program::stop_clock() { seconds_ += now(); }
+
+void Program::write_statistics() const {
+    if (statistics_path_.empty()) return;
+    const Statistics &counters = context.statistics;
+    char json[320];
+    std::snprintf(json, sizeof json,
+                  "{\"launches\": %llu, \"bytes_to_device\": %llu, \"bytes_to_host\": %llu, "
+                  "\"device_allocations\": %llu, \"device_bytes_peak\": %llu, \"seconds\": %.9f",
+                  counters.launches, counters.bytes_to_device, counters.bytes_to_host,
+                  counters.device_allocations, counters.device_bytes_peak, seconds_);
+    std::string device = device_;
+    std::replace_if(device.begin(), device.end(), [](char each) { return each == '"' || each == '\\' || each < ' '; }, ' ');
+    write_all(statistics_path_, json + (device.empty() ? "" : ", \"device\": \"" + device + '"') + "}\n", "", 0);
+}
+
+MDD_END_NAMESPACE

@@ -1,0 +1,13 @@
+// The namespace of the runtime. Its inner name lets libraries for several platforms and versions share a program.
+#pragma once
+
+#define MDD_BEGIN_NAMESPACE namespace mdd { inline namespace cpu_0_1_0 {
+#define MDD_END_NAMESPACE } }
+
+// Marks the functions that kernels call.
+#define MDD_DEVICE
+// These are inlined early, so that the compiler drops their tests before it decides which loops to unroll.
+#define MDD_DEVICE_INLINE [[gnu::always_inline]]
+
+// Ends the program from a kernel.
+#define MDD_ABORT(message) (fprintf(stderr, "%s\n", message), __builtin_abort())

@@ -1,0 +1,12 @@
+// The namespace of the runtime. Its inner name lets libraries for several platforms and versions share a program.
+#pragma once
+
+#define MDD_BEGIN_NAMESPACE namespace mdd { inline namespace cuda_0_1_0 {
+#define MDD_END_NAMESPACE } }
+
+// Marks the functions that kernels call.
+#define MDD_DEVICE __device__
+#define MDD_DEVICE_INLINE __device__
+
+// Ends the program from a kernel.
+#define MDD_ABORT(message) (printf("%s\n", message), __trap())

@@ -1,0 +1,20 @@
+// Wide loads and stores.
+#pragma once
+
+#include "config.h"
+
+MDD_BEGIN_NAMESPACE
+
+// N elements, aligned so that they move in accesses of up to 128 bits.
+template <typename T, int N>
+struct alignas(N > 1 && N * sizeof(T) >= 16 ? 16 : N > 1 ? N * (sizeof(T) & -sizeof(T)) : alignof(T)) Pack {
+    T items[N];
+    __device__ T &operator[](int lane) { return items[lane]; }
+};
+
+template <int N, typename... T>
+__device__ bool are_aligned(const T *...pointers) {
+    return ((reinterpret_cast<unsigned long long>(pointers) % alignof(Pack<T, N>) == 0) && ...);
+}
+
+MDD_END_NAMESPACE

@@ -1,0 +1,76 @@
+// Builds kernels, and starts them within the limits of the device. device.cpp has the definitions.
+#pragma once
+
+#include <type_traits>
+
+#include "context.h"
+
+MDD_BEGIN_NAMESPACE
+
+struct DeviceProgram {
+    DeviceProgram(const char *source, bool needs_float64, bool fast_math);
+    cl_program handle;
+};
+
+// What a launch does if its work-groups are larger than the device takes for the kernel.
+enum class Fit {
+    refuse,       // the kernel relies on their size
+    same_items,   // it uses more and smaller groups
+    same_groups,  // it halves them, and each item does more
+};
+
+// The work-items and the size of a work-group, along one to three axes, fastest first.
+struct Range {
+    std::vector<long long> items;
+    std::vector<size_t> group;
+    Fit fit = Fit::refuse;
+};
+
+// Groups of 128 items, which are no wider than the lines need.
+inline Range lines(long long count, long long length) {
+    size_t width = 1;
+    while (width < 32 && static_cast<long long>(width) < length) width *= 2;
+    return {{length, count}, {width, 128 / width}, Fit::same_items};
+}
+
+// As an argument: so many bytes of local memory.
+struct Local {
+    size_t bytes;
+};
+
+class Kernel {
+public:
+    Kernel(const DeviceProgram &program, const char *name, const char *label);
+
+    // The items are rounded up to whole groups. It does not wait.
+    template <typename... Arguments>
+    void launch(Context &context, const Range &range, const Arguments &...arguments) {
+        [[maybe_unused]] cl_uint index = 0;
+        sized_local_bytes_ = 0;
+        (pass(index++, arguments), ...);
+        enqueue(context, range);
+    }
+
+private:
+    template <typename T>
+    void pass(cl_uint index, const T &value) {
+        if constexpr (std::is_convertible_v<const T &, cl_mem>) {
+            const cl_mem memory = value;
+            set(index, sizeof memory, &memory);
+        } else {
+            set(index, sizeof value, &value);
+        }
+    }
+
+    void pass(cl_uint index, Local local);
+    void set(cl_uint index, size_t bytes, const void *value);
+    void fit_groups(Range &range) const;
+    void enqueue(Context &context, Range range);
+
+    const char *label_;
+    cl_kernel handle_;
+    size_t most_items_ = 0;  // in a work-group of this kernel, on this device
+    cl_ulong fixed_local_bytes_ = 0, sized_local_bytes_ = 0;
+};
+
+MDD_END_NAMESPACE

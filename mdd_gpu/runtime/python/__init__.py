@@ -1,0 +1,17 @@
+"""The runtime of a module."""
+
+from itertools import count
+
+from .arguments import Array, Shape, as_input, require_equal, require_shape, scalar
+from .arithmetic import ceil_div, divide, ratio, remainder, sqrt
+from .buffers import DeviceBuffer, as_bytes, byte_count, host_array, swap_contents
+from .context import Context, Streams
+from .host_code import HostCode
+from .launches import Kernels, plan_passes, plan_tiles, split_grid
+
+__all__ = [
+    "Array", "Context", "DeviceBuffer", "HostCode", "Kernels", "Shape", "Streams", "as_bytes", "as_input",
+    "byte_count", "ceil_div", "count", "divide", "host_array", "plan_passes", "plan_tiles", "ratio",
+    "remainder", "require_equal", "require_shape", "scalar", "split_grid", "sqrt",
+    "swap_contents",
+]  # fmt: skip

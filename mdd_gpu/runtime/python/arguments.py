@@ -1,0 +1,105 @@
+"""Checks and converts what a routine is given."""
+
+import operator
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+Shape = tuple[int, ...]
+Triple = tuple[int, int, int]
+
+
+def scalar(name: str, value: Any, dtype: npt.DTypeLike) -> Any:
+    """The Python number that a parameter of this type holds. An integer is never rounded or wrapped."""
+    exact: Any = np.dtype(dtype)
+    if np.iscomplexobj(value) or np.ma.is_masked(value):
+        raise TypeError(f"'{name}' must be {exact}, not {value!r}")
+    if exact.kind == "f":
+        with np.errstate(over="ignore"):
+            rounded = float(exact.type(float(value)))
+        if np.isinf(rounded) and np.isfinite(float(value)):
+            raise ValueError(f"{float(value):g} does not fit the type of '{name}'")
+        return rounded
+    if exact.kind == "b":
+        if value not in (False, True):
+            raise TypeError(f"'{name}' must be True or False, not {value!r}")
+        return bool(value)
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"'{name}' must be an integer, not {value!r}") from None
+    if not np.iinfo(exact).min <= number <= np.iinfo(exact).max:
+        raise ValueError(f"{number} does not fit the type of '{name}'")
+    return number
+
+
+def _layout(dtype: np.dtype[Any]) -> object:
+    """A type without its byte order and padding."""
+    if dtype.names:
+        return [(name, _layout(dtype[name])) for name in dtype.names]
+    return (_layout(dtype.base), dtype.shape) if dtype.shape else (dtype.kind, dtype.itemsize)
+
+
+def _widened(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    if dtype.names:
+        return np.dtype([(name, _widened(dtype[name].base), dtype[name].shape) for name in dtype.names])
+    return np.dtype(np.float64)
+
+
+def _require_same(converted: Array, wide: Array) -> None:
+    """NumPy wraps and truncates in silence. Only the rounding of real numbers is wanted."""
+    if converted.dtype.names:
+        for name in converted.dtype.names:
+            _require_same(converted[name], wide[name])
+        return
+    is_lost = np.isinf(converted) != np.isinf(wide) if converted.dtype.kind == "f" else converted != wide
+    if is_lost.any():
+        raise ValueError(f"it cannot hold {wide[is_lost][0]}")
+
+
+def _require_real(values: Any) -> None:
+    """Converting would drop masks and imaginary parts, and make NaN of None."""
+    if isinstance(values, list | tuple):
+        for each in values:
+            if type(each) not in (int, float, bool):
+                _require_real(each)
+    elif np.ma.isMaskedArray(values) and 1 in np.ma.getmaskarray(values).tobytes():
+        raise ValueError("some values are masked; choose what stands for them with .filled(VALUE)")
+    elif values is None or np.iscomplexobj(values):
+        raise ValueError("it takes only real numbers")
+
+
+def as_input(name: str, values: Any, dtype: npt.DTypeLike, rank: int, copy: bool = False) -> Array:
+    """The values in C order and native byte order.
+
+    Single numbers and lists take the type if they fit. An array of any library must have it already.
+    """
+    wanted = np.dtype(dtype)
+    try:
+        _require_real(values)
+        if isinstance(values, list | tuple | range | int | float | np.number | np.bool_):
+            with np.errstate(all="ignore"):
+                array = np.asarray(values, wanted)
+                _require_same(array, np.asarray(values, _widened(wanted)))
+        else:
+            array = np.asarray(values)
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"'{name}' is {wanted}, and {error}") from None
+    if _layout(array.dtype) != _layout(wanted):
+        raise TypeError(f"'{name}' must be {wanted}, not {array.dtype}")
+    array = np.array(array, wanted, order="C") if copy else np.asarray(array, wanted, order="C")
+    if array.ndim != rank:
+        raise ValueError(f"'{name}' must have rank {rank}, not shape {array.shape}")
+    return array
+
+
+def require_shape(name: str, array: Array, shape: Shape) -> None:
+    if array.shape != shape:
+        raise ValueError(f"'{name}' must have shape {shape}, not {array.shape}")
+
+
+def require_equal(found: int, wanted: int, subject: str) -> None:
+    if found != wanted:
+        raise ValueError(f"{subject} is {found}, but must be {wanted}")

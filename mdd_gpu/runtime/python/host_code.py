@@ -1,0 +1,59 @@
+"""Compiles and calls host tasks and initialisers."""
+
+import ctypes
+import os
+import shlex
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .arguments import Array
+
+
+class HostCode:
+    """C and C++ source files, compiled on first use with $CXX, or else c++."""
+
+    def __init__(self, folder: Path, *sources: str) -> None:
+        self._folder = folder
+        self._sources = sources
+        self._library: ctypes.CDLL | None = None
+        self._loading = threading.Lock()
+
+    def _compile(self, *arguments: str) -> None:
+        command = [*shlex.split(os.environ.get("CXX") or "c++"), *arguments]
+        done = subprocess.run(command, cwd=self._folder, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise RuntimeError(f"compiling the host code failed:\n{done.stderr}")
+
+    def load(self) -> ctypes.CDLL:
+        if self._library is None:
+            with self._loading, tempfile.TemporaryDirectory() as scratch:
+                if self._library:  # another thread was first
+                    return self._library
+                objects = [f"{scratch}/{number}.o" for number in range(len(self._sources))]
+                for source, output in zip(self._sources, objects, strict=True):
+                    language = ["-xc"] if source.endswith(".c") else ["-std=c++17"]
+                    self._compile(*language, "-O2", "-fPIC", "-Ihost_sources", "-c", source, "-o", output)
+                self._compile("-shared", *objects, "-o", f"{scratch}/host.so")
+                self._library = ctypes.CDLL(f"{scratch}/host.so")
+        return self._library
+
+    def call(self, name: str, *arguments: Array | np.generic) -> bool:
+        """The result means something only for a source."""
+        function, take_failure = self.load()[name], self.load()["mdd_take_failure"]
+        function.restype, take_failure.restype = ctypes.c_bool, ctypes.c_char_p
+        result = function(*map(_for_c, arguments))
+        if failure := take_failure():
+            raise RuntimeError(failure.decode(errors="replace"))
+        return bool(result)
+
+
+def _for_c(value: Array | np.generic) -> object:
+    if isinstance(value, np.ndarray):
+        return ctypes.c_void_p(value.ctypes.data)
+    dtype: Any = value.dtype
+    return np.ctypeslib.as_ctypes_type(dtype)(value.item())
