@@ -16,28 +16,21 @@ def instantiate(
 ) -> ir.Function:
     """One use of a function that has type parameters or function ports."""
     chosen = {variable: given for (_, variable), given in zip(template.choices.types, types, strict=True)}
+    parameters = (replace(taken, type=chosen.get(taken.type, taken.type)) for taken in template.parameters)
+    returns = template.returns and chosen.get(template.returns, template.returns)
+    choices = ir.Choices(
+        tuple((variable.name, given) for variable, given in chosen.items()), tuple(functions)
+    )
     return replace(
-        template,
-        returns=template.returns and chosen.get(template.returns, template.returns),
-        parameters=tuple(
-            replace(parameter, type=chosen.get(parameter.type, parameter.type))
-            for parameter in template.parameters
-        ),
-        choices=ir.Choices(
-            tuple((variable.name, given) for variable, given in chosen.items()), tuple(functions)
-        ),
-        template=template,
+        template, returns=returns, parameters=tuple(parameters), choices=choices, template=template
     )
 
 
 class Callees:
     def __init__(self, program: ir.Program) -> None:
         self.functions = {function.identity: function for function in program.functions}
-        self.plain = {
-            function.name: function
-            for function in program.functions
-            if not (function.role or function.template)
-        }
+        plain = (function for function in program.functions if not (function.role or function.template))
+        self.plain = {function.name: function for function in plain}
         self.templates = {template.name: template for template in program.templates}
         self.types: dict[str, Type] = {scalar.clang: scalar for scalar in SCALARS.values()}
         self.types |= {f"model::{struct.name}": struct for struct in program.structs}

@@ -190,15 +190,16 @@ ARCHITECTURE = 900
 # device, so generated code adds the overloads that a model needs.
 MIXING = dict.fromkeys(_UNARY_MATH.split(), 1) | dict.fromkeys([*_BINARY_MATH.split(), "min", "max"], 2)
 GRID_VARIABLES = frozenset({"blockIdx", "gridDim"})
+THREAD_VARIABLES = GRID_VARIABLES | {"threadIdx", "blockDim"}
 SYNCHRONIZING = frozenset(map(declared_name, _SYNCHRONIZING))
-ABOUT_THREADS = SYNCHRONIZING | GRID_VARIABLES | {"threadIdx", "blockDim", "__activemask", "__shared__"}
+ABOUT_THREADS = SYNCHRONIZING | THREAD_VARIABLES | {"__activemask", "__shared__"}
 ON_BOTH_SIDES = frozenset([*map(declared_name, (*_C_BOTH, *_MIN_MAX)), "__assert"])
 ONLY_ON_DEVICE = frozenset(
     [
         *map(declared_name, (*_DEVICE, *_MAKERS)),
         *VECTOR_TYPES,
-        *GRID_VARIABLES,
-        *("threadIdx", "blockDim", "warpSize", "dim3", "__ldg", "__shared__", "__CUDA_ARCH__"),
+        *THREAD_VARIABLES,
+        *("warpSize", "dim3", "__ldg", "__shared__", "__CUDA_ARCH__"),
     ]
 )
 

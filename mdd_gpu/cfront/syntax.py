@@ -31,6 +31,8 @@ MEMBERS = ("MEMBER_REF_EXPR", "MEMBER_REF")
 REFERENCES = ("DECL_REF_EXPR", "TYPE_REF", *MEMBERS)
 VARIABLES = ("VAR_DECL", "PARM_DECL")
 _LITERALS = ("INTEGER_LITERAL", "FLOATING_LITERAL", "CHARACTER_LITERAL", "CXX_BOOL_LITERAL_EXPR")
+_KEPT = ("type", "name", "variable", "value")
+_KEPT_OF_VARIABLES = (*_KEPT, "storage", "has_initializer")
 
 # libclang's numbers: CXCursorKind, the kinds of operators, CX_StorageClass and CXLinkageKind.
 _KINDS: dict[int, str] = {kind.value: kind.name for kind in cindex.CursorKind.get_all_kinds()}
@@ -90,14 +92,12 @@ class Syntax:
         return None if cursor.kind in _INVALID else Syntax(cursor, self._parsed)
 
     def detach(self) -> None:
-        """Lets go of the translation unit, to be remembered for long. Then only these facts can be asked."""
-        for node in self.walk():
-            facts = ["type", "name", "variable", "value"]
-            if node.kind in VARIABLES:
-                facts += ["storage", "has_initializer"]
-            for fact in facts:
+        """Lets go of the translation unit, to be remembered for long. Only the `_KEPT` facts remain."""
+        nodes = list(self.walk())
+        for node in nodes:
+            for fact in _KEPT_OF_VARIABLES if node.kind in VARIABLES else _KEPT:
                 getattr(node, fact)
-        for node in self.walk():
+        for node in nodes:
             del node._cursor, node._parsed
             vars(node).pop("target", None)
 
@@ -112,10 +112,6 @@ class Syntax:
         for cursor in libclang.children(self._cursor):
             if _KINDS.get(cursor.kind) in kinds:
                 yield Syntax(cursor, self._parsed)
-
-    def last_child(self) -> Syntax:
-        """Quicker than `children[-1]` where there are many."""
-        return Syntax(libclang.children(self._cursor)[-1], self._parsed)
 
     def walk(self) -> Iterator[Syntax]:
         pending = [self]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from operator import attrgetter
 from typing import Literal
 
 from mdd_gpu.cfront import libclang
@@ -30,9 +30,10 @@ _KINDS: dict[Category, tuple[int, ...]] = {
 }
 _CATEGORIES = {kind: category for category, kinds in _KINDS.items() for kind in kinds}
 _OTHERS_WITH_A_SIZE = (100, 113, 176)  # complex numbers and vectors
+_LAYOUT = attrgetter("category", "size", "elements", "rank", "element_size")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class CType:
     """`const float (*)[4][8]` is a pointer with 32 `elements`, the `rank` 2 and the `element_size` 4."""
 
@@ -41,6 +42,9 @@ class CType:
     size: int = 0  # in bytes; 0 if it is not known
     target: CType | None = None  # what it points or refers to, an array's element, or an enum's integer
     length: int | None = None  # of an array, if it is constant
+    elements: int = 1
+    rank: int = 0
+    element_size: int = 0
     is_const: bool = False
     is_volatile: bool = False
     handle: libclang.Type | None = field(default=None, repr=False)
@@ -63,30 +67,9 @@ class CType:
             (row for row in SCALARS.values() if (row.category, row.size, row.is_unsigned) == wanted), None
         )
 
-    @cached_property
-    def _layout(self) -> tuple[int, int, int]:
-        inner = self.target if self.category == "pointer" and self.target else self
-        elements, rank = 1, 0
-        while inner.length is not None and inner.target:
-            elements, rank = elements * inner.length, rank + 1
-            inner = inner.target
-        return elements, rank, inner.size
-
-    @property
-    def elements(self) -> int:
-        return self._layout[0]
-
-    @property
-    def rank(self) -> int:
-        return self._layout[1]
-
-    @property
-    def element_size(self) -> int:
-        return self._layout[2]
-
     def is_like(self, other: CType) -> bool:
         """Whether the two lie in memory in the same way, whatever their qualifiers."""
-        return (self.category, self.size, self._layout) == (other.category, other.size, other._layout)
+        return _LAYOUT(self) == _LAYOUT(other)
 
 
 VOID = CType()
@@ -115,20 +98,22 @@ class Types:
             category = "real"
         # libclang traps when it is asked for the size of a built-in function, whose type has no kind either.
         has_size = category not in ("function", "other") or handle.kind in _OTHERS_WITH_A_SIZE
-        target, length = None, call.getArraySize(handle) if category == "array" else -1
+        target = None
         if category in ("pointer", "reference"):
             target = self.of(call.getPointeeType(handle))
         elif category == "array":
             target = self.of(call.getArrayElementType(handle))
         elif category == "enum":
             target = self.of(call.getEnumDeclIntegerType(call.getTypeDeclaration(handle)))
-        return CType(
-            category,
-            spelling,
-            size=max(call.Type_getSizeOf(handle), 0) if has_size else 0,
-            target=target,
-            length=length if length >= 0 else None,
-            is_const=bool(call.isConstQualifiedType(handle)),
-            is_volatile=bool(call.isVolatileQualifiedType(handle)),
-            handle=handle,
-        )
+        made = CType(category, spelling, target=target, handle=handle)
+        made.size = max(call.Type_getSizeOf(handle), 0) if has_size else 0
+        made.is_const = bool(call.isConstQualifiedType(handle))
+        made.is_volatile = bool(call.isVolatileQualifiedType(handle))
+        if category == "array" and (length := call.getArraySize(handle)) >= 0:
+            made.length = length
+        inner = target if category == "pointer" and target else made
+        while inner.length is not None and inner.target:
+            made.elements, made.rank = made.elements * inner.length, made.rank + 1
+            inner = inner.target
+        made.element_size = inner.size
+        return made

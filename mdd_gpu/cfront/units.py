@@ -69,9 +69,8 @@ def context(program: ir.Program) -> str:
     for function in {function.name: function for function in reversed([*plain, *program.templates])}.values():
         if not name_problem(function.name, structs):
             parameters = ", ".join(spelling.function_parameter(taken, "") for taken in function.parameters)
-            head = (
-                f"{spelling.template_head(dict(function.choices.types))} " if function.choices.types else ""
-            )
+            chosen = dict(function.choices.types)
+            head = f"{spelling.template_head(chosen)} " if chosen else ""
             lines.append(f"{head}{spelling.result(function)} {function.name}({parameters});")
     return "\n".join(lines) + "\n"
 
@@ -80,9 +79,9 @@ def syntax_tree(unit: Unit, context: str) -> tuple[Syntax, int]:
     """The statements of a body that has no errors, and the byte at which its text starts."""
     head = f"{prelude(system_headers=False)}namespace model {{\n{context}"
     source = f"{head}{unit.source('__body')}}}\n"
-    namespace = Translation(FILE, [*FLAGS, "-nostdinc"], source).root.last_child()
+    *_, namespace = Translation(FILE, [*FLAGS, "-nostdinc"], source).root.children_of_kind("NAMESPACE")
     before_body = source[: source.index("\n", len(head)) + 1]
-    return namespace.last_child().last_child(), len(before_body.encode(errors="replace"))
+    return namespace.children[-1].children[-1], len(before_body.encode(errors="replace"))
 
 
 def bodies(program: ir.Program) -> Iterator[Body]:
@@ -93,11 +92,9 @@ def bodies(program: ir.Program) -> Iterator[Body]:
         if isinstance(body.owner, ir.Definition):
             names += (name for name, _ in body.owner.choices.types)
             types.extend(chosen for _, chosen in body.owner.choices.types)
-        if (
-            len(set(names)) == len(names)
-            and not any(name_problem(name, structs) for name in names)
-            and not any(of is UNKNOWN or (of.name in structs and name_problem(of.name)) for of in types)
-        ):
+        has_bad_name = len(set(names)) < len(names) or any(name_problem(name, structs) for name in names)
+        has_bad_type = any(of is UNKNOWN or (of.name in structs and name_problem(of.name)) for of in types)
+        if not (has_bad_name or has_bad_type):
             yield body
 
 

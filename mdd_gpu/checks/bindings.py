@@ -84,19 +84,19 @@ class Binder:
             for extent, actual in zip(port.shape, buffer.shape, strict=True):
                 if isinstance(extent, ex.Name):
                     values.setdefault(extent.name, actual)
-        arguments = tuple(self._value(step, signature, each, values, scope) for each in signature.parameters)
+        arguments = tuple(self._value(step, signature, slot, values, scope) for slot in signature.parameters)
         requirements: list[ir.Requirement] = []
         for port, (binding, buffer) in fitting.items():
             wanted = [ex.substitute(extent, values) for extent in port.shape]
             requirements += (  # a run has no line to show, so it names the step
-                replace(each, subject=f"{each.subject} of '{signature.name}'") if signature.name else each
-                for each in self.compare_extents(binding, buffer, wanted, f"port '{port.name}'")
+                replace(need, subject=f"{need.subject} of '{signature.name}'") if signature.name else need
+                for need in self.compare_extents(binding, buffer, wanted, f"port '{port.name}'")
             )
         accesses = self.host_reads(*arguments) + tuple(
             ir.Access(buffer, signature.ports[port], port.reads, port.writes)
             for port, (_, buffer) in bound.items()
         )
-        distinct = {(each.found, each.wanted): each for each in reversed(requirements)}
+        distinct = {(need.found, need.wanted): need for need in reversed(requirements)}
         return Bound(
             key=self.report.keys[step],
             name=step.name,

@@ -32,7 +32,7 @@ def resolve_program_files(report: Report, feature: str) -> tuple[HostSource, ...
 
 def _found(report: Report, feature: str, suffixes: tuple[str, ...]) -> dict[str, Path]:
     application, found = report.document.application, {}
-    for name in dict.fromkeys(each.strip() for each in getattr(application, feature)):
+    for name in dict.fromkeys(given.strip() for given in getattr(application, feature)):
         path = (report.document.folder / name).absolute()
         if not is_plain_path(name):
             problem = "must be a plain path inside the model's folder, with forward slashes"

@@ -29,18 +29,19 @@ _Given = mm.Buffer | mm.Parameter
 
 def labels_of(routine: mm.Routine, structs: Sequence[mm.Struct]) -> list[str]:
     """For each argument, its name and how it lies in memory."""
-    return [f"{each.name}: {_layout(each.type, structs)}" for each in _interface(routine)]
+    return [f"{given.name}: {_layout(given.type, structs)}" for given in _interface(routine)]
 
 
 def _interface(routine: mm.Routine) -> list[_Given]:
-    return [*(each for each in routine.buffers if each.role is not mm.Role.TEMPORARY), *routine.parameters]
+    buffers = [buffer for buffer in routine.buffers if buffer.role is not mm.Role.TEMPORARY]
+    return [*buffers, *routine.parameters]
 
 
 def _layout(name: str, structs: Sequence[mm.Struct]) -> str:
-    struct = next((each for each in structs if each.name == name.strip()), None)
+    struct = next((struct for struct in structs if struct.name == name.strip()), None)
     if struct is None:
         return name.strip()
-    others, fields = [each for each in structs if each is not struct], []
+    others, fields = [other for other in structs if other is not struct], []
     for field in struct.fields:
         shape = f"[{field.shape.strip()}]" if field.shape.strip() else ""
         fields.append(f"{field.name}: {_layout(field.type, others)}{shape}")
@@ -49,8 +50,8 @@ def _layout(name: str, structs: Sequence[mm.Struct]) -> str:
 
 def check_imported_calls(report: Report, files: Sequence[HostSource]) -> None:
     application = report.document.application
-    routines = {each.name: each for each in application.routines}
-    for source in (each for each in files if PurePosixPath(each.name).name == SOURCE):
+    routines = {routine.name: routine for routine in application.routines}
+    for source in (file for file in files if PurePosixPath(file.name).name == SOURCE):
         for name, line, arguments in _calls(source.content().decode(errors="replace")):
             place = f"{source.name}:{line}"
             if name not in routines:
@@ -65,9 +66,9 @@ def check_imported_calls(report: Report, files: Sequence[HostSource]) -> None:
 
 def _calls(text: str) -> Iterator[tuple[str, int, list[str]]]:
     """Each routine's name, the line, and the arguments with their comments."""
-    for call in (each for each in _CALL.finditer(text) if each[1]):
+    for call in (found for found in _CALL.finditer(text) if found[1]):
         arguments, depth = [""], 0
-        for piece in (each[0] for each in _PIECE.finditer(text, call.end())):
+        for piece in (found[0] for found in _PIECE.finditer(text, call.end())):
             depth += (piece in "([{") - (piece in ")]}")
             if depth < 0:
                 break
@@ -75,7 +76,7 @@ def _calls(text: str) -> Iterator[tuple[str, int, list[str]]]:
                 arguments.append("")
             else:
                 arguments[-1] += piece
-        yield call[1], text.count("\n", 0, call.start()) + 1, [each for each in arguments if each.strip()]
+        yield call[1], text.count("\n", 0, call.start()) + 1, [given for given in arguments if given.strip()]
 
 
 def _problem(
@@ -84,14 +85,14 @@ def _problem(
     wanted, remedy = labels_of(routine, structs), "undo that change, or make it in the call too"
     if len(arguments) != len(wanted):
         return f"passes {len(arguments)} arguments, but it takes {len(wanted)}; {remedy}"
-    labels = [found[1].strip() if (found := _LABEL.match(each)) else None for each in arguments]
+    labels = [found[1].strip() if (found := _LABEL.match(given)) else None for given in arguments]
     for number, (label, own) in enumerate(zip(labels, wanted, strict=True), 1):
         if label and "".join(label.split()) != "".join(own.split()):
             return (
                 f"passes '{label}' as argument {number}, where it takes '{own}'; {remedy}, with the comment"
             )
     remedy = "undo that change, or see that the call fits and put a comment before each argument"
-    interface, is_rims = _interface(routine), any("&mdd_differs" in each for each in arguments)
+    interface, is_rims = _interface(routine), any("&mdd_differs" in given for given in arguments)
     for label, own, element, former in zip(
         labels, wanted, interface, _first_order(routine, is_rims), strict=True
     ):
@@ -107,34 +108,34 @@ def _problem(
 def _first_order(routine: mm.Routine, is_rims: bool) -> list[_Given]:
     """The interface as an import of format 1 has it. What was added since stays where it is."""
     launches = find_all(routine, mm.Launch)
-    bound = [each.buffer for launch in launches for each in launch.bindings if each.buffer]
-    texts = [each.shape for each in bound[:1] if not isinstance(launches[0].kernel, mm.CustomKernel)]
-    texts += (each.value for launch in launches for each in launch.arguments)
-    texts += (each.shape for each in bound)
-    texts += (each.count for each in find_all(routine, mm.Loop))
-    parameters = {each.name: each for each in routine.parameters}
+    bound = [binding.buffer for launch in launches for binding in launch.bindings if binding.buffer]
+    texts = [buffer.shape for buffer in bound[:1] if not isinstance(launches[0].kernel, mm.CustomKernel)]
+    texts += (argument.value for launch in launches for argument in launch.arguments)
+    texts += (buffer.shape for buffer in bound)
+    texts += (loop.count for loop in find_all(routine, mm.Loop))
+    parameters = {parameter.name: parameter for parameter in routine.parameters}
     names = _RIM_ORDER if is_rims else re.findall(r"\w+", " ".join(texts))
     interface = _interface(routine)
     seen: list[_Given] = [*bound, *(parameters[name] for name in names if name in parameters)]
-    known = iter(dict.fromkeys(each for each in seen if each in interface))
-    return [next(known) if each in seen else each for each in interface]
+    known = iter(dict.fromkeys(given for given in seen if given in interface))
+    return [next(known) if given in seen else given for given in interface]
 
 
 def _reordered_struct(name: str, structs: Sequence[mm.Struct], files: Sequence[HostSource]) -> str:
     """The name of one in this type that the C files declare, but only with another order of its fields."""
-    struct = next((each for each in structs if each.name == name.strip()), None)
+    struct = next((struct for struct in structs if struct.name == name.strip()), None)
     if struct is None:
         return ""
-    own, orders = [each.name for each in struct.fields], []
+    own, orders = [field.name for field in struct.fields], []
     for file in files:
         text = re.sub(_COMMENT, " ", file.content().decode(errors="replace"), flags=re.DOTALL)
         for members in _STRUCT.findall(text):
             declared = re.findall(r"(\w+)\s*(?:\[[^]]*\]\s*)*[,;]", members)
             if len(declared) == len(own):
                 orders.append(declared)
-    most = max((len(set(each) & set(own)) for each in orders), default=0)
-    likeliest = [each for each in orders if len(set(each) & set(own)) == most]
-    if most and not any(sum(map(str.__eq__, each, own)) == most for each in likeliest):
+    most = max((len(set(order) & set(own)) for order in orders), default=0)
+    likeliest = [order for order in orders if len(set(order) & set(own)) == most]
+    if most and not any(sum(map(str.__eq__, order, own)) == most for order in likeliest):
         return struct.name
-    others = [each for each in structs if each is not struct]
-    return next(filter(None, (_reordered_struct(each.type, others, files) for each in struct.fields)), "")
+    others = [other for other in structs if other is not struct]
+    return next(filter(None, (_reordered_struct(field.type, others, files) for field in struct.fields)), "")

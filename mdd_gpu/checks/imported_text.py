@@ -48,10 +48,10 @@ def record_of(kind: str, file: str, line: int, passage: str) -> str:
 
 
 def check_imported_text(report: Report, files: Sequence[HostSource]) -> None:
-    texts = {each.name: each.content().decode("latin-1") for each in files}
-    for listing in (each for each in files if PurePosixPath(each.name).name == SOURCE):
+    texts = {file.name: file.content().decode("latin-1") for file in files}
+    for listing in (file for file in files if PurePosixPath(file.name).name == SOURCE):
         records = _RECORD.findall(listing.content().decode(errors="replace"))
-        tokens = {name: _tokens(texts[name]) for name in texts.keys() & {each[1] for each in records}}
+        tokens = {name: _tokens(texts[name]) for name in texts.keys() & {record[1] for record in records}}
         for kind, name, line, first, count, digest in records:
             starts = (at for at, token in enumerate(tokens.get(name, ())) if token.startswith(first))
             if name in tokens and not any(

@@ -25,7 +25,8 @@ def mark_as_twin(kernel: mm.Stencil, group: str) -> None:
 
 
 def check_twins(report: Report) -> None:
-    edited, unedited = defaultdict(list), defaultdict(list)
+    edited: dict[str, list[mm.Stencil]] = defaultdict(list)
+    unedited: dict[str, list[mm.Stencil]] = defaultdict(list)
     for kernel in report.document.application.kernels:
         for tag in kernel.tags:
             if isinstance(kernel, mm.Stencil) and tag.startswith(_TAG):

@@ -24,7 +24,7 @@ def _is_generic(element: mm.Definition) -> bool:
 
 
 def _words(parameters: Iterable[Type], returns: Type | None) -> str:
-    return f"({', '.join(each.name for each in parameters)}) → {returns.name if returns else 'nothing'}"
+    return f"({', '.join(of.name for of in parameters)}) → {returns.name if returns else 'nothing'}"
 
 
 class Instances:
@@ -33,11 +33,10 @@ class Instances:
         self.report = values.report
         self.application = application = values.report.document.application
         self.declared = {function: resolve_function(values, function) for function in application.functions}
-        self._functions = {
-            each.identity: each for element, each in self.declared.items() if not _is_generic(element)
-        }
+        plain = (function for element, function in self.declared.items() if not _is_generic(element))
+        self._functions = {function.identity: function for function in plain}
         self._kernels: dict[mm.Kernel, dict[ir.Choices, ir.Kernel | None]] = {
-            each: {} for each in application.kernels
+            kernel: {} for kernel in application.kernels
         }
         self._signatures = {
             port: self._signature(generic, port)
@@ -46,20 +45,15 @@ class Instances:
         }
 
     def callable_templates(self) -> tuple[ir.Function, ...]:
-        return tuple(
-            each
-            for element, each in self.declared.items()
-            if each.choices.types and not element.functionPorts
-        )
+        without_ports = (function for element, function in self.declared.items() if not element.functionPorts)
+        return tuple(function for function in without_ports if function.choices.types)
 
     def all_kernels(self) -> tuple[ir.Kernel, ...]:
         return tuple(kernel for uses in self._kernels.values() for kernel in uses.values() if kernel)
 
     def all_functions(self) -> tuple[ir.Function, ...]:
-        return (
-            *self._functions.values(),
-            *(each for kernel in self.all_kernels() for each in ir.functions_of(kernel)),
-        )
+        of_kernels = (function for kernel in self.all_kernels() for function in ir.functions_of(kernel))
+        return (*self._functions.values(), *of_kernels)
 
     def add_unlaunched(self) -> None:
         """They are checked too, unless only a use could say what their types are."""
@@ -72,9 +66,9 @@ class Instances:
     ) -> ir.Kernel | None:
         """None if the step has an error that leaves no kernel to check it against."""
         bound = {
-            each.port: buffers[each.buffer]
-            for each in step.bindings
-            if each.buffer and each.buffer in buffers
+            binding.port: buffers[binding.buffer]
+            for binding in step.bindings
+            if binding.buffer and binding.buffer in buffers
         }
         connected = {port: bound[port] for port in kernel.ports if port in bound}
         inference = Inference(self.report, kernel)
@@ -136,8 +130,8 @@ class Instances:
             return None
         function, own = self.declared[plug.function], Inference(self.report, plug.function)
         takes, returns = self._signatures[port]
-        given = [each.type for each in function.parameters]
-        is_by_value = all(each.passing == "value" for each in function.parameters)
+        given = [taken.type for taken in function.parameters]
+        is_by_value = all(taken.passing == "value" for taken in function.parameters)
         fits = is_by_value and len(given) == len(takes) and (returns is None) == (function.returns is None)
         pairs = [
             (a, b) for a, b in zip([*takes, returns], [*given, function.returns], strict=False) if a and b
@@ -148,21 +142,18 @@ class Instances:
             return None
         if not (fits and self._unify(pairs, outer, own, plug)):
             wanted = (
-                [outer.types.get(each.name, each) for each in takes],
+                [outer.types.get(of.name, of) for of in takes],
                 returns and outer.types.get(returns.name, returns),
             )
             has = _words(given, function.returns)
             message = f"the port needs a function {_words(*wanted)}, but '{function.name}' is {has}"
-            self.report.add(
-                plug,
-                "type-mismatch",
-                message + " and takes a pointer" * (not is_by_value),
-                feature="function",
-            )
+            if not is_by_value:
+                message += " and takes a pointer"
+            self.report.add(plug, "type-mismatch", message, feature="function")
             return None
         if not _is_generic(plug.function):
             return function
-        made = instantiate(function, [each for _, each in own.chosen(plug, is_connected=False)], plugged)
+        made = instantiate(function, [of for _, of in own.chosen(plug, is_connected=False)], plugged)
         return self._functions.setdefault(made.identity, made)
 
     def _unify(

@@ -18,7 +18,7 @@ MAX_CONSTANT_BYTES = 64 * 1024
 
 
 def check_limits(report: Report, program: ir.Program) -> None:
-    for kernel in (each for each in program.kernels if isinstance(each, ir.CustomKernel)):
+    for kernel in (kernel for kernel in program.kernels if isinstance(kernel, ir.CustomKernel)):
         _check_block(report, kernel)
         shared = fixed_shared_bytes(program, kernel)
         if shared > MAX_SHARED_BYTES:
@@ -45,7 +45,8 @@ def _check_block(report: Report, kernel: ir.CustomKernel) -> None:
 
 def _check_constant_memory(report: Report, program: ir.Program) -> None:
     total = 0
-    for buffer in (each for routine in program.routines for each in routine.buffers if each.is_constant):
+    constants = (buffer for routine in program.routines for buffer in routine.buffers if buffer.is_constant)
+    for buffer in constants:
         size = buffer.constant_bytes
         end = round_up(total, buffer.type.alignment) + (size or 0)
         if not size and ex.is_valid(*buffer.shape):

@@ -55,6 +55,6 @@ def _check_scope(report: Report, scope: list[mm.Named], structs: set[str]) -> No
         if not problem and earlier is not element:
             problem = "duplicate-name", f"{describe(earlier)} already has this name"
         if problem:
-            better = usable_name(element.name, {each.name for each in scope} | structs)
+            better = usable_name(element.name, {other.name for other in scope} | structs)
             fix = report.setting(element, "name", better, f"Rename to {better}")
             report.add(element, *problem, feature="name", fix=fix)

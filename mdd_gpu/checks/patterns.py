@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import stencils
@@ -54,7 +55,7 @@ class _Resolver:
         by_element, shaping = dict(zip(kernel.ports, ports, strict=True)), shaping_ports(kernel)
         self.hidden = tuple(self.extent(axis) for axis in range(choices.rank or 0))
         own_shapes = (by_element[port].shape for port in shaping if port.shape.strip())
-        self.shape = next(own_shapes, tuple(each.reference for each in self.hidden))
+        self.shape = next(own_shapes, tuple(size.reference for size in self.hidden))
         self.ports = {
             element: replace(port, shape=self.shape) if element in shaping and not port.shape else port
             for element, port in by_element.items()
@@ -71,7 +72,7 @@ class _Resolver:
         self.report.add(self.kernel, "pattern", message, feature=feature)
 
     def scalars(self, parameters: Iterable[ir.Parameter]) -> list[ir.FunctionParameter]:
-        return [ir.FunctionParameter(each.key, each.name, "", each.type, "scalar") for each in parameters]
+        return [ir.FunctionParameter(given.key, given.name, "", given.type, "scalar") for given in parameters]
 
     def whole_ports(self, kernel: mm.Elementwise) -> frozenset[ir.Port] | None:
         """None if the ports make no sense."""
@@ -98,7 +99,7 @@ class _Resolver:
         if (whole := self.whole_ports(kernel)) is None:
             return None
         ports, rank = tuple(self.ports.values()), len(self.shape)
-        if not stencils.check_fields(self.values, kernel, [each for each in ports if each not in whole]):
+        if not stencils.check_fields(self.values, kernel, [port for port in ports if port not in whole]):
             return None
         parameters = stencils.port_parameters(self.values, ports, whole, self.taken)
         indices = self.values.indices(kernel, rank, kernel.body, self.taken)
@@ -108,7 +109,7 @@ class _Resolver:
         part, choices = self.values.part(kernel), self.choices
         update = ir.Function(*part, None, tuple(parameters), kernel.body, "update", choices=choices)
         edges = stencils.edges(self.values, kernel, rank)
-        read = [each for each in ports if each.reads and each not in whole]
+        read = [port for port in ports if port.reads and port not in whole]
         outside = stencils.outside(self.values, kernel, read if "constant" in edges else [], self.visible)
         settings = edges, outside, stencils.schedules(self.values, kernel)
         return ir.Stencil(
@@ -204,24 +205,17 @@ class _Resolver:
                 message = f"its identity is not used: with no body, the operator is {kernel.operator.name}"
                 self.report.add(kernel, "pattern", message, severity="warning", feature="identity")
             body, neutral = ready or ("return b;", "{}")
-        for each in self.visible:
-            if each.name in ("a", "b"):
-                message = f"'{each.name}' is one of the two values that the {kind_of(kernel)} combines"
-                self.report.add(each.key, "duplicate-name", message, feature="name")
+        for scalar in self.visible:
+            if scalar.name in ("a", "b"):
+                message = f"'{scalar.name}' is one of the two values that the {kind_of(kernel)} combines"
+                self.report.add(scalar.key, "duplicate-name", message, feature="name")
         pair = [ir.FunctionParameter("", name, "", source.type, "value") for name in "ab"]
-        part, scalars = (self.report.keys[kernel], kernel.name, ""), self.scalars(self.visible)
+        scalars = tuple(self.scalars(self.visible))
+        made = partial(
+            ir.Function, self.report.keys[kernel], kernel.name, "", source.type, choices=self.choices
+        )
         return (
-            ir.Function(
-                *part, source.type, (*pair, *scalars), body, "operator", "body" * is_own, choices=self.choices
-            ),
-            ir.Function(
-                *part,
-                source.type,
-                (*scalars,),
-                f"return {neutral};",
-                "identity",
-                "identity" * is_own,
-                choices=self.choices,
-            ),
+            made((*pair, *scalars), body, "operator", "body" if is_own else ""),
+            made(scalars, f"return {neutral};", "identity", "identity" if is_own else ""),
             kernel.commutative or not is_own,
         )

@@ -60,7 +60,8 @@ def stream_accesses(report: Report, steps: Sequence[ir.Step]) -> tuple[ir.Access
             report.add(step.key, "pipeline", f"another step of the pipeline changes its stream '{name}'")
         elif isinstance(step, ir.Sink) and step.stream in touched | filled:
             report.add(step.key, "pipeline", f"another step of the pipeline uses its stream '{name}'")
-        filled.update([step.stream] * isinstance(step, ir.Sink))
+        if isinstance(step, ir.Sink):
+            filled.add(step.stream)
     return tuple(
         ir.Access(step.stream, ir.HOST, isinstance(step, ir.Source), isinstance(step, ir.Sink))
         for step in ends

@@ -125,7 +125,7 @@ class _RoutineResolver:
             return self.swap(step)
         if isinstance(step, mm.Source | mm.Sink):
             return resolve_terminal(self.binder, step)
-        if sum(isinstance(each, mm.Step) for each in lineage(step)) > MAX_NESTING:
+        if sum(isinstance(outer, mm.Step) for outer in lineage(step)) > MAX_NESTING:
             message = f"loops and branches nest at most {MAX_NESTING} deep; move the inner ones to a routine"
             self.report.add(step, "too-deep", message)
             return self.binder.unresolved(step)
@@ -218,7 +218,7 @@ class _RoutineResolver:
 
     def pipeline(self, step: mm.Pipeline, scalars: Scope, scope: Scope) -> ir.Step:
         if not (
-            step.count.strip() or any(isinstance(each, mm.Source | mm.SourceTask) for each in step.steps)
+            step.count.strip() or any(isinstance(inner, mm.Source | mm.SourceTask) for inner in step.steps)
         ):
             self.report.add(step, "incomplete", "it needs a source or a count", feature="count")
         count = self.optional_number(step, "count", scope)

@@ -19,13 +19,13 @@ MAX_DEPTH = 64
 
 def check_fields(values: Values, kernel: mm.Stencil, fields: Sequence[ir.Port]) -> bool:
     problems = [
-        f"'{each.name}' is a struct; give each member a field of its own"
-        for each in fields
-        if not isinstance(each.type, Scalar)
+        f"'{field.name}' is a struct; give each member a field of its own"
+        for field in fields
+        if not isinstance(field.type, Scalar)
     ]
     if not 1 <= len(fields[0].shape) <= 3:
         problems.append(f"a stencil's fields have one to three axes, not {len(fields[0].shape)}")
-    if not any(each.reads for each in fields):
+    if not any(field.reads for field in fields):
         problems.append("a stencil needs an in or inout field; without one, use a map")
     for message in problems:
         values.report.add(kernel, "pattern", message)
@@ -49,11 +49,9 @@ def port_parameters(
 
 def edges(values: Values, kernel: mm.Stencil, rank: int) -> tuple[str, ...]:
     names = lexer.split_names(kernel.edges) or ["fixed"]
-    problems = [
-        f"there is no edge '{name}'{suggestion(name, EDGES)}" for name in names if name not in EDGES
-    ] or [f"it has {rank} {'axis' if rank == 1 else 'axes'}, but edges names {len(names)}"] * (
-        len(names) not in (1, rank)
-    )
+    problems = [f"there is no edge '{name}'{suggestion(name, EDGES)}" for name in names if name not in EDGES]
+    if not problems and len(names) not in (1, rank):
+        problems = [f"it has {rank} {'axis' if rank == 1 else 'axes'}, but edges names {len(names)}"]
     for message in problems:
         values.report.add(kernel, "pattern", message, feature="edges")
     return ("fixed",) * rank if problems else tuple(names * (rank // len(names)))

@@ -51,7 +51,7 @@ class Values:
         members = []
         for field in struct.fields:
             extents = self.extents(field, "shape", {}, least=1)
-            shape = tuple(int(each.value) if isinstance(each, ex.Literal) else 1 for each in extents)
+            shape = tuple(int(size.value) if isinstance(size, ex.Literal) else 1 for size in extents)
             members.append(Member(field.name, self.type(field), shape, field.doc))
         return Record(self.report.keys[struct], struct.name, tuple(members), struct.doc)
 
@@ -124,7 +124,7 @@ class Values:
             return (self._wrong(element, feature, error),)
         if len(parsed) > MAX_RANK:
             return (self._wrong(element, feature, f"there are at most {MAX_RANK} axes"),)
-        return tuple(self._extent(element, feature, each, scope, least) for each in parsed)
+        return tuple(self._extent(element, feature, extent, scope, least) for extent in parsed)
 
     def _extent(
         self, element: mm.Element, feature: str, parsed: ex.Expr, scope: Scope, least: int

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from mdd_gpu import emulator
 from mdd_gpu.cfront.headers import system_includes
-from mdd_gpu.cfront.library import ARCHITECTURE
+from mdd_gpu.cfront.library import ARCHITECTURE, THREAD_VARIABLES
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.cfront.translation import Complaint, Translation
 from mdd_gpu.support.diagnostics import Diagnostic
@@ -26,7 +26,6 @@ _FLAGS = (
 RELAXED_CONSTEXPR = "-D__CUDACC_RELAXED_CONSTEXPR__"  # as nvcc's --expt-relaxed-constexpr defines
 # nvcc lets the device use what these headers of the C++ library declare.
 _USABLE_HEADERS = {"cmath", "math.h", "std_abs.h", "move.h", "forward.h", "initializer_list"}
-_BUILT_IN = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 _SIDE = r"(__host__ __device__|__\w+__)"
 _CALL_NOTE = re.compile(rf"call to {_SIDE} function from {_SIDE} function")
 _REFERENCE = re.compile(rf"reference to {_SIDE} (function|variable) '(.+)' in {_SIDE} function")
@@ -108,7 +107,7 @@ def _crossing(error: Complaint) -> str:
     if match := _REFERENCE.match(error.message):
         declared, kind, name, user = match.groups()
         # nvcc lets the host name a device variable, for the symbol calls.
-        is_allowed = kind == "variable" and (name in _BUILT_IN or declared != "__host__")
+        is_allowed = kind == "variable" and (name in THREAD_VARIABLES or declared != "__host__")
         if is_allowed or name.startswith(("operator new", "operator delete")):
             return ""
         return _words(name, kind, declared, user)

@@ -67,7 +67,7 @@ def test_half_precision_is_real(half):
 
 
 def test_a_detached_tree_frees_its_translation_unit_and_keeps_its_facts():
-    body = parsed("int f(int n) { static int k = 7; return k++ + n; }").last_child().last_child()
+    body = parsed("int f(int n) { static int k = 7; return k++ + n; }").children[-1].children[-1]
     unit = weakref.ref(body._parsed.unit)
     body.detach()
     gc.collect()

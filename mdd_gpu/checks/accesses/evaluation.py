@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from mdd_gpu.cfront.library import FAIL, SYNCHRONIZING
+from mdd_gpu.cfront.library import FAIL, SYNCHRONIZING, THREAD_VARIABLES
 from mdd_gpu.cfront.syntax import CASTS, Syntax
 from mdd_gpu.cfront.types import CType
 from mdd_gpu.checks.accesses import terms
@@ -29,7 +29,6 @@ from mdd_gpu.checks.accesses.values import (
 from mdd_gpu.ir.expressions.nodes import COMPARISONS
 
 ENDING = frozenset({FAIL, "exit", "abort", "__trap", "__assert_fail"})
-_BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 _WARP_SIZE = 32
 Key = str | int  # of a variable
 
@@ -242,7 +241,7 @@ class Evaluator:
 
     def member(self, node: Syntax) -> Value:
         owner = node.children[0].bare
-        if owner.origin == "library" and owner.name in _BUILTINS:
+        if owner.origin == "library" and owner.name in THREAD_VARIABLES:
             return self.scene.builtin(owner.name, node.name) if self.scene.unit == "thread" else UNKNOWN
         found = self.evaluate(node.children[0])
         place = found.place if isinstance(found, Pointer) else found
@@ -355,11 +354,8 @@ class Evaluator:
             if isinstance(target, Place):
                 self.note("writes", target, given)
             return UNKNOWN
-        if (
-            len(children) == 1
-            and node.type.is_like(children[0].type)
-            and children[0].kind != "MEMBER_REF_EXPR"
-        ):
+        is_copy = len(children) == 1 and node.type.is_like(children[0].type)
+        if is_copy and children[0].kind != "MEMBER_REF_EXPR":
             return self.dropped(self.value(children[0]))
         for child in children:
             self.dropped(self.evaluate(child))

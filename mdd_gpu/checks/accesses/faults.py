@@ -145,9 +145,10 @@ class _Finder:
         if 0 <= offset < count:
             return
         if array.shape:
-            limit = f"'{array.name}' has {count} element{'s' * (count != 1)}"
+            limit = f"'{array.name}' has {count} {'element' if count == 1 else 'elements'}"
         else:
-            limit = f"'{array.name}' is a single value" + "; give it a shape" * (array.space == "port")
+            advice = "; give it a shape" if array.space == "port" else ""
+            limit = f"'{array.name}' is a single value{advice}"
         message = f"{self.sizes(values)}{self.deed(access, values)}, but {limit}"
         self.add("out-of-bounds", access, message, is_certain=terms.surely(access.when) is not False)
 

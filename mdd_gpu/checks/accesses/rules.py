@@ -231,7 +231,7 @@ class _Checker:
         if body is None or not _is_resolved(owner, step.arguments):
             return step
         self.launched.add(owner)
-        arguments = {each.name: value for each, value in zip(owner.parameters, step.arguments, strict=True)}
+        arguments = {taken.name: value for taken, value in zip(owner.parameters, step.arguments, strict=True)}
         on_device = not isinstance(owner, ir.HostTask)
         constants = frozenset(port for port, buffer in bound.items() if on_device and buffer.is_constant)
         scene = scene_of(self.program, owner, arguments, constants)

@@ -118,7 +118,8 @@ class _Builder:
         return array.name, Pointer(Place(Array(array.name, space, shape)))
 
     def scalars(self, parameters: Sequence[ir.Parameter]) -> list[tuple[str, Value]]:
-        return [(each.name, self.term(each.reference)) for each in parameters if each.type.category == "int"]
+        integers = (parameter for parameter in parameters if parameter.type.category == "int")
+        return [(integer.name, self.term(integer.reference)) for integer in integers]
 
     def axes(self, names: Sequence[str], shape: Sequence[ex.Expr], block: Sequence[int]) -> tuple[Axis, ...]:
         return tuple(

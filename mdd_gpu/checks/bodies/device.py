@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from mdd_gpu.cfront.library import THREAD_VARIABLES
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.checks.bodies.findings import Problem
 
 MAX_LOCAL_BYTES = 512 * 1024  # for one thread
-_BUILTINS = ("threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize")
+_BUILTINS = THREAD_VARIABLES | {"warpSize"}
 
 
 def _local_bytes(node: Syntax) -> tuple[int, Syntax | None]:
@@ -19,9 +20,8 @@ def _local_bytes(node: Syntax) -> tuple[int, Syntax | None]:
     scopes = (_local_bytes(child) for child in node.children if child.kind.endswith("_STMT"))
     size, largest = max(scopes, key=lambda scope: scope[0], default=(0, None))
     candidates = own if largest is None else [*own, largest]
-    return size + sum(inner.type.size for inner in own), max(
-        candidates, key=lambda v: v.type.size, default=None
-    )
+    size += sum(variable.type.size for variable in own)
+    return size, max(candidates, key=lambda variable: variable.type.size, default=None)
 
 
 def _depends_on_a_run(value: Syntax) -> bool:
@@ -47,12 +47,10 @@ def device_problems(root: Syntax) -> Iterator[Problem]:
             message = f"device code cannot call the host's '{node.name}'; make it a function of the model"
         elif node.kind == "ADDR_LABEL_EXPR":
             message = "device code cannot take the address of a label"
-        elif (
-            node.sign == "address"
-            and (name := node.children[0].bare).origin == "library"
-            and name.name in _BUILTINS
-        ):
-            yield Problem(name.line, name.column, f"{name.name} has no address; copy it to a variable")
+        elif node.sign == "address":
+            name = node.children[0].bare
+            if name.origin == "library" and name.name in _BUILTINS:
+                yield Problem(name.line, name.column, f"{name.name} has no address; copy it to a variable")
         if message:
             yield Problem(node.line, node.column, message)
     size, largest = _local_bytes(root) if has_array else (0, None)

@@ -107,9 +107,5 @@ class Integers:
         rows, indices = self._entries(node.children[0].bare), self.values(node.children[1])
         if not all(row.kind == "INIT_LIST_EXPR" and len(row.children) == row.type.length for row in rows):
             return []
-        return [
-            entry
-            for row in rows
-            for index, entry in enumerate(row.children)
-            if indices is None or index in indices
-        ]
+        entries = (numbered for row in rows for numbered in enumerate(row.children))
+        return [entry for index, entry in entries if indices is None or index in indices]

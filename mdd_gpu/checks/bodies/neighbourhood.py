@@ -129,9 +129,8 @@ class _Reader:
         """The condition, and the branches that can follow it."""
         test, *branches = node.children
         gap = self.source[test.end.offset : branches[0].start.offset]
-        outcome = (
-            None if self.has_jumps or b";" in gap or test.kind == "VAR_DECL" else self.integers.single(test)
-        )
+        is_plain = not (self.has_jumps or b";" in gap or test.kind == "VAR_DECL")
+        outcome = self.integers.single(test) if is_plain else None
         return node.children if outcome is None else [test, *(branches[:1] if outcome else branches[1:])]
 
     def cost(self, node: Syntax) -> int:

@@ -31,9 +31,8 @@ def parse(units: Sequence[Unit], context: str, headers: Sequence[HostSource] = (
         for unit in _parse_together(batch, context, headers):
             fresh[unit] = screen(unit.text)
             if _parse_together({unit: fresh[unit]}, context, headers) and not fresh[unit].problems:
-                fresh[unit].problems.append(
-                    Problem(1, 1, "its braces do not pair up once macros are expanded")
-                )
+                message = "its braces do not pair up once macros are expanded"
+                fresh[unit].problems.append(Problem(1, 1, message))
     known.update({(context, unit): found for unit, found in fresh.items()})
     return [known[context, unit] for unit in units]
 
@@ -67,7 +66,8 @@ def _parse_together(batch: dict[Unit, Findings], context: str, headers: Sequence
         severity: Severity = "error" if complaint.is_error else "warning"
         batch[units[index]].problems.append(Problem(body_line, place.column, complaint.message, severity))
 
-    functions = {function.name: function for function in translation.root.last_child().children}
+    namespaces = translation.root.children_of_kind("NAMESPACE")
+    functions = {node.name: node for space in namespaces if space.name == "model" for node in space.children}
     encoded, unseen = source.encode(errors="replace"), []
     for index, ((unit, found), start) in enumerate(zip(batch.items(), starts, strict=True)):
         function = functions.get(f"__body{index}")

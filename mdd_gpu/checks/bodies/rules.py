@@ -25,6 +25,7 @@ from mdd_gpu.support.diagnostics import Fix
 
 _GENERATED_NAME = re.compile(r"model::| '__body\d+'")
 _UNDECLARED = re.compile(r"use of undeclared identifier '(\w+)'")
+_REDEFINED = re.compile(r"redefinition of '(\w+)'")
 _ABOUT_FUNCTIONS = re.compile(r" \((\*\)\()?int(, int)*\)'|not assignable")
 _WRITE_TO_CONST = ("read-only variable", "const-qualified type", "drops const", "no viable overloaded '='")
 
@@ -39,9 +40,8 @@ def survey_bodies(
     declarations = context(program)
     found = dict(zip(plain, parse([body.unit for body in plain], declarations), strict=True))
     try:
-        found.update(
-            zip(with_headers, parse([b.unit for b in with_headers], declarations, headers), strict=True)
-        )
+        parsed = parse([body.unit for body in with_headers], declarations, headers)
+        found.update(zip(with_headers, parsed, strict=True))
     except HeaderError as error:
         return found, error
     return found, None
@@ -63,10 +63,8 @@ def check_bodies(report: Report, program: ir.Program) -> tuple[ir.Program, dict[
     if header_error:
         report.add(report.document.application, "host-source", str(header_error), feature="hostSources")
     callees = Callees(program)
-    program = replace(
-        program,
-        facts={body.owner.identity: _facts(callees, body, findings) for body, findings in found.items()},
-    )
+    facts = {body.owner.identity: _facts(callees, body, findings) for body, findings in found.items()}
+    program = replace(program, facts=facts)
     by_owner = {body.owner: (body, findings) for body, findings in found.items()}
     syntax = {}
     for body, findings in found.items():
@@ -147,10 +145,8 @@ def _report_problem(report: Report, body: Body, problem: Problem) -> None:
         fix = report.setting(port.key, "direction", "inout", f"Make {port.name} inout")
     elif hint := _about_a_field(body, message):
         message = hint
-    elif any(message.startswith(f"redefinition of '{name}'") for name, _ in body.unit.declarations):
-        message = (
-            f"{message.split(chr(39))[1]!r} is already declared for this body; use it, or pick another name"
-        )
+    elif (repeated := _REDEFINED.match(message)) and repeated[1] in dict(body.unit.declarations):
+        message = f"'{repeated[1]}' is already declared for this body; use it, or pick another name"
     elif (unknown := _UNDECLARED.match(message)) and not name_problem(unknown[1]):
         follower = line[problem.column - 1 + len(unknown[1]) :].lstrip()[:1]
         if isinstance(body.owner, ir.CustomKernel) and unknown[1] == "i" and not body.owner.range:

@@ -24,6 +24,7 @@ from mdd_gpu.platforms.opencl import library
 from mdd_gpu.platforms.opencl.names import own_name, type_words
 
 _ARRAYS = ("pointer", "array")
+_STATIC_ANYWAY = ("const", "constexpr", "__shared__")
 _LONG_LONG_SUFFIX = re.compile(r"(?i)(?<=[0-9a-fu])ll(?=u?$)")
 
 
@@ -115,15 +116,12 @@ class _Body(TokenEdits):
             self.new[index] = re.sub(r"(%[-+ #0\d.]*)ll", r"\1l", word)
         elif token.kind == "directive" and word.endswith("define"):
             line = self.text[token.start :].partition("\n")[0]
-            if (
-                re.search(r"\w\(", line)
-                or line.endswith("\\")
-                or set(re.findall(r"\w+", line)) & self.scope.references
-            ):
-                self.refuse(
-                    index,
-                    "a macro that takes arguments or calls something is not translated; make it a function",
+            names = set(re.findall(r"\w+", line))
+            if re.search(r"\w\(", line) or line.endswith("\\") or names & self.scope.references:
+                message = (
+                    "a macro that takes arguments or calls something is not translated; make it a function"
                 )
+                self.refuse(index, message)
         elif token.kind != "name":
             return
         elif is_member:
@@ -131,14 +129,11 @@ class _Body(TokenEdits):
         elif word in library.THREAD_VARIABLES and following == "." and self.at(index + 2) in ("x", "y", "z"):
             call = f"(uint){library.THREAD_VARIABLES[word]}({'xyz'.index(self.at(index + 2))})"
             self.new |= {index: call, index + 1: "", index + 2: ""}
-        elif (word == "long" and self.at(index - 1) == "long") or (
-            word == "static" and following in ("const", "constexpr", "__shared__")
-        ):
+        elif word == "long" == self.at(index - 1) or (word == "static" and following in _STATIC_ANYWAY):
             self.new[index] = ""
         elif word == "__shared__" and not self.scope.is_kernel:
-            self.refuse(
-                index, "OpenCL has shared memory only in kernels; declare it there, and pass a pointer"
-            )
+            message = "OpenCL has shared memory only in kernels; declare it there, and pass a pointer"
+            self.refuse(index, message)
         elif word in ("assert", "warpSize", "dim3", "__CUDA_ARCH__", *library.THREAD_VARIABLES):
             self.refuse(index, f"OpenCL has no counterpart of '{word}'")
         elif word in library.FUNCTIONS and following == "(":
@@ -269,9 +264,8 @@ class _Body(TokenEdits):
         space = self.space_of(node.children[-1]) if is_pointer else ""
         qualifier = f"{space} " if space else ""
         if is_pointer and spelled(node.type).endswith("3 *"):
-            self.refuse(
-                span[0], "a vector of three takes the room of four in OpenCL, so memory cannot be cast to it"
-            )
+            message = "a vector of three takes the room of four in OpenCL, so memory cannot be cast to it"
+            self.refuse(span[0], message)
         if self.at(span[0]) == "(":
             self.after[span[0]] += qualifier
         elif self.at(span[0]).endswith("_cast"):

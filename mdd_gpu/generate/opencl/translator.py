@@ -47,7 +47,7 @@ class Translator:
         self.units = {body.owner: body.unit for body in units.bodies(self.program)}
         self.context = units.context(self.program)
         self.callees = Callees(self.program)
-        in_use = {each.name for each in self.program.structs}.union(*map(_variables, self.units.values()))
+        in_use = {record.name for record in self.program.structs}.union(*map(_variables, self.units.values()))
         self.names = Namer(reserved_in_opencl, map(own_name, in_use))
         self.named: dict[tuple[ir.Function, tuple[str, ...]], str] = {}
         self.functions: list[view.Function] = []
@@ -67,7 +67,7 @@ class Translator:
     def function(self, function: ir.Function, spaces: tuple[str, ...] | None = None) -> str:
         """The name of the copy whose pointers are in these address spaces; by default, in global memory."""
         taken = taken_parameters(self.program, function)
-        pointers = [each.name for each in taken if each.passing in ("read", "write")]
+        pointers = [given.name for given in taken if given.passing in ("read", "write")]
         spaces = (GLOBAL,) * len(pointers) if spaces is None else spaces
         if (function, spaces) in self.named:
             if self.named[function, spaces] in self.open:
@@ -77,37 +77,36 @@ class Translator:
         told_apart = "_".join([stem, *(space.strip("_") or "private" for space in spaces)])
         name = self.named[function, spaces] = self.names.take(identifier(stem, "my"), told_apart)
         by_name = dict(zip(pointers, spaces, strict=True))
-        references = frozenset(each.name for each in taken if each.passing == "reference")
+        references = frozenset(given.name for given in taken if given.passing == "reference")
         self.open.add(name)
         windows = self.windows(function)
         body = self.body(function, function.feature, function.body, by_name, references, windows)
         self.open.remove(name)
         parameters = tuple(
-            self.window(each, windows[each.name])
-            if each.name in windows
-            else self.parameter(each, by_name.get(each.name, ""))
-            for each in taken
+            self.window(given, windows[given.name])
+            if given.name in windows
+            else self.parameter(given, by_name.get(given.name, ""))
+            for given in taken
         )
         returns = _value_type(function.returns) if function.returns else "void"
         doc = "" if function.role else function.doc
         self.functions.append(
             view.Function(function.key, name, doc, returns, parameters, body, False, True, False)
         )
-        self.heads.append(
-            (f"{returns} {name}({', '.join(each.declaration for each in parameters)}) {{", body)
-        )
+        declarations = ", ".join(parameter.declaration for parameter in parameters)
+        self.heads.append((f"{returns} {name}({declarations}) {{", body))
         return name
 
     def windows(self, function: ir.Function) -> dict[str, list[range]]:
         """A stencil's field becomes an array around the cell. These are the offsets along its axes."""
         offsets = self.program.facts_of(function).neighbourhood.offsets
         return {
-            each.name: [
+            given.name: [
                 range(min(axis), max(axis) + 1)
-                for axis in zip((0,) * each.rank, *offsets.get(each.name, ()), strict=True)
+                for axis in zip((0,) * given.rank, *offsets.get(given.name, ()), strict=True)
             ]
-            for each in function.parameters
-            if each.passing == "field"
+            for given in function.parameters
+            if given.passing == "field"
         }
 
     def window(self, parameter: ir.FunctionParameter, axes: list[range]) -> view.Variable:
@@ -118,29 +117,27 @@ class Translator:
 
     def parameter(self, parameter: ir.FunctionParameter, space: str) -> view.Variable:
         name, of = own_name(parameter.name), parameter.type
-        forms = {
-            "read": f"const {opencl_type(of)} *",
-            "write": f"{opencl_type(of)} *",
-            "reference": f"{opencl_type(of)} *",
-        }
-        declaration = f"{space} {forms.get(parameter.passing, f'{_value_type(of)} ')}{name}".lstrip()
+        form = f"{_value_type(of)} {name}"
+        if parameter.passing in ("read", "write", "reference"):
+            form = f"{'const ' if parameter.passing == 'read' else ''}{opencl_type(of)} *{name}"
+        declaration = f"{space} {form}".lstrip()
         return view.Variable(name, self.symbols.type(of), declaration)
 
     def kernel(self, kernel: ir.CustomKernel, built: view.Kernel) -> view.Kernel:
-        written = {port.name for port in kernel.ports if port.writes}
+        taken, written = built.parameters, {port.name for port in kernel.ports if port.writes}
         spaces = {port.name: GLOBAL for port in kernel.ports} | {array.name: LOCAL for array in kernel.shared}
 
-        def axis(each: view.Axis) -> view.Axis:
-            return replace(each, index=own_name(each.index), extent=_expression(each.extent))
+        def axis(given: view.Axis) -> view.Axis:
+            return replace(given, index=own_name(given.index), extent=_expression(given.extent))
 
-        def shared(each: view.Shared) -> view.Shared:
-            name, extents = own_name(each.name), each.declaration.partition("[")
-            form = f"{name}{extents[1]}{extents[2]}" if each.declaration else f"*{name}"
-            return replace(each, name=name, declaration=f"{LOCAL} {each.type.opencl} {form}")
+        def shared(array: view.Shared) -> view.Shared:
+            name, extents = own_name(array.name), array.declaration.partition("[")
+            form = f"{name}{extents[1]}{extents[2]}" if array.declaration else f"*{name}"
+            return replace(array, name=name, declaration=f"{LOCAL} {array.type.opencl} {form}")
 
         result = replace(
             built,
-            parameters=tuple(self.variable(each, writes=each.name in written) for each in built.parameters),
+            parameters=tuple(self.variable(given, writes=given.name in written) for given in taken),
             axes=tuple(map(axis, built.axes)),
             guards=tuple(map(axis, built.guards)),
             static_shared=tuple(map(shared, built.static_shared)),
@@ -148,11 +145,10 @@ class Translator:
             body=self.body(kernel, "body", kernel.body, spaces, frozenset(), {}),
         )
         declared: list[view.Variable | view.Shared] = [*result.parameters, *result.dynamic_shared]
-        head = f"__kernel void {built.name}({', '.join(each.declaration for each in declared)}) {{"
-        head += "".join(f"{each.declaration};" for each in result.static_shared)
-        self.heads.append(
-            (head + "".join(f"const long {each.index} = 0;" for each in result.axes), result.body)
-        )
+        head = f"__kernel void {built.name}({', '.join(given.declaration for given in declared)}) {{"
+        head += "".join(f"{array.declaration};" for array in result.static_shared)
+        head += "".join(f"const long {along.index} = 0;" for along in result.axes)
+        self.heads.append((head, result.body))
         return result
 
     def body(
@@ -169,7 +165,7 @@ class Translator:
                 dict(owner.choices.functions).get(name) or self.callees.named(name, types), given
             )
 
-        types = {name: _value_type(each) for name, each in owner.choices.types}
+        types = {name: _value_type(of) for name, of in owner.choices.types}
         scope = bodies.Scope(types, spaces, references, isinstance(owner, ir.Kernel), callee, windows)
         translated = bodies.translate(self.units[owner], self.context, scope)
         self.helpers.update(dict.fromkeys(translated.helpers))
@@ -180,30 +176,29 @@ class Translator:
         return replace(code, text=translated.text, macros=macros, is_marked=False, aliases=())
 
     def report(self, key: str, feature: str, line: int, message: str) -> None:
-        bare = Diagnostic("not-portable", message, feature=feature, body_line=line * (feature == "body"))
+        body_line = line if feature == "body" else 0
+        bare = Diagnostic("not-portable", message, feature=feature, body_line=body_line)
         self.problems.append(self.program.locate(key, bare))
 
     def struct(self, record: Record) -> view.Struct:
         built = build_struct(self.symbols, record)
         fields = []
-        for each in built.fields:
-            extents = "".join(f"[{extent}]" for extent in each.shape)
-            fields.append(replace(each, declaration=f"{each.type.opencl} {own_name(each.name)}{extents}"))
+        for member in built.fields:
+            extents = "".join(f"[{extent}]" for extent in member.shape)
+            declaration = f"{member.type.opencl} {own_name(member.name)}{extents}"
+            fields.append(replace(member, declaration=declaration))
         return replace(built, name=own_name(record.name), fields=tuple(fields))
 
     def finish(self, used_types: Iterable[view.ElementType]) -> view.OpenCl:
         """Raises if anything cannot be ported."""
-        words = {each.opencl for each in used_types}
-        words |= {
-            word
-            for text in (*self.helpers, *(head + body.text for head, body in self.heads))
-            for word in words_in(text)
-        }
+        words = {of.opencl for of in used_types}
+        for text in (*self.helpers, *(head + body.text for head, body in self.heads)):
+            words.update(words_in(text))
         structs: list[view.Struct] = []
-        for each in map(self.struct, reversed(self.program.structs)):
-            if each.name in words:
-                structs.insert(0, each)
-                words |= {field.type.opencl for field in each.fields}
+        for struct in map(self.struct, reversed(self.program.structs)):
+            if struct.name in words:
+                structs.insert(0, struct)
+                words |= {field.type.opencl for field in struct.fields}
         if not self.problems:
             self.validate(structs)
         if self.problems:
@@ -225,7 +220,7 @@ class Translator:
             source += f"{head}\n{body.text}\n}}\n" + "".join(f"#undef {name}\n" for name in body.macros)
         reported = set()
         for line, message in validation.errors_in(source) if starts else ():
-            start, body = next((each for each in reversed(starts) if each[0] <= line), starts[0])
+            start, body = next((found for found in reversed(starts) if found[0] <= line), starts[0])
             if body not in reported:  # later ones mostly follow from the first
                 reported.add(body)
                 body_line = min(line - start, body.text.rstrip().count("\n") + 1)

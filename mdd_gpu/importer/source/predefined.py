@@ -25,15 +25,12 @@ _TYPES = {
 
 def compiler_flags() -> list[str]:
     """Its predefined macros and its system headers, in place of clang's."""
-    said = compiler_says(*["-fopenmp"] * has_openmp(), "-O2", "-U_FORTIFY_SOURCE", "-dM", "-E", "-v")
+    openmp = ["-fopenmp"] if has_openmp() else []
+    said = compiler_says(*openmp, "-O2", "-U_FORTIFY_SOURCE", "-dM", "-E", "-v")
     macros = dict(re.findall(r"^#define (\w+(?:\([^)]*\))?) ?(.*)", said.stdout, re.MULTILINE))
     if "__clang__" not in macros:
         macros |= _TYPES
-    return [
-        "-undef",
-        *(f"-D{name}={value}" for name, value in macros.items()),
-        *include_flags(said.stderr),
-    ]
+    return ["-undef", *(f"-D{name}={value}" for name, value in macros.items()), *include_flags(said.stderr)]
 
 
 def asked_words(directives: Collection[str]) -> set[str]:
@@ -52,12 +49,7 @@ def answer_flags(words: Collection[str]) -> list[str]:
             answer = f'"mdd{question}_{word}=" {question}({word})'
             lines += [f"#ifndef {word}", answer, "#endif"]
         lines.append("#endif")
-    said = subprocess.run(
-        [*require_cxx(), "-xc", "-w", "-E", "-P", "-"],
-        input="\n".join(lines),
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    command = [*require_cxx(), "-xc", "-w", "-E", "-P", "-"]
+    said = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True, check=False)
     answers = re.findall(r'^"(.*)" ?(.*)', said.stdout, re.MULTILINE)
     return [*(f"-U{question}" for question in _QUESTIONS), *(f"-D{name}{value}" for name, value in answers)]

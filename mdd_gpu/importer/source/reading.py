@@ -171,12 +171,9 @@ class Reader:
         place = syntax.written_at
         name = _NAME.match(self.own[place.file].text, place.offset) if place.file in self.own else None
         takes_arguments, text = self.macros.get(name[0], (True, "")) if name else (True, "")
-        is_whole = (
-            _WHOLE_VALUE.fullmatch(text)
-            and text.startswith("(") == (syntax.kind == "PAREN_EXPR")
-            and text[0] != "-"
-        )
-        return name[0] if name and is_whole and not takes_arguments else ""
+        if not name or takes_arguments or not _WHOLE_VALUE.fullmatch(text) or text[0] == "-":
+            return ""
+        return name[0] if text.startswith("(") == (syntax.kind == "PAREN_EXPR") else ""
 
     def finish_number(self, node: Node, syntax: Syntax) -> None:
         node.value, node.name = syntax.constant, self.macro_at(syntax)
@@ -211,16 +208,9 @@ class Reader:
     def dereferenced(self, pointer: Node) -> Node:
         if pointer.kind == "address":  # as macros make it
             return pointer.children[0]
-        zero = Node("number", INT, pointer.file, pointer.line, pointer.start, value=0)
-        node = Node(
-            "index",
-            pointer.type.target or VOID,
-            pointer.file,
-            pointer.line,
-            pointer.start,
-            [pointer, zero],
-            "*",
-        )
+        place = pointer.file, pointer.line, pointer.start
+        zero = Node("number", INT, *place, value=0)
+        node = Node("index", pointer.type.target or VOID, *place, [pointer, zero], "*")
         pointer.parent = zero.parent = node
         return node
 

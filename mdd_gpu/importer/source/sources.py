@@ -24,11 +24,8 @@ from mdd_gpu.support.tools import has_openmp, require_cxx
 # What gcc only warns of. Its omp.h also has an attribute that clang does not know.
 _LENIENT = (
     *("-Wno-error=implicit-function-declaration", "-Wno-error=implicit-int", "-Wno-error=int-conversion"),
-    *(
-        "-Wno-error=incompatible-function-pointer-types",
-        "-Wno-error=return-type",
-        "-D__malloc__(...)=__malloc__",
-    ),
+    *("-Wno-error=incompatible-function-pointer-types", "-Wno-error=return-type"),
+    "-D__malloc__(...)=__malloc__",
 )
 _HEADER_NAME = re.compile(r'["<]([^">\n]+)')
 
@@ -50,9 +47,8 @@ class Options:
 class Program:
     files: dict[Path, File] = field(default_factory=dict)
     symbols: Symbols = field(default_factory=Symbols)
-    inclusions: list[tuple[File, Piece, File]] = field(
-        default_factory=list
-    )  # who includes what, by which name
+    # Who includes what, by which name.
+    inclusions: list[tuple[File, Piece, File]] = field(default_factory=list)
     pragmas: dict[File, list[Pragma]] = field(default_factory=dict)
     macros: dict[str, list[str]] = field(default_factory=dict)  # each with all texts that it is given
 
@@ -69,12 +65,12 @@ class Program:
 
     def nodes(self) -> Iterator[Node]:
         """With those in the lengths of types."""
-        pending = [node for each in self.symbols.initializers for node in each.walk()][::-1]
+        pending = [node for value in self.symbols.initializers for node in value.walk()][::-1]
         pending += reversed([node for function in self.functions for node in function.nodes])
         while pending:
             yield (node := pending.pop())
             if node.lengths:
-                pending += (inner for each in node.lengths for inner in each.walk())
+                pending += (inner for length in node.lengths for inner in length.walk())
 
     def with_macros(self, text: str) -> list[str]:
         """A text, and those of all macros that it can come to use."""
@@ -87,24 +83,20 @@ class Program:
 
     @cached_property
     def library_calls(self) -> set[str]:
-        return {each.name for each in self.nodes() if each.kind == "call" and not each.function}
+        return {node.name for node in self.nodes() if node.kind == "call" and not node.function}
 
     def visible(self, name: str, node: Node) -> Variable | None:
         """What a name means at a place."""
         function = self.function_of(node)
         for outer in node.ancestors():
             for statement in reversed(outer.children):
-                for each in (
-                    statement.children
-                    if statement.kind == "declarations" and statement.start < node.start
-                    else ()
-                ):
-                    if each.variable and each.variable.name == name:
-                        return each.variable
-        found = next((each for each in function.parameters if each.name == name), None)
-        shared = self.symbols.variables.get((function.source, name)) or self.symbols.variables.get(
-            (None, name)
-        )
+                is_earlier = statement.kind == "declarations" and statement.start < node.start
+                for declared in statement.children if is_earlier else ():
+                    if declared.variable and declared.variable.name == name:
+                        return declared.variable
+        found = next((given for given in function.parameters if given.name == name), None)
+        variables = self.symbols.variables
+        shared = variables.get((function.source, name)) or variables.get((None, name))
         is_declared = shared and shared.declared_at.get(function.source, node.start + 1) <= node.start
         return found or (shared if is_declared else None)
 
@@ -113,11 +105,8 @@ def read_program(paths: Sequence[Path], options: Options) -> Program:
     program = Program()
     for path in paths:
         if path.suffix != ".c":
-            raise failure(
-                "bad-input",
-                "import takes C source files, which end in .c; headers are found through them",
-                path,
-            )
+            message = "import takes C source files, which end in .c; headers are found through them"
+            raise failure("bad-input", message, path)
         _file(program, path).is_compiled = True
     sources = list(program.files.values())
     with ThreadPoolExecutor() as pool:
@@ -132,7 +121,7 @@ def read_program(paths: Sequence[Path], options: Options) -> Program:
         file.loop_words |= loop_macros
         for name, (_, text) in file.macros.items():
             program.macros.setdefault(name, []).append(text)
-    for name, equals, text in (each.partition("=") for each in options.macros):
+    for name, equals, text in (macro.partition("=") for macro in options.macros):
         program.macros.setdefault(name, []).append(text if equals else "1")
     _link(program)
     _attach_pragmas(program)
@@ -154,22 +143,11 @@ def _as_argument(file: File) -> str:
 
 
 def _compiler_errors(source: File, options: Options) -> list[Diagnostic]:
-    command = [
-        *require_cxx(),
-        "-xc",
-        "-fsyntax-only",
-        "-w",
-        *["-fopenmp"] * has_openmp(),
-        *options.flags,
-        _as_argument(source),
-    ]
+    openmp = ["-fopenmp"] if has_openmp() else []
+    command = [*require_cxx(), "-xc", "-fsyntax-only", "-w", *openmp, *options.flags, _as_argument(source)]
+    in_english = {**os.environ, "LC_ALL": "C"}
     done = subprocess.run(
-        command,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        env={**os.environ, "LC_ALL": "C"},
-        check=False,
+        command, capture_output=True, text=True, errors="replace", env=in_english, check=False
     )
     found = [
         Diagnostic("c", message, file=places[0].file, line=places[0].line)
@@ -225,20 +203,15 @@ def _link(program: Program) -> None:
         elif function:
             node.function, function.is_addressed = function, True
     for node in program.nodes():
-        is_decayed = (
-            node.type.kind == "array"
-            and node.kind in ("member", "index")
-            and node.parent
-            and node.parent.kind != "index"
-        )
+        is_inner_array = node.type.kind == "array" and node.kind in ("member", "index")
+        is_decayed = is_inner_array and node.parent and node.parent.kind != "index"
         if node.is_change or node.kind == "address" or is_decayed:
             variable = root_of(node if is_decayed else node.children[0]).variable
             if variable:
                 variable.is_changed = True
                 user = node.parent  # the C library keeps no pointer to a number
-                is_lent = (
-                    user and user.kind == "call" and user.name and not user.function and user.type.is_number
-                )
+                is_library_call = user and user.kind == "call" and user.name and not user.function
+                is_lent = user and is_library_call and user.type.is_number
                 variable.is_addressed |= not (node.is_change or is_lent)
 
 
@@ -255,14 +228,11 @@ def _attach_pragmas(program: Program) -> None:
     for file, pragmas in program.pragmas.items():
         for pragma in pragmas:
             for name in pragma.arguments("threadprivate"):
-                for variable in (each for node in program.nodes() if (each := node.variable)):
-                    variable.storage = (
-                        "thread" if variable.name in re.findall(r"\w+", name) else variable.storage
-                    )
+                for node in program.nodes():
+                    if node.variable and node.variable.name in re.findall(r"\w+", name):
+                        node.variable.storage = "thread"
             following = file.tokens[file.token_index(pragma.start) :][: 200 if pragma.has("unknown") else 1]
-            found = next(
-                (statements[file, each.start] for each in following if (file, each.start) in statements), None
-            )
+            found = next(filter(None, (statements.get((file, token.start)) for token in following)), None)
             if found and not pragma.stands_alone:
                 found.pragmas += (pragma,)
             _note_reads(program, file, pragma)
@@ -275,7 +245,8 @@ def _note_reads(program: Program, file: File, pragma: Pragma) -> None:
         end = file.tokens[file.after_brackets(file.token_index(pragma.start) + 1) - 1].end
         texts = [file.text[pragma.start : end]]
     words = set(re.findall(r"\w+", " ".join(program.with_macros(" ".join(texts)))))
-    earlier = [each for each in program.functions if each.body.file is file and each.start < pragma.start]
+    in_file = (function for function in program.functions if function.body.file is file)
+    earlier = [function for function in in_file if function.start < pragma.start]
     if words and earlier:
-        for variable in max(earlier, key=lambda each: each.start).variables:
+        for variable in max(earlier, key=lambda function: function.start).variables:
             variable.is_read_aside |= variable.name in words

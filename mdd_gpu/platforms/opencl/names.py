@@ -36,10 +36,8 @@ def own_name(name: str) -> str:
 
     No two names give the same: as `half` becomes `half_`, `half_` becomes `half__`.
     """
-    is_taken = any(
-        is_keyword(word) or word in FUNCTIONS or _BROUGHT_IN.fullmatch(word)
-        for word in (name, name.rstrip("_"))
-    )
+    words = (name, name.rstrip("_"))
+    is_taken = any(is_keyword(word) or word in FUNCTIONS or _BROUGHT_IN.fullmatch(word) for word in words)
     return f"{name}_" if is_taken else name
 
 
