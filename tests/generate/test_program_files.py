@@ -91,8 +91,11 @@ def test_what_would_be_a_guess_is_refused(program, tmp_path):
         ("--in xs=text.dat --in ys=x.npy", "text.dat looks like text"),
         ("--out zs=z.json", "cannot write z.json: the name must end in .npy"),
         ("--out zs=no/z.npy", "cannot write no/z.npy"),
+        ("--in xs=x.npy --in ys=x.npy --stats x.npy", "cannot write x.npy: it is also an input"),
         ("--out zs=z --stats ./z", "also the file for another result"),
     ):
         assert cause in program(f"--set n=40 --set m=40 {words}", 1)
     program("--in xs=x.dat --in ys=x.npy --out zs=z.npy")
+    np.save("none.npy", ROWS[:0])
+    assert "the stream had no items" in program("--in xs=none.npy --in ys=none.npy --out zs=z.npy", 1)
     assert np.array_equal(np.load("z.npy"), 2 * ROWS)

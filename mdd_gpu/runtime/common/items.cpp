@@ -167,7 +167,7 @@ void OutputFile::flush() {
 void OutputFile::commit() {
     flush();
     is_sound_ = false;
-    draft_.commit();
+    shape_[0] > 0 ? draft_.commit() : draft_.commit_without_items();
 }
 
 MDD_END_NAMESPACE

@@ -169,6 +169,11 @@ void Draft::write_at_start(const std::string &header) {
 
 void Draft::flush() { require(std::fflush(file_) == 0); }
 
+void Draft::commit_without_items() {
+    if (!is_direct() && fs::exists(place_)) fail(label_ + " is unchanged, because the stream had no items");
+    commit();
+}
+
 void Draft::commit() {
     flush();
     if (is_direct()) return;
@@ -276,7 +281,13 @@ void Program::check_destinations() const {
         }
         check(path);
     }
-    if (!statistics_path_.empty()) check(statistics_path_);
+    if (statistics_path_.empty()) return;
+    for (const auto &input : inputs_) {
+        std::error_code none;
+        if (!fs::equivalent(input.second.path, statistics_path_, none)) continue;
+        fail("cannot write " + statistics_path_ + ": it is also an input");
+    }
+    check(statistics_path_);
 }
 
 void Program::open(const char *name, const char *dtype, const std::vector<const char *> &sizes) {

@@ -45,6 +45,7 @@ public:
     void write_at_start(const std::string &header);
     void flush();
     void commit();
+    void commit_without_items();  // fails if that would replace a file
     // After a failure: keeps its first bytes, and under its own name only if that is free.
     void keep(size_t bytes);
 

@@ -130,6 +130,8 @@ class Writer:
             return
         try:
             if not any(error):
+                if not self._count and self._draft.place and self._draft.place.exists():
+                    raise ValueError(f"{self._path} is unchanged, because the stream had no items")
                 self._flush()
                 self._draft.commit()
             elif self._is_sound:

@@ -141,8 +141,10 @@ def _check_trial_data(routine: Routine, given: dict[str, str], asked: dict[str, 
             raise ValueError(f"input '{name}' is not given, although others are; {remedy}")
 
 
-def _check_destinations(outputs: list[str], statistics: str | None) -> None:
+def _check_destinations(inputs: list[str], outputs: list[str], statistics: str | None) -> None:
     """So that a long run is not lost to a typo."""
+    if statistics and _place_of(statistics) in {Path(path).resolve() for path in inputs}:
+        raise ValueError(f"cannot write {statistics}: it is also an input")
     for path in outputs:
         if ending(path) not in ("", ".npy") and not is_raw(path) and _place_of(path):
             raise ValueError(
@@ -163,7 +165,7 @@ class Program:
         self.inputs = _pairs(options.inputs, routine.inputs, "input")
         self.outputs = _pairs(options.out, routine.outputs, "output")
         _check_trial_data(routine, self.inputs, _pairs(options.init, routine.inputs, "input"))
-        _check_destinations(list(self.outputs.values()), options.stats)
+        _check_destinations(list(self.inputs.values()), list(self.outputs.values()), options.stats)
         self._arrays: dict[str, Array] = {}
         self.seconds = 0.0
         self.context = Context(keeps_memory=False)  # that the routine runs in
