@@ -81,7 +81,7 @@ class _Library:
 
     def __getattr__(self, name: str) -> Any:
         (signature,) = (signature for signature, names in _SIGNATURES.items() if name in names.split())
-        function = ctypes.CFUNCTYPE(*signature)((f"clang_{name}", cindex.conf.lib))
+        function = ctypes.PYFUNCTYPE(*signature)((f"clang_{name}", cindex.conf.lib))  # keeps the GIL
         setattr(self, name, function)
         return function
 

@@ -14,10 +14,9 @@ its translation unit alive until it is detached. A kind that has no name here is
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from ctypes import c_uint, c_void_p
-from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from ctypes import byref, c_uint, c_void_p
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from clang import cindex
 
@@ -25,6 +24,7 @@ from mdd_gpu.cfront import libclang
 from mdd_gpu.cfront.libclang import call
 from mdd_gpu.cfront.types import VOID, CType, Types
 
+T = TypeVar("T")
 NAMED_CASTS = ("CXX_STATIC_CAST_EXPR", "CXX_REINTERPRET_CAST_EXPR", "CXX_CONST_CAST_EXPR")
 CASTS = ("CSTYLE_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", *NAMED_CASTS)
 MEMBERS = ("MEMBER_REF_EXPR", "MEMBER_REF")
@@ -36,8 +36,7 @@ _KEPT_OF_VARIABLES = (*_KEPT, "storage", "has_initializer")
 
 # libclang's numbers: CXCursorKind, the kinds of operators, CX_StorageClass and CXLinkageKind.
 _KINDS: dict[int, str] = {kind.value: kind.name for kind in cindex.CursorKind.get_all_kinds()}
-_DECLARATIONS, _INVALID = range(40), range(70, 74)
-_EXPRESSIONS, _STATEMENTS = range(100, 200), range(200, 350)
+_DECLARATIONS, _INVALID, _CODE, _STATEMENTS = range(40), range(70, 74), range(100, 350), range(200, 350)
 _BINARY_SIGNS = "* / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,"
 _UNARY_SIGNS = "++ -- ++ -- address dereference plus minus ~ !"
 _BINARY, _UNARY = dict(enumerate(_BINARY_SIGNS.split(), 3)), dict(enumerate(_UNARY_SIGNS.split(), 1))
@@ -61,30 +60,43 @@ class Parsed:
     def __init__(self, unit: Any) -> None:
         self.unit, self.types = unit, Types()
         self._files: dict[int | None, str] = {None: ""}
+        self._place = c_void_p(), c_uint(), c_uint(), c_uint()
+        self._outputs = list(map(byref, self._place))
 
     def locate(self, handle: Any, *, of_argument: bool = False) -> Location:
         """Inside a macro, this is where the macro is used or, with `of_argument`, where its argument is."""
-        file, line, column, offset = c_void_p(), c_uint(), c_uint(), c_uint()
-        read = call.getFileLocation if of_argument else call.getExpansionLocation
-        read(handle, file, line, column, offset)
+        (call.getFileLocation if of_argument else call.getExpansionLocation)(handle, *self._outputs)
+        file, line, column, offset = self._place
         if file.value not in self._files:
             self._files[file.value] = libclang.text(call.getFileName(file))
         return Location(self._files[file.value], line.value, column.value, offset.value)
 
 
+class _Lazy(Generic[T]):
+    """`functools.cached_property` without its lock, which in Python 3.11 takes most of its time."""
+
+    def __init__(self, ask: Callable[[Syntax], T]) -> None:
+        self.ask, self.name = ask, ask.__name__
+
+    def __get__(self, node: Syntax, _owner: object) -> T:
+        setattr(node, self.name, fact := self.ask(node))
+        return fact
+
+
 class Syntax:
+    sign = ""  # an operator's; "address", "dereference", "plus" and "minus" for the unary & * + and -
+    is_postfix = False
     # The survey of a model's body fills these in. Lines count from 1, within the body.
     line = column = 0
     origin: Literal["", "library", "model", "scope", "body"] = ""  # of a name: where it is declared
 
     def __init__(self, cursor: libclang.Cursor, parsed: Parsed) -> None:
         self._cursor, self._parsed = cursor, parsed
-        self.kind = _KINDS.get(cursor.kind, "")
-        # An operator's, and "address", "dereference", "plus" and "minus" for the unary & * + and -.
-        self.sign, self.is_postfix = "", False
-        if self.kind in ("BINARY_OPERATOR", "COMPOUND_ASSIGNMENT_OPERATOR"):
+        self.kind = kind = _KINDS.get(cursor.kind, "")
+        self.is_code = cursor.kind in _CODE  # an expression or a statement
+        if kind in ("BINARY_OPERATOR", "COMPOUND_ASSIGNMENT_OPERATOR"):
             self.sign = _BINARY.get(call.getCursorBinaryOperatorKind(cursor), "")
-        elif self.kind == "UNARY_OPERATOR":
+        elif kind == "UNARY_OPERATOR":
             number = call.getCursorUnaryOperatorKind(cursor)
             self.sign, self.is_postfix = _UNARY.get(number, ""), number in _POSTFIX
 
@@ -98,13 +110,15 @@ class Syntax:
             for fact in _KEPT_OF_VARIABLES if node.kind in VARIABLES else _KEPT:
                 getattr(node, fact)
         for node in nodes:
+            node.target = None
             del node._cursor, node._parsed
-            vars(node).pop("target", None)
 
     # Structure
 
-    @cached_property
+    @_Lazy
     def children(self) -> list[Syntax]:
+        if self.kind in _LITERALS:
+            return []
         return [Syntax(cursor, self._parsed) for cursor in libclang.children(self._cursor)]
 
     def children_of_kind(self, *kinds: str) -> Iterator[Syntax]:
@@ -126,11 +140,6 @@ class Syntax:
         while node.kind in ("UNEXPOSED_EXPR", "PAREN_EXPR") and len(node.children) == 1:
             node = node.children[0]
         return node
-
-    @property
-    def is_code(self) -> bool:
-        """Whether it is an expression or a statement."""
-        return self._cursor.kind in _EXPRESSIONS or self._cursor.kind in _STATEMENTS
 
     @property
     def identity(self) -> int:
@@ -168,7 +177,7 @@ class Syntax:
 
     # Expressions
 
-    @cached_property
+    @_Lazy
     def type(self) -> CType:
         if self._cursor.kind in _STATEMENTS:
             return VOID
@@ -179,19 +188,23 @@ class Syntax:
         """With the names of typedefs."""
         return libclang.text(call.getTypeSpelling(call.getCursorType(self._cursor)))
 
-    @cached_property
+    @_Lazy
     def constant(self) -> int | float | None:
         """What the compiler knows an expression, or a variable's initialiser, to be."""
         is_too_wide = self.type.is_integer and self.type.size > 8  # libclang would cut it short
         return None if is_too_wide else libclang.value_of(self._cursor)
 
-    @cached_property
+    @_Lazy
     def value(self) -> int | float | None:
         """Of a literal, a sizeof or an enumerator."""
         is_enumerator = (
             self.kind == "DECL_REF_EXPR" and self.target and self.target.kind == "ENUM_CONSTANT_DECL"
         )
-        return self.constant if is_enumerator or self.kind in (*_LITERALS, "CXX_UNARY_EXPR") else None
+        return (
+            self.constant
+            if is_enumerator or self.kind in _LITERALS or self.kind == "CXX_UNARY_EXPR"
+            else None
+        )
 
     @property
     def is_extension(self) -> bool:
@@ -206,12 +219,12 @@ class Syntax:
 
     # Names
 
-    @cached_property
+    @_Lazy
     def target(self) -> Syntax | None:
         """The declaration that a name or a call refers to."""
         return self._related(call.getCursorReferenced(self._cursor))
 
-    @cached_property
+    @_Lazy
     def name(self) -> str:
         """What it declares, refers to or calls, or the text of an annotation."""
         if self.kind in REFERENCES:
@@ -219,7 +232,7 @@ class Syntax:
         has_name = self._cursor.kind in _DECLARATIONS or self.kind in ("CALL_EXPR", "ANNOTATE_ATTR")
         return libclang.text(call.getCursorSpelling(self._cursor)) if has_name else ""
 
-    @cached_property
+    @_Lazy
     def variable(self) -> int:
         """The same for a variable's declaration and for each use of its name; 0 for other nodes."""
         if self.kind == "DECL_REF_EXPR" and self.target:
@@ -233,7 +246,7 @@ class Syntax:
         """The function, struct, namespace or file that it belongs to."""
         return self._related(call.getCursorSemanticParent(self._cursor))
 
-    @cached_property
+    @_Lazy
     def storage(self) -> Storage:
         """The prelude of a model's bodies turns `__shared__` into an annotation."""
         if any(child.kind == "ANNOTATE_ATTR" and child.name == "shared" for child in self.children):
@@ -254,7 +267,7 @@ class Syntax:
         value = self._related(call.Cursor_getVarDeclInitializer(self._cursor))
         return value and next((child for child in self.children if child.identity == value.identity), None)
 
-    @cached_property
+    @_Lazy
     def has_initializer(self) -> bool:
         """In the text. A struct with none still has the call of its constructor, which stands at its name."""
         value = self.initializer if self.kind == "VAR_DECL" else None

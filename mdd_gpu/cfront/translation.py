@@ -24,7 +24,7 @@ class Complaint(NamedTuple):
     is_in_system_header: bool
     is_error: bool
     is_fatal: bool
-    notes: tuple[Complaint, ...]
+    notes: Iterator[Complaint]  # made only when they are read, since a failed call can have hundreds
 
 
 class Translation:
@@ -53,7 +53,7 @@ class Translation:
             bool(diagnostic.location.is_in_system_header),
             is_error=diagnostic.severity >= cindex.Diagnostic.Error,
             is_fatal=diagnostic.severity >= cindex.Diagnostic.Fatal,
-            notes=tuple(map(self._complaint, diagnostic.children)),
+            notes=map(self._complaint, diagnostic.children),
         )
 
     def own_inclusions(self) -> Iterator[tuple[Location, str]]:

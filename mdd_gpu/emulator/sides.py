@@ -101,7 +101,7 @@ def _is_users(found: Syntax | Complaint) -> bool:
 
 def _crossing(error: Complaint) -> str:
     """Words for an error, if that is about the line."""
-    notes = error.notes
+    notes = list(error.notes)
     if any(Path(note.location.file).name in _USABLE_HEADERS for note in notes):
         return ""
     if match := _REFERENCE.match(error.message):

@@ -163,15 +163,17 @@ def _parsed(source: File, options: Options) -> Translation:
     flags = ["-xc", "-w", *_LENIENT, *compiler_flags(), *options.flags]
     translation, asked = Translation(_as_argument(source), flags, notes_skipped=True), set[str]()
     # An answer can bring in a header that has further questions.
-    while more := asked_words(_own_directives(source, translation)) - asked:
+    while more := asked_words(_asking_directives(source, translation)) - asked:
         asked |= more
         translation = Translation(_as_argument(source), [*flags, *answer_flags(asked)], notes_skipped=True)
     return translation
 
 
-def _own_directives(source: File, translation: Translation) -> list[str]:
+def _asking_directives(source: File, translation: Translation) -> list[str]:
     headers = {header for _, header in translation.own_inclusions()}
     files = [replace(source), *(_file(Program(), Path(name)) for name in headers)]  # with nothing skipped
+    if not any("__has_" in file.text for file in files):  # which saves splitting them into tokens twice
+        return []
     return [directive.text for file in files for directive in file.directives]
 
 
