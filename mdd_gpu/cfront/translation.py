@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import itertools
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from clang import cindex
@@ -14,6 +16,18 @@ from mdd_gpu.cfront.libclang import call
 from mdd_gpu.cfront.syntax import Location, Parsed, Syntax
 from mdd_gpu.cfront.types import CType
 from mdd_gpu.support.diagnostics import failure
+
+
+@contextmanager
+def many_nodes() -> Iterator[None]:
+    """Pauses the garbage collector, which would search large trees again and again, and find no cycles."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Complaint(NamedTuple):

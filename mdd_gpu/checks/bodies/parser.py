@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from mdd_gpu.cfront.headers import HeaderError, system_includes
 from mdd_gpu.cfront.library import prelude
-from mdd_gpu.cfront.translation import Translation
+from mdd_gpu.cfront.translation import Translation, many_nodes
 from mdd_gpu.cfront.units import FILE, FLAGS, Unit
 from mdd_gpu.checks.bodies.findings import Findings, Problem
 from mdd_gpu.checks.bodies.neighbourhood import read_neighbourhood
@@ -37,6 +37,7 @@ def parse(units: Sequence[Unit], context: str, headers: Sequence[HostSource] = (
     return [known[context, unit] for unit in units]
 
 
+@many_nodes()
 def _parse_together(batch: dict[Unit, Findings], context: str, headers: Sequence[HostSource]) -> list[Unit]:
     """Fills in the findings. Returns the units that broken code before or in them kept from being seen."""
     head = prelude(system_headers=bool(headers)) + "".join(f"{include(header)}\n" for header in headers)

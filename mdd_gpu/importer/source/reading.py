@@ -13,7 +13,7 @@ from functools import partial
 
 from mdd_gpu.cfront import types
 from mdd_gpu.cfront.syntax import VARIABLES, Syntax
-from mdd_gpu.cfront.translation import Translation
+from mdd_gpu.cfront.translation import Translation, many_nodes
 from mdd_gpu.importer.source.files import File
 from mdd_gpu.importer.source.syntax import INT, VOID, CType, Function, Node, Variable
 
@@ -54,6 +54,7 @@ class Reader:
         self.variables: dict[int, Variable] = {}
         self.file = source  # of the declaration at hand
 
+    @many_nodes()
     def read(self) -> None:
         for declared in self.translation.root.children_of_kind("FUNCTION_DECL", "VAR_DECL"):
             if declared.is_in_system_header or (start := declared.start).file not in self.own:
