@@ -18,7 +18,7 @@ from mdd_gpu.ir.printer import headline
 
 
 def faults_in(whole: plan.Plan) -> list[str]:
-    found = []
+    found: list[str] = []
     for procedure in whole.procedures:
         faults = list(_strangers(procedure))
         if not faults:
