@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdlib>
-#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -45,15 +44,21 @@ protected:
     Allocation memory_;
 };
 
+// A base class, so that it is made before the buffer's memory and ends after it.
+struct OwnContext {
+    Context own_context;
+};
+
 // An array that has memory from a context's pool for as long as it exists.
 template <typename T>
-class DeviceBuffer : public View<T> {
+class DeviceBuffer : OwnContext, public View<T> {
 public:
     DeviceBuffer(Context &context, const char *name, const Shape &shape)
         : View<T>(context, context.pool.acquire(name, byte_count<T>(name, shape))) {}
 
     // For the launchers that take no context. It has one of its own, on the default stream.
-    DeviceBuffer(const char *name, const Shape &shape) : DeviceBuffer(std::make_unique<Context>(), name, shape) {}
+    DeviceBuffer(const char *name, const Shape &shape)
+        : View<T>(own_context, own_context.pool.acquire(name, byte_count<T>(name, shape))) {}
 
     ~DeviceBuffer() { this->context_->pool.release(this->memory_); }
 
@@ -64,13 +69,6 @@ public:
     Allocation exchange(const Allocation &memory) {
         return std::exchange(this->memory_, {this->memory_.buffer, memory.bytes, memory.address});
     }
-
-private:
-    DeviceBuffer(std::unique_ptr<Context> own, const char *name, const Shape &shape) : DeviceBuffer(*own, name, shape) {
-        own_context_ = std::move(own);
-    }
-
-    std::unique_ptr<Context> own_context_;
 };
 
 enum class Memory { pageable, pinned };

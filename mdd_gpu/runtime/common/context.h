@@ -1,8 +1,6 @@
 // All that routines and launchers need besides their arguments.
 #pragma once
 
-#include <optional>
-
 #include "pool.h"
 
 MDD_BEGIN_NAMESPACE
@@ -16,9 +14,8 @@ enum class Keep {
 // One thread at a time may use a context. Two contexts share nothing.
 class Context {
 public:
-    explicit Context(Queue chosen = nullptr, Keep keep = Keep::always) : stream(chosen) {
-        if (keep == Keep::always) keeping_.emplace(pool);
-    }
+    explicit Context(Queue chosen = nullptr, Keep keep = Keep::always)
+        : stream(chosen), pool(statistics, keep == Keep::always) {}
 
     // Returns when the work in the stream is done.
     void wait() const { synchronize(stream); }
@@ -38,10 +35,7 @@ public:
 
     Queue stream;  // that copies and launches go to; null for the device's default
     Statistics statistics;
-    Pool pool{statistics};
-
-private:
-    std::optional<Pool::Keeping> keeping_;
+    Pool pool;
 };
 
 MDD_END_NAMESPACE

@@ -23,7 +23,7 @@ struct Allocation {
 // oldest are freed: a name keeps at most 64 blocks, and no more bytes than 64 MiB or than all buffers use.
 class Pool {
 public:
-    explicit Pool(Statistics &statistics) : statistics_(statistics) {}
+    Pool(Statistics &statistics, bool keeps_always) : statistics_(statistics), keepers_(keeps_always) {}
     Pool(const Pool &) = delete;
     ~Pool() { free_idle(); }
 
@@ -102,7 +102,7 @@ private:
 
     Statistics &statistics_;
     std::vector<Allocation> idle_;  // the oldest first
-    int keepers_ = 0;
+    int keepers_;
 };
 
 MDD_END_NAMESPACE
