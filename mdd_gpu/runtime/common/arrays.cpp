@@ -61,13 +61,18 @@ void write_statistics() {
     FILE *const file = std::getenv("MDD_STATS") ? std::fopen(std::getenv("MDD_STATS"), "w") : nullptr;
     if (!file) return;
     const Statistics &counters = c_context().statistics;
-    std::replace_if(device_name.begin(), device_name.end(), [](char each) { return each == '"' || each == '\\' || each < ' '; }, ' ');
+    std::replace_if(
+        device_name.begin(), device_name.end(), [](char each) { return each == '"' || each == '\\' || each < ' '; },
+        ' ');
     std::string places;
-    for (const auto &[place, count] : declined) places += (places.empty() ? "\"" : ", \"") + place + "\": " + std::to_string(count);
+    for (const auto &[place, count] : declined)
+        places += (places.empty() ? "\"" : ", \"") + place + "\": " + std::to_string(count);
     std::fprintf(file, "{\"declined\": %s, ", ("{" + places + "}").c_str());
-    std::fprintf(file, "\"launches\": %llu, \"bytes_to_device\": %llu, \"bytes_to_host\": %llu, \"device_bytes_peak\": %llu, "
-                 "\"device_allocations\": %llu, \"seconds\": %.9f%s}\n", counters.launches, counters.bytes_to_device,
-                 counters.bytes_to_host, counters.device_bytes_peak, counters.device_allocations, seconds,
+    std::fprintf(file,
+                 "\"launches\": %llu, \"bytes_to_device\": %llu, \"bytes_to_host\": %llu, \"device_bytes_peak\": %llu, "
+                 "\"device_allocations\": %llu, \"seconds\": %.9f%s}\n",
+                 counters.launches, counters.bytes_to_device, counters.bytes_to_host, counters.device_bytes_peak,
+                 counters.device_allocations, seconds,
                  (device_name.empty() ? "" : ", \"device\": \"" + device_name + '"').c_str());
     std::fclose(file);
 }
@@ -94,7 +99,9 @@ void bring_back() {
     }
 }
 
-bool overlap(const Piece &a, const Piece &b) { return a.bytes && b.bytes && a.start < b.start + b.bytes && b.start < a.start + a.bytes; }
+bool overlap(const Piece &a, const Piece &b) {
+    return a.bytes && b.bytes && a.start < b.start + b.bytes && b.start < a.start + a.bytes;
+}
 
 // How many elements from `start` on are used and exist. Negative if that is not known, or some before it are used.
 long long reach(const mdd_array &array, const void *start, long long known) {
@@ -113,7 +120,8 @@ bool locate(mdd_array &array, std::vector<Piece> &pieces) {
         long long length = reach(array, host, array.known);
         if (length < 0 || (array.wanted && length > array.wanted)) length = length < 0 ? -1 : array.wanted;
         if (length < 0) return false;
-        if (array.wanted * array.size <= (array.known ? array.known : room_around(host).after)) length = std::max(length, array.wanted);
+        if (array.wanted * array.size <= (array.known ? array.known : room_around(host).after))
+            length = std::max(length, array.wanted);
         array.length = array.pitch = std::max(length, array.wanted);
         return pieces.push_back({host, static_cast<size_t>(length * array.size)}), true;
     }
@@ -121,7 +129,8 @@ bool locate(mdd_array &array, std::vector<Piece> &pieces) {
     long long rows = array.high_row + 1;
     const long long slots = table.after / static_cast<long long>(sizeof(char *));
     if (array.flags & MDD_ANY_ROW) rows = table.before == 0 ? slots : -1;
-    if (rows < 0 || (array.low_row < 0 && table.before != 0) || (table.after < 0 && !(array.flags & MDD_CERTAIN))) return false;
+    if (rows < 0 || (array.low_row < 0 && table.before != 0) || (table.after < 0 && !(array.flags & MDD_CERTAIN)))
+        return false;
     array.pitch = std::max({array.high + 1, array.wanted, 0LL});
     mdd_array row = array;
     row.high = array.pitch - 1;
@@ -139,7 +148,8 @@ bool locate(mdd_array &array, std::vector<Piece> &pieces) {
 }
 
 bool needs_pack(const mdd_array &array, const std::vector<Piece> &pieces) {
-    return (array.flags & MDD_ROWS) || (!(array.flags & MDD_VALUE) && pieces[0].bytes < static_cast<size_t>(array.length * array.size));
+    return (array.flags & MDD_ROWS) ||
+           (!(array.flags & MDD_VALUE) && pieces[0].bytes < static_cast<size_t>(array.length * array.size));
 }
 
 // Whether a pack from an earlier loop has all of these pieces.
@@ -204,7 +214,8 @@ bool prepare(mdd_array *arrays, int count) {
     for (const auto &each : packs) {
         for (const Piece &piece : each.second.pieces) kept.push_back({piece, -1, false});
     }
-    if (is_stale || any_clash(kept, [](const Span &a, const Span &b) { return (a.owner < 0) != (b.owner < 0); })) bring_back();
+    if (is_stale || any_clash(kept, [](const Span &a, const Span &b) { return (a.owner < 0) != (b.owner < 0); }))
+        bring_back();
 
     for (int n = 0; n < count; ++n) {
         mdd_array &array = arrays[n];
@@ -214,7 +225,8 @@ bool prepare(mdd_array *arrays, int count) {
         const auto [found, is_new] = packs.try_emplace(array.host);
         Pack &pack = found->second;
         if (is_new) {
-            pack = {pieces[n], static_cast<size_t>(array.pitch * array.size), std::vector<char>(array.length * array.size), false};
+            pack = {pieces[n], static_cast<size_t>(array.pitch * array.size),
+                    std::vector<char>(array.length * array.size), false};
             for (size_t row = 0; row < pack.pieces.size(); ++row) {
                 std::copy_n(pack.pieces[row].start, pack.pieces[row].bytes, pack.data.data() + row * pack.pitch);
             }

@@ -30,8 +30,12 @@ public:
         context_->wait();
     }
 
-    void start_upload(const void *host, size_t bytes) { context_->start_upload(memory_.buffer, memory_.address, 0, host, bytes); }
-    void start_download(void *host, size_t bytes) const { context_->start_download(memory_.buffer, host, memory_.address, 0, bytes); }
+    void start_upload(const void *host, size_t bytes) {
+        context_->start_upload(memory_.buffer, memory_.address, 0, host, bytes);
+    }
+    void start_download(void *host, size_t bytes) const {
+        context_->start_download(memory_.buffer, host, memory_.address, 0, bytes);
+    }
 
     void fill_with_zeros() {
         if (memory_.bytes > 0) clear(context_->stream, memory_.buffer, memory_.address, memory_.bytes);

@@ -62,7 +62,8 @@ void require_item_sizes(const Program &program, const char *input, const std::ve
 ItemFile::ItemFile(const Program &program, const char *name, const Shape &shape, size_t item_bytes, long long count)
     : path_(program.input_file(name).path), is_raw_(is_raw(path_)), item_bytes_(item_bytes), count_(count) {
     if (!is_raw_) program.check_shape(name, shape);
-    if (count < 0 && item_bytes == 0) fail(std::string("the items of '") + name + "' are empty, so a raw file cannot count them");
+    if (count < 0 && item_bytes == 0)
+        fail(std::string("the items of '") + name + "' are empty, so a raw file cannot count them");
     descriptor_ = path_ == "-" ? dup(STDIN_FILENO) : ::open(path_.c_str(), O_RDONLY);
     if (descriptor_ < 0) fail("cannot open " + path_ + ": " + std::strerror(errno));
     if (ending(path_) == ".dat" && starts_as_text(descriptor_)) {
@@ -92,7 +93,8 @@ size_t ItemFile::take(char *to, size_t bytes) {
         const bool is_direct = bytes - taken >= read_ahead;
         held_.resize(is_direct ? 0 : read_ahead);
         start_ = 0;
-        const ssize_t got = ::read(descriptor_, is_direct ? to + taken : held_.data(), is_direct ? bytes - taken : read_ahead);
+        const ssize_t got =
+            ::read(descriptor_, is_direct ? to + taken : held_.data(), is_direct ? bytes - taken : read_ahead);
         if (got < 0 && errno != EINTR && errno != EAGAIN) fail("cannot read " + path_ + ": " + std::strerror(errno));
         const size_t length = std::max<ssize_t>(got, 0);
         if (is_direct) {
@@ -118,7 +120,8 @@ bool ItemFile::read(void *item) {
     const size_t taken = take(static_cast<char *>(item), item_bytes_);
     if (taken == item_bytes_) return ++next_, true;
     if (taken == 0 && count_ < 0) return false;
-    fail(path_ + " is cut short: it has " + std::to_string(taken) + " of this item's " + std::to_string(item_bytes_) + " bytes");
+    fail(path_ + " is cut short: it has " + std::to_string(taken) + " of this item's " + std::to_string(item_bytes_) +
+         " bytes");
 }
 
 bool ItemFile::read(bool *item) {

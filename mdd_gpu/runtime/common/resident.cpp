@@ -66,7 +66,9 @@ void reserve(const void *address, size_t bytes, Use use) {
     const auto first = first_from(host), last = copies.lower_bound(host + bytes);
     if (bytes == 0) return;
     const char *const start = first == last ? host : std::min(host, first->first);
-    const char *const end = first == last ? host + bytes : std::max(host + bytes, std::prev(last)->first + std::prev(last)->second.memory.bytes);
+    const char *const end = first == last
+                                ? host + bytes
+                                : std::max(host + bytes, std::prev(last)->first + std::prev(last)->second.memory.bytes);
     if (first != last && first->first == start && start + first->second.memory.bytes == end) return;
     Copy whole = {take(end - start), 0, 0};
     const char *done = start;
@@ -115,7 +117,8 @@ void give_back(const void *address, Allocation memory, Use use) {
 void evict() {
     for (const auto &[host, copy] : copies) {
         const size_t bytes = copy.written_to - copy.written_from;
-        c_context().start_download("an array", const_cast<char *>(host) + copy.written_from, copy.memory.address, copy.written_from, bytes);
+        c_context().start_download("an array", const_cast<char *>(host) + copy.written_from, copy.memory.address,
+                                   copy.written_from, bytes);
     }
     if (!copies.empty()) c_context().wait();
     for (const auto &each : std::exchange(copies, {})) put_back(each.second.memory);

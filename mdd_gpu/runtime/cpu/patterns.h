@@ -113,7 +113,8 @@ void scan(const T *values, T *results, long long count, T identity, Combine comb
 #pragma omp parallel for schedule(static) if (count >= parallel_from)
         for (long long tile = 0; tile < tiles; ++tile) {
             const long long begin = tile * span_length;
-            sums[tile] = fold<commutative>(begin, std::min(begin + span_length, count), identity, combine, Elements<T>{values});
+            sums[tile] =
+                fold<commutative>(begin, std::min(begin + span_length, count), identity, combine, Elements<T>{values});
         }
         scan<commutative, true>(sums.get(), starts.get(), tiles, identity, combine);
     }

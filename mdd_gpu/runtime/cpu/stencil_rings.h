@@ -59,7 +59,8 @@ public:
             for (long long z = 0; z < size.z; z += span) {
                 for (long long y = 0; y < size.y; y += rows) {
                     for (long long x = 0; x < size.x; x += width) {
-                        rings.walk({z, y, x}, {std::min(z + span, size.z), std::min(y + rows, size.y), std::min(x + width, size.x)});
+                        rings.walk({z, y, x}, {std::min(z + span, size.z), std::min(y + rows, size.y),
+                                               std::min(x + width, size.x)});
                     }
                 }
             }
@@ -68,10 +69,15 @@ public:
 
 private:
     Rings(const Stencil &stencil, int steps, int rows)
-        : stencil_(stencil), steps_(steps), height_(rows + 2 * steps * ry),
-          slots_(2 * rz * (overwrites ? steps : 1) + batch), lines_(new Line[slots_ * (overwrites ? 1 : steps) * height_ + 1]()),
+        : stencil_(stencil),
+          steps_(steps),
+          height_(rows + 2 * steps * ry),
+          slots_(2 * rz * (overwrites ? steps : 1) + batch),
+          lines_(new Line[slots_ * (overwrites ? 1 : steps) * height_ + 1]()),
           outside_(lines_.get()) {
-        stencil.reads([&](auto member, auto *) { std::fill_n((*outside_)[member], useful_x + 2 * margin, stencil.outside().*member); });
+        stencil.reads([&](auto member, auto *) {
+            std::fill_n((*outside_)[member], useful_x + 2 * margin, stencil.outside().*member);
+        });
     }
 
     // Where a step keeps a plane that is `ahead` of the first one that it does in this turn.
@@ -116,7 +122,8 @@ private:
             each.changes_to = each.to = static_cast<int>(clip(end.x + left * rx, X::is_periodic, size.x) - corner.x);
             if (X::edge != Edge::fixed) continue;
             each.changes_from = static_cast<int>(std::clamp<long long>(X::below - corner.x, each.from, each.to));
-            each.changes_to = static_cast<int>(std::clamp<long long>(size.x - X::above - corner.x, each.changes_from, each.to));
+            each.changes_to =
+                static_cast<int>(std::clamp<long long>(size.x - X::above - corner.x, each.changes_from, each.to));
         }
 
         for (long long z = corner.z - steps_ * rz; z < end.z + steps_ * rz; z += batch, slot_ = (slot_ + batch) % slots_) {
@@ -158,10 +165,12 @@ private:
     // Asks for a share of the rows that a later turn loads and stores. All at once would stall the core.
     void prefetch(long long z, int level, int row) const {
         const long long loaded = stencil_.index({z + level * rz, corner_.y + row, corner_.x + level * share_});
-        const long long later = (batch > 1 ? batch : 2) * stencil_.size.x, stored = loaded - stencil_.index({steps_ * rz, 0, 0});
+        const long long later = (batch > 1 ? batch : 2) * stencil_.size.x,
+                        stored = loaded - stencil_.index({steps_ * rz, 0, 0});
         const auto ask = [&](long long first, auto *grid) {
             const uintptr_t start = reinterpret_cast<uintptr_t>(grid) + (first + later) * sizeof *grid;
-            for (size_t byte = 0; byte < share_ * sizeof *grid; byte += 64) __builtin_prefetch(reinterpret_cast<void *>(start + byte), 0, 2);
+            for (size_t byte = 0; byte < share_ * sizeof *grid; byte += 64)
+                __builtin_prefetch(reinterpret_cast<void *>(start + byte), 0, 2);
         };
         if (level * share_ >= width_) return;
         stencil_.reads([&](auto, auto *grid) { ask(loaded, grid); });

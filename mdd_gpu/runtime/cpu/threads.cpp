@@ -76,7 +76,8 @@ std::pair<unsigned, const unsigned long long *> meet(unsigned mask, unsigned lon
     while (warp.waiting >> self & 1) {
         const unsigned group = mask & warp.alive;
         bool is_complete = (group & ~warp.waiting) == 0;
-        for (unsigned lane = 0; is_complete && lane < warpSize; ++lane) is_complete = !(group >> lane & 1) || warp.masks[lane] == mask;
+        for (unsigned lane = 0; is_complete && lane < warpSize; ++lane)
+            is_complete = !(group >> lane & 1) || warp.masks[lane] == mask;
         if (!is_complete) {
             pass_turn(own);
             continue;

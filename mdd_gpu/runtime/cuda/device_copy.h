@@ -6,7 +6,8 @@
 MDD_BEGIN_NAMESPACE
 
 inline void copy_within_device(Queue stream, Handle to, size_t to_offset, Handle from, size_t from_offset, size_t bytes) {
-    MDD_CHECK(cudaMemcpyAsync(at_offset(to, to_offset), at_offset(from, from_offset), bytes, cudaMemcpyDeviceToDevice, stream));
+    MDD_CHECK(cudaMemcpyAsync(at_offset(to, to_offset), at_offset(from, from_offset), bytes, cudaMemcpyDeviceToDevice,
+                              stream));
 }
 
 MDD_END_NAMESPACE

@@ -13,7 +13,8 @@ struct Ghosts {
 
     __device__ Ghosts(long long first, long long n) {
 #pragma unroll
-        for (int i = 0; i < count; ++i) from[i] = Axis::is_outside(first + i, n) ? -1 : int(Axis::held(first + i, n) - first);
+        for (int i = 0; i < count; ++i)
+            from[i] = Axis::is_outside(first + i, n) ? -1 : int(Axis::held(first + i, n) - first);
     }
 
     // Registers have no addresses, so it compares where it would index.
@@ -72,8 +73,13 @@ struct Streamer {
     long long starts[rows];  // where its rows lie in a plane
 
     __device__ Streamer(const Stencil &stencil, Shared *shared, Place corner, int span)
-        : stencil(stencil), shared(shared), thread_y(threadIdx.x / threads_x * rows), thread_x(threadIdx.x % threads_x * width),
-          begin(corner + Offset{0, thread_y, thread_x}), span(span), is_aligned(stencil.size.x % width == 0) {
+        : stencil(stencil),
+          shared(shared),
+          thread_y(threadIdx.x / threads_x * rows),
+          thread_x(threadIdx.x % threads_x * width),
+          begin(corner + Offset{0, thread_y, thread_x}),
+          span(span),
+          is_aligned(stencil.size.x % width == 0) {
         const Place size = stencil.size;
         const auto check = [&](auto, auto *grid) { is_aligned &= are_aligned<width>(grid); };
         stencil.reads(check);
@@ -103,7 +109,8 @@ struct Streamer {
         const Streamer self(stencil, shared, corner, int(min(span, stencil.size.z - corner.z)));
 
         // Most tiles are far from every edge, and need none of the tests.
-        if (Stencil::is_harmless && self.is_aligned && steps >= depth && stencil.contains(corner + Offset{-depth * rz, 0, 0}) &&
+        if (Stencil::is_harmless && self.is_aligned && steps >= depth &&
+            stencil.contains(corner + Offset{-depth * rz, 0, 0}) &&
             stencil.contains(corner + Offset{self.span - 1 + depth * rz, ny - 1, nx - 1})) {
             self.template walk<false>(0);
         } else {
@@ -233,7 +240,8 @@ struct Streamer {
     __device__ void share(Shared &to, const Plane &plane) const {
 #pragma unroll
         for (int row = 0; row < rows; ++row) {
-            Stencil::shares([&](auto member) { pack(to[member] + (thread_y + row) * nx + thread_x, member, plane.cells[row]); });
+            Stencil::shares(
+                [&](auto member) { pack(to[member] + (thread_y + row) * nx + thread_x, member, plane.cells[row]); });
         }
     }
 
@@ -246,7 +254,8 @@ struct Streamer {
                 Cell *const line = window[rz + dz][ry + row] + rx;
                 const bool is_own = row >= 0 && row < rows;
 #pragma unroll
-                for (int i = -rx; i < width + rx; ++i) line[i] = is_own && i >= 0 && i < width ? planes[rz + dz].cells[row][i] : Cell{};
+                for (int i = -rx; i < width + rx; ++i)
+                    line[i] = is_own && i >= 0 && i < width ? planes[rz + dz].cells[row][i] : Cell{};
                 if (ry > 0 && !is_own && (dz == 0 || !is_star)) {
                     Shared &from = ring[(slot + slots + dz - shared_reach) % slots];
                     const int y = min(max(thread_y + row, 0), ny - 1);
@@ -274,7 +283,8 @@ struct Streamer {
                 stencil.reads([&](auto member, auto *) {
 #pragma unroll
                     for (int line = 0; line < wz * wy; ++line) {
-                        ghosts.fill(outside.*member, [&](int i) -> auto & { return window[line / wy][line % wy][i].*member; });
+                        ghosts.fill(
+                            outside.*member, [&](int i) -> auto & { return window[line / wy][line % wy][i].*member; });
                     }
                 });
             }
@@ -285,7 +295,8 @@ struct Streamer {
                 stencil.reads([&](auto member, auto *) {
 #pragma unroll
                     for (int line = 0; line < wz * wx; ++line) {
-                        ghosts.fill(outside.*member, [&](int i) -> auto & { return window[line / wx][i][line % wx].*member; });
+                        ghosts.fill(
+                            outside.*member, [&](int i) -> auto & { return window[line / wx][i][line % wx].*member; });
                     }
                 });
             }
@@ -296,7 +307,8 @@ struct Streamer {
                 stencil.reads([&](auto member, auto *) {
 #pragma unroll
                     for (int line = 0; line < wy * wx; ++line) {
-                        ghosts.fill(outside.*member, [&](int i) -> auto & { return window[i][line / wx][line % wx].*member; });
+                        ghosts.fill(
+                            outside.*member, [&](int i) -> auto & { return window[i][line / wx][line % wx].*member; });
                     }
                 });
             }

@@ -12,7 +12,8 @@ __device__ void run_in_shared_memory(const Stencil &stencil, long long steps) {
     constexpr int rz = Stencil::Z::reach, ry = Stencil::Y::reach, rx = Stencil::X::reach;
     constexpr int nz = useful_z + 2 * depth * rz, ny = useful_y + 2 * depth * ry, nx = useful_x + 2 * depth * rx;
     __shared__ Cells<typename Stencil::Cell, nz * ny * nx> tiles[depth > 1 ? 2 : 1];
-    const Place corner = first_cell<useful_y, useful_x>(stencil.size, useful_z) + Offset{-depth * rz, -depth * ry, -depth * rx};
+    const Place corner =
+        first_cell<useful_y, useful_x>(stencil.size, useful_z) + Offset{-depth * rz, -depth * ry, -depth * rx};
     const bool at_edge = !stencil.contains(corner) || !stencil.contains(corner + Offset{nz - 1, ny - 1, nx - 1});
 
     for (int cell = threadIdx.x; cell < nz * ny * nx; cell += blockDim.x) {
@@ -42,7 +43,8 @@ __device__ void run_in_shared_memory(const Stencil &stencil, long long steps) {
                 const auto read = [&](auto member, auto *, Offset by) {
                     if (stencil.is_outside(at + by)) return stencil.outside().*member;
                     const Place held = stencil.held(at + by);
-                    return tiles[now][member][(int(held.z - corner.z) * ny + int(held.y - corner.y)) * nx + int(held.x - corner.x)];
+                    return tiles[now][member]
+                                [(int(held.z - corner.z) * ny + int(held.y - corner.y)) * nx + int(held.x - corner.x)];
                 };
                 stencil.update(read, next, stencil.own(at));
             }

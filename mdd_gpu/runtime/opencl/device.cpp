@@ -77,7 +77,8 @@ std::vector<Candidate> all_devices() {
     }
     std::vector<Candidate> found;
     for (cl_uint p = 0; p < std::min(platform_count, 16u); ++p) {
-        const std::string platform = text_of([&](auto... rest) { clGetPlatformInfo(platforms[p], CL_PLATFORM_NAME, rest...); });
+        const std::string platform =
+            text_of([&](auto... rest) { clGetPlatformInfo(platforms[p], CL_PLATFORM_NAME, rest...); });
         cl_device_id ids[64];
         cl_uint count = 0;
         if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, 64, ids, &count) != CL_SUCCESS) continue;
@@ -113,7 +114,8 @@ struct Device : Candidate {
         check(status, "starting", name.c_str());
         queue = clCreateCommandQueue(context, id, 0, &status);
         check(status, "starting", name.c_str());
-        check(clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, most_along.size() * sizeof(size_t), most_along.data(), nullptr),
+        check(clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, most_along.size() * sizeof(size_t), most_along.data(),
+                              nullptr),
               "starting", name.c_str());
     }
 
@@ -154,16 +156,19 @@ cl_mem allocate(const char *buffer, size_t bytes) {
 void deallocate(cl_mem memory) { clReleaseMemObject(memory); }
 
 void copy_to_device(Queue stream, const char *buffer, cl_mem to, size_t offset, const void *host, size_t bytes) {
-    check(clEnqueueWriteBuffer(or_default(stream), to, CL_FALSE, offset, bytes, host, 0, nullptr, nullptr), "uploading", buffer);
+    check(clEnqueueWriteBuffer(or_default(stream), to, CL_FALSE, offset, bytes, host, 0, nullptr, nullptr), "uploading",
+          buffer);
 }
 
 void copy_to_host(Queue stream, const char *buffer, void *host, cl_mem from, size_t offset, size_t bytes) {
-    check(clEnqueueReadBuffer(or_default(stream), from, CL_FALSE, offset, bytes, host, 0, nullptr, nullptr), "downloading", buffer);
+    check(clEnqueueReadBuffer(or_default(stream), from, CL_FALSE, offset, bytes, host, 0, nullptr, nullptr),
+          "downloading", buffer);
 }
 
 void clear(Queue stream, const char *buffer, cl_mem memory, size_t bytes) {
     const cl_uint zero = 0;
-    check(clEnqueueFillBuffer(or_default(stream), memory, &zero, bytes % 4 ? 1 : 4, 0, bytes, 0, nullptr, nullptr), "clearing", buffer);
+    check(clEnqueueFillBuffer(or_default(stream), memory, &zero, bytes % 4 ? 1 : 4, 0, bytes, 0, nullptr, nullptr),
+          "clearing", buffer);
 }
 
 DeviceProgram::DeviceProgram(const char *source, bool needs_float64, bool fast_math) {
@@ -184,8 +189,9 @@ DeviceProgram::DeviceProgram(const char *source, bool needs_float64, bool fast_m
     handle = clCreateProgramWithSource(device().context, 1, &source, nullptr, &status);
     check(status, "reading the kernels");
     if (clBuildProgram(handle, 1, &id, options.c_str(), nullptr, nullptr) == CL_SUCCESS) return;
-    throw std::runtime_error("building kernels.cl failed:\n" +
-                             text_of([&](auto... rest) { clGetProgramBuildInfo(handle, id, CL_PROGRAM_BUILD_LOG, rest...); }));
+    throw std::runtime_error("building kernels.cl failed:\n" + text_of([&](auto... rest) {
+                                 clGetProgramBuildInfo(handle, id, CL_PROGRAM_BUILD_LOG, rest...);
+                             }));
 }
 
 Kernel::Kernel(const DeviceProgram &program, const char *name, const char *label) : label_(label) {
@@ -201,7 +207,8 @@ Kernel::Kernel(const DeviceProgram &program, const char *name, const char *label
 
 void Kernel::pass(cl_uint index, Local local) {
     sized_local_bytes_ += local.bytes;
-    if (sized_local_bytes_ <= device().local_bytes) set(index, std::max<size_t>(local.bytes, 1), nullptr);  // else enqueue fails
+    if (sized_local_bytes_ <= device().local_bytes)
+        set(index, std::max<size_t>(local.bytes, 1), nullptr);  // else enqueue fails
 }
 
 void Kernel::set(cl_uint index, size_t bytes, const void *value) {
@@ -243,7 +250,8 @@ void Kernel::enqueue(Context &context, Range range) {
     for (cl_uint axis = 0; axis < axes; ++axis) {
         items[axis] = (range.items[axis] + range.group[axis] - 1) / range.group[axis] * range.group[axis];
     }
-    check(clEnqueueNDRangeKernel(or_default(context.stream), handle_, axes, nullptr, items, range.group.data(), 0, nullptr, nullptr),
+    check(clEnqueueNDRangeKernel(or_default(context.stream), handle_, axes, nullptr, items, range.group.data(), 0,
+                                 nullptr, nullptr),
           "kernel", label_);
     ++context.statistics.launches;
 }

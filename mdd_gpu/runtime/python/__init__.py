@@ -1,4 +1,4 @@
-"""The runtime of a module."""
+"""The runtime of a module that mdd-gpu generates."""
 
 from itertools import count
 
