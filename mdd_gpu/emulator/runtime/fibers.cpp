@@ -14,12 +14,14 @@
 #include <unistd.h>
 
 #include <cstddef>
+#include <mutex>
 #include <vector>
 
 namespace emu {
 namespace {
 
 auto &mappings = *new std::vector<char *>;
+std::mutex mappings_mutex;  // the target cpu makes fibers on several threads
 // An odd number of pages, or all stacks would compete for the same few sets of the TLB.
 const size_t mapped_bytes = 4 * stack_bytes + sysconf(_SC_PAGESIZE);
 
@@ -27,6 +29,7 @@ const size_t mapped_bytes = 4 * stack_bytes + sysconf(_SC_PAGESIZE);
 char *new_stack() {
     void *memory = mmap(nullptr, mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED) return nullptr;
+    const std::lock_guard<std::mutex> lock(mappings_mutex);
     char *const stack = mappings.emplace_back(static_cast<char *>(memory)) + stack_bytes;
     for (char *const part : {stack, stack + stack_shadow_offset}) {
         if (mprotect(part, stack_bytes, PROT_READ | PROT_WRITE) != 0) return nullptr;
