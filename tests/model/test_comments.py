@@ -18,6 +18,7 @@ from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import XMI, loads
 from mdd_gpu.model.saving import dumps
 from mdd_gpu.model.tree import siblings, walk
+from mdd_gpu.platforms import CPU
 from mdd_gpu.support.diagnostics import MddError
 
 HEAT = example_path("heat2d").read_text()
@@ -155,7 +156,7 @@ def test_python_sync_and_tune_keep_them(tmp_path, monkeypatch, capsys):
     Path("m.mddgpu").write_text(text)
     model = Model.load("m.mddgpu")
     stencil = model.application.kernels[0]
-    set_schedule(stencil, "cpu", SimpleNamespace(strategy="direct", depth=1), "Tuned on Y.")
+    set_schedule(stencil, CPU, SimpleNamespace(strategy="direct", depth=1), "Tuned on Y.")
     (kept,) = stencil.schedules
     assert (kept.strategy.name, kept.doc, list(kept.tags)) == ("direct", "Why.\nTuned on Y.", ["a=b"])
     model.save("m.mddgpu")
