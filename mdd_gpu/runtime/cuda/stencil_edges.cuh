@@ -41,15 +41,17 @@ struct GhostLine {
 // Fills the ghosts in `lines` parallel lines, whose cells are cell_at(line, i).
 template <typename Axis, int length, int lines, typename Stencil, typename CellAt>
 __device__ void fill_ghosts_along(const Stencil &stencil, long long first, long long size, CellAt cell_at) {
-    constexpr bool has_ghosts = Axis::reach > 0 && (Axis::is_constant || Axis::folds_back);
-    if (has_ghosts && (first < 0 || first + length > size)) {
-        const GhostLine<Axis, length> ghosts(first, size);
-        stencil.reads([&](auto field, auto *) {
+    if constexpr (Axis::reach > 0 && (Axis::is_constant || Axis::folds_back)) {
+        if (first < 0 || first + length > size) {
+            const GhostLine<Axis, length> ghosts(first, size);
+            const typename Stencil::Cell outside = stencil.outside();
+            stencil.reads([&](auto field, auto *) {
 #pragma unroll
-            for (int line = 0; line < lines; ++line) {
-                ghosts.fill(stencil.outside().*field, [&](int i) -> auto & { return cell_at(line, i).*field; });
-            }
-        });
+                for (int line = 0; line < lines; ++line) {
+                    ghosts.fill(outside.*field, [&](int i) -> auto & { return cell_at(line, i).*field; });
+                }
+            });
+        }
     }
 }
 
@@ -68,7 +70,7 @@ __device__ void fill_ghosts(const Stencil &stencil, typename Shape::Window &wind
         [&](int line, int i) -> auto & { return window[i][line / width][line % width]; });
 }
 
-// The planes of a block's walk that are in the grid, and not held by a fixed edge.
+// The planes of a block's walk that are in the grid, and not kept as they are by a fixed edge.
 template <typename Shape>
 struct ChangingPlanes {
     using Walk = typename Shape::Walk;

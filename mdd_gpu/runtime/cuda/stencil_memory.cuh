@@ -6,7 +6,7 @@
 
 MDD_BEGIN_NAMESPACE
 
-// A function of its own, and __forceinline__, so that the emulator's profile sees one wide access too.
+// A __forceinline__ function of its own, as the emulator's profile would otherwise see an access for each element.
 template <typename T, int width>
 __device__ __forceinline__ void copy_pack(Pack<T, width> *to, const Pack<T, width> *from) { *to = *from; }
 
@@ -36,7 +36,7 @@ struct PatchMemory {
     static constexpr int rows = Shape::rows, width = Shape::width;
 
     const Stencil &stencil;
-    const Patch<Shape> patch;
+    const Patch<Shape> &patch;
     bool is_aligned;  // then each row of a patch is one wide access, and lies all inside the grid or all outside
     long long row_starts[rows];  // within a plane
 
@@ -56,7 +56,8 @@ struct PatchMemory {
     __device__ typename Shape::Plane load(int plane) const {
         const Place size = stencil.size, origin = patch.origin;
         typename Shape::Plane loaded = {};
-        if (plane >= patch.span + Shape::halo_walk || (at_edge && !Walk::exists(origin.z + plane, size.z))) return loaded;
+        const bool is_after_halo = plane >= patch.span + Shape::halo_walk;
+        if (is_after_halo || (at_edge && !Walk::exists(origin.z + plane, size.z))) return loaded;
         const long long z = at_edge ? Walk::own(origin.z + plane, size.z) : origin.z + plane;
         const long long plane_start = z * (size.y * size.x);
 #pragma unroll

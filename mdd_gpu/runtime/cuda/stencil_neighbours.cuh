@@ -11,14 +11,15 @@ struct NeighbourExchange {
     using Stencil = typename Shape::Stencil;
     using Cell = typename Shape::Cell;
     using Plane = typename Shape::Plane;
-    using SharedPlane = Cells<Cell, Shape::size_y * Shape::size_x>;
+    using SharedPlane = Cells<Cell, Shape::Tile::count>;
     static constexpr int rows = Shape::rows, width = Shape::width;
     static constexpr int reach_walk = Shape::reach_walk, reach_y = Shape::reach_y, reach_x = Shape::reach_x;
 
     static constexpr bool uses_shared_memory = reach_y > 0;
-    // How many planes before and after its own a cell reads other rows in. A star has no such diagonals.
+    // A cell reads other rows in so many planes before and after its own. A star does so only in its own.
     static constexpr int shared_reach = Stencil::is_star ? 0 : reach_walk;
-    // Each step has a ring of planes. With one to spare, a thread can write the next while others still read.
+    // Each step has a ring of planes. With one to spare, a thread can write the next while others still read,
+    // which saves a barrier.
     static constexpr int ring_size = 2 * shared_reach + 1 + (spare_plane ? 1 : 0);
 
     const Patch<Shape> &patch;
@@ -41,17 +42,20 @@ struct NeighbourExchange {
         }
     }
 
-    // Adds the plane `inputs[step][which]` to the ring of each step. All threads of the block must call it.
-    template <int held>
-    __device__ void publish(const Plane (&inputs)[Shape::depth][held], int which) {
+    // Adds one of each step's inputs to its ring. Call it before a turn moves the inputs down by one place, which
+    // brings that plane to `shared_reach` after the one that the step works out.
+    template <int planes_held>
+    __device__ void publish(const Plane (&inputs)[Shape::depth][planes_held]) {
         newest_slot = newest_slot + 1 == ring_size ? 0 : newest_slot + 1;
         if (!spare_plane) __syncthreads();
 #pragma unroll
-        for (int step = 0; step < Shape::depth; ++step) write(rings[step * ring_size + newest_slot], inputs[step][which]);
+        for (int step = 0; step < Shape::depth; ++step) {
+            write(rings[step * ring_size + newest_slot], inputs[step][reach_walk + shared_reach + 1]);
+        }
         __syncthreads();
     }
 
-    // Fills a step's window around `planes[reach_walk]`. The newest plane in its ring must be `shared_reach` after that.
+    // Fills a step's window around `planes[reach_walk]`. Cells that a star does not read may be left 0.
     // What comes from beyond the tile means nothing, and spoils only the halo.
     __device__ void gather(typename Shape::Window &window, const Plane *planes, int step) const {
 #pragma unroll

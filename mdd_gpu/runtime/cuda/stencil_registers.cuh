@@ -3,7 +3,7 @@
 // A block walks along the slowest axis, the *walk axis*. That is y of a 2D grid and z of a 3D one; stencil.h calls it
 // z in both. A *plane* is the grid's slice at one place on that axis, so in 2D it is a single row, with y = 0.
 // The block covers the same *tile* of each plane, and each thread a *patch* of rows x width cells of that tile.
-// A patch with all the neighbours that its update reads is a *window*.
+// A patch with all the neighbours that its update reads is a *window*. They lie at most a *reach* away on each axis.
 //
 // In each *turn* of the walk one plane enters a pipeline of steps, each step works out one plane for the next, and one
 // plane is stored. This is the turn in which plane 7 enters, for depth 2, reach 1 and lag 1:
@@ -17,6 +17,7 @@
 // - Each step is `lag` planes behind the one before it, and holds the planes that it still needs, [...], in registers.
 // - Blocks never exchange cells. Each step spoils one reach more at the rim of the tile and at the ends of the walk,
 //   so both have a *halo* of `depth` reaches. It is worked out but not stored: other blocks finish those cells.
+// - A row of the tile lies within one warp, so a thread's neighbours along x are other lanes.
 // - All threads take all turns, even those beyond the grid, since they meet at shuffles and barriers.
 // - Once the loops are unrolled, every index into a local array is a constant. Otherwise it would leave the registers.
 #pragma once
@@ -29,7 +30,6 @@
 MDD_BEGIN_NAMESPACE
 
 // Remembers which of the planes in the pipeline can change, so that each is tested once and not by every step.
-// The generator keeps depth * lag below 32.
 struct PlaneHistory {
     unsigned bits = 0;  // bit n is for the plane that entered n turns ago
 
@@ -52,11 +52,12 @@ struct Streamer {
     static constexpr bool waits_a_turn = Exchange::uses_shared_memory && Exchange::shared_reach == reach_walk;
     static constexpr int lag = waits_a_turn ? reach_walk + 1 : reach_walk;
     static constexpr int planes_held = reach_walk + 1 + lag;  // by a step: those behind, its own, and those ahead
+    static_assert(depth * lag < 32, "PlaneHistory has a bit for each plane in the pipeline");
 
     const Stencil &stencil;
-    const Patch<Shape> patch;
-    PatchMemory<Shape> memory;
-    ChangingPlanes<Shape> changing_planes;
+    const Patch<Shape> &patch;
+    const PatchMemory<Shape> memory{stencil, patch};
+    const ChangingPlanes<Shape> changing_planes{stencil.size, patch};
 
     // Does `steps` steps, but at most `depth`. Each block finishes `span` planes of its tile, or as many as are left.
     __device__ static void run(const Stencil &stencil, long long span, long long steps) {
@@ -64,7 +65,7 @@ struct Streamer {
         const Place size = stencil.size;
         const Place corner = first_cell<useful_y, useful_x>(size, span) + Offset{0, -Shape::halo_y, -Shape::halo_x};
         const Patch<Shape> patch(size, corner, int(min(span, size.z - corner.z)));
-        const Streamer self{stencil, patch, {stencil, patch}, {size, patch}};
+        const Streamer self{stencil, patch};
 
         // Most tiles are far from every edge, and take a walk without any of the tests.
         const Place first_read = corner + Offset{-halo_walk, 0, 0};
@@ -95,14 +96,12 @@ struct Streamer {
         for (int start = -halo_walk; start < patch.span + depth * lag; start += unrolled_turns) {
 #pragma unroll
             for (int entering = start; entering < start + unrolled_turns; ++entering) {
-                if constexpr (Exchange::uses_shared_memory) {
-                    exchange.publish(inputs, reach_walk + Exchange::shared_reach + 1);  // + 1: push() is yet to come
-                }
+                if constexpr (Exchange::uses_shared_memory) exchange.publish(inputs);
                 Plane handed_on = loading[0];
                 push(loading, memory.template load<at_edge>(entering + prefetch));
 
                 history.push(changing_planes.has(entering));
-                // The idle steps have the newest planes, so one mask stops them all. With no lag all share one plane.
+                // The idle steps come first and so have the newest planes: forgetting those stops them all at once.
                 const PlaneHistory active = history.without_newest((idle_steps + 1) * lag);
 
                 Result results[rows][width];
@@ -111,7 +110,7 @@ struct Streamer {
                     push(inputs[step], handed_on);
                     Window window;
                     exchange.gather(window, inputs[step], step);
-                    const int age = (step + 1) * lag;
+                    const int age = (step + 1) * lag;  // of its plane. With no lag, age cannot tell the idle steps.
                     const bool is_active = active.can_change(age) && (lag > 0 || step >= idle_steps);
                     update<at_edge>(window, step, entering - age, is_active, results);
 #pragma unroll

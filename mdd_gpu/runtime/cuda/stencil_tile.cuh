@@ -1,5 +1,11 @@
 // What the CUDA engines for stencils share: which tile a block has, and how the cells of a tile are numbered.
 // They see every grid as having three axes. z is the slowest, so it stands for y of a 2D grid.
+//
+// An engine's `Stencil` is the struct that stands before the kernel. Beside the axes and edges of stencil.h, it has:
+//   Cell, Result           a member for each field that is read; the same, and one for each field that is only written
+//   reads(f), writes(f)    call f(field, grid) for each such field. `cell.*field` is its value in a Cell or a Result.
+//   shares(f)              calls f(field) for each field that a thread reads in other threads' cells
+//   update(read, next, at) runs the model's body, which gets each neighbour from read(field, grid, offset)
 #pragma once
 
 #include "stencil.h"
