@@ -32,7 +32,8 @@ def _classes() -> Iterator[str]:
     source = inspect.getsource(context)
     lines = source.splitlines()
     for cls in (node for node in ast.parse(source).body[::-1] if isinstance(node, ast.ClassDef)):
-        kind = getattr(getattr(context, cls.name), "kind", None)
+        described = getattr(context, cls.name)
+        kind = described.kind if issubclass(described, context.Step) else None
         notes = [ast.get_docstring(cls) or "", f"A step whose `kind` is `{kind}`." if kind else ""]
         yield from ("", f"## {cls.name}", "")
         yield from (f"{' '.join(filter(None, notes))}\n",) * any(notes)

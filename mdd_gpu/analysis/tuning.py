@@ -15,10 +15,10 @@ from mdd_gpu.data.arrays import load_array
 from mdd_gpu.ir import program as ir
 from mdd_gpu.model import loading, saving
 from mdd_gpu.model.tree import keys
+from mdd_gpu.ops.stencil.strategies import Tiling, candidates
+from mdd_gpu.ops.stencil.traits import traits_of
 from mdd_gpu.passes import make_plan
 from mdd_gpu.passes.stencils import stencil_uses
-from mdd_gpu.passes.strategies import Tiling, candidates
-from mdd_gpu.passes.traits import traits_of
 from mdd_gpu.platforms import Platform
 from mdd_gpu.run.arguments import Arguments, resolve_arguments
 from mdd_gpu.run.runner import (

@@ -192,8 +192,7 @@ def _prepend(folder: Path, variable: str) -> str:
 def emulated_driver(project: Project, folder: Path, *, watch: Watch | None = None) -> Path:
     """A `libcuda.so.1` that runs the kernels of a pycuda project on the emulator."""
     cxx, nvcc, model = tools.require_cxx(), tools.require_nvcc(), project.model
-    kernels = [each.name for kind in (model.kernels, model.patterns, model.stencils) for each in kind]
-    kernels += [each.fold.second_kernel for each in model.patterns if each.fold and each.kind == "reduce"]
+    kernels = [start.name for kernel in model.all_kernels for start in kernel.launcher.starts]
     table = libcuda.module_source(model.library, kernels, (each.name for each in model.constants))
     stubs = cached(
         ".cpp",

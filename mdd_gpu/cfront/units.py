@@ -124,8 +124,11 @@ def _unit(owner: ir.Definition, returns: str, declared: Iterable[tuple[str, str]
 
 
 def _candidates(program: ir.Program) -> Iterator[tuple[Body, list[Type]]]:
-    ports = {kernel.element: kernel.ports for kernel in program.kernels if isinstance(kernel, ir.Map)}
-    ports |= {kernel.update: kernel.ports for kernel in program.kernels if isinstance(kernel, ir.Stencil)}
+    ports = {
+        function: tuple(port for port in kernel.ports if any(p.key == port.key for p in function.parameters))
+        for kernel in program.kernels
+        for function in kernel.functions
+    }
     for function in program.functions:
         declared = tuple((p.name, spelling.function_parameter(p, p.name)) for p in function.parameters)
         types = [p.type for p in function.parameters] + ([function.returns] if function.returns else [])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks.definitions import type_parameters
+from mdd_gpu.checks.functions import type_parameters
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir.types import UNKNOWN, Type
 from mdd_gpu.model.tree import describe

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.cfront.callees import instantiate
-from mdd_gpu.checks import patterns
-from mdd_gpu.checks.definitions import resolve_custom_kernel, resolve_function, result_type, type_parameters
+from mdd_gpu.checks.functions import resolve_function, result_type, type_parameters
 from mdd_gpu.checks.inference import Inference
+from mdd_gpu.checks.kernels import chosen_rank, resolve_kernel
 from mdd_gpu.checks.values import Values
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import UNKNOWN, Type, type_variable
@@ -52,14 +52,14 @@ class Instances:
         return tuple(kernel for uses in self._kernels.values() for kernel in uses.values() if kernel)
 
     def all_functions(self) -> tuple[ir.Function, ...]:
-        of_kernels = (function for kernel in self.all_kernels() for function in ir.functions_of(kernel))
+        of_kernels = (function for kernel in self.all_kernels() for function in kernel.functions)
         return (*self._functions.values(), *of_kernels)
 
     def add_unlaunched(self) -> None:
         """They are checked too, unless only a use could say what their types are."""
         for kernel, uses in self._kernels.items():
             if not uses and not _is_generic(kernel):
-                self._kernel(kernel, ir.Choices(rank=patterns.chosen_rank(kernel, {})))
+                self._kernel(kernel, ir.Choices(rank=chosen_rank(kernel, {})))
 
     def launched(
         self, step: mm.Launch, kernel: mm.Kernel, buffers: Mapping[mm.Buffer, ir.Buffer]
@@ -81,17 +81,13 @@ class Instances:
         if plugged is None or inference.failed:
             return None
         types = inference.chosen(step, is_connected=len(connected) == len(kernel.ports))
-        return self._kernel(kernel, ir.Choices(types, plugged, patterns.chosen_rank(kernel, connected)))
+        return self._kernel(kernel, ir.Choices(types, plugged, chosen_rank(kernel, connected)))
 
     def _kernel(self, kernel: mm.Kernel, choices: ir.Choices) -> ir.Kernel | None:
         uses = self._kernels[kernel]
         if choices not in uses:
             with self.values.choosing(choices.types):
-                uses[choices] = (
-                    resolve_custom_kernel(self.values, kernel, choices)
-                    if isinstance(kernel, mm.CustomKernel)
-                    else patterns.resolve_pattern(self.values, kernel, choices)
-                )
+                uses[choices] = resolve_kernel(self.values, kernel, choices)
         return uses[choices]
 
     def _signature(self, generic: mm.Definition, port: mm.FunctionPort) -> tuple[list[Type], Type | None]:

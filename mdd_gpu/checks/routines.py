@@ -11,7 +11,7 @@ from mdd_gpu.checks.bindings import Binder, Signature
 from mdd_gpu.checks.instances import Instances
 from mdd_gpu.checks.ordering import dependency_order
 from mdd_gpu.checks.pipelines import check_place, resolve_terminal, stream_accesses
-from mdd_gpu.checks.values import Scope, Values, scope_of
+from mdd_gpu.checks.values import Scope, Values
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import INT64, Scalar
@@ -55,7 +55,7 @@ class _RoutineResolver:
         }
 
     def resolve(self) -> ir.Routine:
-        steps = self.steps(self.routine.steps, scope_of(self.parameters))
+        steps = self.steps(self.routine.steps, ir.scope_of(self.parameters))
         first = ir.first_sides(steps)
         starts = tuple(
             self.start_of(buffer, first.get(buffer, ir.HOST))
@@ -85,7 +85,7 @@ class _RoutineResolver:
         return ir.initializing(buffer, ir.SIDES if self.explicit else [first_side], zero=True)
 
     def buffer(self, buffer: mm.Buffer) -> ir.Buffer:
-        scope = scope_of(self.parameters)
+        scope = ir.scope_of(self.parameters)
         shape = self.values.extents(buffer, "shape", scope)
         has_indices = buffer.initializer.strip() or buffer.indices.strip()
         is_input = buffer.role in (mm.Role.INPUT, mm.Role.INOUT)

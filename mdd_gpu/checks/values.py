@@ -22,10 +22,6 @@ DEFAULT_INDICES = ("i", "j", "k", "l", "p", "q", "r", "s")
 _C_SPELLINGS = {scalar.c: scalar.name for scalar in SCALARS.values()} | {"unsigned": "uint32"}
 
 
-def scope_of(parameters: Iterable[ir.Parameter]) -> dict[str, ex.Name]:
-    return {parameter.name: parameter.reference for parameter in parameters}
-
-
 class Values:
     def __init__(self, report: Report) -> None:
         self.report = report
@@ -174,7 +170,7 @@ class Values:
                 if name not in known and name not in introduced:
                     self.declare(port, "shape", name, taken)
                     introduced[name] = ir.Parameter(self.report.keys[port], name, "", INT64)
-        scope = {**known, **scope_of(introduced.values())}
+        scope = {**known, **ir.scope_of(introduced.values())}
         resolved = tuple(
             ir.Port(
                 *self.part(port),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
@@ -15,17 +16,17 @@ from mdd_gpu.generate.languages import Cpp, HostLanguage
 from mdd_gpu.generate.naming import identifier
 from mdd_gpu.generate.opencl.translator import Translator
 from mdd_gpu.generate.patterns import PatternBuilder
-from mdd_gpu.generate.procedures import Callees, ProcedureBuilder
+from mdd_gpu.generate.procedures import AnyKernel, Callees, ProcedureBuilder
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
 from mdd_gpu.generate.stencils import StencilBuilder
 from mdd_gpu.generate.symbols import Symbols
+from mdd_gpu.ir import host, spelling
 from mdd_gpu.ir import plan as planning
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir import spelling
-from mdd_gpu.ir.plan import Replay, Staged
-from mdd_gpu.ir.program import functions_of
-from mdd_gpu.passes.stencils import stencil_call
-from mdd_gpu.passes.sweeps import launches_of, sweep_call
+from mdd_gpu.ir.plan import Replay, launches_in
+from mdd_gpu.ops.custom.lowering import CustomCode
+from mdd_gpu.ops.stencil.lowering import StencilCode
+from mdd_gpu.ops.sweeps import SweepCode
 from mdd_gpu.platforms import Platform
 
 _OPENMP = re.compile(rb"\b(omp|_OPENMP)\b")
@@ -38,10 +39,9 @@ def build_context(
     symbols = Symbols(program, language, platform)
     translator = Translator(symbols) if platform.translates_bodies else None
     callees = _build_callees(symbols, plan, translator)
-    of_patterns = [
-        each for sweep in callees.patterns for stage in sweep.stages for each in functions_of(stage.kernel)
-    ]
-    of_patterns += (use.kernel.update for use in callees.stencils)
+    launched = dict.fromkeys(launch.kernel for step in plan.calls for launch in launches_in(step))
+    of_patterns = [function for kernel in launched for function in kernel.functions]
+    kernels = callees.kernels.values()
     procedures: list[view.Procedure] = []
     routines: dict[ir.Routine, view.Routine] = {}
     entries: dict[ir.Routine, view.Entry] = {}
@@ -95,16 +95,16 @@ def build_context(
         overloads=tuple((name, MIXING[name]) for name in sorted(mixing)),
         functions=build_functions(symbols, of_patterns),
         constants=tuple(symbols.constants.values()),
-        kernels=tuple(callees.kernels.values()),
-        patterns=tuple(callees.patterns.values()),
-        stencils=tuple(callees.stencils.values()),
+        kernels=tuple(kernel for kernel in kernels if isinstance(kernel, view.Kernel)),
+        patterns=tuple(kernel for kernel in kernels if isinstance(kernel, view.Pattern)),
+        stencils=tuple(kernel for kernel in kernels if isinstance(kernel, view.Stencil)),
         device_names=ONLY_ON_DEVICE & {name for facts in program.facts.values() for name in facts.library},
         can_fail=any(FAIL in facts.library for facts in program.facts.values()),
         stack_bytes=_stack_bytes(program),
         uses_streams=uses_pipelines or uses_graphs or any(each.streams for each in procedures),
         uses_pipelines=uses_pipelines,
         uses_graphs=uses_graphs,
-        opencl=translator.finish(_pattern_types(callees)) if translator else None,
+        opencl=translator.finish(_passed_types(kernels)) if translator else None,
         host_tasks=tuple(callees.host_tasks.values()),
         initializers=tuple(callees.initializers.values()),
         procedures=tuple(procedures),
@@ -121,28 +121,25 @@ def _stack_bytes(program: ir.Program) -> int:
     return 16 * 1024 if recurses else 0
 
 
+def _build_kernel(symbols: Symbols, launcher: host.Launcher, translator: Translator | None) -> AnyKernel:
+    match code := launcher.code:
+        case CustomCode():
+            built = KernelBuilder(symbols, launcher, code).build()
+            return translator.kernel(code.use.kernel, built) if translator else built
+        case SweepCode():
+            return PatternBuilder(symbols, launcher, code, translator).build()
+    assert isinstance(code, StencilCode)
+    return StencilBuilder(symbols, launcher, code, translator).build()
+
+
 def _build_callees(symbols: Symbols, plan: planning.Plan, translator: Translator | None) -> Callees:
-    callees = Callees()
-    for use in plan.kernel_uses(symbols.constants):
-        built = KernelBuilder(symbols, use).build()
-        callees.kernels[use] = translator.kernel(use.kernel, built) if translator else built
+    kernels = {launcher: _build_kernel(symbols, launcher, translator) for launcher in plan.launchers}
+    callees = Callees(plan.calls, kernels)
     for procedure in plan.procedures:
         routine = procedure.routine
         filled = [b for b in routine.buffers if procedure.is_public and b.reads and b.initializer.strip()]
-        pipelines = (step for step in ir.walk(procedure.steps) if isinstance(step, Staged))
-        batched = {step for each in pipelines if not each.unbatched for step in each.steps}
         for step in ir.walk(procedure.steps):
-            if launches_of(step):
-                call = callees.sweeps[step] = sweep_call(
-                    plan.program, step, symbols.constants, batched=step in batched
-                )
-                if call.sweep not in callees.patterns:
-                    callees.patterns[call.sweep] = PatternBuilder(symbols, call.sweep, translator).build()
-            elif advance := stencil_call(plan.program, step, symbols.platform, symbols.constants):
-                callees.advances[step] = advance
-                if advance.use not in callees.stencils:
-                    callees.stencils[advance.use] = StencilBuilder(symbols, advance.use, translator).build()
-            elif isinstance(step, ir.HostTask) and step.key not in callees.host_tasks:
+            if isinstance(step, ir.HostTask) and step.key not in callees.host_tasks:
                 callees.host_tasks[step.key] = build_host_task(symbols, routine, step)
             elif isinstance(step, ir.Initialize) and not step.zero:
                 filled.append(step.buffer)
@@ -152,11 +149,8 @@ def _build_callees(symbols: Symbols, plan: planning.Plan, translator: Translator
     return callees
 
 
-def _pattern_types(callees: Callees) -> list[view.ElementType]:
-    launchers = [each.launcher for each in callees.patterns.values()] + [
-        each.launcher for each in callees.stencils.values()
-    ]
-    return [each.type for launcher in launchers for each in launcher.parameters]
+def _passed_types(kernels: Iterable[AnyKernel]) -> list[view.ElementType]:
+    return [parameter.type for kernel in kernels for parameter in kernel.launcher.parameters]
 
 
 def _callees_first(plan: planning.Plan) -> list[planning.Procedure]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,7 @@ class Shared:
     is_used: bool
     declaration: str = ""  # of a static array
     start: str = ""  # where a dynamic one begins
-    host_shape: tuple[str, ...] = ()
+    host_shape: tuple[str, ...] = ()  # of a dynamic one, inside the launcher
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,17 +123,62 @@ class ConstantPort:
 
 
 @dataclass(frozen=True, eq=False)
+class Argument:
+    value: str
+    parameter: Variable
+
+    @property
+    def exact(self) -> str:
+        """In Python, for C code: NumPy's type tells a number's size."""
+        return self.value if self.parameter.is_array else f"{self.parameter.type.numpy}({self.value})"
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Queues a kernel."""
+
+    name: str  # the kernel's
+    arguments: tuple[Argument, ...]  # one for each of its parameters
+    blocks: tuple[str, ...]  # along x, y and z; none if kernels run on the host
+    threads: tuple[str, ...]  # in a block
+    fit: str  # if a device takes only smaller blocks: refuse, same_items or same_groups
+
+    @property
+    def parameters(self) -> tuple[Variable, ...]:
+        return tuple(argument.parameter for argument in self.arguments)
+
+
+@dataclass(frozen=True, eq=False)
+class HostOperation:
+    """A statement of a launcher. Its `kind` is remark, constant, variable, assign, stop, allocate, clear,
+    swap, download, start, for, while or if.
+    """
+
+    kind: str
+    name: str = ""  # of the number, array or counter that it acts on
+    value: str = ""  # a number, a condition, the other array, the counter's end, a label, or words
+    type: ElementType | None = None  # of what it allocates
+    shape: tuple[str, ...] = ()
+    stride: int = 1  # of the counter
+    body: tuple[HostOperation, ...] = ()
+    start: Start | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Launcher:
+    """The host function that runs a kernel."""
+
     name: str
     parameters: tuple[Variable, ...]
-    arguments: tuple[str, ...]  # one for each of the kernel's parameters
-    block: str  # the names of its local variables
-    grid: str
-    shared_bytes: str
+    arguments: tuple[str, ...]  # one for each of its first kernel's parameters
+    operations: tuple[HostOperation, ...]
+    starts: tuple[Start, ...]  # the first of each of its kernels
+    records: tuple[str, ...]  # the runtime's structs that it passes
 
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
+    kind: ClassVar[str] = "custom"
     key: str
     label: str  # the name in the model
     name: str
@@ -149,6 +194,8 @@ class Kernel:
     dynamic_shared: tuple[Shared, ...]
     fixed_shared_bytes: int  # of the static arrays, with those that the body and its functions declare
     shared_memory: str
+    shared_bytes: str  # a name for the size of the dynamic ones, inside the launcher
+    counters: tuple[str, ...]  # for each axis, a name that a loop in the launcher can have
     body: Code
     launcher: Launcher
     knows_threads: bool  # whether it depends on blocks and threads, and not only on its indices
@@ -165,6 +212,10 @@ class Stream:
     loads: bool
     stores: bool
 
+    @property
+    def is_moved(self) -> bool:
+        return self.loads or self.stores
+
 
 @dataclass(frozen=True, eq=False)
 class Operand:
@@ -180,6 +231,13 @@ class Application:
     function: str
     operands: tuple[Operand, ...]
 
+    def spelled(self, suffix: str = "", address: str = "") -> list[str]:
+        """The operands, with `suffix` after each element and `address` before each that is written."""
+        return [
+            f"{address if operand.is_written else ''}{operand.name}{suffix if operand.is_element else ''}"
+            for operand in self.operands
+        ]
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
@@ -190,13 +248,11 @@ class Fold:
     result: str
     operator: Application  # of `left` and `right`
     identity: Application
-    scalars: tuple[Variable, ...]  # that those two use
     commutative: bool
     exclusive: bool
     rows: str
     length: str
     columns: str
-    second_kernel: str  # the name for a kernel that goes over partial results
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,7 +264,7 @@ class Pattern:
     name: str
     doc: str
     kind: str  # map, reduce or scan
-    parameters: tuple[Variable, ...]  # the launcher's, without a fold's result
+    parameters: tuple[Variable, ...]  # of its first kernel
     constants: tuple[ConstantPort, ...]
     extents: tuple[str, ...]
     count: str
@@ -234,60 +290,35 @@ class Grid:
     target: str  # the pointer that it is written through, if any
     outside: str  # the parameter with its value beyond a constant edge, if any
     offsets: tuple[tuple[int, ...], ...]  # that are read, and the cell itself
-    box: tuple[tuple[int, int], ...]  # the least and greatest of those along z, y and x
-    is_shared: bool  # whether any of those are in the same plane, and so other threads'
-    near: str  # the name of its window in OpenCL, and of its reach in C++
-    tile: str  # in OpenCL, the names of its tile and its new value
-    value: str
-    spare: str  # on the CPU, the name of its second grid
 
 
 @dataclass(frozen=True, eq=False)
 class GridAxis:
-    letter: str  # z, y or x. In C++, a grid of two axes has z and x.
+    letter: str  # z, y or x
     extent: str
     edge: str
     below: int  # how far the stencil reads
     above: int
-    useful: int  # the cells that a block finishes; at least so many, if it walks along this axis
-    halo: int  # what it reads beyond them, on each side
-    threads: int
-    cells: int  # that a thread has at once
-
-
-@dataclass(frozen=True, eq=False)
-class CellOperand:
-    kind: str  # field, result, value, or index
-    name: str  # for an index, the letter of its axis
-    field: Grid | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Stencil:
+    kind: ClassVar[str] = "stencil"
     key: str
     label: str
     name: str
-    description: str  # the name of the struct that tells the shared code about it
     doc: str
     strategy: str  # in words
     reason: str
-    engine: str  # direct, shared, registers or rings
     depth: int  # the most steps in one pass
     is_repeated: bool  # whether its launcher takes `steps`
-    is_star: bool  # whether every neighbour lies along one axis
-    is_harmless: bool  # whether it can be run on values that mean nothing
-    spare_plane: bool  # whether shared memory has room to spare a second barrier
-    block_threads: int
-    wanted_tiles: int  # if blocks walk along z; else 0
-    lanes: int  # the cells in a cache line
     axes: tuple[GridAxis, ...]
     fields: tuple[Grid, ...]
-    members: tuple[Variable, ...]  # of the description: pointers, extents and scalars
-    parameters: tuple[Variable, ...]  # of the kernel: the members that are not in constant memory
+    parameters: tuple[Variable, ...]  # of the kernel
     constants: tuple[ConstantPort, ...]
     function: str  # the update
-    operands: tuple[CellOperand, ...]
     launcher: Launcher
+    internals: Any  # how it is tiled; only for the built-in templates, and different in each release
 
 
 @dataclass(frozen=True, eq=False)
@@ -314,12 +345,6 @@ class Initializer:
     is_statements: bool
     is_one_line: bool
     for_input: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Argument:
-    value: str
-    parameter: Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -599,3 +624,7 @@ class Model:
     initializers: tuple[Initializer, ...]
     procedures: tuple[Procedure, ...]  # each after those that it calls
     routines: tuple[Routine, ...]
+
+    @property
+    def all_kernels(self) -> tuple[Kernel | Pattern | Stencil, ...]:
+        return *self.kernels, *self.patterns, *self.stencils

@@ -18,8 +18,7 @@ def build_entry(builder: ProcedureBuilder, callee: view.Procedure) -> view.Entry
     procedure, symbols, routine = builder.procedure, builder.symbols, builder.routine
     steps = list(ir.walk(procedure.steps))
     exchanges = any(
-        isinstance(step, ir.Swap | ir.Call)
-        or any(isinstance(each.kernel, ir.Stencil) and each.kernel.evolves for each in launches_in(step))
+        isinstance(step, ir.Swap | ir.Call) or any(launch.kernel.exchanged for launch in launches_in(step))
         for step in steps
     )
     parameters, residents, arguments = [], [], []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import re
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -89,9 +89,16 @@ def origin(text: str, element: Any, feature: str = "") -> str:
     return marked(text, element.key, feature)
 
 
-def declarations(variables: Iterable[view.Variable], *, defining: bool = True) -> list[str]:
-    """The C++ declaration of each variable. In a definition, unused ones are marked as such."""
-    return [f"{'[[maybe_unused]] ' * (defining and not v.is_used)}{v.declaration}" for v in variables]
+def declarations(
+    variables: Iterable[view.Variable], *, defining: bool = True, idle: Container[str] = ()
+) -> list[str]:
+    """The C++ declaration of each variable. In a definition, unused and `idle` ones are marked as such."""
+    return [
+        f"[[maybe_unused]] {variable.declaration}"
+        if defining and (variable.name in idle or not variable.is_used)
+        else variable.declaration
+        for variable in variables
+    ]
 
 
 def cpp_list(items: Iterable[str], head: str, tail: str = ")", indent: int = 0) -> str:

@@ -35,16 +35,6 @@ def in_call_order(program: ir.Program, functions: Iterable[ir.Function]) -> list
     return list(ordered)
 
 
-def taken_parameters(program: ir.Program, function: ir.Function) -> list[ir.FunctionParameter]:
-    """A pattern's code is given only the scalars that it uses; a skeleton gets all."""
-    facts = program.facts_of(function)
-    return [
-        each
-        for each in function.parameters
-        if each.passing != "scalar" or facts.empty or each.name in facts.used
-    ]
-
-
 def _checked_fields(symbols: Symbols, update: ir.Function) -> tuple[tuple[str, int], ...]:
     """A macro of the field's name checks each call. So none may be out of reach, or of something else."""
     reads = symbols.program.facts_of(update).neighbourhood.calls
@@ -77,7 +67,7 @@ def build_functions(symbols: Symbols, of_patterns: Iterable[ir.Function]) -> tup
         }
         parameters = tuple(
             view.Variable(p.name, symbols.type(p.type), declaration, False, p.name in facts.used)
-            for p in taken_parameters(program, shown)
+            for p in program.taken_parameters(shown)
             for declaration in [
                 f"{readers[p.name]} {p.name}" if p.name in readers else spelling.function_parameter(p, p.name)
             ]

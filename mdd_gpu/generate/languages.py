@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
 from mdd_gpu.generate.naming import reserved_in_cpp, reserved_in_python
@@ -36,6 +36,10 @@ class HostLanguage(ex.Printer):
 
     def extent(self, expression: ex.Expr) -> str:
         return self.text(expression)
+
+    def record(self, struct: str, members: Iterable[ex.Expr]) -> str:
+        """A struct of the runtime's, whose members are all int64."""
+        raise NotImplementedError
 
     def condition(self, expression: ex.Expr, *, joined: bool = False) -> str:
         """With `joined`, spelled so that it can stand beside `&&`."""
@@ -85,6 +89,9 @@ class Cpp(HostLanguage):
     def extent(self, expression: ex.Expr) -> str:
         """Spelled so that it can stand beside `<` or `+`."""
         return self.wrap(self.widened(expression, INT64), PRECEDENCE["+"])
+
+    def record(self, struct: str, members: Iterable[ex.Expr]) -> str:
+        return f"mdd::{struct}{{{', '.join(map(self.text, members))}}}"
 
     def widened(self, expression: ex.Expr, to: Scalar) -> Printed:
         if isinstance(expression, ex.Literal) or ex.type_of(expression) is to:
@@ -153,6 +160,9 @@ class Python(HostLanguage):
         if number is not None and of.rounded(number) != number:
             return f"float({of.numpy}({self.text(expression)}))"
         return self.text(expression)
+
+    def record(self, struct: str, members: Iterable[ex.Expr]) -> str:
+        return f"mdd.record({', '.join(map(self.text, members))})"
 
     def convert(self, conversion: ex.Convert) -> Printed:
         (operand,) = conversion.operands

@@ -12,8 +12,8 @@ from mdd_gpu.generate.naming import identifier
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Copy, Place, Stage, Staged, own_accesses
+from mdd_gpu.ops.sweeps import ITEMS
 from mdd_gpu.passes.pipelines import slots_of, stage_label, stages_of
-from mdd_gpu.passes.sweeps import ITEMS
 
 if TYPE_CHECKING:
     from mdd_gpu.generate.procedures import ProcedureBuilder

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from mdd_gpu.generate import context as view
@@ -13,15 +13,14 @@ from mdd_gpu.generate.naming import identifier
 from mdd_gpu.generate.pipelines import PipelineBuilder
 from mdd_gpu.generate.symbols import Symbols
 from mdd_gpu.ir import expressions as ex
-from mdd_gpu.ir import plan
+from mdd_gpu.ir import host, plan
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Advance, Replay, Staged, StreamStep, launches_in
 from mdd_gpu.ir.types import INT64, SCALARS
 from mdd_gpu.passes.pipelines import span_label
-from mdd_gpu.passes.stencils import StencilCall, StencilUse
-from mdd_gpu.passes.sweeps import Sweep, SweepCall
 
 _UNSAFE = re.compile(r'[^ -~]|["\\]')  # a probe puts labels into JSON as they are
+AnyKernel = view.Kernel | view.Pattern | view.Stencil
 _Calling = ir.Invocation | plan.Fused | Advance
 
 
@@ -29,11 +28,8 @@ _Calling = ir.Invocation | plan.Fused | Advance
 class Callees:
     """The generated functions that steps call."""
 
-    kernels: dict[plan.KernelUse, view.Kernel] = field(default_factory=dict)
-    patterns: dict[Sweep, view.Pattern] = field(default_factory=dict)
-    sweeps: dict[ir.Step, SweepCall] = field(default_factory=dict)
-    stencils: dict[StencilUse, view.Stencil] = field(default_factory=dict)
-    advances: dict[ir.Step, StencilCall] = field(default_factory=dict)
+    calls: Mapping[ir.Step, host.Call]
+    kernels: Mapping[host.Launcher, AnyKernel]
     host_tasks: dict[str, view.HostTask] = field(default_factory=dict)
     initializers: dict[ir.Buffer, view.Initializer] = field(default_factory=dict)
     routines: dict[ir.Routine, view.Procedure] = field(default_factory=dict)
@@ -233,10 +229,8 @@ class ProcedureBuilder:
         if isinstance(step, _Calling):
             yield self.invocation(step)
         elif isinstance(step, plan.Copy):
-            host, device = self.names[step.buffer.name], self.device_names[step.buffer]
-            yield view.Copy(
-                key, doc, host, device, step.to == ir.DEVICE, self.symbols.constants.get(step.buffer)
-            )
+            names = self.names[step.buffer.name], self.device_names[step.buffer]
+            yield view.Copy(key, doc, *names, step.to == ir.DEVICE, self.symbols.constants.get(step.buffer))
         elif isinstance(step, ir.Initialize) and step.zero:
             for side in (access.side for access in step.accesses):
                 shape = () if side == ir.DEVICE else self.shape(step.buffer)
@@ -286,12 +280,8 @@ class ProcedureBuilder:
 
     def callee(self, step: ir.Step) -> tuple[str, tuple[view.Variable, ...]]:
         function: view.Launcher | view.HostTask
-        if call := self.callees.sweeps.get(step):
-            function = self.callees.patterns[call.sweep].launcher
-        elif advance := self.callees.advances.get(step):
-            function = self.callees.stencils[advance.use].launcher
-        elif isinstance(step, ir.Launch):
-            function = self.callees.kernels[plan.KernelUse.of(step, self.symbols.constants)].launcher
+        if call := self.callees.calls.get(step):
+            function = self.callees.kernels[call.launcher].launcher
         elif isinstance(step, ir.Call):
             procedure = self.callees.routines[step.routine]
             return procedure.inner_name, procedure.parameters
@@ -301,12 +291,10 @@ class ProcedureBuilder:
 
     def invocation(self, step: _Calling) -> view.Invoke:
         function, parameters = self.callee(step)
-        given = self.callees.sweeps.get(step) or self.callees.advances.get(step) or step
+        given = self.callees.calls.get(step) or step
         assert not isinstance(given, plan.Fused | Advance)
         buffers, values = list(given.buffers), list(given.arguments)
-        if isinstance(step, ir.Launch):
-            buffers = [buffer for buffer in buffers if buffer not in self.symbols.constants]
-        elif isinstance(step, ir.HostTask):
+        if isinstance(step, ir.HostTask):
             by_name = {each.name: value for each, value in zip(step.parameters, values, strict=True)}
             values = [by_name[each.name] for each in parameters[len(buffers) :]]
             return view.Invoke(

@@ -17,7 +17,7 @@ from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER, SUFFIXES
 from mdd_gpu.generate.template_checks import check_templates
 from mdd_gpu.generate.template_set import TemplateSet
 from mdd_gpu.ir.plan import Plan
-from mdd_gpu.passes import for_platform
+from mdd_gpu.passes import for_platform, lower_launches
 from mdd_gpu.platforms import Platform
 from mdd_gpu.support.diagnostics import MddError, failure
 from mdd_gpu.targets import DEFAULT_TARGET, Target, load_target, template_folders
@@ -98,7 +98,7 @@ def render_to_run(
 def _render(plan: Plan, chosen: Target, templates: TemplateSet, *, traced: bool = False) -> Project:
     target = chosen.lineage[0]
     model = build_context(
-        for_platform(plan, chosen.platform),
+        lower_launches(for_platform(plan, chosen.platform), chosen.platform),
         LANGUAGES[chosen.language],
         chosen.platform,
         traced=traced,

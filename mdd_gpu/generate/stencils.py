@@ -2,161 +2,172 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from mdd_gpu.generate import context as view
-from mdd_gpu.generate.host_code import taken_parameters
+from mdd_gpu.generate.launchers import (
+    LauncherSpeller,
+    constant_ports,
+    kernel_parameter,
+    name_all,
+    shared_scope,
+)
 from mdd_gpu.generate.naming import identifier
+from mdd_gpu.generate.opencl.stencils import Field, StencilWriter
 from mdd_gpu.generate.opencl.translator import Translator
-from mdd_gpu.generate.patterns import own_names
 from mdd_gpu.generate.symbols import Symbols
 from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.spelling import next_name
-from mdd_gpu.ir.types import INT64
-from mdd_gpu.passes.stencils import StencilUse
-from mdd_gpu.passes.traits import as_triple, traits_of
+from mdd_gpu.ops.stencil.lowering import StencilCode
+from mdd_gpu.ops.stencil.strategies import Tiling
+from mdd_gpu.ops.stencil.traits import Traits, traits_of
 
-# What the templates declare.
-_OWN_NAMES = """Cell Read Result Visit X Y Z at cell changes contains end exists held index is_harmless
-    is_last is_outside is_star level next now outside own pass passes program read reads shares size span
-    stencil steps tiles tx ty tz update visit writes x x0 y y0 z z0"""
-# So many threads keep a large GPU busy, with little left over at the end.
-_WANTED_THREADS = 1 << 18
+_CACHE_LINE = 64
+
+
+@dataclass(frozen=True)
+class Description:
+    """For the struct that tells the engines in C++ about a stencil."""
+
+    name: str
+    tiling: Tiling
+    traits: Traits
+    axes: tuple[str, ...]  # the type of each
+    size: str  # the initialiser of the grid
+    members: tuple[view.Variable, ...]  # pointers, extents and scalars
+    reaches: dict[str, str]  # for each field that is read: the name of a type, and what it stands for
+    shared: tuple[view.Grid, ...]  # the fields of which threads read each other's cells
+    operands: tuple[str, ...]  # of the update
+    uses_place: bool
+    stores_last: bool  # whether it has out ports, which only the last of several passes has to store
+    lanes: int  # the cells in a cache line
 
 
 class StencilBuilder:
-    def __init__(self, symbols: Symbols, use: StencilUse, translator: Translator | None) -> None:
-        self.symbols, self.use, self.translator, kernel = symbols, use, translator, use.kernel
-        self.traits, self.stem = traits_of(symbols.program, kernel), symbols.stem_of(kernel)
-        self.function = translator.function(kernel.update) if translator else symbols.function(kernel.update)
-        self.name, self.description = (
+    def __init__(
+        self, symbols: Symbols, launcher: host.Launcher, code: StencilCode, translator: Translator | None
+    ) -> None:
+        self.symbols, self.launcher, self.code, self.translator = symbols, launcher, code, translator
+        self.use, self.kernel = code.use, code.use.kernel
+        self.traits, self.stem = traits_of(symbols.program, self.kernel), symbols.stem_of(self.kernel)
+        self.function = (translator or symbols).function(self.kernel.update)
+        self.name, self.struct = (
             symbols.cpp.take(identifier(f"{self.stem}_{end}", "my")) for end in ("kernel", "stencil")
         )
-        self.namer = own_names(symbols, {*_OWN_NAMES.split(), self.function, self.name, self.description})
-        self.names = {port.name: self.namer.take(port.name) for port in kernel.ports}
-        self.extents = []
-        for axis, extent in enumerate(kernel.shape):
-            self.extents.append(self.namer.take(extent.name if isinstance(extent, ex.Name) else f"n{axis}"))
-            self.names |= {extent.name: self.extents[-1]} if isinstance(extent, ex.Name) else {}
-        self.names |= {each.name: self.namer.take(each.name) for each in use.scalars}
-        self.fields = {port: self.field(port) for port in kernel.fields}
-        # The shared C++ code always walks along z.
-        self.letters = ("x", "yx" if translator else "zx", "zyx")[self.traits.rank - 1]
+        self.namer = shared_scope(symbols, launcher, [self.function, self.name, self.struct])
+        self.names = name_all(launcher, self.namer, (member.name for member in code.members))
+        self.fields = {port: self.field(port) for port in self.kernel.fields}
+        self.letters = "zyx"[-self.traits.rank :]
+
+    def name_of(self, variable: host.Variable | None) -> str:
+        return self.names[variable.name] if variable else ""
+
+    def name_for(self, field: view.Grid, purpose: str) -> str:
+        return self.namer.take(f"{field.name.rstrip('_')}_{purpose}")
 
     def field(self, port: ir.Port) -> view.Grid:
-        kernel, rank, own = self.use.kernel, self.traits.rank, self.names[port.name]
-        read = self.symbols.program.facts_of(kernel.update).neighbourhood.offsets.get(port.name, ())
-        offsets = tuple(sorted({(0,) * rank, *read}))
-        triples = [as_triple(offset, 0) for offset in offsets]
-
-        def named(end: str) -> str:
-            return self.namer.take(f"{own.rstrip('_')}_{end}")
-
+        read = self.symbols.program.facts_of(self.kernel.update).neighbourhood.offsets.get(port.name, ())
+        target = self.code.targets.get(port)
         return view.Grid(
-            own,
+            self.name_of(self.code.sources.get(port, target)),
             self.symbols.type(port.type),
             is_read=port.reads,
-            target=named("next") if port.reads and port.writes else own * port.writes,
-            outside=named("outside") if port in kernel.outside else "",
-            offsets=offsets,
-            box=tuple((min(axis), max(axis)) for axis in zip(*triples, strict=True)),
-            is_shared=any(any(each[rank > 1 :]) for each in offsets),
-            near=named("near"),
-            tile=named("tile"),
-            value=named("value"),
-            spare=named("spare"),
+            target=self.name_of(target),
+            outside=self.name_of(self.code.outside.get(port)),
+            offsets=tuple(sorted({(0,) * self.traits.rank, *read})),
         )
 
-    def scalars(self) -> Iterator[view.Variable]:
-        yield from (self.symbols.scalar(each, INT64) for each in self.extents)
-        yield from (self.symbols.scalar(self.names[each.name], each.type) for each in self.use.scalars)
-        yield from (
-            self.symbols.scalar(self.fields[port].outside, port.type) for port in self.use.kernel.outside
+    def operands(
+        self, cells: dict[ir.Port, str], results: dict[ir.Port, str], indices: list[str]
+    ) -> list[str]:
+        """Of the update, given how to spell what it reads, what it writes, and where it is."""
+        kernel, code = self.kernel, self.code
+        sizes = zip(kernel.shape, code.extents, strict=True)
+        found = {own.name: self.name_of(ours) for own, ours in sizes if isinstance(own, ex.Name)}
+        found |= {own: self.name_of(ours) for own, ours in code.scalars.items()}
+        found |= {port.name: self.name_of(code.sources[port]) for port in kernel.whole}
+        found |= dict(zip(kernel.indices, indices, strict=True))
+        found |= {port.name: text for port, text in cells.items()}
+        found |= {next_name(port.name) if port.reads else port.name: text for port, text in results.items()}
+        return [found[taken.name] for taken in self.symbols.program.taken_parameters(kernel.update)]
+
+    def reach(self, field: view.Grid) -> str:
+        spans = zip(self.letters, zip(*field.offsets, strict=True), strict=True)
+        bounds = "".join(f", /* {letter} */ {min(along)}, {max(along)}" for letter, along in spans)
+        return f"mdd::Reach{self.traits.rank}<is_star{bounds}>"
+
+    def description(self, axes: tuple[view.GridAxis, ...]) -> Description:
+        read = {port: field for port, field in self.fields.items() if port.reads}
+        near = {port: self.name_for(field, "near") for port, field in read.items()}
+        cells = {
+            port: f"mdd::Field(read, &Cell::{field.name}, {field.name}, {near[port]}{{}})"
+            for port, field in read.items()
+        }
+        results = {port: f"next.{field.name}" for port, field in self.fields.items() if port.writes}
+        indices = [f"at.{letter}" for letter in self.letters]
+        if self.traits.rank == 2:
+            indices[0] = "at.slowest()"
+        operands = self.operands(cells, results, indices)
+        members = (kernel_parameter(self.symbols, member, self.names) for member in self.code.members)
+        # A thread walks along the first axis, unless that is the only one.
+        across = slice(1 if self.traits.rank > 1 else 0, None)
+        return Description(
+            self.struct,
+            self.use.tiling,
+            self.traits,
+            tuple(f"mdd::Axis<mdd::Edge::{axis.edge}, {axis.below}, {axis.above}>" for axis in axes),
+            f"{{mdd::grid_size({', '.join(axis.extent for axis in axes)})}}",
+            tuple(
+                replace(member, declaration=member.declaration.replace("__restrict__ ", ""))
+                for member in members
+            ),
+            {near[port]: self.reach(field) for port, field in read.items()},
+            tuple(field for field in read.values() if any(any(offset[across]) for offset in field.offsets)),
+            tuple(operands),
+            uses_place=not set(indices).isdisjoint(operands),
+            stores_last=self.use.is_repeated and len(read) < len(self.fields),
+            lanes=_CACHE_LINE // min(self.traits.read_sizes),
         )
 
-    def pointers(self) -> Iterator[view.Variable]:
-        """An inout field has two."""
-        for port in self.use.kernel.ports:
-            of, source = self.symbols.type(port.type), self.names[port.name]
-            if port.reads:
-                yield view.Variable(source, of, f"const {of.c} *{source}", is_array=True, on_device=True)
-            if port.writes:
-                target = self.fields[port].target
-                yield view.Variable(target, of, f"{of.c} *{target}", is_array=True, on_device=True)
+    def in_opencl(self, translator: Translator, axes: tuple[view.GridAxis, ...]) -> str:
+        fields = {
+            port: Field(field, *(self.name_for(field, purpose) for purpose in ("near", "tile", "value")))
+            for port, field in self.fields.items()
+        }
 
-    def buffers(self) -> Iterator[view.Variable]:
-        """What the launcher takes. On a device it exchanges an inout field's memory with a second grid's."""
-        for port in self.use.kernel.ports:
-            given = self.symbols.pointer(self.names[port.name], port, ir.DEVICE)
-            if port.reads and port.writes and not self.symbols.platform.runs_on_host:
-                yield replace(given, declaration=f"mdd::DeviceBuffer<{port.type.c}> &{given.name}")
-            elif port not in dict(self.use.constants):
-                yield given
+        def call(indices: list[str]) -> tuple[str, list[str]]:
+            cells = {port: field.window for port, field in fields.items() if port.reads}
+            results = {port: f"&{field.value}" for port, field in fields.items() if port.writes}
+            return self.function, self.operands(cells, results, indices)
 
-    def operands(self) -> tuple[view.CellOperand, ...]:
-        kernel = self.use.kernel
-        found = {own: view.CellOperand("value", ours) for own, ours in self.names.items()}
-        for own, letter in zip(kernel.indices, self.letters, strict=True):
-            found[own] = view.CellOperand("index", letter)
-        for port, field in self.fields.items():
-            found[port.name] = view.CellOperand("field", field.name, field)
-            if port.writes:
-                found[next_name(port.name) if port.reads else port.name] = view.CellOperand(
-                    "result", field.name, field
-                )
-        return tuple(found[each.name] for each in taken_parameters(self.symbols.program, kernel.update))
-
-    def axes(self) -> Iterator[view.GridAxis]:
-        tiling, traits = self.use.tiling, self.traits
-        sizes = list(zip(tiling.useful, tiling.halo, tiling.threads, tiling.cells, strict=True))
-        reaches = zip(
-            self.letters, self.extents, self.use.kernel.edges, traits.below, traits.above, strict=True
-        )
-        for reach, size in zip(reaches, [*sizes[: traits.rank - 1], sizes[-1]], strict=True):
-            yield view.GridAxis(*reach, *size)
+        writer = StencilWriter(axes, list(fields.values()), self.use, call)
+        body = writer.body()
+        translator.helpers.update(dict.fromkeys(writer.helpers))
+        return body
 
     def build(self) -> view.Stencil:
-        symbols, use, kernel, tiling = self.symbols, self.use, self.use.kernel, self.use.tiling
-        constants = tuple(
-            view.ConstantPort(self.names[port.name], symbols.constants[buffer], True)
-            for port, buffer in use.constants
-        )
-        members = (*self.pointers(), *self.scalars())
-        parameters = tuple(
-            self.translator.variable(each, writes=not each.declaration.startswith("const "))
-            if self.translator
-            else each
-            for each in members
-            if each.name not in {port.name for port in constants}
-        )
-        taken = (*self.buffers(), *self.scalars(), *[symbols.scalar("steps", INT64)] * use.is_repeated)
-        arguments = tuple(each.name for each in parameters)
+        symbols, use, kernel, traits = self.symbols, self.use, self.kernel, self.traits
+        extents = map(self.name_of, self.code.extents)
+        axes = tuple(map(view.GridAxis, self.letters, extents, kernel.edges, traits.below, traits.above))
+        speller = LauncherSpeller(symbols, self.launcher, self.names, {"": self.name})
+        launcher = speller.build(symbols.private(f"launch_{self.stem}"))
+        constants = ((self.name_of(self.code.sources[port]), buffer) for port, buffer in use.constants)
         return view.Stencil(
             key=kernel.key,
             label=kernel.name,
             name=self.name,
-            description=self.description,
             doc=kernel.doc,
-            strategy=tiling.title.capitalize(),
-            reason=tiling.reason,
-            engine=tiling.engine,
-            depth=tiling.depth,
+            strategy=use.tiling.title.capitalize(),
+            reason=use.tiling.reason,
+            depth=use.tiling.depth,
             is_repeated=use.is_repeated,
-            is_star=self.traits.is_star,
-            is_harmless=self.traits.is_harmless,
-            spare_plane=tiling.spare_plane,
-            block_threads=math.prod(tiling.threads),
-            wanted_tiles=_WANTED_THREADS // math.prod(tiling.threads) * (tiling.engine == "registers"),
-            lanes=64 // min(self.traits.read_sizes),
-            axes=tuple(self.axes()),
+            axes=axes,
             fields=tuple(self.fields.values()),
-            members=members,
-            parameters=parameters,
-            constants=constants,
+            parameters=launcher.starts[0].parameters,
+            constants=constant_ports(symbols, constants),
             function=self.function,
-            operands=self.operands(),
-            launcher=view.Launcher(symbols.private(f"launch_{self.stem}"), taken, arguments, "", "", ""),
+            launcher=launcher,
+            internals=self.in_opencl(self.translator, axes) if self.translator else self.description(axes),
         )

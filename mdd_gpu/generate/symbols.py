@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.languages import Cpp, HostLanguage
@@ -12,7 +13,7 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ir import spelling
 from mdd_gpu.ir.types import Record, Type
 from mdd_gpu.platforms import Platform
-from mdd_gpu.platforms.opencl.names import opencl_type
+from mdd_gpu.platforms.opencl.names import opencl_type, own_name
 from mdd_gpu.support import lexer
 
 
@@ -121,6 +122,15 @@ class Symbols:
         handle = self.platform.device_handle
         declaration = f"{handle} {name}" if handle and side == ir.DEVICE else spelling.pointer(port, name)
         return view.Variable(name, self.type(port.type), declaration, True, used, side == ir.DEVICE)
+
+    def for_device(self, variable: view.Variable, *, writes: bool = False) -> view.Variable:
+        """As a kernel's parameter, in the platform's own language."""
+        if not self.platform.translates_bodies:
+            return variable
+        name, of = own_name(variable.name), variable.type.opencl
+        pointer = f"__global {of} *{name}" if writes else f"__global const {of} *restrict {name}"
+        declaration = pointer if variable.is_array else f"const {of} {name}"
+        return replace(variable, name=name, declaration=declaration)
 
     def code(self, part: ir.Part, feature: str, text: str) -> view.Code:
         facts = self.program.facts_of(part)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.expressions import Expr
 
@@ -82,22 +83,6 @@ class StreamStep(ir.Step):
     number: int
 
 
-@dataclass(frozen=True)
-class KernelUse:
-    """One generated custom kernel. A port that is bound to constant memory names its buffer directly."""
-
-    kernel: ir.CustomKernel
-    constants: tuple[tuple[ir.Port, ir.Buffer], ...] = ()
-
-    @staticmethod
-    def of(launch: ir.Launch, constants: Collection[ir.Buffer]) -> KernelUse:
-        assert isinstance(launch.kernel, ir.CustomKernel)
-        bound = zip(launch.kernel.ports, launch.buffers, strict=True)
-        return KernelUse(
-            launch.kernel, tuple((port, buffer) for port, buffer in bound if buffer in constants)
-        )
-
-
 @dataclass(frozen=True, eq=False)
 class Procedure:
     """One generated function. It gets and returns each buffer of the routine's interface at its home."""
@@ -162,17 +147,9 @@ class Plan:
     procedures: tuple[Procedure, ...]
     passes: tuple[Pass, ...] = ()  # that have made it
     notes: Mapping[str, tuple[bool, str]] = field(default_factory=dict)  # see `fuse`
-
-    def kernel_uses(self, constants: Collection[ir.Buffer]) -> list[KernelUse]:
-        """In the model's order. A kernel that nothing launches is generated all the same."""
-        uses: dict[ir.CustomKernel, dict[KernelUse, None]] = {
-            kernel: {} for kernel in self.program.kernels if isinstance(kernel, ir.CustomKernel)
-        }
-        for procedure in self.procedures:
-            for step in ir.walk(procedure.steps):
-                if isinstance(step, ir.Launch) and isinstance(step.kernel, ir.CustomKernel):
-                    uses[step.kernel][KernelUse.of(step, constants)] = None
-        return [use for kernel, found in uses.items() for use in found or [KernelUse(kernel)]]
+    # Once its launches are lowered:
+    launchers: tuple[host.Launcher, ...] = ()
+    calls: Mapping[ir.Step, host.Call] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

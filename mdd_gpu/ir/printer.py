@@ -9,9 +9,10 @@ routine heat2d(u: inout on the host)
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import assert_never
 
 from mdd_gpu.ir import expressions as ex
-from mdd_gpu.ir import plan
+from mdd_gpu.ir import host, plan
 from mdd_gpu.ir import program as ir
 
 _INDENT = "    "
@@ -20,7 +21,8 @@ _INDENT = "    "
 def plan_text(whole: plan.Plan, remarks: Mapping[ir.Step, str] | None = None) -> str:
     """A step's remark follows it on its line."""
     printer = _Printer(remarks or {})
-    return "\n\n".join("\n".join(printer.procedure(procedure)) for procedure in whole.procedures) + "\n"
+    parts = [*map(printer.procedure, whole.procedures), *map(_launcher, whole.launchers)]
+    return "\n\n".join(map("\n".join, parts)) + "\n"
 
 
 def headline(step: ir.Step) -> str:
@@ -92,6 +94,63 @@ def _loop_head(loop: ir.Loop) -> str:
 
 def _indented(lines: Iterable[str]) -> Iterator[str]:
     return (_INDENT + line for line in lines)
+
+
+def _launcher(launcher: host.Launcher) -> Iterator[str]:
+    yield f"launcher {launcher.label}({', '.join(parameter.name for parameter in launcher.parameters)})"
+    yield from _operations(launcher.operations)
+
+
+def _operations(operations: Iterable[host.Operation]) -> Iterator[str]:
+    for operation in operations:
+        yield _INDENT + statement(operation)
+        if isinstance(operation, host.For | host.While | host.If):
+            yield from _indented(_operations(operation.body))
+
+
+def statement(operation: host.Operation) -> str:
+    """What an operation does, without those inside it."""
+    match operation:
+        case host.Remark():
+            return f"# {operation.text}"
+        case host.Let():
+            return f"let {operation.name.name} = {ex.show(operation.value)}"
+        case host.Assign():
+            return f"{operation.name.name} = {ex.show(operation.value)}"
+        case host.Stop():
+            return f"stop if {ex.show(operation.condition)}"
+        case host.Allocate():
+            array = operation.array
+            return f"allocate {array.name}: {array.type.name}[{ex.show_list(operation.shape)}]"
+        case host.Clear():
+            return f"clear {operation.array.name}"
+        case host.Swap():
+            return f"swap {operation.first.name} and {operation.second.name}"
+        case host.Download():
+            return f"download {operation.source.name} to {operation.target.name}"
+        case host.Start():
+            kernel = f"{operation.entry} kernel".lstrip()
+            grid = f" on [{ex.show_list(operation.blocks)}] blocks of [{ex.show_list(operation.threads)}]"
+            given = ", ".join(_value(argument.value) for argument in operation.arguments)
+            return f"start {kernel}({given}){grid if operation.blocks else ''}"
+        case host.For():
+            return f"for {operation.counter.name} below {ex.show(operation.end)} by {operation.stride}"
+        case host.While():
+            return f"while {ex.show(operation.condition)}"
+        case host.If():
+            return f"if {ex.show(operation.condition)}"
+    assert_never(operation)
+
+
+def _value(value: host.Value) -> str:
+    match value:
+        case host.Array():
+            return value.name
+        case host.Choice():
+            return f"{ex.show(value.condition)} ? {value.if_true.name} : {value.if_false.name}"
+        case tuple():
+            return f"{{{ex.show_list(value)}}}"
+    return ex.show(value)
 
 
 class _Printer:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 from typing import Literal as OneOf
 
 from mdd_gpu.ir.expressions import Expr, Literal, Name, is_multiple, names_in
@@ -157,19 +158,47 @@ class Kernel(Definition):
     parameters: tuple[Parameter, ...]  # those that the ports' shapes introduce, then the declared ones
 
     @property
+    def kind(self) -> str:
+        return type(self).__name__.lower()
+
+    @property
+    def functions(self) -> tuple[Function, ...]:
+        """Those that hold its code."""
+        return ()
+
+    @property
+    def exchanged(self) -> tuple[Port, ...]:
+        """The ports whose device memory a launch exchanges for a spare's."""
+        return ()
+
+    @property
     def needs_scratch(self) -> bool:
         """Whether a launch takes device memory of its own."""
-        return isinstance(self, Fold) or (isinstance(self, Stencil) and self.evolves)
+        return bool(self.exchanged)
 
 
 @dataclass(frozen=True, eq=False)
-class Map(Kernel):
-    """`element` takes the ports, then the parameters, then the indices."""
+class Elementwise(Kernel):
+    """It goes through elements of one shape, which all ports but the `whole` ones have."""
 
     shape: tuple[Expr, ...]
     whole: frozenset[Port]
     indices: tuple[str, ...]
-    element: Function
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern(Elementwise):
+    """Its code knows no threads and no neighbours. The kinds of pattern are in `ops`."""
+
+    can_lead: ClassVar[bool] = False  # whether the next pattern can join its kernel
+    can_follow: ClassVar[bool] = False  # whether it can join that of the patterns before it
+    is_batchable: ClassVar[bool] = False  # whether one launch can do several items of a pipeline
+
+    element: Function | None  # runs for each element; takes ports, then the parameters, then the indices
+
+    @property
+    def functions(self) -> tuple[Function, ...]:
+        return (self.element,) if self.element else ()
 
 
 @dataclass(frozen=True)
@@ -179,12 +208,9 @@ class Schedule:
 
 
 @dataclass(frozen=True, eq=False)
-class Stencil(Kernel):
+class Stencil(Elementwise):
     """`update` takes the ports, with the new value after each inout one; then the parameters and indices."""
 
-    shape: tuple[Expr, ...]
-    whole: frozenset[Port]
-    indices: tuple[str, ...]
     update: Function
     edges: tuple[str, ...]  # for each axis
     outside: Mapping[Port, Expr]  # if an edge is constant: for each field that is read
@@ -195,30 +221,13 @@ class Stencil(Kernel):
         return tuple(port for port in self.ports if port not in self.whole)
 
     @property
-    def evolves(self) -> bool:
-        """Whether a step's result is the next one's input."""
-        return any(port.reads and port.writes for port in self.ports)
+    def functions(self) -> tuple[Function, ...]:
+        return (self.update,)
 
-
-@dataclass(frozen=True, eq=False)
-class Fold(Kernel):
-    """`operator` takes two values and then the parameters; `neutral` takes the parameters."""
-
-    source: Port
-    result: Port
-    operator: Function
-    neutral: Function
-    commutative: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Reduce(Fold):
-    axis: int | None
-
-
-@dataclass(frozen=True, eq=False)
-class Scan(Fold):
-    exclusive: bool
+    @property
+    def exchanged(self) -> tuple[Port, ...]:
+        """The fields whose result is the next step's input."""
+        return tuple(port for port in self.ports if port.reads and port.writes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -276,6 +285,13 @@ class Invocation(Step):
 @dataclass(frozen=True, eq=False)
 class Launch(Invocation):
     kernel: Kernel
+
+    @property
+    def elements(self) -> tuple[Expr, ...]:
+        """The shape that a pattern or a stencil goes through."""
+        assert isinstance(self.kernel, Elementwise)
+        bound = zip(self.kernel.ports, self.buffers, strict=True)
+        return next(buffer.shape for port, buffer in bound if port not in self.kernel.whole)
 
 
 @dataclass(frozen=True, eq=False)
@@ -500,6 +516,15 @@ class Program:
     def facts_of(self, part: Part) -> Facts:
         return self.facts.get(part.identity, Facts())
 
+    def taken_parameters(self, function: Function) -> list[FunctionParameter]:
+        """A pattern's code is given only the scalars that it uses; a skeleton gets all."""
+        facts = self.facts_of(function)
+        return [
+            given
+            for given in function.parameters
+            if given.passing != "scalar" or facts.empty or given.name in facts.used
+        ]
+
     @cached_property
     def _by_identity(self) -> dict[str, Function]:
         return {function.identity: function for function in self.functions}
@@ -589,12 +614,8 @@ def host_reads(buffers: Mapping[str, Buffer], *expressions: Expr | None) -> tupl
     return tuple(Access(buffers[name.name], HOST) for name in names_in(*expressions) if name.is_buffer)
 
 
-def functions_of(kernel: Kernel) -> tuple[Function, ...]:
-    if isinstance(kernel, Map):
-        return (kernel.element,)
-    if isinstance(kernel, Stencil):
-        return (kernel.update,)
-    return (kernel.operator, kernel.neutral) if isinstance(kernel, Fold) else ()
+def scope_of(parameters: Iterable[Parameter]) -> dict[str, Name]:
+    return {parameter.name: parameter.reference for parameter in parameters}
 
 
 def fixed_shared_bytes(program: Program, kernel: CustomKernel) -> int:

@@ -5,16 +5,17 @@
    A write outdates the other side, and all buffers that share its device memory.
 3. Nothing writes the caller's input, and buffers that share memory have one type and shape.
 4. An event is recorded before it is awaited, and each list of steps ends in stream 0.
+5. A launcher declares each name once and before it is used, and always starts a kernel in the same way.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from mdd_gpu.ir import plan
+from mdd_gpu.ir import host, plan
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.dataflow import Bits, Guarantees
-from mdd_gpu.ir.printer import headline
+from mdd_gpu.ir.printer import headline, statement
 
 
 def faults_in(whole: plan.Plan) -> list[str]:
@@ -24,7 +25,40 @@ def faults_in(whole: plan.Plan) -> list[str]:
         if not faults:
             faults = [*_stale_reads(procedure), *_misused_memory(procedure), *_disorder(procedure.steps)]
         found += (f"{procedure.routine.name}: {fault}" for fault in faults)
+    for launcher in whole.launchers:
+        given = {parameter.name for parameter in launcher.parameters}
+        faults = [*_misused_names(launcher.operations, given), *_unlike_starts(launcher)]
+        found += (f"{launcher.label}: {fault}" for fault in faults)
+    for step, call in whole.calls.items():
+        if len(call.buffers) + len(call.arguments) != len(call.launcher.parameters):
+            found.append(f"'{headline(step)}' does not give its launcher what that takes")
     return found
+
+
+def _misused_names(operations: Sequence[host.Operation], outer: set[str]) -> Iterator[str]:
+    known = set(outer)
+    for operation in operations:
+        for name in dict.fromkeys(variable.name for variable in host.used_by(operation)):
+            if name not in known:
+                yield f"'{statement(operation)}' uses {name}, which is not declared"
+        declared = {variable.name} if (variable := host.declared_by(operation)) else set()
+        if declared & known:
+            yield f"'{statement(operation)}' declares a name again"
+        if isinstance(operation, host.For | host.While | host.If):
+            yield from _misused_names(operation.body, known | declared)
+        else:
+            known |= declared
+
+
+def _unlike_starts(launcher: host.Launcher) -> Iterator[str]:
+    def signature(start: host.Start) -> list[object]:
+        return [argument.parameter for argument in start.arguments]
+
+    for operation in host.walk(launcher.operations):
+        if isinstance(operation, host.Start) and signature(operation) != signature(
+            launcher.entries[operation.entry]
+        ):
+            yield f"'{statement(operation)}' has other parameters than its kernel"
 
 
 def _strangers(procedure: plan.Procedure) -> Iterator[str]:

@@ -14,31 +14,23 @@ from mdd_gpu.ir.plan import Copy, Fused, Procedure
 _MOST_BUFFERS = 12
 
 
-def elements_of(launch: ir.Launch) -> tuple[ex.Expr, ...]:
-    """The shape that a pattern goes through."""
-    return next(buffer.shape for _, buffer, is_whole in _uses(launch) if not is_whole)
-
-
 def _uses(launch: ir.Launch) -> Iterator[tuple[ir.Port, ir.Buffer, bool]]:
     """Each port and buffer, and whether it is used other than element by element."""
     kernel = launch.kernel
-    apart = (
-        kernel.whole
-        if isinstance(kernel, ir.Map)
-        else {kernel.result}
-        if isinstance(kernel, ir.Reduce)
-        else set()
+    assert isinstance(kernel, ir.Pattern)
+    return (
+        (port, buffer, port in kernel.whole)
+        for port, buffer in zip(kernel.ports, launch.buffers, strict=True)
     )
-    return ((port, buffer, port in apart) for port, buffer in zip(kernel.ports, launch.buffers, strict=True))
 
 
-def _is_map(step: ir.Step) -> bool:
-    return isinstance(step, ir.Launch) and isinstance(step.kernel, ir.Map)
+def _can_lead(step: ir.Step) -> bool:
+    return isinstance(step, ir.Launch) and isinstance(step.kernel, ir.Pattern) and step.kernel.can_lead
 
 
 def fuse(procedure: Procedure) -> tuple[Procedure, dict[str, tuple[bool, str]]]:
     """Also says, by the key of a launch, whether it joined the one before it, and to what end or why not."""
-    if not any(map(_is_map, ir.walk(procedure.steps))):
+    if not any(map(_can_lead, ir.walk(procedure.steps))):
         return procedure, {}
     fuser = _Fuser(procedure)
     return replace(procedure, steps=fuser.block(procedure.steps)), fuser.notes
@@ -59,14 +51,14 @@ class _Fuser:
         group: list[ir.Launch] = []
         held: list[ir.Step] = []  # what has come since the group's last launch
         for step in steps:
-            if isinstance(step, ir.Launch) and isinstance(step.kernel, ir.Map | ir.Fold):
+            if isinstance(step, ir.Launch) and isinstance(step.kernel, ir.Pattern):
                 obstacle = self.obstacle(group, held, step) if group else ""
                 if obstacle:
                     self.notes[step.key] = False, obstacle
                     done += self.joined(group)
                     group = []
                 done, group, held = done + held, [*group, step], []
-                if not isinstance(step.kernel, ir.Map):
+                if not step.kernel.can_lead:
                     done += self.joined(group)
                     group = []
             elif isinstance(step, ir.Loop):
@@ -90,8 +82,9 @@ class _Fuser:
                 return "another step comes between them"
             if step.buffer in touched:
                 return f"'{step.buffer.name}' is copied or filled between them"
-        if isinstance(launch.kernel, ir.Scan):
-            return "a scan is not fused"
+        assert isinstance(launch.kernel, ir.Pattern)
+        if not launch.kernel.can_follow:
+            return f"a {launch.kernel.kind} is not fused"
         for port, buffer, is_whole in own:
             for earlier, same, was_whole in before:
                 if same is buffer and (is_whole or was_whole) and (port.writes or earlier.writes):
@@ -102,11 +95,11 @@ class _Fuser:
         ]:
             return f"it takes '{given[0]}' as an argument"
         is_linked = any(buffer is same and not (a or b) for _, buffer, a in own for _, same, b in before)
-        shapes = [elements_of(each) for each in (group[0], launch)]
+        shapes = group[0].elements, launch.elements
         if shapes[0] != shapes[1] and not is_linked:
             return f"they go through [{ex.show_list(shapes[0])}] and [{ex.show_list(shapes[1])}]"
-        if isinstance(launch.kernel, ir.Reduce) and not is_linked:
-            return "it reduces something else"
+        if not (launch.kernel.can_lead or is_linked):
+            return f"it {launch.kernel.kind}s something else"
         if len({buffer for _, buffer, _ in before + own}) > _MOST_BUFFERS:
             return f"together they use more than {_MOST_BUFFERS} buffers"
         return ""
@@ -127,8 +120,10 @@ class _Fuser:
                 access.reads and access.buffer not in written,
                 access.writes and access.buffer not in dropped,
             )
-            accesses += [replace(access, reads=reads, writes=writes)] * (reads or writes)
-            written.update([access.buffer] * access.writes)
+            if reads or writes:
+                accesses.append(replace(access, reads=reads, writes=writes))
+            if access.writes:
+                written.add(access.buffer)
         unstored = ", ".join(f"'{buffer.name}'" for buffer in dropped)
         note = f"one kernel runs {_names(group)}" + (f", and never stores {unstored}" if dropped else "")
         self.notes |= {launch.key: (True, note) for launch in group[1:]}

@@ -36,9 +36,8 @@ def _period(steps: Sequence[ir.Step]) -> int:
         if isinstance(step, ir.Swap) and step.sides:
             pairs.append((step.first, step.second))
         for launch in launches_in(step):
-            if isinstance(launch.kernel, ir.Stencil):
-                bound = zip(launch.kernel.ports, launch.buffers, strict=True)
-                pairs += ((buffer, port) for port, buffer in bound if port.reads and port.writes)
+            bound = zip(launch.kernel.ports, launch.buffers, strict=True)
+            pairs += ((buffer, port) for port, buffer in bound if port in launch.kernel.exchanged)
     held = {each: each for pair in pairs for each in pair}
     period = 0
     while not period or any(owner is not memory for owner, memory in held.items()):

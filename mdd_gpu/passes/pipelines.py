@@ -180,12 +180,12 @@ def _batch_obstacle(pipeline: ir.Pipeline, per_item: set[Place], step: ir.Step) 
     changing = {pipeline.counter, *(buffer.name for buffer in ir.written_in(pipeline.steps))}
     for launch in launches_in(step):
         kernel = launch.kernel
-        if not isinstance(kernel, ir.Map | ir.Reduce):
+        if not (isinstance(kernel, ir.Pattern) and kernel.is_batchable):
             return f"'{kernel.name}' is neither a map nor a reduce"
         if any(name.name in changing for name in ex.names_in(*ir.expressions_of(launch))):
             return f"an argument of '{kernel.name}' differs from item to item"
         for port, buffer in zip(kernel.ports, launch.buffers, strict=True):
-            is_whole = isinstance(kernel, ir.Map) and port in kernel.whole
+            is_whole = port.reads and port in kernel.whole
             if is_whole and buffer.name in changing:
                 return f"'{kernel.name}' takes all of '{buffer.name}', which differs from item to item"
             if not is_whole and buffer not in own:

@@ -9,6 +9,8 @@ CUDA = Platform(
     Costs(9.0, engines=("shared", "warps"), neighbour_read=4, cell_start=40, shared_bytes=48 << 10),
     has_constant_memory=True,
     has_graphs=True,
+    has_warps=True,
+    block_threads=256,
     limits_grids=True,
     maps_by_lines=False,
 )

@@ -50,11 +50,15 @@ class Platform:
     runs_on_host: bool = False
     has_constant_memory: bool = False
     has_graphs: bool = False
+    has_warps: bool = False  # with shuffles and wide accesses; its blocks can also wait for earlier ones
+    block_threads: int = 128  # in a block of a pattern
     limits_grids: bool = False  # along y and z, so that a large range takes several launches
     maps_by_lines: bool = True  # so that a map's indices need no division
 
     translates_bodies: bool = False  # to a device language other than CUDA
     device_handle: str = ""  # the host's type for device memory, if that is no pointer
+    needs_exact_arguments: bool = False  # since a launch copies their bytes, and converts nothing
+    runtime_struct: Callable[[str], str] = field(default="mdd::{}".format)  # as a kernel's parameter
     reserves: Callable[[str], bool] = field(default=lambda _: False)  # a name in device code, beyond C++
 
     compiling: Compiling | None = None  # None for what nvcc or the emulator builds

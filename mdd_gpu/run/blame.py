@@ -9,7 +9,6 @@ from pathlib import Path
 
 from mdd_gpu.build.compiling import compiler_errors
 from mdd_gpu.generate import Project
-from mdd_gpu.generate import context as view
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
 from mdd_gpu.generate.source_map import span_at
 from mdd_gpu.model.loading import Document
@@ -20,19 +19,13 @@ _THREAD = re.compile(r"(thread \([\d, ]+\) of )(\w+)(?=: )")
 _KERNEL = re.compile(r"^block .*?\) of (\w+): |kernel '(\w+)'")
 
 
-def _second_name(kernel: view.Kernel | view.Pattern | view.Stencil) -> str:
-    return kernel.fold.second_kernel if isinstance(kernel, view.Pattern) and kernel.fold else ""
-
-
 class Blame:
     def __init__(self, document: Document, project: Project) -> None:
         self.index = ElementIndex(document)
         self.project = project
-        self._kernels: list[view.Kernel | view.Pattern | view.Stencil] = [
-            *project.model.kernels,
-            *project.model.patterns,
-            *project.model.stencils,
-        ]
+        self._kernels = {
+            start.name: kernel for kernel in project.model.all_kernels for start in kernel.launcher.starts
+        }
 
     def _at(self, file: str, line: int, bare: Diagnostic, *, in_body: bool) -> Diagnostic | None:
         _, inside, user_file = file.partition(f"{HOST_SOURCES_FOLDER}/")
@@ -47,8 +40,8 @@ class Blame:
     def _anywhere(self, bare: Diagnostic) -> Diagnostic:
         """Blames the kernel that the message names, or else the model."""
         named = _KERNEL.search(bare.message)
-        for kernel in self._kernels:
-            if named and (named[1] == kernel.name or named[2] in (kernel.label, kernel.name)):
+        for name, kernel in self._kernels.items():
+            if named and (named[1] == name or named[2] in (kernel.label, name)):
                 return self.index.locate(kernel.key, bare)
         return replace(bare, file=self.index.document.file)
 
@@ -91,5 +84,5 @@ class Blame:
         return place.message.removesuffix(": ") or f"{place.file}:{place.line}"
 
     def kernel(self, name: str) -> tuple[str, str]:
-        found = (each for each in self._kernels if name in (each.name, _second_name(each)))
-        return next(((each.label, each.key) for each in found), (name, ""))
+        found = self._kernels.get(name)
+        return (found.label, found.key) if found else (name, "")

@@ -2,9 +2,9 @@ import pytest
 
 from mdd_gpu import MddError
 from mdd_gpu.checks import check
+from mdd_gpu.ops.stencil.traits import traits_of
 from mdd_gpu.passes import make_plan
 from mdd_gpu.passes.stencils import stencil_uses
-from mdd_gpu.passes.traits import traits_of
 from mdd_gpu.platforms import CUDA
 from support.models import document, function, launch, loop, model, problems, routine, stencil, task
 

@@ -7,13 +7,14 @@ import pytest
 
 from mdd_gpu.checks import check
 from mdd_gpu.cli import main
+from mdd_gpu.ir import host
 from mdd_gpu.ir.plan import Copy, StreamStep
 from mdd_gpu.ir.printer import plan_text
 from mdd_gpu.ir.verifier import faults_in
 from mdd_gpu.model.examples import example_path, example_paths
 from mdd_gpu.model.loading import load
-from mdd_gpu.passes import PASSES, for_platform, make_plan
-from mdd_gpu.platforms import CPU
+from mdd_gpu.passes import PASSES, for_platform, lower_launches, make_plan
+from mdd_gpu.platforms import CPU, CUDA, PLATFORMS
 from support.models import document, model
 from support.random_models import Generator, with_explicit_transfers
 
@@ -29,6 +30,10 @@ def require_sound(program):
         for form in (plan, for_platform(plan, CPU)):
             assert faults_in(form) == [], ([step.name for step in form.passes], plan_text(form))
             assert plan_text(form).count("\nroutine ") == len(form.procedures) - 1
+    for platform in PLATFORMS.values():
+        lowered = lower_launches(for_platform(plan, platform), platform)
+        assert faults_in(lowered) == [], plan_text(lowered)
+        assert plan_text(lowered).count("\nlauncher ") == len(lowered.launchers)
 
 
 def test_the_examples():
@@ -48,6 +53,14 @@ def test_random_routines(is_explicit):
 def broken(name, change):
     plan = make_plan(example(name))
     return faults_in(replace(plan, procedures=(change(plan.procedures[0]),)))
+
+
+def test_a_launcher_that_has_lost_its_scratch_memory():
+    plan = lower_launches(make_plan(example("heat2d")), CUDA)
+    (launcher,) = plan.launchers
+    kept = tuple(operation for operation in launcher.operations if not isinstance(operation, host.Allocate))
+    faults = faults_in(replace(plan, launchers=(replace(launcher, operations=kept),)))
+    assert "diffuse: 'swap u and u_next' uses u_next, which is not declared" in faults
 
 
 def test_a_missing_copy():

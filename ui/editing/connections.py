@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.names import usable_name
-from mdd_gpu.checks.patterns import shaping_ports
 from mdd_gpu.model.tree import children, lineage, siblings
+from mdd_gpu.ops import shaping_ports
 from mdd_gpu.support import lexer
 from mdd_gpu.ui.editing import queries, structure
 from mdd_gpu.ui.editing.queries import Socket

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks.patterns import shaping_ports
 from mdd_gpu.checks.values import DEFAULT_INDICES, bare_names
 from mdd_gpu.ir.spelling import next_name
 from mdd_gpu.model.tree import children, lineage
+from mdd_gpu.ops import shaping_ports
 from mdd_gpu.support import lexer
 from mdd_gpu.ui.editing import queries
 

@@ -14,14 +14,13 @@ from mdd_gpu.checks.accesses import solving, terms
 from mdd_gpu.checks.accesses.coverage import Leaves, is_overwritten, leaves_of
 from mdd_gpu.checks.accesses.execution import execute
 from mdd_gpu.checks.accesses.faults import Faults, find_faults
-from mdd_gpu.checks.accesses.scenes import Scene, scene_of
+from mdd_gpu.checks.accesses.scenes import Owner, Scene, scene_of
 from mdd_gpu.checks.accesses.values import Access, Place, Trace
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.support.diagnostics import Severity
 
-_Owner = ir.CustomKernel | ir.Map | ir.Stencil | ir.HostTask
 _MEMORIES = {
     "local": "is a local variable",
     "element": "is one element, in a register",
@@ -110,13 +109,24 @@ def _twins(scene: Scene) -> dict[terms.Atom, terms.Term]:
     }
 
 
-def _code_of(owner: _Owner) -> ir.Part:
-    if isinstance(owner, ir.Map):
+def _code_of(owner: Owner) -> ir.Part | None:
+    if isinstance(owner, ir.Pattern):
         return owner.element
     return owner.update if isinstance(owner, ir.Stencil) else owner
 
 
-def _is_resolved(owner: _Owner, arguments: Sequence[ex.Expr] = ()) -> bool:
+def _open_ports(owner: Owner, bound: Mapping[ir.Port, ir.Buffer], filled: set[ir.Buffer]) -> list[ir.Port]:
+    """The out ports in which the body might leave old values.
+
+    A stencil sets each out field to 0 first, as a pattern does with what holds nothing yet.
+    """
+    out_ports = [port for port in bound if not port.reads]
+    if isinstance(owner, ir.Pattern):
+        return [port for port in out_ports if bound[port] in filled and port not in owner.whole]
+    return [] if isinstance(owner, ir.Stencil) else out_ports
+
+
+def _is_resolved(owner: Owner, arguments: Sequence[ex.Expr] = ()) -> bool:
     arrays = (*owner.ports, *(owner.shared if isinstance(owner, ir.CustomKernel) else ()))
     threads = owner.range if isinstance(owner, ir.CustomKernel) else ()
     return ex.is_valid(*(extent for array in arrays for extent in array.shape), *threads, *arguments)
@@ -127,7 +137,7 @@ def check_accesses(report: Report, program: ir.Program, syntax: Mapping[str, Syn
     checker = _Checker(report, program, syntax)
     program = replace(program, routines=tuple(map(checker.routine, program.routines)))
     for kernel in program.kernels:
-        if isinstance(kernel, _Owner) and _is_resolved(kernel) and (body := checker.body_of(kernel)):
+        if isinstance(kernel, Owner) and _is_resolved(kernel) and (body := checker.body_of(kernel)):
             if kernel not in checker.launched:
                 checker.add_outcome(kernel, _analyze(body, scene_of(program, kernel, {})))
             if isinstance(kernel, ir.Stencil) and "fixed" in kernel.edges:
@@ -142,11 +152,12 @@ class _Checker:
     def __init__(self, report: Report, program: ir.Program, syntax: Mapping[str, Syntax]) -> None:
         self.report, self.program, self.syntax = report, program, syntax
         self.routines: dict[ir.Routine, ir.Routine] = {}
-        self.launched: set[_Owner] = set()
+        self.launched: set[Owner] = set()
         self.reported: set[tuple[str, str, str]] = set()
 
-    def body_of(self, owner: _Owner) -> Syntax | None:
-        return self.syntax.get(_code_of(owner).identity)
+    def body_of(self, owner: Owner) -> Syntax | None:
+        code = _code_of(owner)
+        return self.syntax.get(code.identity) if code else None
 
     def add(self, part: ir.Part, code: str, message: str, severity: Severity, line: int, column: int) -> None:
         self.report.add(
@@ -216,16 +227,10 @@ class _Checker:
         tested: frozenset[str],
     ) -> ir.Step:
         owner = step.kernel if isinstance(step, ir.Launch) else step
-        if not isinstance(owner, _Owner) or len(owner.ports) != len(step.buffers):
+        if not isinstance(owner, Owner) or len(owner.ports) != len(step.buffers):
             return step
         bound = dict(zip(owner.ports, step.buffers, strict=True))
-        # A stencil sets each out field to 0 first, as a map does with what holds nothing yet.
-        open_ports = [
-            port
-            for port, buffer in bound.items()
-            if not (port.reads or isinstance(owner, ir.Stencil))
-            and (buffer in filled or not isinstance(owner, ir.Map))
-        ]
+        open_ports = _open_ports(owner, bound, filled)
         body = self.body_of(owner)
         # An empty body is a skeleton, and is taken at its ports' word. An error should have no echo.
         if body is None or not _is_resolved(owner, step.arguments):
@@ -252,7 +257,7 @@ class _Checker:
     def check_defaults(
         self,
         routine: ir.Routine,
-        owner: _Owner,
+        owner: Owner,
         body: Syntax,
         arguments: Mapping[str, ex.Expr],
         constants: frozenset[ir.Port],

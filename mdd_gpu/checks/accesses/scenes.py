@@ -16,6 +16,7 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.expressions.nodes import COMPARISONS
 from mdd_gpu.ir.spelling import next_name
 
+Owner = ir.CustomKernel | ir.Pattern | ir.Stencil | ir.HostTask  # of a body that has ports
 _LOCKING = frozenset(
     {"atomicCAS", "atomicExch", "__threadfence", "__threadfence_block", "__threadfence_system"}
 )
@@ -146,7 +147,7 @@ def interior(program: ir.Program, stencil: ir.Stencil, axes: Sequence[Axis]) -> 
 
 def scene_of(
     program: ir.Program,
-    owner: ir.CustomKernel | ir.Map | ir.Stencil | ir.HostTask,
+    owner: Owner,
     arguments: Mapping[str, ex.Expr],
     constants: frozenset[ir.Port] = frozenset(),
 ) -> Scene:
@@ -154,9 +155,9 @@ def scene_of(
     builder = _Builder(owner.ports, arguments)
     scope = builder.scalars(owner.parameters)
     for port in owner.ports:
-        if not isinstance(owner, ir.Map | ir.Stencil) or port in owner.whole:
+        if not isinstance(owner, ir.Elementwise) or port in owner.whole:
             scope.append(builder.pointer(port, "constant" if port in constants else "port"))
-        elif isinstance(owner, ir.Map) or port.writes:
+        elif isinstance(owner, ir.Pattern) or port.writes:
             name = next_name(port.name) if isinstance(owner, ir.Stencil) and port.reads else port.name
             scope.append((name, Place(Array(name, "element", ()))))
     if isinstance(owner, ir.HostTask):
@@ -167,7 +168,7 @@ def scene_of(
         axes = builder.axes(owner.indices, owner.shape, [1] * len(owner.shape))
     scope += ((name, axis.position.term) for name, axis in zip(owner.indices, axes, strict=True))
     threads = both(*(terms.less(axis.position.term, axis.extent) for axis in axes))
-    if isinstance(owner, ir.Map):
+    if isinstance(owner, ir.Pattern):
         return Scene(tuple(scope), axes, threads, "element")
     if isinstance(owner, ir.Stencil):
         return Scene(tuple(scope), axes, both(threads, interior(program, owner, axes)), "cell")

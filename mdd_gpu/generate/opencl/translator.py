@@ -10,7 +10,7 @@ from itertools import pairwise
 from mdd_gpu.cfront import units
 from mdd_gpu.cfront.callees import Callees
 from mdd_gpu.generate import context as view
-from mdd_gpu.generate.host_code import build_struct, taken_parameters
+from mdd_gpu.generate.host_code import build_struct
 from mdd_gpu.generate.naming import Namer, identifier
 from mdd_gpu.generate.opencl import bodies, validation
 from mdd_gpu.generate.symbols import Symbols, words_in
@@ -56,17 +56,9 @@ class Translator:
         self.problems: list[Diagnostic] = []
         self.open: set[str] = set()
 
-    def variable(self, variable: view.Variable, *, writes: bool = False) -> view.Variable:
-        """As a parameter of a kernel."""
-        name, of = own_name(variable.name), variable.type.opencl
-        pointer = f"{GLOBAL} {of} *{name}" if writes else f"{GLOBAL} const {of} *restrict {name}"
-        return replace(
-            variable, name=name, declaration=pointer if variable.is_array else f"const {of} {name}"
-        )
-
     def function(self, function: ir.Function, spaces: tuple[str, ...] | None = None) -> str:
         """The name of the copy whose pointers are in these address spaces; by default, in global memory."""
-        taken = taken_parameters(self.program, function)
+        taken = self.program.taken_parameters(function)
         pointers = [given.name for given in taken if given.passing in ("read", "write")]
         spaces = (GLOBAL,) * len(pointers) if spaces is None else spaces
         if (function, spaces) in self.named:
@@ -124,7 +116,6 @@ class Translator:
         return view.Variable(name, self.symbols.type(of), declaration)
 
     def kernel(self, kernel: ir.CustomKernel, built: view.Kernel) -> view.Kernel:
-        taken, written = built.parameters, {port.name for port in kernel.ports if port.writes}
         spaces = {port.name: GLOBAL for port in kernel.ports} | {array.name: LOCAL for array in kernel.shared}
 
         def axis(given: view.Axis) -> view.Axis:
@@ -137,7 +128,6 @@ class Translator:
 
         result = replace(
             built,
-            parameters=tuple(self.variable(given, writes=given.name in written) for given in taken),
             axes=tuple(map(axis, built.axes)),
             guards=tuple(map(axis, built.guards)),
             static_shared=tuple(map(shared, built.static_shared)),

@@ -13,6 +13,8 @@ OPENCL = Platform(
     Costs(9.0, engines=("shared", "columns"), neighbour_read=4, cell_start=40, shared_bytes=32 << 10),
     translates_bodies=True,
     device_handle="cl_mem",
+    needs_exact_arguments=True,
+    runtime_struct=lambda name: f"const mdd_{name.lower()}",
     reserves=reserved_in_opencl,
     compiling=Compiling(
         library="OpenCL",

@@ -7,13 +7,19 @@
 
 MDD_BEGIN_NAMESPACE
 
-// Stencils see every grid as having three axes. One of two has z and x, and one of one has x.
+// The engines see every grid as having three axes, and walk along z. So the rows of a grid of two axes lie
+// along their z, and its y has one cell.
 template <typename T>
 struct Triple {
     T z, y, x;
+    MDD_DEVICE T slowest() const { return z; }
 };
 using Place = Triple<long long>;
 using Offset = Triple<int>;
+
+MDD_DEVICE inline Place grid_size(long long nx) { return {1, 1, nx}; }
+MDD_DEVICE inline Place grid_size(long long ny, long long nx) { return {ny, 1, nx}; }
+MDD_DEVICE inline Place grid_size(long long nz, long long ny, long long nx) { return {nz, ny, nx}; }
 
 MDD_DEVICE inline Place operator+(Place at, Offset by) { return {at.z + by.z, at.y + by.y, at.x + by.x}; }
 
@@ -87,12 +93,17 @@ using Grid2 = Grid3<Z, NoAxis, X>;
 
 // The offsets at which a field can be read: a box, or in a star only those along the box's axes.
 template <bool is_star, int z0, int z1, int y0, int y1, int x0, int x1>
-struct Reach {
+struct Reach3 {
     MDD_DEVICE_INLINE static constexpr bool has(int z, int y, int x) {
         const bool is_in_box = z >= z0 && z <= z1 && y >= y0 && y <= y1 && x >= x0 && x <= x1;
         return is_in_box && !(is_star && (z != 0) + (y != 0) + (x != 0) > 1);
     }
 };
+
+template <bool is_star, int x0, int x1>
+using Reach1 = Reach3<is_star, 0, 0, 0, 0, x0, x1>;
+template <bool is_star, int y0, int y1, int x0, int x1>
+using Reach2 = Reach3<is_star, y0, y1, 0, 0, x0, x1>;
 
 // A field as the update sees it. `read` fetches a neighbour from wherever the strategy keeps it.
 template <typename Read, typename Cell, typename T, typename Near_>

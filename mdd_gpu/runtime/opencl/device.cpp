@@ -224,20 +224,19 @@ void Kernel::fit_groups(Range &range) const {
                      " takes at most " + std::to_string(most) + " for it; give it smaller blocks");
         }
         range.group[axis] /= 2;
-        if (range.fit == Fit::same_groups) range.items[axis] /= 2;
+        if (range.fit == Fit::same_items) range.groups[axis] *= 2;
     };
     size_t items = 1;
-    for (const size_t length : range.group) items *= length;
+    for (const long long length : range.group) items *= length;
     for (size_t axis = range.group.size(); axis-- > 0;) {
         for (; items > most_items_ && range.group[axis] > 1; items /= 2) halve(axis, items, most_items_, "");
-        for (const size_t most = device().most_along[axis]; range.group[axis] > most; items /= 2) {
+        for (const long long most = device().most_along[axis]; range.group[axis] > most; items /= 2) {
             halve(axis, range.group[axis], most, std::string(" along ") + "xyz"[axis]);
         }
     }
 }
 
 void Kernel::enqueue(Context &context, Range range) {
-    if (*std::min_element(range.items.begin(), range.items.end()) <= 0) return;
     const cl_ulong local_bytes = fixed_local_bytes_ + sized_local_bytes_;
     if (local_bytes > device().local_bytes) {
         fail(CL_OUT_OF_RESOURCES, "kernel", label_,
@@ -245,12 +244,13 @@ void Kernel::enqueue(Context &context, Range range) {
                  " has " + std::to_string(device().local_bytes));
     }
     fit_groups(range);
-    size_t items[3];
-    const cl_uint axes = static_cast<cl_uint>(range.items.size());
+    size_t items[3], group[3];
+    const cl_uint axes = static_cast<cl_uint>(range.groups.size());
     for (cl_uint axis = 0; axis < axes; ++axis) {
-        items[axis] = (range.items[axis] + range.group[axis] - 1) / range.group[axis] * range.group[axis];
+        group[axis] = range.group[axis];
+        items[axis] = range.groups[axis] * group[axis];
     }
-    check(clEnqueueNDRangeKernel(or_default(context.stream), handle_, axes, nullptr, items, range.group.data(), 0,
+    check(clEnqueueNDRangeKernel(or_default(context.stream), handle_, axes, nullptr, items, group, 0,
                                  nullptr, nullptr),
           "kernel", label_);
     ++context.statistics.launches;

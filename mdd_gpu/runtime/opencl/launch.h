@@ -19,19 +19,12 @@ enum class Fit {
     same_groups,  // it halves them, and each item does more
 };
 
-// The work-items and the size of a work-group, along one to three axes, fastest first.
+// The work-groups and the items in each, along one to three axes, fastest first.
 struct Range {
-    std::vector<long long> items;
-    std::vector<size_t> group;
-    Fit fit = Fit::refuse;
+    std::vector<long long> groups;
+    std::vector<long long> group;
+    Fit fit;
 };
-
-// Groups of 128 items, which are no wider than the lines need.
-inline Range lines(long long count, long long length) {
-    size_t width = 1;
-    while (width < 32 && static_cast<long long>(width) < length) width *= 2;
-    return {{length, count}, {width, 128 / width}, Fit::same_items};
-}
 
 // As an argument: so many bytes of local memory.
 struct Local {
@@ -42,7 +35,7 @@ class Kernel {
 public:
     Kernel(const DeviceProgram &program, const char *name, const char *label);
 
-    // The items are rounded up to whole groups. It does not wait.
+    // It does not wait.
     template <typename... Arguments>
     void launch(Context &context, const Range &range, const Arguments &...arguments) {
         [[maybe_unused]] cl_uint index = 0;

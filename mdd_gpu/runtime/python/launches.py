@@ -1,78 +1,28 @@
-"""Launch shapes, and the kernels that take them."""
+"""Compiles and starts kernels."""
 
-import itertools
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pycuda.compiler
 import pycuda.driver as cuda
 
 from .arguments import Array, Triple
-from .arithmetic import ceil_div
 from .buffers import DeviceBuffer, as_bytes
 from .context import Context
 from .device import start_cuda
 
-
-class GridPart(NamedTuple):
-    grid: Triple
-    first_y: int  # in blocks
-    first_z: int
+Argument = DeviceBuffer | Array | np.generic
 
 
-def split_grid(block: Triple, nx: int = 1, ny: int = 1, nz: int = 1) -> Iterator[GridPart]:
-    """The launches that cover nx by ny by nz threads: one, unless y or z needs over 65,535 blocks."""
-    if min(nx, ny, nz) <= 0:
-        return
-    limit = 65535
-    all_x, all_y, all_z = map(ceil_div, (nx, ny, nz), block)
-    if max(all_x, all_y, all_z) >= 2**31:
-        raise ValueError(f"a range of {max(nx, ny, nz)} needs more than 2^31 blocks; use larger blocks")
-    for z, y in itertools.product(range(0, all_z, limit), range(0, all_y, limit)):
-        yield GridPart((all_x, min(limit, all_y - y), min(limit, all_z - z)), y, z)
+def record(*members: int) -> Array:
+    """A struct of int64, which pycuda passes by value."""
+    return np.array(members, np.int64)
 
 
-class Pass(NamedTuple):
-    """One launch of a reduction, as pass.h describes it."""
-
-    rows: int
-    length: int
-    columns: int
-    span: int
-    spans: int
-    source: int
-    target: int
-
-
-def plan_passes(rows: int, length: int, columns: int, step: int) -> tuple[list[Pass], int]:
-    """The passes, and how many partial results they have. They depend on the sizes alone."""
-    passes: list[Pass] = []
-    source = 0
-    while rows > 0 and columns > 0:
-        size = rows * length * columns
-        steps = 8 if length <= 8 * step else size // (8192 * step)
-        span = min(max(steps, 4 if columns > 1 else 1), 8) * step
-        spans = max(ceil_div(length, span), 1)
-        end = source + size if passes else 0
-        passes.append(Pass(rows, length, columns, span, spans, source, end if spans > 1 else 0))
-        if spans == 1:
-            return passes, end
-        source, length = end, spans
-    return passes, 0
-
-
-def plan_tiles(size: Triple, useful: Triple, wanted: int) -> tuple[int, int]:
-    """How many tiles a stencil has, and their span along z: the longest that leaves about `wanted`."""
-    if min(size) <= 0:
-        return 0, 0
-    across = ceil_div(size[1], useful[1]) * ceil_div(size[2], useful[2])
-    span = max(useful[0], ceil_div(size[0], ceil_div(wanted, across)) if wanted else 0)
-    return across * ceil_div(size[0], span), span
-
-
-Argument = DeviceBuffer | Pass | np.generic
+def _triple(sizes: tuple[int, ...]) -> Triple:
+    x, y, z = (*sizes, 1, 1)[:3]
+    return x, y, z
 
 
 class Kernels:
@@ -110,11 +60,13 @@ class Kernels:
         context: Context,
         name: str,
         *arguments: Argument,
-        grid: Triple,
-        block: Triple,
+        grid: tuple[int, ...],
+        block: tuple[int, ...],
         shared: int = 0,
         fixed_shared: int = 0,
     ) -> None:
+        if grid[0] >= 2**31:
+            raise ValueError(f"a range needs {grid[0]} blocks, which is more than 2^31; use larger blocks")
         if name not in self._functions:
             self._functions[name] = self.load().get_function(name)
         if shared:
@@ -122,7 +74,11 @@ class Kernels:
         if self._stack_bytes and cuda.Context.get_limit(cuda.limit.STACK_SIZE) < self._stack_bytes:
             cuda.Context.set_limit(cuda.limit.STACK_SIZE, self._stack_bytes)
         self._functions[name](
-            *map(_for_cuda, arguments), grid=grid, block=block, shared=shared, stream=context.stream
+            *map(_for_cuda, arguments),
+            grid=_triple(grid),
+            block=_triple(block),
+            shared=shared,
+            stream=context.stream,
         )
         context.statistics.launches += 1
 
@@ -141,8 +97,6 @@ class Kernels:
 
 
 def _for_cuda(value: Argument) -> Array | np.generic:
-    if isinstance(value, Pass):
-        return np.array(value, np.int64)  # which pycuda passes by value
     if isinstance(value, DeviceBuffer):
         return value.pointer
     return np.uint8(value) if isinstance(value, np.bool_) else value  # pycuda packs no bool

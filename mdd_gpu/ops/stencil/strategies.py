@@ -9,7 +9,7 @@ from itertools import product
 
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import round_up
-from mdd_gpu.passes.traits import Traits, Triple, traits_of
+from mdd_gpu.ops.stencil.traits import Traits, Triple, traits_of
 from mdd_gpu.platforms import Platform
 
 STRATEGIES = ("direct", "tile", "streaming", "temporal")
@@ -36,6 +36,20 @@ class Tiling:
     @property
     def title(self) -> str:
         return f"{self.depth} steps a pass" if self.strategy == "temporal" else self.strategy
+
+    @property
+    def block_threads(self) -> int:
+        return math.prod(self.threads)
+
+    @property
+    def least_blocks(self) -> int:
+        """That a multiprocessor is to hold, which leaves each thread its registers."""
+        return 65536 // _REGISTERS // self.block_threads
+
+    @staticmethod
+    def along_axes(figures: Triple, rank: int) -> list[int]:
+        """Those for the axes that a grid has."""
+        return [*figures[: rank - 1], figures[-1]]
 
 
 def _priced(traits: Traits, platform: Platform, tiling: Tiling, instructions: float, span: int = 0) -> Tiling:

@@ -1,11 +1,11 @@
-"""Resolves what a stencil has beyond a map: fields, edges and schedules."""
+"""Resolves a stencil: its fields, edges and schedules."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks.values import Values, scope_of
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.spelling import next_name
@@ -13,11 +13,32 @@ from mdd_gpu.ir.types import BOOL, INT64, Scalar
 from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import suggestion
 
+if TYPE_CHECKING:
+    from mdd_gpu.checks.kernels import KernelResolver
+    from mdd_gpu.checks.values import Values
+
 EDGES = ("fixed", "constant", "clamped", "mirrored", "periodic")
 MAX_DEPTH = 64
 
 
-def check_fields(values: Values, kernel: mm.Stencil, fields: Sequence[ir.Port]) -> bool:
+def resolve_stencil(resolver: KernelResolver, kernel: mm.Stencil) -> ir.Stencil | None:
+    values, choices, rank = resolver.values, resolver.choices, len(resolver.shape)
+    ports, whole = tuple(resolver.ports.values()), resolver.whole_ports(kernel)
+    fields = [port for port in ports if port not in whole]
+    if not (resolver.require_result(whole) and _check_fields(values, kernel, fields)):
+        return None
+    taken = _port_parameters(values, ports, whole, resolver.taken)
+    indices = values.indices(kernel, rank, kernel.body, resolver.taken)
+    taken += resolver.scalars(resolver.parameters, indices)
+    update = ir.Function(*resolver.part, None, tuple(taken), kernel.body, "update", choices=choices)
+    edges = _edges(values, kernel, rank)
+    read_outside = [field for field in fields if field.reads and "constant" in edges]
+    settings = edges, _outside(values, kernel, read_outside, resolver.visible), _schedules(values, kernel)
+    elementwise = *resolver.part, ports, resolver.parameters, resolver.shape, whole, indices
+    return ir.Stencil(*elementwise, update, *settings, choices=choices)
+
+
+def _check_fields(values: Values, kernel: mm.Stencil, fields: Sequence[ir.Port]) -> bool:
     problems = [
         f"'{field.name}' is a struct; give each member a field of its own"
         for field in fields
@@ -32,7 +53,7 @@ def check_fields(values: Values, kernel: mm.Stencil, fields: Sequence[ir.Port]) 
     return not problems
 
 
-def port_parameters(
+def _port_parameters(
     values: Values, ports: Iterable[ir.Port], whole: Collection[ir.Port], taken: set[str]
 ) -> list[ir.FunctionParameter]:
     parameters = []
@@ -47,7 +68,7 @@ def port_parameters(
     return parameters
 
 
-def edges(values: Values, kernel: mm.Stencil, rank: int) -> tuple[str, ...]:
+def _edges(values: Values, kernel: mm.Stencil, rank: int) -> tuple[str, ...]:
     names = lexer.split_names(kernel.edges) or ["fixed"]
     problems = [f"there is no edge '{name}'{suggestion(name, EDGES)}" for name in names if name not in EDGES]
     if not problems and len(names) not in (1, rank):
@@ -57,7 +78,7 @@ def edges(values: Values, kernel: mm.Stencil, rank: int) -> tuple[str, ...]:
     return ("fixed",) * rank if problems else tuple(names * (rank // len(names)))
 
 
-def outside(
+def _outside(
     values: Values, kernel: mm.Stencil, fields: Sequence[ir.Port], parameters: Iterable[ir.Parameter]
 ) -> dict[ir.Port, ex.Expr]:
     """`fields` is empty if no edge is constant."""
@@ -74,18 +95,18 @@ def outside(
         for number, port in enumerate(fields):
             assert isinstance(port.type, Scalar)
             value = given[number % len(given)] if given else ex.Literal(False if port.type is BOOL else 0)
-            found[port] = ex.convert(ex.resolve(value, scope_of(parameters)), port.type, port.name)
+            found[port] = ex.convert(ex.resolve(value, ir.scope_of(parameters)), port.type, port.name)
         reals = [isinstance(port.type, Scalar) and port.type.category == "float" for port in fields]
         if fields:
             values.check_divisions(
-                kernel, "outside", scope_of(parameters), reals if given[1:] else [all(reals)]
+                kernel, "outside", ir.scope_of(parameters), reals if given[1:] else [all(reals)]
             )
     except ex.ExpressionError as error:
         values.report.add(kernel, "expression", f"in outside: {error}", feature="outside")
     return found
 
 
-def schedules(values: Values, kernel: mm.Stencil) -> dict[str, ir.Schedule]:
+def _schedules(values: Values, kernel: mm.Stencil) -> dict[str, ir.Schedule]:
     found: dict[str, ir.Schedule] = {}
     for schedule in kernel.schedules:
         depth = None

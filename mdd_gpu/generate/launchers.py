@@ -1,0 +1,163 @@
+"""Spells a launcher's host operations, whatever the kind of its kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import assert_never
+
+from mdd_gpu.generate import context as view
+from mdd_gpu.generate.naming import Namer, reserved_in_cpp
+from mdd_gpu.generate.symbols import Symbols
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import host
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import INT64
+
+Declarer = Callable[[host.Variable], view.Variable]
+
+
+def shared_scope(symbols: Symbols, launcher: host.Launcher, taken: Iterable[str]) -> Namer:
+    """For names that are spelled in device code and in host code alike."""
+
+    def is_reserved(name: str) -> bool:
+        return reserved_in_cpp(name) or symbols.language.reserved(name) or symbols.platform.reserves(name)
+
+    types = {*symbols.declared, *symbols.dtypes.values()}
+    return Namer(is_reserved, {*taken, *launcher.own_names, symbols.context, *types})
+
+
+def name_all(launcher: host.Launcher, namer: Namer, labels: Iterable[str] = ()) -> dict[str, str]:
+    """By label. Those that are given come first, and so are most likely to keep their spelling."""
+    wanted = dict.fromkeys([*labels, *(variable.name for variable in launcher.variables)])
+    return {label: label if label in launcher.own_names else namer.take(label) for label in wanted}
+
+
+def kernel_parameter(symbols: Symbols, variable: host.Variable, names: Mapping[str, str]) -> view.Variable:
+    """As a kernel of our own takes it. No two of its arrays overlap."""
+    name = names.get(variable.name, variable.name)
+    if isinstance(variable, ex.Name):
+        scalar = symbols.scalar(name, variable.type)
+        return symbols.for_device(scalar)
+    is_restricted = not (variable.is_mailbox or symbols.platform.runs_on_host)
+    declaration = _pointer(variable, f"__restrict__ {name}" if is_restricted else name)
+    pointer = view.Variable(name, symbols.type(variable.type), declaration, is_array=True, on_device=True)
+    return symbols.for_device(pointer, writes=variable.writes)
+
+
+def _pointer(array: host.Array, name: str) -> str:
+    return f"{'' if array.writes else 'const '}{array.type.c} *{name}"
+
+
+class LauncherSpeller:
+    """`names` has the host's name for each label, and `kernels` the name for each entry."""
+
+    def __init__(
+        self,
+        symbols: Symbols,
+        launcher: host.Launcher,
+        names: Mapping[str, str],
+        kernels: Mapping[str, str],
+        declare: Declarer | None = None,
+    ) -> None:
+        self.symbols, self.launcher, self.names, self.kernels = symbols, launcher, names, kernels
+        self.declare = declare or (lambda variable: kernel_parameter(symbols, variable, names))
+        self.printer = symbols.language(names)
+
+    def build(self, name: str) -> view.Launcher:
+        entries = self.launcher.entries.values()
+        starts = tuple(map(self.start, entries))
+        taken = (argument.parameter for start in entries for argument in start.arguments)
+        return view.Launcher(
+            name,
+            tuple(map(self.parameter, self.launcher.parameters)),
+            tuple(argument.value for argument in starts[0].arguments),
+            tuple(map(self.operation, self.launcher.operations)),
+            starts,
+            tuple(dict.fromkeys(record.struct for record in taken if isinstance(record, host.Record))),
+        )
+
+    def parameter(self, variable: host.Variable) -> view.Variable:
+        name, handle = self.names[variable.name], self.symbols.platform.device_handle
+        if isinstance(variable, ex.Name):
+            return self.symbols.scalar(name, variable.type)
+        if variable.passing == "owner":
+            declaration = f"mdd::DeviceBuffer<{variable.type.c}> &{name}"
+        else:
+            declaration = f"{handle} {name}" if handle else _pointer(variable, name)
+        return view.Variable(
+            name, self.symbols.type(variable.type), declaration, is_array=True, on_device=True
+        )
+
+    def operation(self, operation: host.Operation) -> view.HostOperation:
+        spelled, text = view.HostOperation, self.value
+        match operation:
+            case host.Remark():
+                return spelled("remark", value=operation.text)
+            case host.Let():
+                kind = "variable" if operation.varies else "constant"
+                return spelled(kind, text(operation.name), text(operation.value))
+            case host.Assign():
+                return spelled("assign", text(operation.name), text(operation.value))
+            case host.Stop():
+                return spelled("stop", value=text(operation.condition))
+            case host.Allocate():
+                of, shape = self.symbols.type(operation.array.type), tuple(map(text, operation.shape))
+                return spelled("allocate", text(operation.array), operation.label, of, shape)
+            case host.Clear():
+                return spelled("clear", text(operation.array))
+            case host.Swap():
+                return spelled("swap", text(operation.first), text(operation.second))
+            case host.Download():
+                return spelled("download", text(operation.source), text(operation.target))
+            case host.Start():
+                return spelled("start", start=self.start(operation))
+            case host.For():
+                counter, end = text(operation.counter), self.printer.extent(operation.end)
+                body = tuple(map(self.operation, operation.body))
+                return spelled("for", counter, end, stride=operation.stride, body=body)
+            case host.While() | host.If():
+                kind = "while" if isinstance(operation, host.While) else "if"
+                body = tuple(map(self.operation, operation.body))
+                return spelled(kind, value=text(operation.condition), body=body)
+        assert_never(operation)
+
+    def start(self, start: host.Start) -> view.Start:
+        return view.Start(
+            self.kernels[start.entry],
+            tuple(map(self.argument, start.arguments)),
+            tuple(map(self.value, start.blocks)),
+            tuple(map(self.value, start.threads)),
+            start.fit,
+        )
+
+    def argument(self, argument: host.Argument) -> view.Argument:
+        parameter, value = argument
+        if isinstance(parameter, host.Record):
+            assert isinstance(value, tuple)
+            struct = self.symbols.platform.runtime_struct(parameter.struct)
+            # It is not converted on its way, any more than an array is.
+            declared = view.Variable(
+                parameter.name, self.symbols.type(INT64), f"{struct} {parameter.name}", True
+            )
+            return view.Argument(self.printer.record(parameter.struct, value), declared)
+        assert not isinstance(value, tuple)
+        if isinstance(parameter, ex.Name) and self.symbols.platform.needs_exact_arguments:
+            is_exact = isinstance(value, ex.Name) and value.type is parameter.type
+            if not is_exact:
+                return view.Argument(
+                    f"static_cast<{parameter.type.c}>({self.value(value)})", self.declare(parameter)
+                )
+        return view.Argument(self.value(value), self.declare(parameter))
+
+    def value(self, value: host.Array | host.Choice | ex.Expr) -> str:
+        if isinstance(value, host.Array):
+            return self.names.get(value.name, value.name)
+        if isinstance(value, host.Choice):
+            arrays = (ex.Name(array.name, INT64) for array in (value.if_true, value.if_false))
+            value = ex.Operation("?", (value.condition, *arrays))
+        return self.printer.text(value)
+
+
+def constant_ports(symbols: Symbols, bound: Iterable[tuple[str, ir.Buffer]]) -> tuple[view.ConstantPort, ...]:
+    """Each name, for the buffer in constant memory that it stands for."""
+    return tuple(view.ConstantPort(name, symbols.constants[buffer], True) for name, buffer in bound)

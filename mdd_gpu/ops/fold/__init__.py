@@ -1,0 +1,46 @@
+"""Reduce and Scan: they combine elements with an associative operator."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.ops.fold import lowering
+from mdd_gpu.ops.fold.kernels import Fold, Reduce, Scan
+from mdd_gpu.ops.fold.resolving import resolve_fold
+from mdd_gpu.ops.launchers import LauncherBuilder
+from mdd_gpu.ops.operation import Setting
+from mdd_gpu.ops.sweeps import PatternOperation, Sweep, SweepCode
+
+if TYPE_CHECKING:
+    from mdd_gpu.checks.kernels import KernelResolver
+
+_SHARED_NAMES = ("combine", "identity", "left", "right", "span", "sum", "sums", "pass")
+
+
+class ReduceOperation(PatternOperation[mm.Reduce]):
+    element, kernel = mm.Reduce, Reduce
+    own_names = (*_SHARED_NAMES, "count", "first", "last", "load", "partials", "results")
+
+    def shaping_ports(self, element: mm.Reduce) -> list[mm.Port]:
+        return [port for port in element.ports if port.direction is mm.Direction.IN]
+
+    def resolve(self, resolver: KernelResolver, element: mm.Reduce) -> Fold | None:
+        return resolve_fold(resolver, element)
+
+    def launch(self, setting: Setting, sweep: Sweep, build: LauncherBuilder) -> SweepCode:
+        return lowering.reduce(setting, sweep, build)
+
+
+class ScanOperation(PatternOperation[mm.Scan]):
+    element, kernel = mm.Scan, Scan
+    own_names = (*_SHARED_NAMES, "flags", "tiles", "tile_totals")
+
+    def shaping_ports(self, element: mm.Scan) -> list[mm.Port]:
+        return list(element.ports)
+
+    def resolve(self, resolver: KernelResolver, element: mm.Scan) -> Fold | None:
+        return resolve_fold(resolver, element)
+
+    def launch(self, setting: Setting, sweep: Sweep, build: LauncherBuilder) -> SweepCode:
+        return lowering.scan(setting, sweep, build)

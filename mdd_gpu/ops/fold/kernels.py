@@ -1,0 +1,59 @@
+"""Reduce and Scan, resolved."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ops.sweeps import Sweep
+
+
+@dataclass(frozen=True, eq=False)
+class Fold(ir.Pattern):
+    """`operator` takes two values and then the parameters; `neutral` takes the parameters."""
+
+    source: ir.Port
+    result: ir.Port
+    operator: ir.Function
+    neutral: ir.Function
+    commutative: bool
+
+    @property
+    def functions(self) -> tuple[ir.Function, ...]:
+        return self.operator, self.neutral
+
+    @property
+    def needs_scratch(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True, eq=False)
+class Reduce(Fold):
+    can_follow: ClassVar = True
+    is_batchable: ClassVar = True
+
+    axis: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Scan(Fold):
+    exclusive: bool
+
+
+class Layout(NamedTuple):
+    """A fold sees its input as rows × length × columns, and goes along the length."""
+
+    rows: ex.Expr
+    length: ex.Expr
+    columns: ex.Expr
+
+    @staticmethod
+    def of(sweep: Sweep) -> Layout:
+        kernel, extents = sweep.stages[-1].kernel, sweep.extents
+        first, end = int(sweep.is_batched), sweep.rank
+        if isinstance(kernel, Reduce) and kernel.axis is not None:
+            first += kernel.axis
+            end = first + 1
+        return Layout(ex.product(extents[:first]), ex.product(extents[first:end]), ex.product(extents[end:]))

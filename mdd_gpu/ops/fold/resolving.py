@@ -1,0 +1,96 @@
+"""Resolves a Reduce or a Scan. Its operator and identity become functions, checked as any other."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import INT64, UNKNOWN
+from mdd_gpu.model.tree import kind_of
+from mdd_gpu.ops.fold.kernels import Fold, Reduce, Scan
+from mdd_gpu.ops.fold.operators import ready_operator
+from mdd_gpu.support import lexer
+
+if TYPE_CHECKING:
+    from mdd_gpu.checks.kernels import KernelResolver
+
+
+def resolve_fold(resolver: KernelResolver, kernel: mm.Fold) -> Fold | None:
+    directions = {port.direction: port for port in kernel.ports}
+    if len(kernel.ports) != 2 or set(directions) != {mm.Direction.IN, mm.Direction.OUT}:
+        resolver.refuse(f"a {type(kernel).__name__.lower()} needs one in port and one out port")
+        return None
+    source, result = resolver.ports[directions[mm.Direction.IN]], resolver.ports[directions[mm.Direction.OUT]]
+    if source.type is not result.type and UNKNOWN not in (source.type, result.type):
+        types = f"'{source.name}' is {source.type.name} and '{result.name}' is {result.type.name}"
+        resolver.refuse(f"its ports need one type, but {types}; convert in a map before it")
+    axis = _axis(resolver, kernel) if isinstance(kernel, mm.Reduce) else None
+    shape = resolver.shape
+    if isinstance(kernel, mm.Reduce):
+        shape = () if axis is None else shape[:axis] + shape[axis + 1 :]
+    if result.shape and result.shape != shape and ex.is_valid(*shape, *result.shape):
+        message = f"the result has shape [{ex.show_list(shape)}]; say so, or leave the shape empty"
+        resolver.report.add(
+            result.key,
+            "pattern",
+            message,
+            feature="shape",
+            fix=resolver.report.setting(result.key, "shape", "", "Leave it empty"),
+        )
+    result = replace(result, shape=shape)
+    ports = tuple(source if port.key == source.key else result for port in resolver.ports.values())
+    operator, neutral, commutative = _operator(resolver, kernel, source)
+    as_pattern = *resolver.part, ports, resolver.parameters, resolver.shape, frozenset([result]), (), None
+    fields = *as_pattern, source, result, operator, neutral, commutative
+    if isinstance(kernel, mm.Scan):
+        return Scan(*fields, kernel.exclusive, choices=resolver.choices)
+    return Reduce(*fields, axis, choices=resolver.choices)
+
+
+def _axis(resolver: KernelResolver, kernel: mm.Reduce) -> int | None:
+    if not kernel.axis.strip():
+        return None
+    axis, rank = resolver.values.expression(kernel, "axis", {}, INT64), len(resolver.shape)
+    if isinstance(axis, ex.Literal) and -rank <= axis.value < rank:
+        return int(axis.value) % rank
+    if ex.is_valid(axis):
+        resolver.refuse(f"there is no axis {kernel.axis.strip()} in an input of rank {rank}", "axis")
+    return None
+
+
+def _operator(
+    resolver: KernelResolver, kernel: mm.Fold, source: ir.Port
+) -> tuple[ir.Function, ir.Function, bool]:
+    is_own = bool(lexer.code_tokens(kernel.body))
+    body, neutral = kernel.body, kernel.identity.strip().rstrip(";")
+    if is_own and (not neutral or "\n" in neutral):
+        resolver.refuse("its own operator needs an identity on one line, such as 0 for a sum", "identity")
+        neutral = "{}"
+    elif not is_own:
+        ready = ready_operator(kernel.operator.name, source.type)
+        if ready is None and source.type is not UNKNOWN:
+            resolver.refuse(
+                f"{kernel.operator.name} does not combine {source.type.name}; give it a body", "operator"
+            )
+        if neutral:
+            message = f"its identity is not used: with no body, the operator is {kernel.operator.name}"
+            resolver.report.add(kernel, "pattern", message, severity="warning", feature="identity")
+        body, neutral = ready or ("return b;", "{}")
+    for scalar in resolver.visible:
+        if scalar.name in ("a", "b"):
+            message = f"'{scalar.name}' is one of the two values that the {kind_of(kernel)} combines"
+            resolver.report.add(scalar.key, "duplicate-name", message, feature="name")
+    pair = [ir.FunctionParameter("", name, "", source.type, "value") for name in "ab"]
+    scalars = tuple(resolver.scalars(resolver.visible))
+    made = partial(
+        ir.Function, resolver.report.keys[kernel], kernel.name, "", source.type, choices=resolver.choices
+    )
+    return (
+        made((*pair, *scalars), body, "operator", "body" if is_own else ""),
+        made(scalars, f"return {neutral};", "identity", "identity" if is_own else ""),
+        kernel.commutative or not is_own,
+    )

@@ -1,0 +1,190 @@
+"""What patterns share. A sweep is one pass over elements: maps, and then perhaps another kind of pattern."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import host
+from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.plan import Fused, launches_in
+from mdd_gpu.ir.types import INT64, Scalar, Type
+from mdd_gpu.ops.launchers import Labels, LauncherBuilder
+from mdd_gpu.ops.operation import Binding, ElementT, Operation, Setting
+
+ITEMS = ex.Name("<items>", INT64)  # in the batch at hand
+_VECTOR_BYTES = 16
+# What the templates that all patterns share declare.
+_SHARED_NAMES = ("at", "begin", "end", "item", "items", "lane", "line", "part", "program")
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A buffer as the kernel sees it. One that is neither loaded nor stored lives in registers only."""
+
+    name: str
+    type: Type
+    is_whole: bool
+    loads: bool
+    stores: bool
+    constant: ir.Buffer | None = None  # if it is in constant memory, and so no argument
+
+    @property
+    def is_argument(self) -> bool:
+        return (self.loads or self.stores) and not self.constant
+
+    @property
+    def array(self) -> host.Array:
+        return host.Array(self.name, self.type, self.stores)
+
+
+@dataclass(frozen=True)
+class Stage:
+    kernel: ir.Pattern
+    slots: tuple[int, ...]  # for each port
+    scalars: tuple[int | None, ...]  # for each parameter; None if nothing uses it
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """How the patterns of one kernel are wired. The first `rank` scalars are the elements' shape."""
+
+    stages: tuple[Stage, ...]
+    slots: tuple[Slot, ...]
+    scalars: tuple[ex.Name, ...]
+    rank: int
+    is_batched: bool  # whether the first axis is that of a pipeline's items, which bodies do not see
+
+    @property
+    def extents(self) -> tuple[ex.Name, ...]:
+        return self.scalars[: self.rank]
+
+    @property
+    def parameters(self) -> tuple[host.Variable, ...]:
+        return (*(slot.array for slot in self.slots if slot.is_argument), *self.scalars)
+
+    def slot_of(self, port: ir.Port) -> Slot:
+        """For a port of the last stage."""
+        last = self.stages[-1]
+        return self.slots[last.slots[last.kernel.ports.index(port)]]
+
+    def scalars_of(self, stage: Stage) -> dict[str, ex.Name]:
+        """By the name of each parameter that is used."""
+        numbers = zip(stage.kernel.parameters, stage.scalars, strict=True)
+        return {parameter.name: self.scalars[number] for parameter, number in numbers if number is not None}
+
+
+@dataclass(frozen=True)
+class SweepCode:
+    """What a sweep's kernels are generated from."""
+
+    sweep: Sweep
+    width: int = 1  # the elements that a thread moves at once, where there are wide accesses
+    by_lines: bool = False  # whether indices follow from `line`, over all axes but the last
+
+
+def vector_width(types: Sequence[Type]) -> int:
+    """So that the widest element fills a 128-bit access."""
+    sizes = [of.size for of in types]
+    return max(_VECTOR_BYTES // max(sizes), 1) if all(size.bit_count() == 1 for size in sizes) else 1
+
+
+def has_loop(program: ir.Program, sweep: Sweep) -> bool:
+    """Whether some elements may take much longer than others."""
+    functions = [function for stage in sweep.stages for function in stage.kernel.functions]
+    return any(
+        program.facts_of(body).has_loop for body in (*functions, *program.functions_reached(functions))
+    )
+
+
+def has_lines(program: ir.Program, sweep: Sweep) -> bool:
+    """Whether going line by line would spare divisions."""
+    uses_index = (not _used_names(program, s.kernel).isdisjoint(s.kernel.indices) for s in sweep.stages)
+    return sweep.rank > 1 and any(uses_index)
+
+
+def _used_names(program: ir.Program, kernel: ir.Pattern) -> set[str]:
+    taken = (given for function in kernel.functions for given in program.taken_parameters(function))
+    return {given.name for given in taken if given.passing == "scalar"}
+
+
+class PatternOperation(Operation[ElementT, Sweep]):
+    own_names: ClassVar[tuple[str, ...]] = ()  # that its kernels take, and its templates declare
+
+    @abstractmethod
+    def launch(self, setting: Setting, sweep: Sweep, build: LauncherBuilder) -> SweepCode:
+        """Adds the operations that run a sweep which ends in this kind."""
+
+    def bind(self, setting: Setting, step: ir.Step, *, is_batched: bool) -> Binding[Sweep]:
+        return _Wiring(setting, step, (*_SHARED_NAMES, *self.own_names), is_batched=is_batched).binding()
+
+    def lower(self, setting: Setting, use: Sweep) -> host.Launcher:
+        labels = (named.name for group in (use.slots, use.scalars) for named in group)
+        build = LauncherBuilder((*_SHARED_NAMES, *self.own_names), labels)
+        code = self.launch(setting, use, build)
+        return build.finish(" + ".join(stage.kernel.name for stage in use.stages), use.parameters, code)
+
+
+class _Wiring:
+    def __init__(
+        self, setting: Setting, step: ir.Step, own_names: Iterable[str], *, is_batched: bool
+    ) -> None:
+        self.setting, self.launches, self.is_batched = setting, launches_in(step), is_batched
+        self.dropped = step.dropped if isinstance(step, Fused) else frozenset()
+        self.labels = Labels(own_names)
+        self.slots: dict[tuple[ir.Buffer, bool], Slot] = {}  # by buffer, and whether it is seen whole
+        self.scalars: list[tuple[str, Scalar, ex.Expr]] = [("items", INT64, ITEMS)] if is_batched else []
+        first = self.launches[0]
+        assert isinstance(first.kernel, ir.Pattern)
+        for axis, (own, given) in enumerate(zip(first.kernel.shape, first.elements, strict=True)):
+            name = own.name if isinstance(own, ex.Name) else f"n{axis}"
+            self.scalars.append((name, INT64, ex.convert(given, INT64, name)))
+        self.rank = len(self.scalars)
+
+    def binding(self) -> Binding[Sweep]:
+        stages = tuple(map(self.stage, self.launches))
+        scalars = tuple(ex.Name(self.labels.label(name), of) for name, of, _ in self.scalars)
+        sweep = Sweep(stages, tuple(self.slots.values()), scalars, self.rank, self.is_batched)
+        buffers = tuple(buffer for (buffer, _), slot in self.slots.items() if slot.is_argument)
+        return Binding(sweep, buffers, tuple(value for _, _, value in self.scalars))
+
+    def stage(self, launch: ir.Launch) -> Stage:
+        kernel = launch.kernel
+        assert isinstance(kernel, ir.Pattern)
+        slots = tuple(
+            self.slot(launch, port, buffer, is_whole=port in kernel.whole)
+            for port, buffer in zip(kernel.ports, launch.buffers, strict=True)
+        )
+        used = _used_names(self.setting.program, kernel)
+        scalars = tuple(
+            self.scalar(parameter, value) if parameter.name in used else None
+            for parameter, value in zip(kernel.parameters, launch.arguments, strict=True)
+        )
+        return Stage(kernel, slots, scalars)
+
+    def slot(self, launch: ir.Launch, port: ir.Port, buffer: ir.Buffer, *, is_whole: bool) -> int:
+        """Its place among the slots. Only the first stage that uses a buffer has to load it."""
+        key = buffer, is_whole
+        if key not in self.slots:
+            name = self.labels.label(buffer.name if len(self.launches) > 1 else port.name)
+            constant = buffer if self.setting.is_constant(buffer) else None
+            self.slots[key] = Slot(
+                name, port.type, is_whole, port.reads or launch.keeps(buffer), False, constant
+            )
+        if port.writes and buffer not in self.dropped:
+            self.slots[key] = replace(self.slots[key], stores=True)
+        return list(self.slots).index(key)
+
+    def scalar(self, parameter: ir.Parameter, value: ex.Expr) -> int:
+        """Its place among the scalars. It is added, unless it is there under this name or as an extent."""
+        entry = parameter.name, parameter.type, value
+        if entry in self.scalars:
+            return self.scalars.index(entry)
+        for axis, (_, of, extent) in enumerate(self.scalars[: self.rank]):
+            if (of, extent) == (parameter.type, value) and isinstance(value, ex.Name):
+                return axis
+        self.scalars.append(entry)
+        return len(self.scalars) - 1
