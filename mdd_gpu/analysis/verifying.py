@@ -57,6 +57,8 @@ def available_variants() -> tuple[list[Variant], list[str]]:
 
 def first_difference(found: Array, expected: Array, *, exactly: bool) -> str:
     """Such as "[2, 0] is 3, not 4". Empty if they agree; NaN agrees with NaN."""
+    if found.shape != expected.shape:
+        return f" has {len(found):,} elements, not {len(expected):,}"
     if expected.dtype.names:
         parts = (
             (name, first_difference(found[name], expected[name], exactly=exactly))

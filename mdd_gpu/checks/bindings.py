@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.checks.lengths import Lengths
 from mdd_gpu.checks.values import Scope, Values
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
@@ -20,6 +21,7 @@ class Signature:
     ports: Mapping[ir.Port, ir.Side]
     parameters: tuple[ir.Parameter, ...]
     name: str
+    cut: tuple[ir.Port, ...] = ()  # of which it may fill less than their shape
 
 
 class Bound(TypedDict):
@@ -32,6 +34,9 @@ class Bound(TypedDict):
     buffers: tuple[ir.Buffer, ...]
     arguments: tuple[ex.Expr, ...]
     requirements: tuple[ir.Requirement, ...]
+    counted: frozenset[ir.Buffer]
+    lengths: tuple[tuple[ir.Buffer, ex.Expr], ...]
+    cut: tuple[ir.Buffer, ...]
 
 
 class Binder:
@@ -42,6 +47,7 @@ class Binder:
         self.report = values.report
         self.buffers = buffers
         self.by_name = {buffer.name: buffer for buffer in buffers.values()}
+        self.lengths = Lengths()
 
     def host_reads(self, *expressions: ex.Expr | None) -> tuple[ir.Access, ...]:
         return ir.host_reads(self.by_name, *expressions)
@@ -80,17 +86,24 @@ class Binder:
                 message = f"'{buffer.name}' is in constant memory, so '{port.name}' must be there too"
                 self.report.add(binding, "constant-memory", message)
         values: dict[str, ex.Expr] = {**(given or {}), **self._arguments(step, signature, scope)}
-        for port, (_, buffer) in fitting.items():
-            for extent, actual in zip(port.shape, buffer.shape, strict=True):
-                if isinstance(extent, ex.Name):
-                    values.setdefault(extent.name, actual)
+        self._learn_extents({port: buffer for port, (_, buffer) in fitting.items()}, values)
         arguments = tuple(self._value(step, signature, slot, values, scope) for slot in signature.parameters)
         requirements: list[ir.Requirement] = []
+        lengths: list[tuple[ir.Buffer, ex.Expr]] = []
         for port, (binding, buffer) in fitting.items():
             wanted = [ex.substitute(extent, values) for extent in port.shape]
+            if port in signature.cut:
+                self.lengths.count(buffer)
+            if not port.reads and wanted and (length := self._new_length(binding, buffer, wanted)):
+                lengths.append((buffer, length))
+            seen = (
+                replace(buffer, shape=buffer.shape_in_use)
+                if port.reads and buffer in self.lengths.counted
+                else buffer
+            )
             requirements += (  # a run has no line to show, so it names the step
                 replace(need, subject=f"{need.subject} of '{signature.name}'") if signature.name else need
-                for need in self.compare_extents(binding, buffer, wanted, f"port '{port.name}'")
+                for need in self.compare_extents(binding, seen, wanted, f"port '{port.name}'")
             )
         accesses = self.host_reads(*arguments) + tuple(
             ir.Access(buffer, signature.ports[port], port.reads, port.writes)
@@ -105,7 +118,31 @@ class Binder:
             buffers=tuple(buffer for _, buffer in bound.values()),
             arguments=arguments,
             requirements=tuple(reversed(distinct.values())),
+            counted=frozenset(buffer for _, buffer in fitting.values() if buffer in self.lengths.counted),
+            lengths=tuple(lengths),
+            cut=tuple(fitting[port][1] for port in signature.cut if port in fitting),
         )
+
+    def _learn_extents(self, bound: Mapping[ir.Port, ir.Buffer], values: dict[str, ex.Expr]) -> None:
+        """The first port that has an extent tells its value. A length in use goes before any room."""
+        counted = [port for port, buffer in bound.items() if port.reads and buffer in self.lengths.counted]
+        for port in (*counted, *bound):
+            shape = bound[port].shape_in_use if port in counted else bound[port].shape
+            for extent, actual in zip(port.shape, shape, strict=True):
+                if isinstance(extent, ex.Name):
+                    values.setdefault(extent.name, actual)
+
+    def _new_length(self, binding: mm.Binding, buffer: ir.Buffer, wanted: list[ex.Expr]) -> ex.Expr | None:
+        """For an out port that is to have this shape. What only has to fit the room is taken out of it."""
+        if self.lengths.depend_on_data(wanted[1:]):
+            shape = ex.show_list(wanted)
+            message = f"'{buffer.name}' would be [{shape}], but only the first axis can depend on the data"
+            self.report.add(binding, "data-length", message)
+        length = wanted[0]
+        if self.lengths.depend_on_data([length]):
+            self.lengths.count(buffer)
+            wanted[0] = buffer.shape[0]
+        return length if buffer in self.lengths.counted else None
 
     def _target(self, element: mm.Element, feature: str, valid: Mapping[str, object], seen: set[str]) -> str:
         """The key of the port or parameter that a binding or argument is for; empty if it is wrong."""

@@ -9,6 +9,7 @@ CODES = frozenset(
         "conflicting-ports",
         "constant-memory",
         "dangling-reference",
+        "data-length",
         "discarded-data",
         "duplicate-name",
         "endless-loop",

@@ -28,7 +28,7 @@ def check_flow(report: Report, routine: ir.Routine) -> None:
         if isinstance(loop, ir.Loop) and _never_ends(loop):
             message = "it has no count, and nothing in it changes its condition"
             report.add(loop.key, "endless-loop", message, severity="warning", feature="condition")
-        if isinstance(loop, ir.Loop) and loop.graph and (obstacle := graph_obstacle(loop)):
+        if isinstance(loop, ir.Loop) and loop.graph and (obstacle := graph_obstacle(routine, loop)):
             report.add(
                 loop.key, "graph", f"it is not replayed: {obstacle}", severity="warning", feature="graph"
             )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.codes import CODES
 from mdd_gpu.metamodel import reflect
@@ -34,6 +36,13 @@ class Report(ElementIndex):
             code, message, severity, feature=feature, body_line=body_line, column=column, fix=fix
         )
         self._found[self.locate(about, bare)] = None
+
+    def forget(self, code: str, about: Iterable[mm.Element]) -> None:
+        """For elements that are to be checked again."""
+        keys = {self.keys[element] for element in about}
+        self._found = {
+            found: None for found in self._found if found.code != code or found.element not in keys
+        }
 
     def setting(self, about: mm.Element | str, feature: str, value: str, title: str = "") -> Fix:
         key = about if isinstance(about, str) else self.keys[about]

@@ -9,6 +9,7 @@ from typing import cast
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.bindings import Binder, Signature
 from mdd_gpu.checks.instances import Instances
+from mdd_gpu.checks.lengths import check_lengths
 from mdd_gpu.checks.ordering import dependency_order
 from mdd_gpu.checks.pipelines import check_place, resolve_terminal, stream_accesses
 from mdd_gpu.checks.values import Scope, Values
@@ -55,7 +56,7 @@ class _RoutineResolver:
         }
 
     def resolve(self) -> ir.Routine:
-        steps = self.steps(self.routine.steps, ir.scope_of(self.parameters))
+        steps = self.all_steps()
         first = ir.first_sides(steps)
         starts = tuple(
             self.start_of(buffer, first.get(buffer, ir.HOST))
@@ -74,9 +75,20 @@ class _RoutineResolver:
             if not buffer.is_temporary
         }
         buffers = tuple(self.buffers.values())
-        return ir.Routine(
-            *self.values.part(self.routine), self.explicit, self.parameters, buffers, starts + steps, homes
-        )
+        part, counted = self.values.part(self.routine), frozenset(self.binder.lengths.counted)
+        routine = ir.Routine(*part, self.explicit, self.parameters, buffers, starts + steps, homes, counted)
+        check_lengths(self.report, routine, has_program=has_program)
+        return routine
+
+    def all_steps(self) -> tuple[ir.Step, ...]:
+        """A step can make a buffer counted that an earlier one has used; see `lengths`."""
+        counted = self.binder.lengths.counted
+        while True:
+            known = len(counted)
+            steps = self.steps(self.routine.steps, ir.scope_of(self.parameters))
+            if len(counted) == known:
+                return steps
+            self.report.forget("shape-mismatch", find_all(self.routine, mm.Binding))
 
     def start_of(self, buffer: ir.Buffer, first_side: ir.Side) -> ir.Initialize:
         """An initialiser runs on the host. Zeros need no copy: they are made where they are wanted."""
@@ -149,7 +161,9 @@ class _RoutineResolver:
             return self.binder.unresolved(step)
         if (kernel := self.instances.launched(step, step.kernel, self.buffers)) is None:
             return self.binder.unresolved(step)
-        signature = Signature(dict.fromkeys(kernel.ports, ir.DEVICE), kernel.parameters, step.kernel.name)
+        signature = Signature(
+            dict.fromkeys(kernel.ports, ir.DEVICE), kernel.parameters, step.kernel.name, kernel.cut
+        )
         return ir.Launch(**self.binder.bind(step, signature, scope), kernel=kernel)
 
     def call(self, step: mm.Call, scope: Scope) -> ir.Step:
@@ -158,7 +172,7 @@ class _RoutineResolver:
         if step.routine is None or step.routine not in self.routines:  # recursion is reported already
             return self.binder.unresolved(step)
         callee = self.routines[step.routine]
-        signature = Signature(dict(callee.homes.items()), callee.parameters, callee.name)
+        signature = Signature(dict(callee.homes.items()), callee.parameters, callee.name, callee.cut)
         return ir.Call(**self.binder.bind(step, signature, scope), routine=callee)
 
     def host_task(self, step: mm.HostTask, scalars: Scope) -> ir.Step:
@@ -195,6 +209,9 @@ class _RoutineResolver:
         requirements: list[ir.Requirement] = []
         if self.binder.check_alike(step, first, second, f"buffer '{second.name}'"):
             requirements = self.binder.compare_extents(step, first, second.shape, f"buffer '{second.name}'")
+        if self.binder.lengths.counted & {first, second}:
+            self.binder.lengths.count(first)
+            self.binder.lengths.count(second)
         return ir.Swap(*self.values.part(step), (), first, second, tuple(requirements))
 
     def loop(self, step: mm.Loop, scalars: Scope, scope: Scope) -> ir.Step:

@@ -274,6 +274,9 @@ class Pattern:
     )
     streams: tuple[Stream, ...]
     maps: tuple[Application, ...]
+    last: Application | None  # the last pattern's body, if that returns a value
+    inputs: tuple[Stream, ...]  # of the last pattern
+    outputs: tuple[str, ...]  # the pointers for those of its ports that it cuts short
     fold: Fold | None
     width: int  # the elements that a CUDA thread moves at once
     is_uneven: bool  # whether some elements may take much longer than others
@@ -366,6 +369,15 @@ class Invoke(Step):
     stream: str = ""  # the label of what a source reads, if its pipeline reads several
     first_stream: str = ""  # for any but the first of those: the stream that had an item just before
     later_sources: tuple[Invoke, ...] = ()  # for the first: those that have to end when it does
+
+
+@dataclass(frozen=True, eq=False)
+class Assign(Step):
+    """Sets a single value on the host."""
+
+    kind = "assign"
+    target: str
+    value: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -536,6 +548,7 @@ class Buffer:
     open_length: str  # the label of its first extent, if only streams have that
     item_sizes: tuple[str, ...]  # the labels of the parameters in its other extents
     has_trial_data: bool  # an input with an initialiser, and not optional
+    length: Storage | None  # if its length depends on the data: the single value that takes it
 
 
 @dataclass(frozen=True, eq=False)

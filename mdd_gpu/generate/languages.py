@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
+from mdd_gpu.generate.filters import braces, python_tuple
 from mdd_gpu.generate.naming import reserved_in_cpp, reserved_in_python
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir.expressions.nodes import COMPARISONS, PRECEDENCE
@@ -16,6 +17,7 @@ class HostLanguage(ex.Printer):
     """A printer for one scope. `names` maps the model's names to those in the code."""
 
     private_prefix: ClassVar[str]
+    runtime: ClassVar[str]  # what stands before its names
 
     @staticmethod
     def reserved(name: str) -> bool:
@@ -36,6 +38,13 @@ class HostLanguage(ex.Printer):
 
     def extent(self, expression: ex.Expr) -> str:
         return self.text(expression)
+
+    def shape(self, extents: Iterable[ex.Expr]) -> str:
+        raise NotImplementedError
+
+    def first_rows(self, array: str, length: ex.Expr) -> str:
+        """A part of an array on the host, as an argument."""
+        raise NotImplementedError
 
     def record(self, struct: str, members: Iterable[ex.Expr]) -> str:
         """A struct of the runtime's, whose members are all int64."""
@@ -69,6 +78,7 @@ def _working_type(operands: tuple[ex.Expr, ...]) -> Scalar:
 class Cpp(HostLanguage):
     reserved = staticmethod(reserved_in_cpp)
     private_prefix = ""
+    runtime = "mdd::"
 
     def literal(self, literal: ex.Literal) -> str:
         if literal.value == INT64.bounds[0] and isinstance(literal.value, int):
@@ -89,6 +99,12 @@ class Cpp(HostLanguage):
     def extent(self, expression: ex.Expr) -> str:
         """Spelled so that it can stand beside `<` or `+`."""
         return self.wrap(self.widened(expression, INT64), PRECEDENCE["+"])
+
+    def shape(self, extents: Iterable[ex.Expr]) -> str:
+        return braces(map(self.extent, extents))
+
+    def first_rows(self, array: str, length: ex.Expr) -> str:
+        return array
 
     def record(self, struct: str, members: Iterable[ex.Expr]) -> str:
         return f"mdd::{struct}{{{', '.join(map(self.text, members))}}}"
@@ -148,6 +164,7 @@ class Python(HostLanguage):
 
     reserved = staticmethod(reserved_in_python)
     private_prefix = "_"
+    runtime = "mdd."
 
     def literal(self, literal: ex.Literal) -> str:
         return repr(literal.value)
@@ -160,6 +177,12 @@ class Python(HostLanguage):
         if number is not None and of.rounded(number) != number:
             return f"float({of.numpy}({self.text(expression)}))"
         return self.text(expression)
+
+    def shape(self, extents: Iterable[ex.Expr]) -> str:
+        return python_tuple(map(self.extent, extents))
+
+    def first_rows(self, array: str, length: ex.Expr) -> str:
+        return f"{array}[: {self.extent(length)}]"
 
     def record(self, struct: str, members: Iterable[ex.Expr]) -> str:
         return f"mdd.record({', '.join(map(self.text, members))})"

@@ -78,6 +78,8 @@ class LauncherSpeller:
 
     def parameter(self, variable: host.Variable) -> view.Variable:
         name, handle = self.names[variable.name], self.symbols.platform.device_handle
+        if isinstance(variable, ex.Name) and variable.is_buffer:
+            return view.Variable(name, self.symbols.type(variable.type), f"{variable.type.c} *{name}", True)
         if isinstance(variable, ex.Name):
             return self.symbols.scalar(name, variable.type)
         if variable.passing == "owner":
@@ -108,7 +110,7 @@ class LauncherSpeller:
             case host.Swap():
                 return spelled("swap", text(operation.first), text(operation.second))
             case host.Download():
-                return spelled("download", text(operation.source), text(operation.target))
+                return spelled("download", text(operation.source), self.names[operation.target.name])
             case host.Start():
                 return spelled("start", start=self.start(operation))
             case host.For():

@@ -60,7 +60,9 @@ class PatternBuilder:
     def build(self) -> view.Pattern:
         stages, slots = self.sweep.stages, self.sweep.slots
         last = stages[-1].kernel
-        maps = tuple(self.map(stage, stage.kernel.element) for stage in stages if stage.kernel.element)
+        maps = [self.map(stage, stage.kernel.element) for stage in stages if stage.kernel.element]
+        returning = maps.pop() if last.element and last.element.returns else None
+        own = dict(zip(last.ports, stages[-1].slots, strict=True))
         launcher = LauncherSpeller(self.symbols, self.launcher, self.names, self.kernels).build(
             self.launcher_name
         )
@@ -80,7 +82,10 @@ class PatternBuilder:
             indices=tuple((name, self.index(axis)) for axis, name in sorted(self.indices.items())),
             by_lines=self.code.by_lines,
             streams=tuple(self.streams.values()),
-            maps=maps,
+            maps=tuple(maps),
+            last=returning,
+            inputs=tuple(self.streams[own[port]] for port in own if port.reads and port not in last.whole),
+            outputs=tuple(self.names[slots[own[port]].name] for port in last.cut),
             fold=self.fold(stages[-1], last) if isinstance(last, Fold) else None,
             width=self.code.width,
             is_uneven=has_loop(self.program, self.sweep),

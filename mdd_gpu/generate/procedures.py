@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.languages import Cpp
+from mdd_gpu.generate.lengths import LengthBuilder
 from mdd_gpu.generate.naming import identifier
 from mdd_gpu.generate.pipelines import PipelineBuilder
 from mdd_gpu.generate.symbols import Symbols
@@ -58,6 +59,9 @@ class ProcedureBuilder:
         counters = [step.counter for step in steps if isinstance(step, ir.Loop) and step.counter]
         labels = dict.fromkeys([*(each.name for each in (*routine.parameters, *routine.buffers)), *counters])
         self.names = {label: self.locals.take(label) for label in labels}
+        self.lengths = LengthBuilder(self)
+        for buffer in self.lengths.counted:
+            self.names[buffer.length.name] = self.locals.take(identifier(f"{buffer.name}_length", "my"))
         self.printer = symbols.language(self.names)
         self.used_storage = procedure.storage()
         in_rings = {place for step in steps if isinstance(step, Staged) for place in step.rings}
@@ -96,7 +100,7 @@ class ProcedureBuilder:
     def build(self) -> list[view.Procedure]:
         """The last is the one that takes arrays."""
         homes, owners = self.procedure.homes, self.procedure.owners
-        steps = self.steps(self.procedure.steps, 0)
+        steps = (*self.lengths.at_start(), *self.steps(self.procedure.steps, 0))
         storage = tuple(
             view.Storage(
                 buffer.key,
@@ -129,7 +133,7 @@ class ProcedureBuilder:
             routine.doc,
             self.procedure.is_public,
             self.parameters(streamed),
-            storage,
+            (*storage, *self.lengths.own_storage()),
             self.locals.take("keeping") if keeps_memory else "",
             self.streams,
             steps,
@@ -173,7 +177,10 @@ class ProcedureBuilder:
             for each in self.routine.parameters
             if not (streamed and each.name in self.routine.open_lengths)
         ]
-        return (*buffers, *scalars)
+        lengths = (
+            self.symbols.pointer(self.lengths.name(cut), cut.length, ir.HOST) for cut in self.routine.cut
+        )
+        return (*buffers, *lengths, *scalars)
 
     def received(self, buffer: ir.Buffer, side: ir.Side) -> view.Variable:
         name, used = self.storage_name(buffer, side), (buffer, side) in self.used_storage
@@ -198,7 +205,7 @@ class ProcedureBuilder:
         """With the calls of the probe that a traced run adds to the support code."""
         if not (self.is_traced and (label := span_label(step))):
             return built
-        prefix = "mdd::" if self.symbols.language is Cpp else "mdd."
+        prefix = self.printer.runtime
         is_queued = not self.symbols.platform.runs_on_host and any(
             each.side == ir.DEVICE for each in step.accesses
         )
@@ -212,12 +219,19 @@ class ProcedureBuilder:
         ]
 
     def requirements(self, step: ir.Step) -> Iterator[view.Step]:
-        checked: Sequence[ir.Invocation | ir.Swap | ir.Terminal] = launches_in(step) or (
+        """And the lengths that the step's results get, which the requirements of a fused step may read."""
+        parts: Sequence[ir.Invocation | ir.Swap | ir.Terminal] = launches_in(step) or (
             [step] if isinstance(step, ir.Invocation | ir.Swap | ir.Terminal) else []
         )
-        for each in dict.fromkeys(requirement for inner in checked for requirement in inner.requirements):
-            found, wanted = (self.printer.extent(self.note(e)) for e in (each.found, each.wanted))
-            yield view.Require(step.key, "", found, wanted, each.subject)
+        checked: set[ir.Requirement] = set()
+        for part in parts:
+            for need in (need for need in part.requirements if need not in checked):
+                found, wanted = (self.printer.extent(self.note(e)) for e in (need.found, need.wanted))
+                yield view.Require(step.key, "", found, wanted, need.subject)
+                checked.add(need)
+            for buffer, length in part.lengths if isinstance(part, ir.Invocation) else ():
+                yield self.lengths.setting(step, buffer, length)
+                yield from self.lengths.resizing(step, buffer)
 
     def step(self, step: ir.Step, depth: int) -> Iterator[view.Step]:
         key, doc = step.key, step.doc
@@ -228,7 +242,11 @@ class ProcedureBuilder:
         yield from self.requirements(step)
         if isinstance(step, _Calling):
             yield self.invocation(step)
+            for launch in launches_in(step):
+                yield from self.lengths.after_launch(step, launch)
         elif isinstance(step, plan.Copy):
+            if step.to == ir.DEVICE:
+                yield from self.lengths.resizing(step, step.buffer)
             names = self.names[step.buffer.name], self.device_names[step.buffer]
             yield view.Copy(key, doc, *names, step.to == ir.DEVICE, self.symbols.constants.get(step.buffer))
         elif isinstance(step, ir.Initialize) and step.zero:
@@ -243,6 +261,10 @@ class ProcedureBuilder:
                 shape = () if side == ir.DEVICE else self.shape(step.first)
                 yield view.Swap(
                     key, doc if side == step.sides[0] else "", first, second, side == ir.DEVICE, shape
+                )
+            if step.first in self.routine.counted:
+                yield view.Swap(
+                    key, "", self.lengths.name(step.first), self.lengths.name(step.second), False, ()
                 )
         elif isinstance(step, StreamStep) and self.streams:
             yield self.helper(step, f"{self.streams[0]}.{step.action}", str(step.number))
@@ -301,7 +323,13 @@ class ProcedureBuilder:
                 step.key, "", function, self.arguments(parameters, buffers, values), True, step.is_source
             )
         on_device = {access.buffer for access in step.accesses if access.side == ir.DEVICE}
-        arguments = self.arguments(parameters, buffers, values, on_device)
+        if isinstance(step, ir.Call):
+            buffers += (buffer.length for buffer in step.cut)
+        arguments = list(self.arguments(parameters, buffers, values, on_device))
+        for position, buffer in enumerate(buffers):
+            if isinstance(step, ir.Call) and buffer in step.counted and buffer not in on_device:
+                in_use = self.printer.first_rows(arguments[position].value, buffer.shape_in_use[0])
+                arguments[position] = replace(arguments[position], value=in_use)
         return view.Invoke(step.key, step.doc, function, (self.context, *arguments))
 
     def initialization(self, buffer: ir.Buffer) -> view.Invoke:
@@ -377,4 +405,5 @@ class ProcedureBuilder:
             open_length=length if is_streamed and length in self.routine.open_lengths else "",
             item_sizes=tuple(name.name for name in ex.names_in(*buffer.shape[1:])),
             has_trial_data=buffer.has_trial_data,
+            length=self.lengths.storage(buffer) if buffer in self.routine.counted else None,
         )

@@ -8,12 +8,14 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 
 
-def graph_obstacle(loop: ir.Loop) -> str:
+def graph_obstacle(routine: ir.Routine, loop: ir.Loop) -> str:
     """A graph repeats the same launches with the same arguments, and allocates nothing."""
     if loop.condition:
         return "it tests a condition; put a loop with a count inside it"
     if not all(isinstance(step, ir.Launch | ir.Swap) for step in loop.steps):
         return "it has steps other than launches and swaps"
+    if resized := sorted(buffer.name for buffer in ir.resized_in(loop.steps, routine.counted)):
+        return f"it sets the length of '{resized[0]}'"
     launches = [step for step in loop.steps if isinstance(step, ir.Launch)]
     changing = {loop.counter, *(buffer.name for buffer in ir.written_in(loop.steps))}
     for name in ex.names_in(*(each for step in launches for each in step.arguments)):

@@ -74,7 +74,10 @@ def _sides(sides: Iterable[ir.Side]) -> str:
 
 def _invoked(name: str, step: ir.Invocation) -> str:
     given = [*(buffer.name for buffer in step.buffers), *map(ex.show, step.arguments)]
-    return f"{name}({', '.join(given)})"
+    lengths = "".join(f", with {buffer.length.name} = {ex.show(length)}" for buffer, length in step.lengths)
+    return f"{name}({', '.join(given)}){lengths}" + (
+        f", cutting {_names(step.cut)} short" if step.cut else ""
+    )
 
 
 def _loop_head(loop: ir.Loop) -> str:

@@ -6,7 +6,7 @@ Every `key` names the model element that a part came from. Parts compare by iden
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import ClassVar
 from typing import Literal as OneOf
 
 from mdd_gpu.ir.expressions import Expr, Literal, Name, is_multiple, names_in
-from mdd_gpu.ir.types import Record, Scalar, Type, Value
+from mdd_gpu.ir.types import INT64, Record, Scalar, Type, Value
 from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import Diagnostic, os_failure
 
@@ -80,6 +80,18 @@ class Buffer(Port):
     indices: tuple[str, ...]
     initializer: str
     is_optional: bool = False
+
+    @cached_property
+    def length(self) -> Buffer:
+        """For a counted buffer: how much of its first axis is in use. No routine lists it, and it is
+        always on the host.
+        """
+        return Buffer(self.key, f"length({self.name})", "", INT64, (), False, self.writes, "default", (), "")
+
+    @property
+    def shape_in_use(self) -> tuple[Expr, ...]:
+        """Of a counted buffer."""
+        return Name(self.length.name, INT64, is_buffer=True), *self.shape[1:]
 
     @property
     def has_trial_data(self) -> bool:
@@ -169,6 +181,11 @@ class Kernel(Definition):
     @property
     def exchanged(self) -> tuple[Port, ...]:
         """The ports whose device memory a launch exchanges for a spare's."""
+        return ()
+
+    @property
+    def cut(self) -> tuple[Port, ...]:
+        """The out ports of which the data decides how much is filled."""
         return ()
 
     @property
@@ -277,6 +294,10 @@ class Invocation(Step):
     buffers: tuple[Buffer, ...]
     arguments: tuple[Expr, ...]
     requirements: tuple[Requirement, ...]
+    counted: frozenset[Buffer] = field(default=frozenset(), kw_only=True)  # of its buffers
+    # The lengths that counted buffers get before it runs, and the buffers that it may then shorten.
+    lengths: tuple[tuple[Buffer, Expr], ...] = field(default=(), kw_only=True)
+    cut: tuple[Buffer, ...] = field(default=(), kw_only=True)
 
     def keeps(self, buffer: Buffer) -> bool:
         return any(access.keeps and access.buffer is buffer for access in self.accesses)
@@ -291,7 +312,8 @@ class Launch(Invocation):
         """The shape that a pattern or a stencil goes through."""
         assert isinstance(self.kernel, Elementwise)
         bound = zip(self.kernel.ports, self.buffers, strict=True)
-        return next(buffer.shape for port, buffer in bound if port not in self.kernel.whole)
+        first = next(buffer for port, buffer in bound if port not in self.kernel.whole)
+        return first.shape_in_use if first in self.counted else first.shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -406,6 +428,13 @@ class Routine(Part):
     steps: tuple[Step, ...]
     # The side on which a Call hands over each buffer, and gets it back.
     homes: Mapping[Buffer, Side]
+    # The buffers whose length depends on data. It starts as the declared one, and is never more.
+    counted: frozenset[Buffer] = frozenset()
+
+    @property
+    def cut(self) -> tuple[Buffer, ...]:
+        """The results whose lengths its caller is told."""
+        return tuple(buffer for buffer in self.interface if buffer in self.counted)
 
     @property
     def interface(self) -> tuple[Buffer, ...]:
@@ -575,6 +604,8 @@ def expressions_of(step: Step) -> list[Expr]:
         )
     elif isinstance(step, Invocation):
         found += step.arguments
+    if isinstance(step, Invocation):
+        found += (length for _, length in step.lengths)
     found += [step.condition] if isinstance(step, Loop | Branch) else []
     found += [step.count] if isinstance(step, Loop) else []
     found += [step.in_flight, step.batch] if isinstance(step, Pipeline) else []
@@ -597,6 +628,17 @@ def written_in(steps: Iterable[Step]) -> set[Buffer]:
     return written
 
 
+def resized_in(steps: Iterable[Step], counted: Container[Buffer]) -> set[Buffer]:
+    """The buffers whose length the steps may change."""
+    resized: set[Buffer] = set()
+    for step in walk(steps):
+        if isinstance(step, Invocation):
+            resized.update(step.cut, dict(step.lengths))
+        elif isinstance(step, Swap) and step.first in counted:
+            resized.update((step.first, step.second))
+    return resized
+
+
 def first_sides(steps: Iterable[Step]) -> dict[Buffer, Side]:
     """The side on which each buffer is first touched."""
     found: dict[Buffer, Side] = {}
@@ -611,7 +653,12 @@ def initializing(buffer: Buffer, sides: Iterable[Side], *, zero: bool) -> Initia
 
 
 def host_reads(buffers: Mapping[str, Buffer], *expressions: Expr | None) -> tuple[Access, ...]:
-    return tuple(Access(buffers[name.name], HOST) for name in names_in(*expressions) if name.is_buffer)
+    """Lengths are not among them: they are never anywhere else."""
+    return tuple(
+        Access(buffers[name.name], HOST)
+        for name in names_in(*expressions)
+        if name.is_buffer and name.name in buffers
+    )
 
 
 def scope_of(parameters: Iterable[Parameter]) -> dict[str, Name]:

@@ -31,6 +31,9 @@ class Slot:
     loads: bool
     stores: bool
     constant: ir.Buffer | None = None  # if it is in constant memory, and so no argument
+    length: ex.Name | None = (
+        None  # if it is cut: the launcher's parameter that brings its room and takes its length
+    )
 
     @property
     def is_argument(self) -> bool:
@@ -64,7 +67,15 @@ class Sweep:
 
     @property
     def parameters(self) -> tuple[host.Variable, ...]:
-        return (*(slot.array for slot in self.slots if slot.is_argument), *self.scalars)
+        return (*self.arrays, *self.scalars)
+
+    @property
+    def arrays(self) -> list[host.Array]:
+        return [slot.array for slot in self.slots if slot.is_argument]
+
+    @property
+    def lengths(self) -> list[ex.Name]:
+        return [slot.length for slot in self.slots if slot.length]
 
     def slot_of(self, port: ir.Port) -> Slot:
         """For a port of the last stage."""
@@ -122,10 +133,14 @@ class PatternOperation(Operation[ElementT, Sweep]):
         return _Wiring(setting, step, (*_SHARED_NAMES, *self.own_names), is_batched=is_batched).binding()
 
     def lower(self, setting: Setting, use: Sweep) -> host.Launcher:
-        labels = (named.name for group in (use.slots, use.scalars) for named in group)
+        labels = (named.name for group in (use.slots, use.lengths, use.scalars) for named in group)
         build = LauncherBuilder((*_SHARED_NAMES, *self.own_names), labels)
         code = self.launch(setting, use, build)
-        return build.finish(" + ".join(stage.kernel.name for stage in use.stages), use.parameters, code)
+        return build.finish(
+            " + ".join(stage.kernel.name for stage in use.stages),
+            (*use.arrays, *use.lengths, *use.scalars),
+            code,
+        )
 
 
 class _Wiring:
@@ -149,6 +164,7 @@ class _Wiring:
         scalars = tuple(ex.Name(self.labels.label(name), of) for name, of, _ in self.scalars)
         sweep = Sweep(stages, tuple(self.slots.values()), scalars, self.rank, self.is_batched)
         buffers = tuple(buffer for (buffer, _), slot in self.slots.items() if slot.is_argument)
+        buffers += tuple(buffer.length for (buffer, _), slot in self.slots.items() if slot.length)
         return Binding(sweep, buffers, tuple(value for _, _, value in self.scalars))
 
     def stage(self, launch: ir.Launch) -> Stage:
@@ -174,6 +190,9 @@ class _Wiring:
             self.slots[key] = Slot(
                 name, port.type, is_whole, port.reads or launch.keeps(buffer), False, constant
             )
+        if port in launch.kernel.cut:
+            length = ex.Name(self.labels.label(f"{self.slots[key].name}_length"), INT64, is_buffer=True)
+            self.slots[key] = replace(self.slots[key], length=length)
         if port.writes and buffer not in self.dropped:
             self.slots[key] = replace(self.slots[key], stores=True)
         return list(self.slots).index(key)

@@ -89,6 +89,8 @@ class _Fuser:
             for earlier, same, was_whole in before:
                 if same is buffer and (is_whole or was_whole) and (port.writes or earlier.writes):
                     return f"all of '{buffer.name}' is needed at once, and one of the two writes it"
+        if resized := [buffer for buffer, _ in launch.lengths if buffer in touched]:
+            return f"it sets the length of '{resized[0].name}', which is in use"
         results = {buffer.name for port, buffer, _ in before if port.writes}
         if given := [
             name.name for name in ex.names_in(*launch.arguments) if name.is_buffer and name.name in results

@@ -12,7 +12,7 @@ from mdd_gpu.ir.plan import Procedure, Replay, launches_in, map_blocks
 
 def replay_loops(procedure: Procedure) -> Procedure:
     loops = (step for step in ir.walk(procedure.routine.steps) if isinstance(step, ir.Loop))
-    wanted = {loop.key for loop in loops if loop.graph and not graph_obstacle(loop)}
+    wanted = {loop.key for loop in loops if loop.graph and not graph_obstacle(procedure.routine, loop)}
 
     def block(steps: Sequence[ir.Step]) -> tuple[ir.Step, ...]:
         return tuple(

@@ -46,8 +46,10 @@ def _with_stages(procedure: Procedure) -> Procedure:
             staged(step) if isinstance(step, ir.Pipeline) else map_blocks(step, block) for step in steps
         )
 
-    def staged(pipeline: ir.Pipeline) -> Staged:
+    def staged(pipeline: ir.Pipeline) -> ir.Step:
         uses = _uses(pipeline.steps)
+        if not procedure.routine.counted.isdisjoint(_touched(pipeline.steps)):
+            return map_blocks(pipeline, block)  # a buffer has one length, so items cannot overlap
         carried = {
             place
             for place, is_written in uses.items()
@@ -69,6 +71,12 @@ def _uses(steps: Sequence[ir.Step]) -> dict[Place, bool]:
         place = access.buffer, access.side
         found[place] = found.get(place, False) or access.writes
     return found
+
+
+def _touched(steps: Sequence[ir.Step]) -> set[ir.Buffer]:
+    """With those that fusion keeps out of memory."""
+    launches = (launch for step in ir.walk(steps) for launch in launches_in(step))
+    return {buffer for buffer, _ in _uses(steps)}.union(*(launch.buffers for launch in launches))
 
 
 def _kind(step: ir.Step) -> str:

@@ -43,7 +43,7 @@ def _forwarding_call(routine: ir.Routine) -> ir.Call:
         ir.Access(buffer, side, buffer.reads, buffer.writes) for buffer, side in routine.homes.items()
     )
     arguments = tuple(parameter.reference for parameter in routine.parameters)
-    return ir.Call(routine.key, "", "", accesses, routine.interface, arguments, (), routine)
+    return ir.Call(routine.key, "", "", accesses, routine.interface, arguments, (), routine, cut=routine.cut)
 
 
 def _zero_fills(routine: ir.Routine, homes: Mapping[ir.Buffer, ir.Side]) -> Iterator[ir.Step]:

@@ -39,7 +39,8 @@ def reuse_memory(procedure: Procedure) -> Procedure:
         for buffer, side in sorted(
             replace(procedure, steps=(step,)).storage(), key=lambda place: place[0].key
         ):
-            if side == ir.DEVICE and procedure.homes.get(buffer) != side and not buffer.is_constant:
+            is_fixed = not buffer.is_constant and buffer not in procedure.routine.counted
+            if side == ir.DEVICE and procedure.homes.get(buffer) != side and is_fixed:
                 lives.setdefault(buffer, []).append(position)
     used_by: dict[object, dict[ir.Buffer, int]] = {}  # for each type and shape, by the owner of the memory
     owners, ancestors = {}, _ancestors(procedure.steps)

@@ -55,6 +55,8 @@ def _obstacle(loop: ir.Loop) -> str:
         return "its loop has other steps or copies"
     if not launch.kernel.exchanged:
         return "it has no inout field"
+    if launch.lengths:
+        return f"it sets the length of '{launch.lengths[0][0].name}'"
     if loop.condition:
         return "its loop tests a condition; put a loop with a count inside that one"
     checked = (extent for each in launch.requirements for extent in (each.found, each.wanted))

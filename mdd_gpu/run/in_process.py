@@ -120,12 +120,14 @@ class CompiledRoutine:
                 shape = [int(ex.evaluate(extent, given.values)) for extent in buffer.shape]
                 arrays[buffer] = np.empty(shape, dtype_of(buffer.type))
         values = [given.values[each.name] for each in routine.parameters]
+        lengths = {buffer: np.zeros((), np.int64) for buffer in routine.cut}
         with self._environment():
-            message = variant.entry(list(arrays.values()), values)
+            message = variant.entry([*arrays.values(), *lengths.values()], values)
         if self._watch.sample:
             self._require_no_findings(variant)
         if message:
             raise MddError(*variant.blame.failure(message))
+        arrays |= {buffer: arrays[buffer][: length.item()].copy() for buffer, length in lengths.items()}
         return {buffer.name: array for buffer, array in arrays.items() if buffer.writes}
 
     @contextmanager

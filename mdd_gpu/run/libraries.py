@@ -31,7 +31,7 @@ from mdd_gpu.support.cache import cached
 from mdd_gpu.support.diagnostics import failure
 
 T = TypeVar("T")
-# Takes the routine's buffers and then its parameters. Returns what went wrong, if anything.
+# Takes the routine's buffers and lengths, and then its parameters. Returns what went wrong, if anything.
 Entry = Callable[[Sequence[Array], Sequence[Value]], str]
 _load_numbers: dict[Path, Iterator[int]] = defaultdict(itertools.count)
 

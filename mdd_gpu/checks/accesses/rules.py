@@ -126,6 +126,12 @@ def _open_ports(owner: Owner, bound: Mapping[ir.Port, ir.Buffer], filled: set[ir
     return [] if isinstance(owner, ir.Stencil) else out_ports
 
 
+def _filled_by(routine: ir.Routine, step: ir.Step) -> set[ir.Buffer]:
+    """With the lengths that it changes."""
+    resized = ir.resized_in([step], routine.counted) if routine.counted else ()
+    return ir.written_in([step]) | {buffer.length for buffer in resized}
+
+
 def _is_resolved(owner: Owner, arguments: Sequence[ex.Expr] = ()) -> bool:
     arrays = (*owner.ports, *(owner.shared if isinstance(owner, ir.CustomKernel) else ()))
     threads = owner.range if isinstance(owner, ir.CustomKernel) else ()
@@ -204,7 +210,7 @@ class _Checker:
             if isinstance(step, ir.Loop | ir.Branch):
                 inner = tested | {name.name for name in ex.names_in(step.condition)}
                 if isinstance(step, ir.Loop):
-                    filled |= ir.written_in([step])
+                    filled |= _filled_by(routine, step)
                     made = replace(step, steps=self.block(routine, step.steps, filled, inner))
                 else:
                     then, otherwise = (
@@ -215,7 +221,7 @@ class _Checker:
                 made = replace(step, routine=self.routine(step.routine))
             elif isinstance(step, ir.Launch | ir.HostTask):
                 made = self.invocation(routine, step, filled, tested)
-            filled |= ir.written_in([step])
+            filled |= _filled_by(routine, step)
             done.append(made)
         return tuple(done)
 
@@ -248,6 +254,13 @@ class _Checker:
         if outcome.faults.has_doubts:
             self.check_defaults(routine, owner, body, arguments, constants)
         kept = {bound[port] for port in open_ports if port.name not in outcome.overwritten}
+        for buffer, _ in step.lengths:
+            if buffer in kept and buffer.length in filled:
+                message = (
+                    f"it may write only a part of '{buffer.name}', which may have had another length before; "
+                    "write all of it, or fill it with a map first and make the port inout"
+                )
+                self.report.add(step.key, "data-length", message)
         accesses = (
             replace(access, reads=True, keeps=True) if access.writes and access.buffer in kept else access
             for access in step.accesses

@@ -64,15 +64,35 @@ public:
     DeviceBuffer(const char *name, const Shape &shape)
         : View<T>(own_context, own_context.pool.acquire(name, byte_count<T>(name, shape))) {}
 
-    ~DeviceBuffer() { this->context_->pool.release(this->memory_); }
+    ~DeviceBuffer() { this->context_->pool.release(held()); }
 
-    // Exchanges the memory of two buffers of one size. No data moves.
-    void swap(DeviceBuffer &other) { std::swap(this->memory_.address, other.memory_.address); }
+    // Exchanges the memory of two buffers. No data moves.
+    void swap(DeviceBuffer &other) {
+        std::swap(this->memory_.address, other.memory_.address);
+        std::swap(this->memory_.bytes, other.memory_.bytes);
+        std::swap(room_, other.room_);
+    }
+
+    // The contents stay if it gets no larger.
+    void resize(const Shape &shape) {
+        const size_t bytes = byte_count<T>(this->memory_.buffer, shape);
+        Pool &pool = this->context_->pool;
+        if (bytes > room_) pool.release(exchange(pool.acquire(this->memory_.buffer, bytes)));
+        this->memory_.bytes = bytes;
+    }
 
     // Takes over this memory, and gives up its own.
     Allocation exchange(const Allocation &memory) {
-        return std::exchange(this->memory_, {this->memory_.buffer, memory.bytes, memory.address});
+        const Allocation own = held();
+        this->memory_.address = memory.address;
+        this->memory_.bytes = room_ = memory.bytes;
+        return own;
     }
+
+private:
+    Allocation held() const { return {this->memory_.buffer, room_, this->memory_.address}; }
+
+    size_t room_ = this->memory_.bytes;  // of the allocation
 };
 
 enum class Memory { pageable, pinned };
@@ -120,6 +140,12 @@ public:
     const char *name() const { return name_; }
     const Shape &shape() const { return shape_; }
     size_t bytes() const { return bytes_; }
+
+    // Keeps so much of the first axis.
+    void shorten(long long length) {
+        shape_[0] = length;
+        bytes_ = byte_count<T>(name_, shape_);
+    }
 
 private:
     const char *name_;

@@ -17,7 +17,7 @@ struct Allocation {
 
 // Allocating and freeing are slow, and wait for the device. So the memory of a buffer that ends can be kept for
 // the next buffer of the same name and size. The same name, because work on it may still be queued, and only
-// steps that use one name are sure to be ordered. The same size, because buffers swap memory.
+// steps that use one name are sure to be ordered.
 //
 // A loop whose turns ask for the same sizes thus allocates only in its first. Where sizes keep changing, the
 // oldest are freed: a name keeps at most 64 blocks, and no more bytes than 64 MiB or than all buffers use.

@@ -21,6 +21,13 @@ inline void require_equal(long long found, long long wanted, const char *subject
                                 ", but must be " + std::to_string(wanted));
 }
 
+// For a buffer whose length depends on the data.
+inline long long within_room(const char *buffer, long long length, long long room) {
+    if (length >= 0 && length <= room) return length;
+    throw std::invalid_argument(std::string("'") + buffer + "' would have a length of " + std::to_string(length) +
+                                ", but its shape allows 0 to " + std::to_string(room));
+}
+
 inline long long nonzero(long long divisor) {
     if (divisor == 0) throw std::invalid_argument("division by zero in a size or argument");
     return divisor;

@@ -39,7 +39,7 @@ class DeviceBuffer:
 
     def __init__(self, context: Context, name: str, shape: Shape, dtype: npt.DTypeLike) -> None:
         self.context = context
-        self._name = name
+        self._name, self._dtype = name, dtype
         self._bytes = byte_count(name, shape, dtype)
         self._memory = context.pool.acquire(name, self._bytes)
 
@@ -53,11 +53,11 @@ class DeviceBuffer:
 
     def upload(self, host: Array) -> None:
         """Waits for the copy, and so for the work before it in the stream. So does `download`."""
-        self.start_upload(host)
+        self.start_upload(as_bytes(host)[: self._bytes])
         self.context.wait()
 
     def download(self, host: Array) -> None:
-        self.start_download(host)
+        self.start_download(as_bytes(host)[: self._bytes])
         self.context.wait()
 
     def start_upload(self, host: Array) -> None:
@@ -75,5 +75,13 @@ class DeviceBuffer:
             cuda.memset_d8_async(self._memory.handle, 0, self._bytes, self.context.stream)
 
     def swap(self, other: "DeviceBuffer") -> None:
-        """Exchanges the memory of two buffers of one size. No data moves."""
+        """Exchanges the memory of two buffers. No data moves."""
         self._memory, other._memory = other._memory, self._memory
+        self._bytes, other._bytes = other._bytes, self._bytes
+
+    def resize(self, shape: Shape) -> None:
+        """The contents stay if it gets no larger."""
+        self._bytes = byte_count(self._name, shape, self._dtype)
+        if self._bytes > self._memory.bytes:
+            small, self._memory = self._memory, self.context.pool.acquire(self._name, self._bytes)
+            self.context.pool.release(self._name, small)

@@ -1,0 +1,73 @@
+"""The steps that keep track of counted buffers' lengths.
+
+A length is a single value on the host. Wherever a counted buffer is up to date on the device, its
+`DeviceBuffer` has that length too, so copies, swaps and called routines need to know nothing of this.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from mdd_gpu.generate import context as view
+from mdd_gpu.generate.filters import quoted
+from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import program as ir
+
+if TYPE_CHECKING:
+    from mdd_gpu.generate.procedures import ProcedureBuilder
+
+
+class LengthBuilder:
+    """For one procedure."""
+
+    def __init__(self, outer: ProcedureBuilder) -> None:
+        self.outer = outer
+        self.counted = [buffer for buffer in outer.routine.buffers if buffer in outer.routine.counted]
+
+    def name(self, buffer: ir.Buffer) -> str:
+        return self.outer.names[buffer.length.name]
+
+    def storage(self, buffer: ir.Buffer) -> view.Storage:
+        length = buffer.length
+        return view.Storage(
+            length.key, length.name, self.name(buffer), self.outer.symbols.type(length.type), (), False, False
+        )
+
+    def own_storage(self) -> list[view.Storage]:
+        """The caller has that for results."""
+        return [self.storage(buffer) for buffer in self.counted if buffer.is_temporary]
+
+    def at_start(self) -> Iterator[view.Step]:
+        for buffer in self.counted:
+            yield view.Assign(buffer.key, "", self.name(buffer), self.outer.shape(buffer)[0])
+
+    def setting(self, step: ir.Step, buffer: ir.Buffer, length: ex.Expr) -> view.Step:
+        """Checks that there is room, unless that is plain to see."""
+        outer = self.outer
+        value = outer.printer.extent(outer.note(length))
+        if length != buffer.shape[0] and not any(
+            length == other.shape_in_use[0] and other.shape[0] == buffer.shape[0] for other in self.counted
+        ):
+            value = self.checked(buffer, value)
+        return view.Assign(step.key, "", self.name(buffer), value)
+
+    def checked(self, buffer: ir.Buffer, length: str) -> str:
+        room = self.outer.shape(buffer)[0]
+        return f"{self.outer.printer.runtime}within_room({quoted(buffer.name)}, {length}, {room})"
+
+    def resizing(self, step: ir.Step, buffer: ir.Buffer) -> Iterator[view.Step]:
+        """For a step that writes the buffer, if it does so on the device."""
+        outer = self.outer
+        is_on_device = any(access.buffer is buffer and access.side == ir.DEVICE for access in step.accesses)
+        if is_on_device and buffer in outer.routine.counted and buffer not in outer.symbols.constants:
+            shape = outer.printer.shape(map(outer.note, buffer.shape_in_use))
+            yield replace(outer.helper(step, f"{outer.device_names[buffer]}.resize", shape), doc="")
+
+    def after_launch(self, step: ir.Step, launch: ir.Launch) -> Iterator[view.Step]:
+        """Its kernel has counted all that it had to write, but has written only what there is room for."""
+        for buffer in launch.cut:
+            length = self.outer.printer.extent(buffer.shape_in_use[0])
+            yield view.Assign(step.key, "", self.name(buffer), self.checked(buffer, length))
+            yield from self.resizing(step, buffer)
