@@ -260,6 +260,24 @@ class Map(Elementwise):
         body: str = ...,
     ) -> None: ...
 
+class Select(Elementwise):
+    count: str
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        typeParameters: str = ...,
+        functionPorts: Iterable[FunctionPort] = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        whole: str = ...,
+        indices: str = ...,
+        body: str = ...,
+        count: str = ...,
+    ) -> None: ...
+
 class Stencil(Elementwise):
     edges: str
     outside: str

@@ -10,6 +10,7 @@ from mdd_gpu.ops.custom import CustomOperation
 from mdd_gpu.ops.fold import ReduceOperation, ScanOperation
 from mdd_gpu.ops.map import MapOperation
 from mdd_gpu.ops.operation import Operation
+from mdd_gpu.ops.select import SelectOperation
 from mdd_gpu.ops.stencil import StencilOperation
 
 OPERATIONS: tuple[Operation[Any, Any], ...] = (
@@ -17,6 +18,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
     MapOperation(),
     ReduceOperation(),
     ScanOperation(),
+    SelectOperation(),
     StencilOperation(),
 )
 
