@@ -14,6 +14,7 @@ from mdd_gpu.generate import context as view
 from mdd_gpu.generate.filters import quoted
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.plan import buffers_in, launches_in
 
 if TYPE_CHECKING:
     from mdd_gpu.generate.procedures import ProcedureBuilder
@@ -25,6 +26,13 @@ class LengthBuilder:
     def __init__(self, outer: ProcedureBuilder) -> None:
         self.outer = outer
         self.counted = [buffer for buffer in outer.routine.buffers if buffer in outer.routine.counted]
+        # The buffers that a launch is the first to use, and gives a length. It is of no matter what they had.
+        self.first_set: dict[ir.Buffer, ir.Step] = {}
+        seen: set[ir.Buffer] = set()
+        for step in outer.procedure.steps if self.counted else ():
+            sized = (buffer for launch in launches_in(step) for buffer, _ in launch.lengths)
+            self.first_set |= {buffer: step for buffer in sized if buffer not in seen}
+            seen.update(buffers_in([step]))
 
     def name(self, buffer: ir.Buffer) -> str:
         return self.outer.names[buffer.length.name]
@@ -40,10 +48,10 @@ class LengthBuilder:
         return [self.storage(buffer) for buffer in self.counted if buffer.is_temporary]
 
     def at_start(self) -> Iterator[view.Step]:
-        for buffer in self.counted:
+        for buffer in (buffer for buffer in self.counted if buffer not in self.first_set):
             yield view.Assign(buffer.key, "", self.name(buffer), self.outer.shape(buffer)[0])
 
-    def setting(self, step: ir.Step, buffer: ir.Buffer, length: ex.Expr) -> view.Step:
+    def setting(self, step: ir.Step, buffer: ir.Buffer, length: ex.Expr) -> Iterator[view.Step]:
         """Checks that there is room, unless that is plain to see."""
         outer = self.outer
         value = outer.printer.extent(outer.note(length))
@@ -51,7 +59,9 @@ class LengthBuilder:
             length == other.shape_in_use[0] and other.shape[0] == buffer.shape[0] for other in self.counted
         ):
             value = self.checked(buffer, value)
-        return view.Assign(step.key, "", self.name(buffer), value)
+        yield view.Assign(step.key, "", self.name(buffer), value)
+        if self.first_set.get(buffer) is not step or length != buffer.shape[0]:
+            yield from self.resizing(step, buffer)
 
     def checked(self, buffer: ir.Buffer, length: str) -> str:
         room = self.outer.shape(buffer)[0]

@@ -230,8 +230,7 @@ class ProcedureBuilder:
                 yield view.Require(step.key, "", found, wanted, need.subject)
                 checked.add(need)
             for buffer, length in part.lengths if isinstance(part, ir.Invocation) else ():
-                yield self.lengths.setting(step, buffer, length)
-                yield from self.lengths.resizing(step, buffer)
+                yield from self.lengths.setting(step, buffer, length)
 
     def step(self, step: ir.Step, depth: int) -> Iterator[view.Step]:
         key, doc = step.key, step.doc

@@ -165,6 +165,16 @@ def launches_in(step: ir.Step) -> tuple[ir.Launch, ...]:
     return (step.launch,) if isinstance(step, Advance) else (step,) if isinstance(step, ir.Launch) else ()
 
 
+def buffers_in(steps: Iterable[ir.Step]) -> set[ir.Buffer]:
+    """All that the steps use, with those that fusion keeps out of memory and those that swaps only rename."""
+    found: set[ir.Buffer] = set()
+    for step in ir.walk(steps):
+        found.update(access.buffer for access in own_accesses(step))
+        found.update(buffer for launch in launches_in(step) for buffer in launch.buffers)
+        found.update((step.first, step.second) if isinstance(step, ir.Swap) else ())
+    return found
+
+
 def copying(buffer: ir.Buffer, to: ir.Side, asked_by: ir.Transfer | None = None) -> Copy:
     accesses = (ir.Access(buffer, ir.other(to)), ir.Access(buffer, to, reads=False))
     if asked_by:

@@ -22,6 +22,7 @@ from mdd_gpu.ir.plan import (
     Procedure,
     Stage,
     Staged,
+    buffers_in,
     launches_in,
     map_blocks,
     own_accesses,
@@ -48,7 +49,7 @@ def _with_stages(procedure: Procedure) -> Procedure:
 
     def staged(pipeline: ir.Pipeline) -> ir.Step:
         uses = _uses(pipeline.steps)
-        if not procedure.routine.counted.isdisjoint(_touched(pipeline.steps)):
+        if not procedure.routine.counted.isdisjoint(buffers_in(pipeline.steps)):
             return map_blocks(pipeline, block)  # a buffer has one length, so items cannot overlap
         carried = {
             place
@@ -71,12 +72,6 @@ def _uses(steps: Sequence[ir.Step]) -> dict[Place, bool]:
         place = access.buffer, access.side
         found[place] = found.get(place, False) or access.writes
     return found
-
-
-def _touched(steps: Sequence[ir.Step]) -> set[ir.Buffer]:
-    """With those that fusion keeps out of memory."""
-    launches = (launch for step in ir.walk(steps) for launch in launches_in(step))
-    return {buffer for buffer, _ in _uses(steps)}.union(*(launch.buffers for launch in launches))
 
 
 def _kind(step: ir.Step) -> str:

@@ -177,6 +177,12 @@ def _prefix_sum() -> Iterator[Case]:
         yield Case(f"n={n}", {}, {"x": x}, {"y": np.cumsum(x, dtype=np.int32)})
 
 
+def _select() -> Iterator[Case]:
+    for n, threshold in ((300_007, 0.5), (5000, 2.0), (4097, -1.0), (0, 0.5)):
+        x = _random(n)
+        yield Case(f"n={n}", {"threshold": threshold}, {"x": x}, {"kept": x[x > threshold]})
+
+
 def _julia() -> Iterator[Case]:
     # Few steps, because after many the last bit of a fused multiply-add changes the picture.
     for height, width in ((45, 67), (1, 1), (0, 3)):
@@ -305,6 +311,7 @@ CASES: dict[str, Callable[[], Iterator[Case]]] = {
     "saxpy": _saxpy,
     "dot": _dot,
     "prefix_sum": _prefix_sum,
+    "select": _select,
     "julia": _julia,
     "ray_tracer": _ray_tracer,
     "matrix_product": _matmul,

@@ -26,7 +26,8 @@ def test_example_has_no_problem(name):
 
 
 # A scan has `volatile`, which would slow the emulator down for all that is built with it.
-OTHERS = [name for name in example_paths() if name != "prefix_sum"]
+SCANS = ["prefix_sum", "select"]
+OTHERS = [name for name in example_paths() if name not in SCANS]
 SOME = ["saxpy", "dot", "heat2d", "sobel", "matmul", "histogram"]
 
 
@@ -34,11 +35,11 @@ SOME = ["saxpy", "dot", "heat2d", "sobel", "matmul", "histogram"]
     ("any_target", "names"),
     [
         ("cuda", OTHERS),
-        ("cuda", ["prefix_sum"]),
+        ("cuda", SCANS),
         ("cpu", list(example_paths())),
         ("opencl", [name for name in example_paths() if name not in WITH_SHUFFLES]),
         ("pycuda", SOME),
-        *slow(("pycuda", [name for name in OTHERS if name not in SOME]), ("pycuda", ["prefix_sum"])),
+        *slow(("pycuda", [name for name in OTHERS if name not in SOME]), ("pycuda", SCANS)),
     ],
     indirect=["any_target"],
 )

@@ -69,6 +69,7 @@ def pattern(kind, name, members, body="", types="", takes="", **features):
 
 
 map_ = partial(pattern, mm.Map)
+select = partial(pattern, mm.Select)
 
 
 def stencil(name, members, body="", strategy="", depth="", **features):
@@ -207,7 +208,7 @@ def model(*parts, name="test", **features):
     lists = {
         mm.Struct: "structs",
         mm.Function: "functions",
-        **dict.fromkeys((mm.CustomKernel, mm.Map, mm.Stencil, mm.Reduce, mm.Scan), "kernels"),
+        **dict.fromkeys((mm.CustomKernel, mm.Map, mm.Stencil, mm.Reduce, mm.Scan, mm.Select), "kernels"),
         mm.Routine: "routines",
     }
     pending = list(parts)

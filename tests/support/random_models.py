@@ -22,6 +22,7 @@ from support.models import (
     reduce,
     routine,
     scan,
+    select,
     sink,
     source,
     source_task,
@@ -36,6 +37,7 @@ MEMBERS = (
     "int64 p = 0; input uint32 a[{0}]; inout uint32 b[{0}]; output uint32 c[{0}]; "
     "temporary uint32 d[{0}]; temporary uint32 e[{0}]; temporary uint32 flag; "
     "temporary uint32 f[{0}]; temporary uint32 g[{0}]; temporary uint32 h[{0}]; temporary uint32 rows[5, {0}]"
+    "; temporary uint32 s[{0}]; temporary uint32 t[{0}]"  # whose lengths depend on the data
 )
 WRITABLE = ["b", "c", "d", "e"]
 # Each operation: its ports, its C for element i, and its NumPy.
@@ -94,6 +96,11 @@ class Generator:
         self.smear = stencil(
             "smear", "in uint32 x; inout uint32 y", "y_next = y(-1) + 3 * y(1) + x(1);", edges="periodic"
         )
+        self.pick = select("pick", "in uint32 x; out uint32 y", "return x % 3 != 1;")
+        self.ripple = stencil("ripple", "inout uint32 y", "y_next = y(-1) + 3 * y(1);", edges="periodic")
+        self.spread = map_(
+            "spread", "in uint32 x[m]; inout uint32 y", "y = 7 * y + m + (m ? x[i % m] : 0);", whole="x"
+        )
         self.callees = []
         self.in_pipeline = False
 
@@ -132,6 +139,7 @@ class Generator:
 
     def step(self, depth):
         kinds = [self.operation] * 9 + [self.swap, self.swap, self.transfer, self.stencil]
+        kinds += [self.selection] * 2
         kinds += [self.loop, self.loop, self.branch, self.branch] * (depth < 3) + [self.call] * bool(
             self.callees
         )
@@ -218,6 +226,35 @@ class Generator:
 
         step = launch(self.smear, x=x, y=y)
         return self.loop(depth, ([step], apply)) if self.random.random() < 0.6 else (step, apply)
+
+    def selection(self, depth):
+        """Works on s and t, and then lets one of them show in a buffer of fixed length."""
+        made = [self.counted_step(depth) for _ in range(self.random.randint(1, 4))]
+        x, y = self.random.choice("st"), self.random.choice(WRITABLE)
+
+        def apply(state):
+            for _, meaning in made:
+                meaning(state)
+            state[y] = 7 * state[y] + len(state[x]) + np.resize(state[x], self.size)
+
+        steps = [*(step for step, _ in made), launch(self.spread, x=x, y=y)]
+        return self.loop(depth, (steps, apply))
+
+    def counted_step(self, depth):
+        x, y = self.random.sample("st", 2)
+        kind = self.random.choice(["pick", "pick", "pick", "swap", "ripple", "assign", "turn", "prefix"])
+        if kind == "swap":
+            return swap(x, y), lambda state: state.update({x: state[y], y: state[x]})
+        if kind == "ripple":
+
+            def ripple(state):
+                state[y] = np.roll(state[y], 1) + 3 * np.roll(state[y], -1)
+
+            return self.loop(depth, ([launch(self.ripple, y=y)], ripple))
+        x = self.random.choice([x, x, *"abc"])
+        if kind == "pick":
+            return launch(self.pick, x=x, y=y), lambda state: state.update({y: state[x][state[x] % 3 != 1]})
+        return self.operate(kind, x, y)
 
     def swap(self, _depth):
         x, y = self.random.sample(WRITABLE, 2)

@@ -75,6 +75,11 @@ def _pattern_shape(edit: Transaction, step: mm.Step, port: mm.Endpoint) -> str:
             else structure.ensure_parameter(edit, queries.routine_of(step), "n", "int64", "1000")
         )
     extents = queries.split_extents(next(iter(known), ""))
+    if isinstance(kernel, mm.Select) and port.name != kernel.count.strip():  # room for all elements
+        factors = (extent if extent.isalnum() or len(extents) == 1 else f"({extent})" for extent in extents)
+        return " * ".join(factors) or structure.ensure_parameter(
+            edit, queries.routine_of(step), "n", "int64", "1000"
+        )
     with suppress(ValueError, IndexError):
         del extents[int(kernel.axis if isinstance(kernel, mm.Reduce) else "")]
         return ", ".join(extents)

@@ -38,6 +38,11 @@ def _apply(edit: Transaction, slot: Slot) -> mm.Element:
     return _launch(edit, slot, kernel)
 
 
+def _select(edit: Transaction, slot: Slot) -> mm.Element:
+    kernel = mm.Select(name="my_select", typeParameters="T", ports=_ports("x", "kept"), body="return x > 0;")
+    return _launch(edit, slot, kernel)
+
+
 def _fold(
     kind: type[mm.Reduce | mm.Scan], name: str, operator: str, edit: Transaction, slot: Slot
 ) -> mm.Element:
@@ -103,6 +108,7 @@ PALETTE: list[tuple[str, str, _Create]] = [
     ("Apply a function", "A map that takes the function for one element.", _apply),
     ("Reduce", reflect.doc("Reduce"), partial(_fold, mm.Reduce, "my_reduce", "")),
     ("Scan", reflect.doc("Scan"), partial(_fold, mm.Scan, "my_scan", "")),
+    ("Select", reflect.doc("Select"), _select),
     *((f"Stencil {rank}D", reflect.doc("Stencil"), partial(_stencil, rank)) for rank in (1, 2, 3)),
     *(
         (

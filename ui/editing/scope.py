@@ -29,6 +29,9 @@ def local_names(element: mm.Element) -> list[str]:
     names = [child.name for child in children(element) if isinstance(child, mm.Typed | mm.FunctionPort)]
     if isinstance(element, mm.Fold):
         names = [name for name in names if name not in (port.name for port in element.ports)]
+    if isinstance(element, mm.Select):
+        written = [port.name for port in element.ports if port.direction is not mm.Direction.IN]
+        names = [name for name in names if name not in written]
     if isinstance(element, mm.Stencil):
         names += [next_name(port.name) for port in element.ports if port.direction is mm.Direction.INOUT]
     names += lexer.split_names(element.typeParameters) if isinstance(element, mm.Definition) else []

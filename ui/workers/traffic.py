@@ -41,7 +41,7 @@ def _sizes(routine: ir.Routine, settings: Mapping[str, str]) -> dict[str, int]:
         with suppress(KeyError, ValueError):
             values[parameter.name] = parse_value(settings[parameter.name], parameter.type)
     sizes = {}
-    for buffer in routine.buffers:
+    for buffer in (buffer for buffer in routine.buffers if buffer not in routine.counted):
         with suppress(ex.ExpressionError):
             shape = [max(int(ex.evaluate(extent, values)), 0) for extent in buffer.shape]
             sizes[buffer.key] = math.prod(shape) * buffer.type.size

@@ -19,6 +19,12 @@ def _long_scan() -> Iterator[Case]:
     yield Case(f"n={len(x)}", {}, {"x": x}, {"y": np.cumsum(x, dtype=np.int32)})
 
 
+def _long_selection() -> Iterator[Case]:
+    yield from references.CASES["select"]()
+    x = np.random.default_rng(0).random(20_000_003, np.float32)
+    yield Case(f"n={len(x)}", {"threshold": 0.75}, {"x": x}, {"kept": x[x > 0.75]})
+
+
 def _large_shared() -> Iterator[Case]:
     """40 KiB are fixed. In all, the first has 56 KiB, and the second stays under 48."""
     x = np.arange(1024, dtype=np.float32)
@@ -50,6 +56,7 @@ def _graph_loop() -> Iterator[Case]:
 CASES: dict[str, Callable[[], Iterator[Case]]] = {
     **references.CASES,
     "prefix_sum": _long_scan,
+    "select": _long_selection,
     "large_shared": _large_shared,
     "recursion": _recursion,
     "partial_write": _partial_write,
