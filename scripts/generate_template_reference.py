@@ -34,7 +34,10 @@ def _classes() -> Iterator[str]:
     for cls in (node for node in ast.parse(source).body[::-1] if isinstance(node, ast.ClassDef)):
         described = getattr(context, cls.name)
         kind = described.kind if issubclass(described, context.Step) else None
-        notes = [ast.get_docstring(cls) or "", f"A step whose `kind` is `{kind}`." if kind else ""]
+        notes = [
+            " ".join((ast.get_docstring(cls) or "").split()),
+            f"A step whose `kind` is `{kind}`." if kind else "",
+        ]
         yield from ("", f"## {cls.name}", "")
         yield from (f"{' '.join(filter(None, notes))}\n",) * any(notes)
         yield from ("| Attribute | Type | Note |", "| --- | --- | --- |")
@@ -42,6 +45,13 @@ def _classes() -> Iterator[str]:
             annotation = ast.unparse(field.annotation).replace("|", "or")
             note = lines[field.lineno - 1].partition("# ")[2]
             yield f"| `{ast.unparse(field.target)}` | `{annotation}` | {note} |"
+        for method in (node for node in cls.body if isinstance(node, ast.FunctionDef)):
+            taken = ", ".join(argument.arg for argument in method.args.args[1:])
+            name, gives = (
+                f"{method.name}({taken})" if taken else method.name,
+                ast.unparse(method.returns or method),
+            )
+            yield f"| `{name}` | `{gives.replace('|', 'or')}` | {ast.get_docstring(method) or ''} |"
 
 
 def page_text() -> str:

@@ -33,7 +33,7 @@ def blocks_of(tree: nodes.Template) -> list[str]:
 @cache
 def _context_attributes() -> set[str]:
     classes = [each for each in vars(view).values() if dataclasses.is_dataclass(each)]
-    return {"kind", *(field.name for each in classes for field in dataclasses.fields(each))}
+    return {name for cls in classes for name in (*dir(cls), *cls.__dataclass_fields__)}
 
 
 def _ancestors(templates: TemplateSet, name: str, tree: nodes.Template) -> list[nodes.Template]:
@@ -67,7 +67,8 @@ def _is_unknown(access: nodes.Getattr) -> bool:
     owner = access.node
     while isinstance(owner, nodes.Getattr | nodes.Getitem):
         owner = owner.node
-    is_context = isinstance(owner, nodes.Name) and owner.name in VARIABLES and "tags" not in str(access.node)
+    is_open = any(f"'{name}'" in str(access.node) for name in ("tags", "internals"))
+    is_context = isinstance(owner, nodes.Name) and owner.name in VARIABLES and not is_open
     return (
         is_context
         and access.attr not in _context_attributes()

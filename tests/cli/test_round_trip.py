@@ -74,7 +74,7 @@ def test_edits_to_different_bodies_on_the_two_sides_are_both_kept():
 
 @pytest.mark.usefixtures("solver")
 def test_an_edit_outside_the_markers_stays_protected(capsys):
-    replace("out/kernels.cu", "const dim3 block(256)", "const dim3 block(128)")
+    replace("out/kernels.cu", "__launch_bounds__(256)", "__launch_bounds__(128)")
     assert (main(SYNC), main(GENERATE)) == (0, 1)
     assert "outside the markers" in capsys.readouterr().err
     replace("out/kernels.cu", "p[i] = b[i];\n    // mdd:end", "p[i] = b[i];")

@@ -99,7 +99,8 @@ def test_the_command_prints_the_plan_after_any_pass(capfd):
         printed, said = capfd.readouterr()
         return printed.splitlines()[1:] or said
 
-    assert steps() == [
+    assert "    allocate u_next: float32[ny, nx]" in steps()
+    assert steps("--after", "use-streams") == [
         "    copy u to the device",
         "    advance diffuse(u, ny, nx, alpha) by steps  # 8 steps a pass",
         "    copy u to the host",
