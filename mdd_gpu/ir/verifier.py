@@ -81,6 +81,14 @@ class _Freshness:
         for buffer, owner in procedure.owners.items():
             together = self.bits.at([(buffer, ir.DEVICE), (owner, ir.DEVICE)])
             self.sharers[owner] = self.sharers.get(owner, 0) | together
+        # Inside a pipeline, a place with a ring is not the buffer's usual memory.
+        self.in_rings = {
+            (inner, place)
+            for step in ir.walk(procedure.steps)
+            if isinstance(step, plan.Staged)
+            for inner in ir.walk(step.steps)
+            for place in step.rings
+        }
 
     def __call__(self, step: ir.Step, fresh: int) -> int:
         if isinstance(step, ir.Swap):
@@ -88,7 +96,8 @@ class _Freshness:
             lost = self.bits.at((buffer, side) for buffer in (step.first, step.second) for side in unmoved)
             return self.bits.swapped(fresh, step) & ~lost
         for access in plan.own_accesses(step):
-            if access.writes and access.side == ir.DEVICE:
+            is_in_ring = (step, (access.buffer, access.side)) in self.in_rings
+            if access.writes and access.side == ir.DEVICE and not is_in_ring:
                 fresh &= ~self.sharers.get(self.owners.get(access.buffer, access.buffer), 0)
         if isinstance(step, plan.Copy):
             return fresh | self.bits.one(step.buffer, step.to)

@@ -14,7 +14,7 @@ from mdd_gpu.passes.order import Pass
 from mdd_gpu.passes.pipelines import stages_of
 from mdd_gpu.run import runner
 from support.models import document, model
-from support.random_models import OPERATIONS, SIZE, Generator, smear, with_explicit_transfers
+from support.random_models import OPERATIONS, OTHERS, SIZE, Generator, with_explicit_transfers
 from support.random_runs import faults_of
 from support.tools import slow
 
@@ -83,8 +83,9 @@ class TwoMemories:
             self.operate(step.name, step, "host")
 
     def operate(self, name, step, side):
-        x, y = ((buffer, side) for buffer in step.buffers)
-        self.memory[y] = (smear if name == "smear" else OPERATIONS[name][2])(self.memory[x], self.memory[y])
+        places = [(buffer, side) for buffer in step.buffers]
+        function = OTHERS.get(name) or OPERATIONS[name][2]
+        self.memory[places[-1]] = function(*(self.memory[place] for place in places))
 
     def advance(self, step):
         for _ in range(self.value(step.steps)):

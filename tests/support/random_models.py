@@ -79,8 +79,13 @@ PATTERNS = {
 }
 
 
-def smear(x, y):
-    return np.roll(y, 1) + 3 * np.roll(y, -1) + np.roll(x, -1)
+# The kernels that only one kind of step launches, in NumPy. Each gives its last port's new value.
+OTHERS = {
+    "smear": lambda x, y: np.roll(y, 1) + 3 * np.roll(y, -1) + np.roll(x, -1),
+    "ripple": lambda y: np.roll(y, 1) + 3 * np.roll(y, -1),
+    "pick": lambda x, y: x[x % 3 != 1],
+    "spread": lambda x, y: 7 * y + len(x) + np.resize(x, len(y)),
+}
 
 
 class Generator:
@@ -222,7 +227,7 @@ class Generator:
         x = self.random.choice([other for other in "abcde" if other != y])
 
         def apply(state):
-            state[y] = smear(state[x], state[y])
+            state[y] = OTHERS["smear"](state[x], state[y])
 
         step = launch(self.smear, x=x, y=y)
         return self.loop(depth, ([step], apply)) if self.random.random() < 0.6 else (step, apply)
@@ -235,7 +240,7 @@ class Generator:
         def apply(state):
             for _, meaning in made:
                 meaning(state)
-            state[y] = 7 * state[y] + len(state[x]) + np.resize(state[x], self.size)
+            state[y] = OTHERS["spread"](state[x], state[y])
 
         steps = [*(step for step, _ in made), launch(self.spread, x=x, y=y)]
         return self.loop(depth, (steps, apply))
@@ -246,14 +251,13 @@ class Generator:
         if kind == "swap":
             return swap(x, y), lambda state: state.update({x: state[y], y: state[x]})
         if kind == "ripple":
-
-            def ripple(state):
-                state[y] = np.roll(state[y], 1) + 3 * np.roll(state[y], -1)
-
-            return self.loop(depth, ([launch(self.ripple, y=y)], ripple))
+            step = launch(self.ripple, y=y)
+            return self.loop(depth, ([step], lambda state: state.update({y: OTHERS["ripple"](state[y])})))
         x = self.random.choice([x, x, *"abc"])
         if kind == "pick":
-            return launch(self.pick, x=x, y=y), lambda state: state.update({y: state[x][state[x] % 3 != 1]})
+            return launch(self.pick, x=x, y=y), lambda state: state.update(
+                {y: OTHERS["pick"](state[x], None)}
+            )
         return self.operate(kind, x, y)
 
     def swap(self, _depth):
