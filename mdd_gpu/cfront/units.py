@@ -56,6 +56,11 @@ class Body:
         return isinstance(self.owner, ir.HostTask | ir.Buffer)
 
 
+def _takes(function: ir.Function, port: ir.Port) -> bool:
+    """An extent has the key of the port that names it."""
+    return any(taken.key == port.key and taken.passing != "scalar" for taken in function.parameters)
+
+
 def context(program: ir.Program) -> str:
     """The structs and functions that every body sees. Those with a reported mistake are left out."""
     structs = {struct.name for struct in program.structs}
@@ -125,7 +130,7 @@ def _unit(owner: ir.Definition, returns: str, declared: Iterable[tuple[str, str]
 
 def _candidates(program: ir.Program) -> Iterator[tuple[Body, list[Type]]]:
     ports = {
-        function: tuple(port for port in kernel.ports if any(p.key == port.key for p in function.parameters))
+        function: tuple(port for port in kernel.ports if _takes(function, port))
         for kernel in program.kernels
         for function in kernel.functions
     }

@@ -86,21 +86,20 @@ class Binder:
                 message = f"'{buffer.name}' is in constant memory, so '{port.name}' must be there too"
                 self.report.add(binding, "constant-memory", message)
         values: dict[str, ex.Expr] = {**(given or {}), **self._arguments(step, signature, scope)}
-        self._learn_extents({port: buffer for port, (_, buffer) in fitting.items()}, values)
+        in_use = self._learn_extents({port: buffer for port, (_, buffer) in fitting.items()}, values)
         arguments = tuple(self._value(step, signature, slot, values, scope) for slot in signature.parameters)
+        written = values | in_use
         requirements: list[ir.Requirement] = []
         lengths: list[tuple[ir.Buffer, ex.Expr]] = []
         for port, (binding, buffer) in fitting.items():
-            wanted = [ex.substitute(extent, values) for extent in port.shape]
+            wanted = [ex.substitute(extent, values if port.reads else written) for extent in port.shape]
             if port in signature.cut:
                 self.lengths.count(buffer)
-            if not port.reads and wanted and (length := self._new_length(binding, buffer, wanted)):
+            seen = buffer
+            if port.reads and wanted:
+                seen = self._as_read(binding, buffer, wanted[0])
+            elif wanted and (length := self._new_length(binding, buffer, wanted)):
                 lengths.append((buffer, length))
-            seen = (
-                replace(buffer, shape=buffer.shape_in_use)
-                if port.reads and buffer in self.lengths.counted
-                else buffer
-            )
             requirements += (  # a run has no line to show, so it names the step
                 replace(need, subject=f"{need.subject} of '{signature.name}'") if signature.name else need
                 for need in self.compare_extents(binding, seen, wanted, f"port '{port.name}'")
@@ -123,14 +122,42 @@ class Binder:
             cut=tuple(fitting[port][1] for port in signature.cut if port in fitting),
         )
 
-    def _learn_extents(self, bound: Mapping[ir.Port, ir.Buffer], values: dict[str, ex.Expr]) -> None:
-        """The first port that has an extent tells its value. A length in use goes before any room."""
+    def _learn_extents(
+        self, bound: Mapping[ir.Port, ir.Buffer], values: dict[str, ex.Expr]
+    ) -> dict[str, ex.Expr]:
+        """The first port that has an extent tells its value, and a length in use goes before any room.
+
+        Returns the lengths that arguments stand for, such as a select's count. A run compares the two.
+        """
         counted = [port for port, buffer in bound.items() if port.reads and buffer in self.lengths.counted]
+        in_use: dict[str, ex.Expr] = {}
         for port in (*counted, *bound):
             shape = bound[port].shape_in_use if port in counted else bound[port].shape
             for extent, actual in zip(port.shape, shape, strict=True):
                 if isinstance(extent, ex.Name):
-                    values.setdefault(extent.name, actual)
+                    given = values.setdefault(extent.name, actual)
+                    if self.lengths.depend_on_data([actual]) and any(
+                        name.is_buffer for name in ex.names_in(given)
+                    ):
+                        in_use.setdefault(extent.name, actual)
+        return in_use
+
+    def _as_read(self, binding: mm.Binding, buffer: ir.Buffer, wanted: ex.Expr) -> ir.Buffer:
+        """With the shape that a port sees. A length that has to be a fixed one seldom will be."""
+        is_counted, message = buffer in self.lengths.counted, ""
+        if is_counted and not any(name.is_buffer for name in ex.names_in(wanted)):
+            message = (
+                f"the length of '{buffer.name}' depends on the data, but the port needs {ex.show(wanted)}; "
+                "give its first extent a name that nothing else has"
+            )
+        elif not is_counted and self.lengths.depend_on_data([wanted]):
+            message = (
+                f"'{buffer.name}' has a fixed length, but the port needs {ex.show(wanted)}; "
+                "select it too, or fill it in a step that reads a buffer of that length"
+            )
+        if message and ex.is_valid(wanted):
+            self.report.add(binding, "data-length", message, severity="warning")
+        return replace(buffer, shape=buffer.shape_in_use) if is_counted else buffer
 
     def _new_length(self, binding: mm.Binding, buffer: ir.Buffer, wanted: list[ex.Expr]) -> ex.Expr | None:
         """For an out port that is to have this shape. What only has to fit the room is taken out of it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.codes import CODES
@@ -37,11 +37,11 @@ class Report(ElementIndex):
         )
         self._found[self.locate(about, bare)] = None
 
-    def forget(self, code: str, about: Iterable[mm.Element]) -> None:
+    def forget(self, codes: Container[str], about: Iterable[mm.Element]) -> None:
         """For elements that are to be checked again."""
         keys = {self.keys[element] for element in about}
         self._found = {
-            found: None for found in self._found if found.code != code or found.element not in keys
+            found: None for found in self._found if found.code not in codes or found.element not in keys
         }
 
     def setting(self, about: mm.Element | str, feature: str, value: str, title: str = "") -> Fix:

@@ -88,7 +88,7 @@ class _RoutineResolver:
             steps = self.steps(self.routine.steps, ir.scope_of(self.parameters))
             if len(counted) == known:
                 return steps
-            self.report.forget("shape-mismatch", find_all(self.routine, mm.Binding))
+            self.report.forget(("shape-mismatch", "data-length"), find_all(self.routine, mm.Binding))
 
     def start_of(self, buffer: ir.Buffer, first_side: ir.Side) -> ir.Initialize:
         """An initialiser runs on the host. Zeros need no copy: they are made where they are wanted."""

@@ -36,7 +36,7 @@ def build_context(
     plan: planning.Plan, language: type[HostLanguage], platform: Platform, *, traced: bool = False
 ) -> view.Model:
     program = plan.program
-    symbols = Symbols(program, language, platform)
+    symbols = Symbols(plan, language, platform)
     translator = Translator(symbols) if platform.translates_bodies else None
     callees = _build_callees(symbols, plan, translator)
     launched = dict.fromkeys(launch.kernel for step in plan.calls for launch in launches_in(step))

@@ -139,7 +139,7 @@ class Start:
 
     name: str  # the kernel's
     arguments: tuple[Argument, ...]  # one for each of its parameters
-    blocks: tuple[str, ...]  # along x, y and z; none if kernels run on the host
+    blocks: tuple[str, ...]  # along x, y and z; of no matter if kernels run on the host
     threads: tuple[str, ...]  # in a block
     fit: str  # if a device takes only smaller blocks: refuse, same_items or same_groups
 
@@ -150,13 +150,13 @@ class Start:
 
 @dataclass(frozen=True, eq=False)
 class HostOperation:
-    """A statement of a launcher. Its `kind` is remark, constant, variable, assign, stop, allocate, clear,
-    swap, download, start, for, while or if.
+    """A statement of a launcher. Its `kind` is remark, constant, variable, assign, stop, call, allocate,
+    clear, swap, download, start, for, while or if.
     """
 
     kind: str
     name: str = ""  # of the number, array or counter that it acts on
-    value: str = ""  # a number, a condition, the other array, the counter's end, a label, or words
+    value: str = ""  # a number, a condition, the other array, the counter's end, a label, a call, or words
     type: ElementType | None = None  # of what it allocates
     shape: tuple[str, ...] = ()
     stride: int = 1  # of the counter
@@ -257,13 +257,13 @@ class Fold:
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
-    """One kernel for maps and perhaps a reduce after them, or for a scan."""
+    """The kernels for maps and perhaps a reduce or a select after them, or for a scan."""
 
     key: str
     label: str
     name: str
     doc: str
-    kind: str  # map, reduce or scan
+    kind: str  # map, reduce, scan or select
     parameters: tuple[Variable, ...]  # of its first kernel
     constants: tuple[ConstantPort, ...]
     extents: tuple[str, ...]

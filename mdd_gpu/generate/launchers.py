@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import assert_never
 
 from mdd_gpu.generate import context as view
+from mdd_gpu.generate.filters import quoted
 from mdd_gpu.generate.naming import Namer, reserved_in_cpp
 from mdd_gpu.generate.symbols import Symbols
 from mdd_gpu.ir import expressions as ex
@@ -39,13 +40,13 @@ def kernel_parameter(symbols: Symbols, variable: host.Variable, names: Mapping[s
         scalar = symbols.scalar(name, variable.type)
         return symbols.for_device(scalar)
     is_restricted = not (variable.is_mailbox or symbols.platform.runs_on_host)
-    declaration = _pointer(variable, f"__restrict__ {name}" if is_restricted else name)
+    declaration = _pointer(symbols, variable, f"__restrict__ {name}" if is_restricted else name)
     pointer = view.Variable(name, symbols.type(variable.type), declaration, is_array=True, on_device=True)
     return symbols.for_device(pointer, writes=variable.writes)
 
 
-def _pointer(array: host.Array, name: str) -> str:
-    return f"{'' if array.writes else 'const '}{array.type.c} *{name}"
+def _pointer(symbols: Symbols, array: host.Array, name: str) -> str:
+    return f"{'' if array.writes else 'const '}{symbols.type(array.type).c} *{name}"
 
 
 class LauncherSpeller:
@@ -85,7 +86,7 @@ class LauncherSpeller:
         if variable.passing == "owner":
             declaration = f"mdd::DeviceBuffer<{variable.type.c}> &{name}"
         else:
-            declaration = f"{handle} {name}" if handle else _pointer(variable, name)
+            declaration = f"{handle} {name}" if handle else _pointer(self.symbols, variable, name)
         return view.Variable(
             name, self.symbols.type(variable.type), declaration, is_array=True, on_device=True
         )
@@ -102,6 +103,9 @@ class LauncherSpeller:
                 return spelled("assign", text(operation.name), text(operation.value))
             case host.Stop():
                 return spelled("stop", value=text(operation.condition))
+            case host.Limit():
+                given = quoted(operation.subject), text(operation.length), text(operation.room)
+                return spelled("call", value=f"{self.printer.runtime}within_room({', '.join(given)})")
             case host.Allocate():
                 of, shape = self.symbols.type(operation.array.type), tuple(map(text, operation.shape))
                 return spelled("allocate", text(operation.array), operation.label, of, shape)

@@ -58,14 +58,11 @@ class LengthBuilder:
         if length != buffer.shape[0] and not any(
             length == other.shape_in_use[0] and other.shape[0] == buffer.shape[0] for other in self.counted
         ):
-            value = self.checked(buffer, value)
+            given = quoted(f"'{buffer.name}'"), value, outer.shape(buffer)[0]
+            value = f"{outer.printer.runtime}within_room({', '.join(given)})"
         yield view.Assign(step.key, "", self.name(buffer), value)
         if self.first_set.get(buffer) is not step or length != buffer.shape[0]:
             yield from self.resizing(step, buffer)
-
-    def checked(self, buffer: ir.Buffer, length: str) -> str:
-        room = self.outer.shape(buffer)[0]
-        return f"{self.outer.printer.runtime}within_room({quoted(buffer.name)}, {length}, {room})"
 
     def resizing(self, step: ir.Step, buffer: ir.Buffer) -> Iterator[view.Step]:
         """For a step that writes the buffer, if it does so on the device."""
@@ -74,10 +71,3 @@ class LengthBuilder:
         if is_on_device and buffer in outer.routine.counted and buffer not in outer.symbols.constants:
             shape = outer.printer.shape(map(outer.note, buffer.shape_in_use))
             yield replace(outer.helper(step, f"{outer.device_names[buffer]}.resize", shape), doc="")
-
-    def after_launch(self, step: ir.Step, launch: ir.Launch) -> Iterator[view.Step]:
-        """Its kernel has counted all that it had to write, but has written only what there is room for."""
-        for buffer in launch.cut:
-            length = self.outer.printer.extent(buffer.shape_in_use[0])
-            yield view.Assign(step.key, "", self.name(buffer), self.checked(buffer, length))
-            yield from self.resizing(step, buffer)

@@ -241,8 +241,8 @@ class ProcedureBuilder:
         yield from self.requirements(step)
         if isinstance(step, _Calling):
             yield self.invocation(step)
-            for launch in launches_in(step):
-                yield from self.lengths.after_launch(step, launch)
+            for buffer in (buffer for launch in launches_in(step) for buffer in launch.cut):
+                yield from self.lengths.resizing(step, buffer)
         elif isinstance(step, plan.Copy):
             if step.to == ir.DEVICE:
                 yield from self.lengths.resizing(step, step.buffer)

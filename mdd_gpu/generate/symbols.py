@@ -11,6 +11,7 @@ from mdd_gpu.generate.languages import Cpp, HostLanguage
 from mdd_gpu.generate.naming import Namer, identifier, reserved_in_cpp, reserved_in_python
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir import spelling
+from mdd_gpu.ir.plan import Plan
 from mdd_gpu.ir.types import Record, Type
 from mdd_gpu.platforms import Platform
 from mdd_gpu.platforms.opencl.names import opencl_type, own_name
@@ -20,8 +21,11 @@ from mdd_gpu.support import lexer
 class Symbols:
     """`cpp` names what stands in the model's namespace; `host` names what stands in the host language."""
 
-    def __init__(self, program: ir.Program, language: type[HostLanguage], platform: Platform) -> None:
-        self.program = program
+    def __init__(self, plan: Plan, language: type[HostLanguage], platform: Platform) -> None:
+        self.program = program = plan.program
+        # What generated kernels and launchers declare, and so would hide a struct of that name.
+        self._hiding = {name for launcher in plan.launchers for name in launcher.own_names}
+        on_host = {variable.name for launcher in plan.launchers for variable in launcher.variables}
         self.platform = platform
         self.language = language
         self.has_graphs = platform.has_graphs and language is Cpp
@@ -39,7 +43,11 @@ class Symbols:
         }
         self.context = Namer(reserved_in_cpp, self.declared | public).take("context", "gpu_context")
         self.cpp = Namer(reserved_in_cpp, self.declared | in_use | {self.context})
-        self.host = self.cpp if language is Cpp else Namer(reserved_in_python, {self.context})
+        self.host = (
+            self.cpp
+            if language is Cpp
+            else Namer(reserved_in_python, {self.context, *(self._hiding & on_host & self.declared)})
+        )
         self.routine_names = {
             routine: self.host.take(routine.name, identifier(f"{routine.name}_routine", "my"))
             for routine in program.routines
@@ -103,10 +111,11 @@ class Symbols:
 
     def type(self, of: Type) -> view.ElementType:
         if of not in self._types:
+            is_hidden = isinstance(of, Record) and of.name in self._hiding
             self._types[of] = view.ElementType(
                 name=of.name,
-                c=of.c,
-                opencl=opencl_type(of),
+                c=f"{self.library}::{of.c}" if is_hidden else of.c,
+                opencl=f"struct {opencl_type(of)}" if is_hidden else opencl_type(of),
                 numpy=self.dtypes[of] if isinstance(of, Record) else of.numpy,
                 numpy_scalar="np.void" if isinstance(of, Record) else of.numpy,
                 python="" if isinstance(of, Record) else of.category,

@@ -87,6 +87,11 @@ def _mistakes(
                 block.lineno,
                 f"what it extends has no block '{block.name}'{suggestion(block.name, inherited)}",
             )
+        elif isinstance(block, nodes.Macro) and not inherited:
+            yield (
+                block.lineno,
+                "extending cannot replace a macro; import the original, and call it from yours",
+            )
         elif isinstance(block, nodes.Output) and any(
             not isinstance(n, nodes.TemplateData) or n.data.strip() for n in block.nodes
         ):

@@ -89,6 +89,15 @@ class Stop:
 
 
 @dataclass(frozen=True)
+class Limit:
+    """Fails if a length is more than there is room for."""
+
+    length: Expr
+    room: Expr
+    subject: str
+
+
+@dataclass(frozen=True)
 class Allocate:
     """Device memory from the pool, until the launcher ends."""
 
@@ -152,7 +161,9 @@ class If:
     body: tuple[Operation, ...]
 
 
-Operation = Remark | Let | Assign | Stop | Allocate | Clear | Swap | Download | Start | For | While | If
+Operation = (
+    Remark | Let | Assign | Stop | Limit | Allocate | Clear | Swap | Download | Start | For | While | If
+)
 
 
 def walk(operations: Iterable[Operation]) -> Iterator[Operation]:
@@ -185,6 +196,8 @@ def used_by(operation: Operation) -> list[Variable]:
             values = [operation.name, operation.value]
         case Stop() | While() | If():
             values = [operation.condition]
+        case Limit():
+            values = [operation.length, operation.room]
         case Allocate():
             values = [operation.shape]
         case Clear():

@@ -74,10 +74,13 @@ def _sides(sides: Iterable[ir.Side]) -> str:
 
 def _invoked(name: str, step: ir.Invocation) -> str:
     given = [*(buffer.name for buffer in step.buffers), *map(ex.show, step.arguments)]
-    lengths = "".join(f", with {buffer.length.name} = {ex.show(length)}" for buffer, length in step.lengths)
-    return f"{name}({', '.join(given)}){lengths}" + (
-        f", cutting {_names(step.cut)} short" if step.cut else ""
+    lengths = "".join(
+        f", with room for {ex.show(length)} in {buffer.name}"
+        if buffer in step.cut
+        else f", with {buffer.length.name} = {ex.show(length)}"
+        for buffer, length in step.lengths
     )
+    return f"{name}({', '.join(given)}){lengths}"
 
 
 def _loop_head(loop: ir.Loop) -> str:
@@ -122,6 +125,8 @@ def statement(operation: host.Operation) -> str:
             return f"{operation.name.name} = {ex.show(operation.value)}"
         case host.Stop():
             return f"stop if {ex.show(operation.condition)}"
+        case host.Limit():
+            return f"fail if {ex.show(operation.length)} > {ex.show(operation.room)}"
         case host.Allocate():
             array = operation.array
             return f"allocate {array.name}: {array.type.name}[{ex.show_list(operation.shape)}]"

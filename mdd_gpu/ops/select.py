@@ -73,7 +73,7 @@ class SelectOperation(PatternOperation[mm.Select]):
             resolver.refuse("a select has no inout ports; select into a second buffer, and swap the two")
             return None
         if not 0 < len(results) <= len(sources):
-            resolver.refuse("a select needs an in port for each out port, and at least one of both")
+            resolver.refuse("a select needs an out port, and an in port for each but the one named in count")
             return None
         indices, code = resolver.element_code(
             element, [port for port in resolver.ports.values() if port.reads], whole, BOOL
@@ -101,7 +101,7 @@ class SelectOperation(PatternOperation[mm.Select]):
             lowering.in_one_pass()
         else:
             lowering.in_three_passes(4096 if setting.platform.runs_on_host else 128)
-        build.add(*(host.Download(lowering.selected, length) for length in sweep.lengths))
+        lowering.tell_lengths()
         return SweepCode(sweep)
 
 
@@ -138,6 +138,7 @@ class _Lowering:
             for slot in map(sweep.slot_of, kernel.kept)
             if slot.length
         }
+        self.kept = kernel.kept
         self.selected = build.scratch(self.owner, "selected", INT64, ONE)
         self.counts = passed([self.selected])
         written = list(self.rooms)
@@ -153,6 +154,13 @@ class _Lowering:
             host.Let(tiles, formula("max(ceil_div(n, length), 1)", n=self.elements, length=length))
         )
         return tiles
+
+    def tell_lengths(self) -> None:
+        for port, room in zip(self.kept, self.rooms.values(), strict=True):
+            length = self.sweep.slot_of(port).length
+            assert length
+            subject = f"port '{port.name}' of '{self.owner}'"
+            self.build.add(host.Download(self.selected, length), host.Limit(length, room, subject))
 
     def in_one_pass(self) -> None:
         tiles = self.tiles(self.block_threads * _ROUNDS)

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from mdd_gpu import Model
+from mdd_gpu.checks import check
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.support.diagnostics import MddError
 from support.models import (
     call,
     codes,
+    document,
     kernel,
     launch,
     loop,
@@ -31,6 +33,7 @@ from support.models import (
 from support.running import Runner
 
 POINT = np.dtype([("weight", "f8"), ("tag", "u1")], align=True)
+HIDDEN = ("Item", "item", "tiles")
 
 
 def positive():
@@ -105,9 +108,28 @@ def everything():
             call(in_place, x="z"),
         ),
         routine(
+            "by_count",
+            f"{given}; temporary int32 y[n]; temporary int64 m; output int32 z[n]",
+            launch(thinning),
+            launch(kernel("twice", "int64 m; in int32 y[m]; out int32 z[m]", "z[i] = 2 * y[i];"), m="m"),
+        ),
+        # Generated kernels declare these names too.
+        *(struct(name, "int32 value") for name in HIDDEN),
+        *(
+            routine(
+                f"of_{name}",
+                f"{given}; temporary {name} boxes[n]; output {name} y[n]",
+                launch(map_(f"to_{name}", f"in int32 x; out {name} boxes", "boxes = {x};")),
+                launch(
+                    select(f"some_{name}", f"in {name} boxes; out {name} y[m]", "return boxes.value > 0;")
+                ),
+            )
+            for name in HIDDEN
+        ),
+        routine(
             "frames",
             "int64 count; input int32 xs[count, 70]; output int32 sums[count]; temporary int32 x[70]; "
-            "temporary int32 y[70]; temporary int32 total; output int32 last[70]",
+            "temporary int32 y[70] = 0; temporary int32 total; output int32 last[70]",
             pipeline(source("xs", "x"), launch(keep), launch(add, x="y", y="total"), sink("total", "sums")),
             launch(keep, x="y", y="last"),
         ),
@@ -133,7 +155,7 @@ def test_the_result_needs_room_only_for_what_is_kept(run):
     kept = x[x > 0]
     np.testing.assert_array_equal(run("narrow", x=x, room=len(kept))["y"], kept, strict=True)
     with pytest.raises(
-        MddError, match=f"'y' would have a length of {len(kept)}, but its shape allows 0 to 10"
+        MddError, match=f"'y' of 'positive' needs a length of {len(kept)}, but .* allows 0 to 10"
     ):
         run("narrow", x=x, room=10)
 
@@ -173,6 +195,21 @@ def test_lengths_pass_through_calls(run):
     np.testing.assert_array_equal(result["z"], x[x > 20] - 20)
 
 
+def test_the_count_can_stand_for_the_length(run):
+    x = numbers(300)
+    np.testing.assert_array_equal(run("by_count", x=x)["z"], 2 * x[x > 0])
+
+
+def test_structs_can_have_the_names_of_a_kernels_variables(run):
+    x = numbers(300)
+    for name in HIDDEN:
+        np.testing.assert_array_equal(run(f"of_{name}", x=x)["y"]["value"], x[x > 0])
+
+
+def test_the_model_has_no_warning():
+    assert check(document(everything())).diagnostics == ()
+
+
 def test_each_item_of_a_pipeline_has_its_own_length(run):
     xs = numbers(9, 70)
     result = run("frames", xs=xs)
@@ -199,7 +236,7 @@ def test_python_gets_the_length():
     ("members", "features", "words"),
     [
         ("inout int32 x", {}, "no inout ports"),
-        ("in int32 x; out int32 y; out int32 z", {}, "an in port for each out port"),
+        ("in int32 x; out int32 y; out int32 z", {}, "an in port for each"),
         ("in int32 x; out int64 y", {}, "gets elements of 'x'"),
         ("in int32 x; out int32 y[2, 2]", {}, "has one axis"),
         ("in int32 x; out int32 y", {"count": "z"}, "no out port"),
@@ -223,6 +260,10 @@ def test_what_cannot_follow_a_length_is_refused():
     assert after("output int32 z[n, n]", launch(pairs)) == ["data-length"]
     rows = pipeline(source("y", "one"), sink("one", "z"))
     assert after("temporary int32 one; output int32 z[n]", rows) == ["data-length"]
+    assert after("", task("show", "in int32 y[n]", 'printf("%d", y[0]);')) == ["data-length"]
+    assert after("inout int32 z[n]", launch(map_("add", "in int32 y; inout int32 z", "z += y;"))) == [
+        "data-length"
+    ]
     some = "in int32 y; out int32 z", "if (y % 2) z = y;"
     assert after("output int32 z[n] = 7", launch(map_("odd", *some))) == []
     assert after("output int32 z[n] = 7", loop(launch(map_("odd", *some)), count="2")) == ["data-length"]

@@ -112,6 +112,12 @@ def test_the_manuals_override_config_and_manifest_work_and_folders_stack():
         ("kernels.cu.j2", "\n{{ 1 // 0 }}", "kernels.cu.j2:2", "ZeroDivisionError"),
         ("kernels.cu.j2", "{% set m = model %}{{ m.__class__.__init__ }}", "kernels.cu.j2:1", "unsafe"),
         ("kernels.cu.j2", '{% include "../m.mddgpu" %}', "kernels.cu.j2:1", "there is no template"),
+        (
+            "ops/map.j2",
+            '{% extends "cuda/ops/map.j2" %}\n{% macro kernels(pattern, linkage) %}{% endmacro %}',
+            "ops/map.j2:2",
+            "cannot replace a macro",
+        ),
         ("kernel.cu.j2", "", "kernel.cu.j2", "did you mean 'cuda/kernels.cu.j2'"),
         ("target.toml", '[files]\n"main.cu.j2" = "../main.cu"', "target.toml", "inside the output folder"),
         ("target.toml", '[files]\n"main.cu.j2" = "/tmp/main.cu"', "target.toml", "inside the output folder"),

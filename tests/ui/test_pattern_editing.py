@@ -22,6 +22,16 @@ def test_a_palette_pattern_needs_only_its_buffers(user, title):
     assert user.problems() == []
 
 
+def test_a_host_task_sees_the_length_of_a_selection(user):
+    user.open("select")
+    user.add("host")
+    user.canvas.fit()
+    user.drag(user.handle(user.find(mm.Buffer, "kept")), user.title(user.find(mm.HostTask)))
+    assert user.problems() == []
+    assert user.run().startswith("Done on")
+    assert len(user.window.run_panel.results.array) == 33336
+
+
 def test_a_function_is_dragged_to_another_kernel(user):
     twice = function("twice", "float32", "float32 v", "return 2 * v;")
     apply = map_("apply", "in float32 x; out float32 y", "y = f(x);", takes="float32 f(float32)")

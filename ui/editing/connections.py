@@ -5,7 +5,10 @@ from __future__ import annotations
 from contextlib import suppress
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.checks.checker import resolve
 from mdd_gpu.checks.names import usable_name
+from mdd_gpu.checks.report import Report
+from mdd_gpu.model.loading import Document
 from mdd_gpu.model.tree import children, lineage, siblings
 from mdd_gpu.ops import shaping_ports
 from mdd_gpu.support import lexer
@@ -137,6 +140,8 @@ def add_port(edit: Transaction, step: mm.Step, *, writes: bool, buffer: mm.Buffe
             usable_name(f"{port.name}_{'size' if len(extents) == 1 else axis}")
             for axis in range(len(extents))
         ]
+        if isinstance(owner, mm.HostTask) and _has_data_length(edit.application, buffer):
+            extents[0] = fresh[0]  # since the task would take the routine's name to mean all of the room
         port.shape = ", ".join(
             old if old.isalnum() or old.isidentifier() else new
             for old, new in zip(extents, fresh, strict=True)
@@ -154,6 +159,15 @@ def add_port(edit: Transaction, step: mm.Step, *, writes: bool, buffer: mm.Buffe
     if buffer:
         connect(edit, socket, buffer)
     return socket
+
+
+def _has_data_length(application: mm.Application, buffer: mm.Buffer) -> bool:
+    if not any(isinstance(kernel, mm.Select) for kernel in application.kernels):
+        return False
+    report = Report(Document(application))
+    return any(
+        found.key == report.keys[buffer] for routine in resolve(report).routines for found in routine.counted
+    )
 
 
 def _fit_to_map(

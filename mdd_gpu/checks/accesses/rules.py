@@ -258,7 +258,7 @@ class _Checker:
             if buffer in kept and buffer.length in filled:
                 message = (
                     f"it may write only a part of '{buffer.name}', which may have had another length before; "
-                    "write all of it, or fill it with a map first and make the port inout"
+                    "write all of it, or fill it first from the same buffers, and make the port inout"
                 )
                 self.report.add(step.key, "data-length", message)
         accesses = (

@@ -181,14 +181,14 @@ class Translator:
 
     def finish(self, used_types: Iterable[view.ElementType]) -> view.OpenCl:
         """Raises if anything cannot be ported."""
-        words = {of.opencl for of in used_types}
+        words = {word for of in used_types for word in of.opencl.split()}
         for text in (*self.helpers, *(head + body.text for head, body in self.heads)):
             words.update(words_in(text))
         structs: list[view.Struct] = []
         for struct in map(self.struct, reversed(self.program.structs)):
             if struct.name in words:
                 structs.insert(0, struct)
-                words |= {field.type.opencl for field in struct.fields}
+                words |= {word for field in struct.fields for word in field.type.opencl.split()}
         if not self.problems:
             self.validate(structs)
         if self.problems:

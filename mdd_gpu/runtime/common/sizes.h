@@ -22,9 +22,9 @@ inline void require_equal(long long found, long long wanted, const char *subject
 }
 
 // For a buffer whose length depends on the data.
-inline long long within_room(const char *buffer, long long length, long long room) {
+inline long long within_room(const char *subject, long long length, long long room) {
     if (length >= 0 && length <= room) return length;
-    throw std::invalid_argument(std::string("'") + buffer + "' would have a length of " + std::to_string(length) +
+    throw std::invalid_argument(std::string(subject) + " needs a length of " + std::to_string(length) +
                                 ", but its shape allows 0 to " + std::to_string(room));
 }
 

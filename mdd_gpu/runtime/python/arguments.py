@@ -100,10 +100,10 @@ def require_shape(name: str, array: Array, shape: Shape) -> None:
         raise ValueError(f"'{name}' must have shape {shape}, not {array.shape}")
 
 
-def within_room(buffer: str, length: int, room: int) -> int:
+def within_room(subject: str, length: int, room: int) -> int:
     """For a buffer whose length depends on the data."""
     if not 0 <= length <= room:
-        raise ValueError(f"'{buffer}' would have a length of {length}, but its shape allows 0 to {room}")
+        raise ValueError(f"{subject} needs a length of {length}, but its shape allows 0 to {room}")
     return length
 
 
