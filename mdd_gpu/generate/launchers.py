@@ -63,16 +63,17 @@ class LauncherSpeller:
         self.symbols, self.launcher, self.names, self.kernels = symbols, launcher, names, kernels
         self.declare = declare or (lambda variable: kernel_parameter(symbols, variable, names))
         self.printer = symbols.language(names)
+        self.starts: dict[str, view.Start] = {}  # the first for each entry
 
     def build(self, name: str) -> view.Launcher:
-        entries = self.launcher.entries.values()
-        starts = tuple(map(self.start, entries))
+        operations = tuple(map(self.operation, self.launcher.operations))
+        entries, starts = self.launcher.entries.values(), tuple(self.starts.values())
         taken = (argument.parameter for start in entries for argument in start.arguments)
         return view.Launcher(
             name,
             tuple(map(self.parameter, self.launcher.parameters)),
             tuple(argument.value for argument in starts[0].arguments),
-            tuple(map(self.operation, self.launcher.operations)),
+            operations,
             starts,
             tuple(dict.fromkeys(record.struct for record in taken if isinstance(record, host.Record))),
         )
@@ -116,7 +117,9 @@ class LauncherSpeller:
             case host.Download():
                 return spelled("download", text(operation.source), self.names[operation.target.name])
             case host.Start():
-                return spelled("start", start=self.start(operation))
+                start = self.start(operation)
+                self.starts.setdefault(operation.entry, start)
+                return spelled("start", start=start)
             case host.For():
                 counter, end = text(operation.counter), self.printer.extent(operation.end)
                 body = tuple(map(self.operation, operation.body))

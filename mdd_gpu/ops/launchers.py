@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
@@ -18,13 +18,13 @@ from mdd_gpu.ir.types import INT64, Type
 from mdd_gpu.model.tree import unique_name
 
 ONE = ex.Literal(1)
-_parsed = cache(ex.parse)
 
 
+@lru_cache(maxsize=4096)
 def formula(text: str, **values: ex.Expr | int) -> ex.Expr:
     """With the values in place of its names, and with what is constant worked out."""
     given = {name: ex.Literal(value) if isinstance(value, int) else value for name, value in values.items()}
-    return _without_ones(ex.simplify(ex.substitute(_parsed(text), given)))
+    return _without_ones(ex.simplify(ex.substitute(ex.parse(text), given)))
 
 
 def _without_ones(expression: ex.Expr) -> ex.Expr:
