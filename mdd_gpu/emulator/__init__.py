@@ -23,6 +23,7 @@ def watch_flags(*, is_clang: bool) -> tuple[str, ...]:
     if is_clang:
         options = ["-fsanitize=array-bounds", "-mllvm", "-tsan-distinguish-volatile"]
         options += ["-mllvm", "-tsan-instrument-read-before-write"]
+        options += ["-fno-elide-constructors"]  # or a local that is returned would never be read
     else:
         options = ["-fsanitize=bounds-strict", "--param=tsan-distinguish-volatile=1"]
     library = (f"-fno-builtin-{name}" for name in ("memcpy", "memmove", "memset", "memcmp"))
