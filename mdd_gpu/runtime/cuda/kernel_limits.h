@@ -1,4 +1,4 @@
-// Raises the limits that CUDA starts with, for kernels that need more.
+// Tells whether a kernel needs more than the limits that CUDA starts with. Its launcher raises them.
 #pragma once
 
 #include "device.h"
@@ -6,10 +6,9 @@
 MDD_BEGIN_NAMESPACE
 
 // A block gets 48 KiB of shared memory, fixed and sized together, unless its kernel asks for more.
-template <typename Kernel>
-void allow_shared_memory(Kernel *kernel, const char *name, size_t fixed_bytes, size_t sized_bytes) {
+inline bool needs_more_shared_memory(const char *name, size_t fixed_bytes, size_t sized_bytes) {
     const size_t bytes = fixed_bytes + sized_bytes;
-    if (bytes <= 47 * 1024) return;  // which leaves room for padding
+    if (bytes <= 47 * 1024) return false;  // which leaves room for padding
     int device = 0, most = 0;
     MDD_CHECK(cudaGetDevice(&device));
     MDD_CHECK(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
@@ -18,16 +17,14 @@ void allow_shared_memory(Kernel *kernel, const char *name, size_t fixed_bytes, s
                                     " bytes of shared memory, and a block of this device has " +
                                     std::to_string(most));
     }
-    check(cudaFuncSetAttribute(reinterpret_cast<const void *>(kernel),
-                               cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(sized_bytes)),
-          "asking for shared memory for kernel", name);
+    return true;
 }
 
 // The compiler cannot size the stack of a recursive function, and a thread starts with 1 KiB.
-inline void reserve_stack(size_t bytes) {
+inline bool needs_more_stack(size_t bytes) {
     size_t limit = 0;
     MDD_CHECK(cudaDeviceGetLimit(&limit, cudaLimitStackSize));
-    if (limit < bytes) MDD_CHECK(cudaDeviceSetLimit(cudaLimitStackSize, bytes));
+    return limit < bytes;
 }
 
 MDD_END_NAMESPACE
