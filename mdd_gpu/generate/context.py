@@ -170,10 +170,14 @@ class Launcher:
 
     name: str
     parameters: tuple[Variable, ...]
-    arguments: tuple[str, ...]  # one for each of its first kernel's parameters
     operations: tuple[HostOperation, ...]
     starts: tuple[Start, ...]  # the first of each of its kernels
     records: tuple[str, ...]  # the runtime's structs that it passes
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """One for each of its first kernel's parameters."""
+        return tuple(argument.value for argument in self.starts[0].arguments)
 
 
 @dataclass(frozen=True, eq=False)

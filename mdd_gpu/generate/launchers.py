@@ -33,7 +33,7 @@ def name_all(launcher: host.Launcher, namer: Namer, labels: Iterable[str] = ()) 
     return {label: label if label in launcher.own_names else namer.take(label) for label in wanted}
 
 
-def kernel_parameter(symbols: Symbols, variable: host.Variable, names: Mapping[str, str]) -> view.Variable:
+def _kernel_parameter(symbols: Symbols, variable: host.Variable, names: Mapping[str, str]) -> view.Variable:
     """As a kernel of our own takes it. No two of its arrays overlap."""
     name = names.get(variable.name, variable.name)
     if isinstance(variable, ex.Name):
@@ -61,7 +61,7 @@ class LauncherSpeller:
         declare: Declarer | None = None,
     ) -> None:
         self.symbols, self.launcher, self.names, self.kernels = symbols, launcher, names, kernels
-        self.declare = declare or (lambda variable: kernel_parameter(symbols, variable, names))
+        self.declare = declare or (lambda variable: _kernel_parameter(symbols, variable, names))
         self.printer = symbols.language(names)
         self.starts: dict[str, view.Start] = {}  # the first for each entry
 
@@ -72,7 +72,6 @@ class LauncherSpeller:
         return view.Launcher(
             name,
             tuple(map(self.parameter, self.launcher.parameters)),
-            tuple(argument.value for argument in starts[0].arguments),
             operations,
             starts,
             tuple(dict.fromkeys(record.struct for record in taken if isinstance(record, host.Record))),

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.launchers import (
     LauncherSpeller,
     constant_ports,
-    kernel_parameter,
     name_all,
     shared_scope,
 )
@@ -49,7 +48,7 @@ class StencilBuilder:
     def __init__(
         self, symbols: Symbols, launcher: host.Launcher, code: StencilCode, translator: Translator | None
     ) -> None:
-        self.symbols, self.launcher, self.code, self.translator = symbols, launcher, code, translator
+        self.symbols, self.code, self.translator = symbols, code, translator
         self.use, self.kernel = code.use, code.use.kernel
         self.traits, self.stem = traits_of(symbols.program, self.kernel), symbols.stem_of(self.kernel)
         self.function = (translator or symbols).function(self.kernel.update)
@@ -58,6 +57,7 @@ class StencilBuilder:
         )
         self.namer = shared_scope(symbols, launcher, [self.function, self.name, self.struct])
         self.names = name_all(launcher, self.namer, (member.name for member in code.members))
+        self.speller = LauncherSpeller(symbols, launcher, self.names, {"": self.name})
         self.fields = {port: self.field(port) for port in self.kernel.fields}
         self.letters = "zyx"[-self.traits.rank :]
 
@@ -110,7 +110,6 @@ class StencilBuilder:
         if self.traits.rank == 2:
             indices[0] = "at.slowest()"
         operands = self.operands(cells, results, indices)
-        members = (kernel_parameter(self.symbols, member, self.names) for member in self.code.members)
         # A thread walks along the first axis, unless that is the only one.
         across = slice(1 if self.traits.rank > 1 else 0, None)
         return Description(
@@ -119,10 +118,7 @@ class StencilBuilder:
             self.traits,
             tuple(f"mdd::Axis<mdd::Edge::{axis.edge}, {axis.below}, {axis.above}>" for axis in axes),
             f"{{mdd::grid_size({', '.join(axis.extent for axis in axes)})}}",
-            tuple(
-                replace(member, declaration=member.declaration.replace("__restrict__ ", ""))
-                for member in members
-            ),
+            tuple(map(self.speller.parameter, self.code.members)),
             {near[port]: self.reach(field) for port, field in read.items()},
             tuple(field for field in read.values() if any(any(offset[across]) for offset in field.offsets)),
             tuple(operands),
@@ -151,8 +147,7 @@ class StencilBuilder:
         symbols, use, kernel, traits = self.symbols, self.use, self.kernel, self.traits
         extents = map(self.name_of, self.code.extents)
         axes = tuple(map(view.GridAxis, self.letters, extents, kernel.edges, traits.below, traits.above))
-        speller = LauncherSpeller(symbols, self.launcher, self.names, {"": self.name})
-        launcher = speller.build(symbols.private(f"launch_{self.stem}"))
+        launcher = self.speller.build(symbols.private(f"launch_{self.stem}"))
         constants = ((self.name_of(self.code.sources[port]), buffer) for port, buffer in use.constants)
         return view.Stencil(
             key=kernel.key,

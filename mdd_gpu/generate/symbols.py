@@ -25,7 +25,6 @@ class Symbols:
         self.program = program = plan.program
         # What generated kernels and launchers declare, and so would hide a struct of that name.
         self._hiding = {name for launcher in plan.launchers for name in launcher.own_names}
-        on_host = {variable.name for launcher in plan.launchers for variable in launcher.variables}
         self.platform = platform
         self.language = language
         self.has_graphs = platform.has_graphs and language is Cpp
@@ -43,11 +42,10 @@ class Symbols:
         }
         self.context = Namer(reserved_in_cpp, self.declared | public).take("context", "gpu_context")
         self.cpp = Namer(reserved_in_cpp, self.declared | in_use | {self.context})
-        self.host = (
-            self.cpp
-            if language is Cpp
-            else Namer(reserved_in_python, {self.context, *(self._hiding & on_host & self.declared)})
-        )
+        self.host = self.cpp
+        if language is not Cpp:
+            on_host = {variable.name for launcher in plan.launchers for variable in launcher.variables}
+            self.host = Namer(reserved_in_python, {self.context, *(self._hiding & on_host & self.declared)})
         self.routine_names = {
             routine: self.host.take(routine.name, identifier(f"{routine.name}_routine", "my"))
             for routine in program.routines

@@ -1,6 +1,6 @@
 """Writes a launcher's host operations, with formulas in the models' own notation.
 
-build = LauncherBuilder({"tiles"}, [count])
+build = LauncherBuilder(labels=[count.name])
 tiles = build.let("tiles", formula("ceil_div(n, 1024)", n=count))
 build.add(host.Stop(formula("tiles <= 0", tiles=tiles)))
 """

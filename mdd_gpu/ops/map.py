@@ -11,9 +11,8 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ops.launchers import ONE, LauncherBuilder, any_is_empty, formula, passed
-from mdd_gpu.ops.operation import Setting
+from mdd_gpu.ops.operation import Setting, ports_not_whole
 from mdd_gpu.ops.sweeps import PatternOperation, Sweep, SweepCode, has_lines, has_loop, vector_width
-from mdd_gpu.support.lexer import split_names
 
 if TYPE_CHECKING:
     from mdd_gpu.checks.kernels import KernelResolver
@@ -30,7 +29,7 @@ class MapOperation(PatternOperation[mm.Map]):
     element, kernel = mm.Map, Map
 
     def shaping_ports(self, element: mm.Map) -> list[mm.Port]:
-        return [port for port in element.ports if port.name not in split_names(element.whole)]
+        return ports_not_whole(element)
 
     def resolve(self, resolver: KernelResolver, element: mm.Map) -> Map | None:
         whole = resolver.whole_ports(element)

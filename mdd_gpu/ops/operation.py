@@ -12,12 +12,18 @@ from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.expressions import Expr
 from mdd_gpu.platforms import Platform
+from mdd_gpu.support.lexer import split_names
 
 if TYPE_CHECKING:
     from mdd_gpu.checks.kernels import KernelResolver
 
 ElementT = TypeVar("ElementT", bound=mm.Kernel)
 UseT = TypeVar("UseT", bound=Hashable)
+
+
+def ports_not_whole(element: mm.Elementwise) -> list[mm.Port]:
+    whole = split_names(element.whole)
+    return [port for port in element.ports if port.name not in whole]
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,9 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import BOOL, INT64, UNKNOWN
 from mdd_gpu.ops.fold.lowering import look_back_scratch
 from mdd_gpu.ops.launchers import ONE, LauncherBuilder, formula, passed
-from mdd_gpu.ops.operation import Setting
+from mdd_gpu.ops.operation import Setting, ports_not_whole
 from mdd_gpu.ops.sweeps import PatternOperation, Sweep, SweepCode
 from mdd_gpu.support.diagnostics import suggestion
-from mdd_gpu.support.lexer import split_names
 
 if TYPE_CHECKING:
     from mdd_gpu.checks.kernels import KernelResolver
@@ -58,10 +57,7 @@ class SelectOperation(PatternOperation[mm.Select]):
     )
 
     def shaping_ports(self, element: mm.Select) -> list[mm.Port]:
-        whole = split_names(element.whole)
-        return [
-            port for port in element.ports if port.direction is mm.Direction.IN and port.name not in whole
-        ]
+        return [port for port in ports_not_whole(element) if port.direction is mm.Direction.IN]
 
     def resolve(self, resolver: KernelResolver, element: mm.Select) -> Select | None:
         whole = resolver.whole_ports(element)

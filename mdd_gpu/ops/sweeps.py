@@ -31,9 +31,8 @@ class Slot:
     loads: bool
     stores: bool
     constant: ir.Buffer | None = None  # if it is in constant memory, and so no argument
-    length: ex.Name | None = (
-        None  # if it is cut: the launcher's parameter that brings its room and takes its length
-    )
+    # If it is cut: the launcher's parameter that brings its room, and takes its length.
+    length: ex.Name | None = None
 
     @property
     def is_argument(self) -> bool:

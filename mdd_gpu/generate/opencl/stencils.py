@@ -16,9 +16,8 @@ from dataclasses import dataclass
 
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.filters import cpp_list
+from mdd_gpu.ir.program import Offset
 from mdd_gpu.ops.stencil.uses import StencilUse
-
-Offset = tuple[int, ...]
 
 _HELPERS = {
     "clamped": "long mdd_clamped(long at, long n) { return clamp(at, 0L, n - 1); }",

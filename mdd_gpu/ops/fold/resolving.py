@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def resolve_fold(resolver: KernelResolver, kernel: mm.Fold) -> Fold | None:
     directions = {port.direction: port for port in kernel.ports}
     if len(kernel.ports) != 2 or set(directions) != {mm.Direction.IN, mm.Direction.OUT}:
-        resolver.refuse(f"a {type(kernel).__name__.lower()} needs one in port and one out port")
+        resolver.refuse(f"a {resolver.kind} needs one in port and one out port")
         return None
     source, result = resolver.ports[directions[mm.Direction.IN]], resolver.ports[directions[mm.Direction.OUT]]
     if source.type is not result.type and UNKNOWN not in (source.type, result.type):

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ops.operation import Binding, Operation, Setting
+from mdd_gpu.ops.operation import Binding, Operation, Setting, ports_not_whole
 from mdd_gpu.ops.stencil.lowering import lower_stencil
 from mdd_gpu.ops.stencil.resolving import resolve_stencil
 from mdd_gpu.ops.stencil.uses import StencilUse, bind_stencil
-from mdd_gpu.support.lexer import split_names
 
 if TYPE_CHECKING:
     from mdd_gpu.checks.kernels import KernelResolver
@@ -21,7 +20,7 @@ class StencilOperation(Operation[mm.Stencil, StencilUse]):
     element, kernel = mm.Stencil, ir.Stencil
 
     def shaping_ports(self, element: mm.Stencil) -> list[mm.Port]:
-        return [port for port in element.ports if port.name not in split_names(element.whole)]
+        return ports_not_whole(element)
 
     def resolve(self, resolver: KernelResolver, element: mm.Stencil) -> ir.Stencil | None:
         return resolve_stencil(resolver, element)
