@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
@@ -36,6 +36,13 @@ class Snapshot:
     content: bytes = b""
     keys: Mapping[mm.Element, str] = field(default_factory=dict)
     elements: Mapping[str, mm.Element] = field(default_factory=dict)
+
+
+class Probe(NamedTuple):
+    """A point on a buffer's lane, whose values the user wants to see."""
+
+    buffer: mm.Buffer
+    after: mm.Step | None  # None is the start of the routine
 
 
 class _Command(QUndoCommand):
@@ -84,6 +91,7 @@ class Session(QObject):
     analysed = Signal()
     refused = Signal(str)
     target_chosen = Signal(str)
+    probed = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -93,6 +101,7 @@ class Session(QObject):
         self.undo_stack = QUndoStack(self)
         self.trail: list[mm.Routine] = []  # the routine on the canvas, after those that called it
         self.selection: list[mm.Element] = []
+        self.probe: Probe | None = None
         self.targets = target_names()
         self.target = DEFAULT_TARGET
         self.template_drafts: dict[Path, str] = {}
@@ -118,6 +127,7 @@ class Session(QObject):
         move(application, path)
         self.undo_stack.clear()
         self.trail, self.selection = list(application.routines)[:1], []
+        self.probe = None
         self._answer_alone, self._from_run = Answer(), RunReport()
         self.answer, self.answered_for, self._snapshot, self._waiting = Answer(), Snapshot(), None, []
         try:
@@ -189,6 +199,8 @@ class Session(QObject):
         routine, selection = self.routine, self.selection
         self.trail = [each for each in self.trail if self.holds(each)] or list(self.application.routines)[:1]
         self.selection = [each for each in selection if self.holds(each)]
+        if self.probe and not all(self.holds(each) for each in self.probe if each):
+            self.look_at(None)
         if self.routine is not routine:
             self.routine_shown.emit()
         self.changed.emit(only_text)
@@ -224,6 +236,10 @@ class Session(QObject):
         if chosen != self.selection:
             self.selection = chosen
             self.selected.emit()
+
+    def look_at(self, probe: Probe | None) -> None:
+        self.probe = probe
+        self.probed.emit()
 
     def entry_key(self, element: mm.Named) -> tuple[str, str]:
         return self.routine.name if self.routine else "", element.name
