@@ -115,3 +115,20 @@ def load_target(name: str, folders: tuple[Path, ...] = (), _derived: tuple[str, 
             {template: file for template, file in files.items() if file[0]},
         )
     return target
+
+
+def built_in_base(name: str, folders: tuple[Path, ...]) -> str | None:
+    """The built-in target whose way of building suits this one, if there is one. Only then can it run."""
+    target = load_target(name, folders)
+    base = next((ancestor for ancestor in target.lineage if ancestor in target_names()), None)
+    if base is None or base == name:
+        return base
+    usual = load_target(base)
+    return base if (usual.language, usual.platform) == (target.language, target.platform) else None
+
+
+def require_built_in_base(name: str, folders: tuple[Path, ...]) -> str:
+    if base := built_in_base(name, folders):
+        return base
+    cause = "it needs a built-in target as its base, with the same language and platform"
+    raise failure("bad-input", f"the target {name} can be generated but not run: {cause}")

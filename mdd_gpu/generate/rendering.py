@@ -20,7 +20,7 @@ from mdd_gpu.ir.plan import Plan
 from mdd_gpu.passes import for_platform, lower_launches, with_device_routines
 from mdd_gpu.platforms import Platform
 from mdd_gpu.support.diagnostics import MddError, failure
-from mdd_gpu.targets import DEFAULT_TARGET, Target, load_target, template_folders
+from mdd_gpu.targets import DEFAULT_TARGET, Target, load_target, require_built_in_base, template_folders
 
 _SEGMENT = re.compile(r"[\w .+-]+")
 _ESSENTIAL = ("kernels.c", "routines.", "module.")
@@ -82,14 +82,17 @@ def render_to_run(
     *,
     traced: bool = False,
     embedded: bool = False,
+    drafts: Mapping[Path, str] | None = None,
 ) -> Project:
     """What `generate` writes for the model in that file, under the names that a run builds.
 
     A project that ships only the library gets the program back. `traced` code calls a probe, which is not
     among its files. The routines for a caller's device memory are left out, unless it is `embedded`.
+    The project of a user's own target passes for one of its built-in base.
     """
-    usual = load_target(target).files
-    templates = open_templates(template_folders(model, given))
+    templates = open_templates(template_folders(model, given), drafts)
+    base = require_built_in_base(target, templates.folders)
+    usual = load_target(base).files
     chosen = load_target(target, templates.folders)
     files, taken = dict(chosen.files), {name for name, _ in chosen.files.values()}
     for template, (name, manifest) in usual.items():
@@ -98,7 +101,8 @@ def render_to_run(
         elif template.startswith(_ESSENTIAL) and name not in taken:
             message = f"the templates of the target {target} leave out {name}, which a run needs"
             raise failure("template", message, model or "")
-    return _render(plan, replace(chosen, files=files), templates, traced=traced, embedded=embedded)
+    project = _render(plan, replace(chosen, files=files), templates, traced=traced, embedded=embedded)
+    return replace(project, target=base)
 
 
 def _render(

@@ -51,11 +51,21 @@ class TransferProfile:
 
 
 @dataclass(frozen=True)
+class LineProfile:
+    """The accesses of one line of a body, over all the kernels that run it."""
+
+    key: str  # of the kernel or function
+    line: int
+    counters: Counters
+
+
+@dataclass(frozen=True)
 class Profile:
     kernels: tuple[KernelProfile, ...]
     transfers: tuple[TransferProfile, ...]
     advice: tuple[Diagnostic, ...] = ()
     is_counted: bool = True  # by the emulator, or else timed on a GPU
+    lines: tuple[LineProfile, ...] = ()
 
     def statistics(self) -> dict[str, Any]:
         """What it adds to `--stats`."""
@@ -92,7 +102,18 @@ def counted(records: Sequence[Record], locator: Locator) -> Profile:
     copies = [each for each in records if each["kind"] == "timing" and each.get("direction")]
     copies = copies or [each for each in records if each["kind"] == "transfer"]
     advice = (each for found in accesses.values() for each in _advice(found, locator))
-    return Profile(kernels, _transfers(copies, locator, is_timed=False), tuple(dict.fromkeys(advice)))
+    transfers = _transfers(copies, locator, is_timed=False)
+    return Profile(kernels, transfers, tuple(dict.fromkeys(advice)), lines=_lines(records, locator))
+
+
+def _lines(records: Iterable[Record], locator: Locator) -> tuple[LineProfile, ...]:
+    totals: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
+    for record in records:
+        if record["kind"] == "access":
+            place = locator.locate(record["places"], Diagnostic("", ""))
+            if place.body_line:
+                totals[place.element, place.body_line].update(_counts(record))
+    return tuple(LineProfile(key, line, Counters(**sums)) for (key, line), sums in sorted(totals.items()))
 
 
 def timed(records: Iterable[Record], locator: Locator) -> Profile:

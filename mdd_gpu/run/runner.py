@@ -32,7 +32,7 @@ from mdd_gpu.run.traces import timeline_of
 from mdd_gpu.run.trial_data import left_to_trial_data, refuse_forgotten
 from mdd_gpu.support import cache, remedies, tools
 from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, has_errors, os_failure, suggestion
-from mdd_gpu.targets import DEFAULT_TARGET, load_target
+from mdd_gpu.targets import DEFAULT_TARGET, load_target, require_built_in_base, template_folders
 
 _CRASH_STATUS = 70
 _DEVICE_FAULTS = ("illegal", "misaligned", "launch failure", "device-side assert")
@@ -54,6 +54,7 @@ class Request:
     program_arguments: Sequence[str] = ()  # they follow those that a run gives
     stop: threading.Event = field(default_factory=threading.Event)  # ends the program, from another thread
     stretch: bool = False  # whether pictures go from black to white
+    template_drafts: Mapping[Path, str] = field(default_factory=dict)  # texts that stand in for those files
 
 
 @dataclass(frozen=True)
@@ -180,10 +181,11 @@ def build_model(
     progress: Callable[[str], object] = lambda _: None,
 ) -> Built:
     """`folder` has to outlive the result."""
-    gpu, where = choose_device(request.target, request.device)
+    base = require_built_in_base(request.target, template_folders(document.path, request.templates))
+    gpu, where = choose_device(base, request.device)
     if request.routine:
         program = without_its_program(program)
-    elif program.program_sources and load_target(request.target).language == "python":
+    elif program.program_sources and load_target(base).language == "python":
         raise failure(
             "bad-input",
             "a C program runs with the targets cuda, opencl and cpu; pycuda has only its routines",
@@ -191,7 +193,12 @@ def build_model(
         )
     plan = make_plan(program, PASSES if request.optimize else ())
     project = render_to_run(
-        plan, request.target, document.path, request.templates, traced=request.watch.trace
+        plan,
+        request.target,
+        document.path,
+        request.templates,
+        traced=request.watch.trace,
+        drafts=request.template_drafts,
     )
     blame = Blame(document, project)
     progress(f"building for {where}")
@@ -204,7 +211,7 @@ def build_model(
     except OSError as error:
         raise os_failure("write", error.filename or folder, error) from None
     cache.prune()
-    command.environment.update(device_settings(request.target, request.device))
+    command.environment.update(device_settings(base, request.device))
     return Built(command, blame, gpu, request.watch, gpu.name if gpu else where.partition(" (")[0])
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mdd_gpu.ir.timeline import Timeline
+from mdd_gpu.run.profiles import Profile
 from mdd_gpu.support.diagnostics import Diagnostic
 
 HEADER = struct.Struct("<Q")  # the length of the pickle that follows
@@ -84,6 +85,7 @@ class Figures:
     kernels: Mapping[str, tuple[tuple[str, str], ...]] = field(default_factory=dict)
     transfers: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by step or buffer, and side
     timeline: Timeline | None = None
+    profile: Profile | None = None  # in numbers
 
 
 @dataclass(frozen=True)
