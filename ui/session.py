@@ -20,7 +20,14 @@ from mdd_gpu.model.saving import dumps
 from mdd_gpu.model.tree import enclosing
 from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.targets import DEFAULT_TARGET, target_names, template_folders
-from mdd_gpu.ui.editing.transaction import Assignment, Operation, Placement, RefusedError, Transaction
+from mdd_gpu.ui.editing.transaction import (
+    Assignment,
+    Membership,
+    Operation,
+    Placement,
+    RefusedError,
+    Transaction,
+)
 from mdd_gpu.ui.workers.clients import AnalystClient
 from mdd_gpu.ui.workers.messages import Answer, Question, RunReport
 
@@ -102,6 +109,8 @@ class Session(QObject):
         self.trail: list[mm.Routine] = []  # the routine on the canvas, after those that called it
         self.selection: list[mm.Element] = []
         self.probe: Probe | None = None
+        # For `changed`: the elements whose own features or lists have changed. None if any may have.
+        self.touched: set[mm.Element] | None = None
         self.targets = target_names()
         self.target = DEFAULT_TARGET
         self.template_drafts: dict[Path, str] = {}
@@ -164,12 +173,20 @@ class Session(QObject):
         return result
 
     def announce(self, operations: list[Operation]) -> None:
-        if not all(isinstance(operation, Placement) for operation in operations):
+        touched = {
+            operation.owner if isinstance(operation, Membership) else operation.element
+            for operation in operations
+            if not isinstance(operation, Placement)
+        }
+        if touched:
             self._snapshot, self._from_run = None, RunReport()
             if not all(map(_changes_only_text, operations)):
                 self._relink()
             self.analyse()
-        self._show_changes(only_text=all(map(_changes_only_text, operations)))
+        relinks = any(map(_changes_an_import, operations))  # which can change any reference
+        self._show_changes(
+            only_text=all(map(_changes_only_text, operations)), touched=None if relinks else touched
+        )
 
     def reread_libraries(self) -> None:
         self._relink(reread=True)
@@ -195,7 +212,8 @@ class Session(QObject):
         if not was_clean:
             self.undo_stack.resetClean()
 
-    def _show_changes(self, *, only_text: bool) -> None:
+    def _show_changes(self, *, only_text: bool, touched: set[mm.Element] | None = None) -> None:
+        self.touched = touched
         routine, selection = self.routine, self.selection
         self.trail = [each for each in self.trail if self.holds(each)] or list(self.application.routines)[:1]
         self.selection = [each for each in selection if self.holds(each)]
@@ -324,6 +342,10 @@ class Session(QObject):
         """The element that the latest answer means, if it is still in the model."""
         element = self.answered_for.elements.get(key)
         return element if element and self.holds(element) else None
+
+
+def _changes_an_import(operation: Operation) -> bool:
+    return isinstance(operation.element, mm.Import)
 
 
 def _changes_only_text(operation: Operation) -> bool:
