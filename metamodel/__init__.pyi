@@ -447,7 +447,8 @@ class Buffer(Endpoint):
         optional: bool = ...,
     ) -> None: ...
 
-class Step(Named): ...
+class Step(Named):
+    disabled: bool
 
 class BoundStep(Step):
     bindings: Many[Binding]
@@ -502,6 +503,7 @@ class Launch(Invocation):
         doc: str = ...,
         tags: Iterable[str] = ...,
         name: str = ...,
+        disabled: bool = ...,
         bindings: Iterable[Binding] = ...,
         arguments: Iterable[Argument] = ...,
         kernel: Kernel | None = ...,
@@ -516,6 +518,7 @@ class Call(Invocation):
         doc: str = ...,
         tags: Iterable[str] = ...,
         name: str = ...,
+        disabled: bool = ...,
         bindings: Iterable[Binding] = ...,
         arguments: Iterable[Argument] = ...,
         routine: Routine | None = ...,
@@ -530,6 +533,7 @@ class HostTask(BoundStep):
         doc: str = ...,
         tags: Iterable[str] = ...,
         name: str = ...,
+        disabled: bool = ...,
         bindings: Iterable[Binding] = ...,
         ports: Iterable[Port] = ...,
         body: str = ...,
@@ -544,6 +548,7 @@ class Transfer(Step):
         doc: str = ...,
         tags: Iterable[str] = ...,
         name: str = ...,
+        disabled: bool = ...,
         buffer: Buffer | None = ...,
         to: Side = ...,
     ) -> None: ...
@@ -557,6 +562,7 @@ class Swap(Step):
         doc: str = ...,
         tags: Iterable[str] = ...,
         name: str = ...,
+        disabled: bool = ...,
         first: Buffer | None = ...,
         second: Buffer | None = ...,
     ) -> None: ...
@@ -570,6 +576,7 @@ class Assign(Step):
         doc: str = ...,
         tags: Iterable[str] = ...,
         name: str = ...,
+        disabled: bool = ...,
         buffer: Buffer | None = ...,
         value: str = ...,
     ) -> None: ...
@@ -587,6 +594,7 @@ class Loop(Step):
         doc: str = ...,
         tags: Iterable[str] = ...,
         name: str = ...,
+        disabled: bool = ...,
         count: str = ...,
         condition: str = ...,
         until: str = ...,
@@ -607,6 +615,7 @@ class Pipeline(Step):
         doc: str = ...,
         tags: Iterable[str] = ...,
         name: str = ...,
+        disabled: bool = ...,
         count: str = ...,
         counter: str = ...,
         inFlight: str = ...,
@@ -623,6 +632,7 @@ class Source(Step):
         doc: str = ...,
         tags: Iterable[str] = ...,
         name: str = ...,
+        disabled: bool = ...,
         stream: Buffer | None = ...,
         item: Buffer | None = ...,
     ) -> None: ...
@@ -634,6 +644,7 @@ class SourceTask(HostTask):
         doc: str = ...,
         tags: Iterable[str] = ...,
         name: str = ...,
+        disabled: bool = ...,
         bindings: Iterable[Binding] = ...,
         ports: Iterable[Port] = ...,
         body: str = ...,
@@ -648,6 +659,7 @@ class Sink(Step):
         doc: str = ...,
         tags: Iterable[str] = ...,
         name: str = ...,
+        disabled: bool = ...,
         item: Buffer | None = ...,
         stream: Buffer | None = ...,
     ) -> None: ...
@@ -662,6 +674,7 @@ class Branch(Step):
         doc: str = ...,
         tags: Iterable[str] = ...,
         name: str = ...,
+        disabled: bool = ...,
         condition: str = ...,
         thenSteps: Iterable[Step] = ...,
         elseSteps: Iterable[Step] = ...,

@@ -135,6 +135,17 @@ class Commands:
             self.session.edit("Wrap", apply)
             self.session.select([container])
 
+    def toggle_disabled(self) -> None:
+        """Disables the selected steps, or enables them if all are disabled."""
+        steps = self._steps()
+        disables = not all(step.disabled for step in steps)
+
+        def apply(edit: Transaction) -> None:
+            for step in steps:
+                edit.set(step, "disabled", disables)
+
+        self.session.edit("Disable" if disables else "Enable", apply)
+
     def align(self, edge: str) -> None:
         """To the first node that was selected. `edge` is one of a node's x, middle, right and y."""
         nodes = [

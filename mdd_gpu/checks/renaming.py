@@ -121,7 +121,7 @@ def _in_bodies(
     bodies = [(owner, name) for owner, name in texts(scope, "Code") if old in getattr(owner, name)]
     if not bodies:
         return
-    report = Report(Document(application))
+    report = Report(Document(application), keep_disabled=True)
     surveyed = survey_bodies(resolve(report), old)[0]
     parsed = {body.owner.key: found for body, found in surveyed.items() if body.feature != "identity"}
     is_field, struct = isinstance(element, mm.Field), enclosing(element, mm.Struct)

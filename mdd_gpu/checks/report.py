@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.codes import CODES
 from mdd_gpu.metamodel import reflect
+from mdd_gpu.model.disabling import remove_disabled
 from mdd_gpu.model.libraries import addresses
 from mdd_gpu.model.libraries.combining import combined
 from mdd_gpu.model.libraries.uses import IN_CODE, IN_STEPS, is_ambiguous, meanings
@@ -18,12 +19,20 @@ from mdd_gpu.support.diagnostics import Diagnostic, Fix, Severity, suggestion
 
 
 class Report(ElementIndex):
-    """Its `document` has the definitions in use from libraries as if they were the model's own."""
+    """Its `document` has the definitions in use from libraries as if they were the model's own.
 
-    def __init__(self, document: Document) -> None:
+    It lacks the disabled steps, unless they are to be kept. The model itself is never changed.
+    """
+
+    def __init__(self, document: Document, *, keep_disabled: bool = False) -> None:
         super().__init__(document)
-        if len(document.application.imports):
+        must_prune = not keep_disabled and any(
+            isinstance(element, mm.Step) and element.disabled for element in self.keys
+        )
+        if must_prune or len(document.application.imports):
             whole, twins = combined(document.application)
+            if must_prune:
+                remove_disabled(whole)
             self.document = Document(whole, document.path)
             self.elements |= {self.keys[element]: twin for element, twin in twins.items()}
             self.keys |= {twin: self.keys[element] for element, twin in twins.items()}

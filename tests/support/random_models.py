@@ -7,8 +7,9 @@ import numpy as np
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import check
+from mdd_gpu.model.copying import clone, redirect
 from mdd_gpu.model.loading import Document
-from mdd_gpu.model.tree import find_all, keys
+from mdd_gpu.model.tree import find_all, keys, siblings
 from mdd_gpu.ui.editing.fixes import make_explicit
 from mdd_gpu.ui.editing.transaction import Transaction
 from mdd_gpu.ui.workers.traffic import traffic_of
@@ -145,6 +146,7 @@ class Generator:
     def __init__(self, seed, size=SIZE):
         self.size = size
         self.random = random.Random(seed)
+        self.decoys = random.Random(seed)
         self.kernels = {
             name: kernel(name, ports, body, range="n") for name, (ports, body, _) in OPERATIONS.items()
         }
@@ -190,6 +192,7 @@ class Generator:
                 buffer.initializer = self.random.choice(
                     ["0"] * 5 + [text for text in STARTS if buffer.shape or "i + p" not in text]
                 )
+        self.add_disabled(made)
         start = {buffer.name: buffer.initializer for buffer in made.buffers if buffer.initializer}
 
         def meaning(a, b, p, q=6):
@@ -201,6 +204,16 @@ class Generator:
 
         self.callees = [*self.callees[-1:], (made, meaning)] if self.random.random() < 0.6 else []
         return made, meaning
+
+    def add_disabled(self, made):
+        """Copies of some steps, at any place, even one where they would be a mistake."""
+        steps = find_all(made, mm.Step)
+        for _ in range(self.decoys.choice([0, 0, 1, 2])):
+            twins = {}
+            decoy, neighbour = clone(self.decoys.choice(steps), twins), self.decoys.choice(steps)
+            redirect(decoy, twins)
+            decoy.disabled = True
+            siblings(neighbour).insert(siblings(neighbour).index(neighbour), decoy)
 
     def block(self, depth):
         made = [self.step(depth + 1) for _ in range(self.random.randint(0, 3))]

@@ -172,7 +172,7 @@ def _has_data_length(application: mm.Application, buffer: mm.Buffer) -> bool:
         isinstance(kernel, mm.Select) for model in with_libraries(application) for kernel in model.kernels
     ):
         return False
-    report = Report(Document(application))
+    report = Report(Document(application), keep_disabled=True)
     return any(
         found.key == report.keys[buffer] for routine in resolve(report).routines for found in routine.counted
     )
