@@ -6,14 +6,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QWidget
 
 from mdd_gpu import __version__
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.examples import example_paths
 from mdd_gpu.ui.panels.widgets import literal, message_box
+from mdd_gpu.ui.theme import symbol
 
 if TYPE_CHECKING:
     from mdd_gpu.ui.window import Window
@@ -27,13 +28,26 @@ Double click or Enter: edit a body, or open a called routine
 Wheel, middle button or Alt+drag: pan.  Ctrl+wheel: zoom
 Arrow keys: select the next node.  Ctrl+Space: complete a name"""
 
+_ICONS = {
+    "New": "file-plus-outline",
+    "Open": "folder-open-outline",
+    "Save": "content-save-outline",
+    "Undo": "undo",
+    "Redo": "redo",
+    "Zoom to Fit": "fit-to-screen-outline",
+    "Automatic Layout": "auto-fix",
+    "Run": "play",
+    "Stop": "stop",
+}
+
 
 class Menus:
-    """`actions` holds each action under its title, without & and …."""
+    """`actions` holds each action, and `menus` each menu, under its title without & and …."""
 
     def __init__(self, window: Window) -> None:
         self.window = window
         self.actions: dict[str, QAction] = {}
+        self.menus: dict[str, QMenu] = {}
         self._need_model: list[QAction | QMenu] = []
         self._file()
         self._edit()
@@ -43,14 +57,19 @@ class Menus:
         self.tool_bar = window.addToolBar("Tools")
         self.tool_bar.setObjectName("tools")
         self.tool_bar.setMovable(False)
+        self.tool_bar.setIconSize(QSize(20, 20))
+        window.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)  # Qt's own list of panels
         for names in (
             ("New", "Open", "Save"),
             ("Undo", "Redo"),
             ("Zoom to Fit", "Automatic Layout"),
-            ("Run", "Stop"),
         ):
             self.tool_bar.addActions([self.actions[name] for name in names])
             self.tool_bar.addSeparator()
+        self.tool_bar.addWidget(window.breadcrumbs)
+        self.tool_bar.addActions([self.actions["Run"], self.actions["Stop"]])
+        for name, icon in _ICONS.items():
+            self.actions[name].setIcon(symbol(icon))
         self.context = QMenu(window)
         for name in (
             "Add",
@@ -76,6 +95,35 @@ class Menus:
         for each in self._need_model:
             each.setEnabled(has_model)
 
+    def add(
+        self,
+        menu: str,
+        title: str,
+        run: Callable[[], object],
+        *keys: str,
+        icon: str = "",
+        after: str = "",
+        context: bool = False,
+        tool_bar: bool = False,
+    ) -> QAction:
+        """For a feature's own module. The action stands behind the one named `after`, or else at the end."""
+        action = self._add(self.menus[menu], title, run, *keys)
+        action.setEnabled(self.window.has_model)
+        if icon:
+            action.setIcon(symbol(icon))
+        for holder, is_wanted in (
+            (self.menus[menu], True),
+            (self.context, context),
+            (self.tool_bar, tool_bar),
+        ):
+            if is_wanted:
+                _insert_after(holder, action, self.actions[after] if after else None)
+        return action
+
+    def _menu(self, title: str) -> QMenu:
+        menu = self.menus[title.replace("&", "")] = self.window.menuBar().addMenu(title)
+        return menu
+
     def _add(
         self, menu: QMenu, title: str, run: Callable[[], object], *keys: str | _Standard, always: bool = False
     ) -> QAction:
@@ -96,7 +144,7 @@ class Menus:
         filing, exports, menu = (
             self.window.filing,
             self.window.exports,
-            self.window.menuBar().addMenu("&File"),
+            self._menu("&File"),
         )
         self._add(menu, "&New", filing.new, _Standard.New, always=True)
         self._add(menu, "&Open…", filing.ask_and_open, _Standard.Open, always=True)
@@ -122,7 +170,7 @@ class Menus:
         self._add(menu, "&Quit", self.window.close, "Ctrl+Q", always=True)
 
     def _edit(self) -> None:
-        window, commands, menu = self.window, self.window.commands, self.window.menuBar().addMenu("&Edit")
+        window, commands, menu = self.window, self.window.commands, self._menu("&Edit")
         stack = window.session.undo_stack
         undo = self._add(menu, "&Undo", stack.undo, _Standard.Undo, always=True)
         redo = self._add(menu, "&Redo", stack.redo, _Standard.Redo, "Ctrl+Shift+Z", "Ctrl+Y", always=True)
@@ -145,7 +193,7 @@ class Menus:
         self._add(menu, "&Find…", window.find_element, _Standard.Find)
 
     def _model(self) -> None:
-        window, commands, menu = self.window, self.window.commands, self.window.menuBar().addMenu("&Model")
+        window, commands, menu = self.window, self.window.commands, self._menu("&Model")
         add = self._add(menu, "&Add…", window.quick_add, "Space")
         add.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         window.canvas.addAction(add)
@@ -179,7 +227,7 @@ class Menus:
         window.run_panel.running_changed.connect(stop.setEnabled)
 
     def _view(self) -> None:
-        window, canvas, menu = self.window, self.window.canvas, self.window.menuBar().addMenu("&View")
+        window, canvas, menu = self.window, self.window.canvas, self._menu("&View")
         self._add(menu, "Zoom &In", partial(canvas.zoom, 1.25), _Standard.ZoomIn, "Ctrl+=")
         self._add(menu, "Zoom &Out", partial(canvas.zoom, 0.8), _Standard.ZoomOut)
         self._add(menu, "Zoom to &Fit", canvas.fit, "Ctrl+0")
@@ -201,14 +249,14 @@ class Menus:
             choice.setChecked(name == window.theme_name)
         menu.addSeparator()
         self._add(menu, "&Diagram", canvas.setFocus, "Ctrl+1")
-        for number, name in enumerate(window.docks, start=2):
-            keys = f"Ctrl+{number}" if number < 10 else "Ctrl+Shift+I"
-            self._add(menu, name, partial(window.show_dock, name, focus=True), keys)
+        for name, dock in window.docks.items():
+            go_there = self._add(menu, name, partial(window.show_dock, name, focus=True), dock.panel.keys)
+            go_there.setIcon(symbol(dock.panel.icon))
         self._add(menu, "Back to the Calling Routine", window.go_back, "Ctrl+[")
-        self._add(menu, "&Reset Panels", window.reset_panels)
+        self._add(menu, "&Reset Panels", window.panels.reset)
 
     def _help(self) -> None:
-        menu = self.window.menuBar().addMenu("&Help")
+        menu = self._menu("&Help")
         self._add(
             menu,
             "&Mouse and Keys",
@@ -218,6 +266,13 @@ class Menus:
         )
         about = f"mdd-gpu {__version__}, under the MIT licence. It uses Qt through PySide6, under the LGPL."
         self._add(menu, "&About", partial(message_box, self.window, about, informs=True), always=True)
+
+
+def _insert_after(holder: QWidget, action: QAction, neighbour: QAction | None) -> None:
+    holder.addAction(action)
+    actions = holder.actions()
+    if neighbour and neighbour in actions[:-2]:
+        holder.insertAction(actions[actions.index(neighbour) + 1], action)
 
 
 def _retitle(action: QAction, verb: str, what: str) -> None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import html
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache, lru_cache
 
+import qtawesome
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import (
     QColor,
@@ -76,6 +77,8 @@ THEMES = {
     ),
 }
 _current = [THEMES["light"]]
+# Icons read these whenever they are painted, and so follow a change of theme.
+_inks = {role: QColor(colour) for role, colour in asdict(_current[0]).items()}
 
 
 def theme() -> Theme:
@@ -86,6 +89,8 @@ def apply_theme(name: str) -> None:
     """`light`, `dark`, or anything else for the desktop's choice."""
     is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     colours = _current[0] = THEMES.get(name, THEMES["dark" if is_dark else "light"])
+    for name_of_ink, colour in asdict(colours).items():
+        _inks[name_of_ink].setRgba(QColor(colour).rgba())
     palette = QPalette(QColor(colours.window), QColor(colours.window))
     role = QPalette.ColorRole
     for colour, roles in (
@@ -141,6 +146,13 @@ def text_width(text: str, style: str) -> float:
 def plain_tip(text: str) -> str:
     """Qt takes a tool tip for markup if it looks like it, so make it markup that shows the text as it is."""
     return f"<qt>{html.escape(text).replace(chr(10), '<br>')}</qt>" if text else ""
+
+
+@cache
+def symbol(name: str, colour: str = "text") -> QIcon:
+    """An icon of Material Design Icons 6 (`qta-browser` lists them), in the theme's colour of that name."""
+    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=_inks[colour], color_disabled=(_inks["faint"], 110))
+    return made
 
 
 _icons: dict[tuple[str, Theme], QIcon] = {}

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QPoint, QPointF, QSettings, QSize, Qt, QThreadPool, QTimer
+from PySide6.QtCore import QByteArray, QPoint, QPointF, QSettings, QSize, QThreadPool, QTimer
 from PySide6.QtGui import QCloseEvent, QCursor, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QToolTip, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QToolTip, QWidget
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.tree import code_feature, describe, find_all, walk
@@ -35,10 +35,10 @@ from mdd_gpu.ui.panels.timeline import TimelinePanel
 from mdd_gpu.ui.panels.widgets import Banner, column, text_label
 from mdd_gpu.ui.porting import Porting
 from mdd_gpu.ui.session import Session
+from mdd_gpu.ui.shell.panel_table import panel_table
+from mdd_gpu.ui.shell.panels import Panels
 from mdd_gpu.ui.theme import apply_theme, plain_tip
 from mdd_gpu.ui.workers.messages import RunReport
-
-_Area = Qt.DockWidgetArea
 
 
 class Window(QMainWindow):
@@ -60,8 +60,9 @@ class Window(QMainWindow):
         self.filing = Filing(self, session, self.banner, self.settings)
         self.exports, self.porting = Exports(self.filing), Porting(self.filing)
         self.libraries = LibraryCommands(self.filing)
-        self.docks: dict[str, QDockWidget] = {}
         self._arrange()
+        self.panels = Panels(self, panel_table(self), self.settings)
+        self.docks = self.panels.docks
         self.menus = Menus(self)
         self._connect()
         self._apply_toggles()
@@ -76,65 +77,14 @@ class Window(QMainWindow):
         return self.pages.currentWidget() is not self.start_page
 
     def _arrange(self) -> None:
-        sheet, centre = QWidget(), QWidget()
-        self.pages = QStackedWidget()
-        for widget, parts in ((sheet, (self.breadcrumbs, self.canvas)), (centre, (self.banner, self.pages))):
-            widget.setLayout(layout := column(*parts))
-            layout.setSpacing(0)
-        self.pages.addWidget(sheet)
+        centre, self.pages = QWidget(), QStackedWidget()
+        centre.setLayout(layout := column(self.banner, self.pages))
+        layout.setSpacing(0)
+        self.pages.addWidget(self.canvas)
         self.pages.addWidget(self.start_page)
         self.pages.setMinimumSize(240, 160)
         self.setCentralWidget(centre)
         self.statusBar().addPermanentWidget(self.verdict)
-        self.setCorner(Qt.Corner.BottomLeftCorner, _Area.LeftDockWidgetArea)
-        self.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
-        self.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
-        panels: dict[str, tuple[QWidget, QWidget]] = {
-            "Palette": (self.palette_list, self.palette_list.search),
-            "Model": (self.outline, self.outline),
-            "Properties": (self.properties, self.properties.scroller),
-            "Code": (self.code, self.code.text),
-            "Run Panel": (self.run_panel, self.run_panel.run_button),
-            "Body": (self.body, self.body.text),
-            "Problems": (self.problems, self.problems.list),
-            "Timeline": (self.timeline, self.timeline.scroller),
-            "Porting Report": (self.report, self.report.list),
-        }
-        for name, (panel, focus) in panels.items():
-            dock = self.docks[name] = QDockWidget(name.removesuffix(" Panel"), self)
-            dock.setObjectName(name)
-            dock.setWidget(panel)
-            dock.setFocusProxy(focus)
-
-    def reset_panels(self) -> None:
-        docks = list(self.docks.values())
-        palette, model, properties, code, run, body, problems, timeline, report = docks
-        areas = (
-            [_Area.LeftDockWidgetArea] * 2
-            + [_Area.RightDockWidgetArea] * 3
-            + [_Area.BottomDockWidgetArea] * 3
-            + [_Area.RightDockWidgetArea]
-        )
-        for dock, area in zip(docks, areas, strict=True):
-            dock.setFloating(False)
-            self.addDockWidget(area, dock)
-            dock.show()
-        self.tabifyDockWidget(properties, code)
-        self.tabifyDockWidget(code, run)
-        self.tabifyDockWidget(body, timeline)
-        self.tabifyDockWidget(run, report)
-        report.setVisible(self.report.has_report)
-        properties.raise_()
-        body.raise_()
-        width, height = self.width(), self.height()
-        self.resizeDocks(
-            [palette, properties, body, problems],
-            [width * n // 100 for n in (15, 27, 42, 16)],
-            Qt.Orientation.Horizontal,
-        )
-        self.resizeDocks(
-            [palette, model, body], [height * n // 100 for n in (50, 40, 26)], Qt.Orientation.Vertical
-        )
 
     def _connect(self) -> None:
         session, filing, canvas = self.session, self.filing, self.canvas
@@ -176,8 +126,8 @@ class Window(QMainWindow):
     def show_start_page(self) -> None:
         self.start_page.fill(self.filing.recent())
         self.pages.setCurrentWidget(self.start_page)
-        for widget in (*self.docks.values(), self.menus.tool_bar):
-            widget.hide()
+        self.panels.put_away()
+        self.menus.tool_bar.hide()
         self.menus.enable(False)
         self.start_page.new_button.setFocus()
         self.setWindowTitle("mdd-gpu")
@@ -186,18 +136,16 @@ class Window(QMainWindow):
         if not self.has_model:
             self.pages.setCurrentIndex(0)
             self.menus.tool_bar.show()
-            self.reset_panels()
-            if isinstance(state := self.settings.value("panels"), QByteArray):
-                self.restoreState(state)
+            self.panels.restore()
             self.menus.enable(True)
+        if not any(len(routine.steps) for routine in self.session.application.routines):
+            self.show_dock("Palette")
         self.canvas.setFocus()
 
     def _show_report(self) -> None:
-        self.docks["Porting Report"].setVisible(self.report.has_report)
+        self.panels.offer("Porting Report", self.report.has_report)
         if self.report.has_report:
             self.show_dock("Porting Report")
-            dock = self.docks["Porting Report"]
-            self.resizeDocks([dock], [max(dock.width(), self.width() * 38 // 100)], Qt.Orientation.Horizontal)
 
     def _show_title(self) -> None:
         self.setWindowTitle(f"{self.filing.title.replace('[*]', '[*][*]')}[*] – mdd-gpu")
@@ -229,10 +177,7 @@ class Window(QMainWindow):
         action()
 
     def show_dock(self, name: str, *, focus: bool = False) -> None:
-        self.docks[name].show()
-        self.docks[name].raise_()
-        if focus:
-            self.docks[name].setFocus()
+        self.panels.show(name, focus=focus)
 
     def go_to(self, element: mm.Element) -> None:
         self.session.select([element])
@@ -380,7 +325,7 @@ class Window(QMainWindow):
             return
         self.settings.setValue("geometry", self.saveGeometry())
         if self.has_model:
-            self.settings.setValue("panels", self.saveState())
+            self.panels.save()
         self.settings.sync()
         QThreadPool.globalInstance().waitForDone()  # a result may be being saved
         self.run_panel.client.close()

@@ -162,9 +162,10 @@ class User:
         launch = self.find(mm.Launch, "saxpy")
         for output in (False, False, True):
             self.click(self.footer(launch, output=output))
-        QTest.mouseClick(self.window.body.text.viewport(), LEFT)
+        self.press("Ctrl+7")
         self.type("z[i] = a * x[i] + y[i];")
         assert self.problems() == ["body"]
+        self.press("Ctrl+8")
         assert self.window.problems.fix_button.text() == "Fix: Add the parameter a"
         self.push(self.window.problems.fix_button)
         assert self.problems() == []

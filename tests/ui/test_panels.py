@@ -220,17 +220,14 @@ def test_the_start_page_opens_examples_and_the_window_remembers(start_editor, tm
     first.click_row(first.window.start_page.examples, 0)
     assert first.session.application.name == "prefix_sum"  # the shortest
     first.window.menus.actions["Dark"].trigger()
-    first.window.docks["Palette"].close()
+    first.push(first.window.panels.buttons["Code"])
     first.window.filing.save_as(tmp_path / "mine.mddgpu")
     first.window.close()
     second = start_editor()
     second.click_row(second.window.start_page.recent, 0)
     assert second.session.path == tmp_path / "mine.mddgpu"
     assert second.window.palette().window().color().lightness() < 80
-    assert [name for name, dock in second.window.docks.items() if dock.isHidden()] == [
-        "Palette",
-        "Porting Report",
-    ]
+    assert [name for name, dock in second.window.docks.items() if dock.isVisible()] == ["Code"]
 
 
 def test_a_new_note_takes_what_is_typed_at_once_and_escape_takes_a_name_back(user):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QToolButton, QWidget
 
 from mdd_gpu.ui.panels.widgets import clear, flat_button, literal, row, text_label
 from mdd_gpu.ui.session import Session
@@ -16,7 +16,8 @@ class Breadcrumbs(QWidget):
         self.session = session
         self.buttons: list[QToolButton] = []
         self._shown: object = None
-        self._row = row(margin=2)
+        self._row = row()
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.setLayout(self._row)
         self._menu = QMenu(self)
         self._menu.aboutToShow.connect(self._list_routines)

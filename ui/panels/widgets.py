@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from mdd_gpu.ui.theme import plain_tip
+from mdd_gpu.ui.theme import plain_tip, symbol
 
 
 def text_label(text: str = "", *, faint: bool = False, bold: bool = False, wrap: bool = False) -> QLabel:
@@ -159,10 +159,14 @@ def message_box(
     return answer
 
 
-def flat_button(text: str, name: str, action: Callable[[], object] | None = None) -> QToolButton:
+def flat_button(
+    text: str, name: str, action: Callable[[], object] | None = None, *, icon: str = ""
+) -> QToolButton:
     """`name` is what a screen reader and the tool tip say."""
     made = QToolButton(autoRaise=True)
     made.setText(literal(text))
+    if icon:
+        made.setIcon(symbol(icon))
     made.setAccessibleName(name)
     made.setToolTip(plain_tip(name))
     if action:

@@ -1,0 +1,1 @@
+"""What surrounds the diagram: the arrangement of the panels, and the manual."""
