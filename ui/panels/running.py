@@ -226,15 +226,14 @@ class RunPanel(QWidget):
         if name := QFileDialog.getOpenFileName(self, "Choose Input", entry.text(), _DATA_FILES)[0]:
             entry.setText(name)
 
-    def start(self) -> None:
+    def order(self) -> RunOrder | None:
+        """The run that the panel asks for. None if it cannot be made, and the status then says why."""
         session, routine = self.session, self._routine
-        if self.client.running:
-            return
         try:
             words = [] if routine else shlex.split(self.arguments.text())
         except ValueError as error:
             self.status.setText(f"The program's arguments: {error}.")
-            return
+            return None
         folder = session.path.parent if session.path else Path()
         settings = session.entered(routine.parameters if routine else ())
         buffers = [each for each in (routine.buffers if routine else ()) if flow_of(each)[0]]
@@ -243,28 +242,29 @@ class RunPanel(QWidget):
         ]
         files = session.entered(each for each in buffers if each not in initialized)
         inputs = {name: folder / os.path.expanduser(text) for name, text in files.items()}  # noqa: PTH111 (never raises)
-        name = routine.name if routine else ""
+        return RunOrder(
+            session.snapshot().content,
+            session.path,
+            self.target.currentText(),
+            self.device.currentText(),
+            routine.name if routine else "",
+            settings,
+            inputs,
+            _SANITIZE[self.sanitize.currentText()],
+            self.profile.isChecked(),
+            self.trace.isChecked(),
+            tuple(words),
+            tuple(each.name for each in initialized),
+            dict(session.template_drafts),
+        )
+
+    def start(self) -> None:
+        if self.client.running or (order := self.order()) is None:
+            return
         self._clear()
         self.status.setText("Checking…")
-        sanitize = _SANITIZE[self.sanitize.currentText()]
-        self._is_sanitized = bool(sanitize)
-        content = session.snapshot().content
-        self.client.start(
-            RunOrder(
-                content,
-                session.path,
-                self.target.currentText(),
-                self.device.currentText(),
-                name,
-                settings,
-                inputs,
-                sanitize,
-                self.profile.isChecked(),
-                self.trace.isChecked(),
-                tuple(words),
-                tuple(each.name for each in initialized),
-            )
-        )
+        self._is_sanitized = bool(order.sanitize)
+        self.client.start(order)
         self._show_running(True)
 
     def _show_running(self, running: bool) -> None:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import pickle
+import shutil
 import sys
 import tempfile
+from collections.abc import Collection
+from itertools import count
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QProcess, Signal
 
 from mdd_gpu.support.diagnostics import Diagnostic
-from mdd_gpu.ui.workers.messages import HEADER, PROGRESS_MARK, Answer, Question, RunOrder, RunReport, framed
+from mdd_gpu.ui.workers.messages import DONE_MARK, HEADER, PROGRESS_MARK, Answer, Question, RunReport, framed
 
 _MOST_OUTPUT_AT_ONCE = 20_000
 
@@ -64,61 +67,83 @@ class AnalystClient(QObject):
 
 
 class RunClient(QObject):
+    """Gives one order at a time to a process that stays, so that the next is quick. Stopping ends it."""
+
     progressed = Signal(str)
     printed = Signal(str)
-    finished = Signal(object)  # a RunReport, or None if the run was stopped
+    finished = Signal(object)  # the report, or None if the run was stopped
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, worker: str = "runner") -> None:
         super().__init__(parent)
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self.running = False
+        self._worker = worker
+        self._home: tempfile.TemporaryDirectory[str] | None = None
+        self._folders: list[Path] = []  # one for each order, the latest last
+        self._numbers = count()
         self._stopped = False
         self.process = QProcess(self)
         self.process.setProcessChannelMode(QProcess.ProcessChannelMode.MergedChannels)
         self.process.readyRead.connect(self._read)
-        self.process.finished.connect(self._end)
+        self.process.finished.connect(self._died)
 
-    @property
-    def running(self) -> bool:
-        return self.process.state() != QProcess.ProcessState.NotRunning
-
-    def start(self, order: RunOrder) -> None:
-        self.close()
-        self._stopped = False
-        self._folder = tempfile.TemporaryDirectory(prefix="mdd-gpu-", ignore_cleanup_errors=True)
-        Path(self._folder.name, "order").write_bytes(pickle.dumps(order))
-        _start(self.process, "runner", self._folder.name)
+    def start(self, order: object, keep: Collection[Path] = ()) -> None:
+        """Removes the results of earlier orders, except those that a file in `keep` belongs to."""
+        self._end_run()
+        if self._home is None:
+            self._home = tempfile.TemporaryDirectory(prefix="mdd-gpu-", ignore_cleanup_errors=True)
+        for folder in list(self._folders):
+            if not any(file.is_relative_to(folder) for file in keep):
+                shutil.rmtree(folder, ignore_errors=True)
+                self._folders.remove(folder)
+        folder = Path(self._home.name, str(next(self._numbers)))
+        folder.mkdir()
+        self._folders.append(folder)
+        (folder / "order").write_bytes(pickle.dumps(order))
+        if self.process.state() == QProcess.ProcessState.NotRunning:
+            _start(self.process, self._worker, self._home.name)
+        self.running, self._stopped = True, False
+        self.process.write(f"{folder.name}\n".encode())
 
     def stop(self) -> None:
-        self._stopped = True
-        self.process.closeWriteChannel()
+        if self.running:
+            self._stopped = True
+            self.process.closeWriteChannel()
 
     def close(self) -> None:
-        """Ends the run, and removes its results."""
+        """Ends the process, and removes all results."""
+        self._end_run()
+        self._end_process()
+        if self._home:
+            self._home.cleanup()
+        self._home, self._folders = None, []
+
+    def _end_run(self) -> None:
         if self.running:
             self.stop()
+            self._end_process()
+
+    def _end_process(self) -> None:
+        if self.process.state() != QProcess.ProcessState.NotRunning:
+            self.process.closeWriteChannel()
             if not self.process.waitForFinished(3000):
                 self.process.kill()
                 self.process.waitForFinished()
-        if self._folder:
-            self._folder.cleanup()
 
     def _read(self) -> None:
         text = bytes(self.process.readAll().data()[-_MOST_OUTPUT_AT_ONCE:]).decode(errors="replace")
-        lines = text.splitlines(keepends=True)
+        is_done = self.running and text.endswith(DONE_MARK) and (self._folders[-1] / "report").exists()
+        lines = text.removesuffix(DONE_MARK).splitlines(keepends=True)
         for line in lines:
             if line.startswith(PROGRESS_MARK):
                 self.progressed.emit(line[1:].strip())
         if output := "".join(line for line in lines if not line.startswith(PROGRESS_MARK)):
             self.printed.emit(output)
+        if is_done and not self._stopped:
+            self.running = False
+            self.finished.emit(pickle.loads((self._folders[-1] / "report").read_bytes()))
 
-    def _end(self) -> None:
-        assert self._folder is not None
-        report = Path(self._folder.name, "report")
-        if self._stopped:
-            self.finished.emit(None)
-        elif report.exists():
-            self.finished.emit(pickle.loads(report.read_bytes()))
-        else:
-            self.finished.emit(
-                RunReport((Diagnostic("run", "the run ended with no result; see its output"),))
-            )
+    def _died(self) -> None:
+        if self.running:
+            self.running = False
+            failure = RunReport((Diagnostic("run", "the run ended with no result; see its output"),))
+            self.finished.emit(None if self._stopped else failure)

@@ -14,7 +14,7 @@ from mdd_gpu.run.profiles import Profile
 from mdd_gpu.support.diagnostics import Diagnostic
 
 HEADER = struct.Struct("<Q")  # the length of the pickle that follows
-PROGRESS_MARK = "\x01"
+PROGRESS_MARK, DONE_MARK = "\x01", "\x02"
 
 
 def framed(message: object) -> bytes:
@@ -117,6 +117,7 @@ class RunOrder:
     trace: bool = False
     arguments: tuple[str, ...] = ()  # for a C program
     initialize: tuple[str, ...] = ()  # inputs to take from their initialisers
+    template_drafts: Mapping[Path, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
