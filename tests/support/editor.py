@@ -152,6 +152,10 @@ class User:
         QTest.qWait(1)
         return self.window.run_panel.status.text()
 
+    def result(self):
+        """The array that is shown."""
+        return self.window.run_panel.results.array
+
     def draw_saxpy(self):
         """As a custom kernel."""
         self.push(self.window.start_page.new_button)
@@ -170,4 +174,4 @@ class User:
         self.push(self.window.problems.fix_button)
         assert self.problems() == []
         assert self.run().startswith("Done on")
-        assert self.window.run_panel.results.array.tolist() == [3 * i for i in range(1000)]
+        assert self.result().tolist() == [3 * i for i in range(1000)]
