@@ -137,11 +137,16 @@ class Model:
         initialize: str | Iterable[str] = (),
         sanitize: bool | None = None,
         templates: _Path | Iterable[_Path] = (),
+        also: str | Iterable[str] = (),
+        after: str = "",
+        iterations: int | Iterable[int] = (),
     ) -> dict[str, npt.NDArray[Any]]:
         """Runs a routine. Takes inputs and parameters by name, and returns the outputs by name.
 
         `initialize` names inputs to take from their initialisers, although others are given.
         `sanitize` watches all of the run, or none. By default the emulator watches as much as is quick.
+        `also` names further buffers to return, such as temporaries. With `after`, the name of a step, it
+        returns those or all buffers as they are after that step, in these `iterations` or the last.
         """
         document = self._document()
         program = check(document).require_ok()
@@ -156,6 +161,9 @@ class Model:
             initialize=_names(initialize),
             templates=_folders(templates),
             watch=Watch.asked(sanitize),
+            also=_names(also),
+            after=after,
+            iterations=list(iterations) if isinstance(iterations, Iterable) else [iterations],
         )
         with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as scratch:
             result = run(document, program, request, Path(scratch))

@@ -27,7 +27,12 @@ _RUN_OPTIONS = (
         "BUFFER=FILE",
         "read an input from .npy, .csv, .png or raw .bin; a stream also from a folder or -",
     ),
-    ("--out", "outputs", "BUFFER=FILE", "save an output in one of those formats, instead of printing it"),
+    (
+        "--out",
+        "outputs",
+        "BUFFER=FILE",
+        "save any buffer in one of those formats; outputs are otherwise printed",
+    ),
 )
 
 
@@ -98,7 +103,7 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     run = command("run", "build a model and run its first routine")
     run.add_argument("model", type=Path, metavar="MODEL")
-    run.add_argument("--target", choices=target_names(), default=DEFAULT_TARGET)
+    run.add_argument("--target", default=DEFAULT_TARGET, help="as for generate")
     run.add_argument("--device", choices=("auto", "gpu", "emulator"), default="auto")
     run.add_argument("--routine", default="", metavar="NAME", help="run this routine instead")
     for flag, dest, form, summary in _RUN_OPTIONS:
@@ -112,6 +117,17 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         default=[],
         metavar="BUFFER",
         help="fill this input by its initialiser, although others are given",
+    )
+    run.add_argument(
+        "--after", default="", metavar="STEP", help="take the buffers as they are after this step"
+    )
+    run.add_argument(
+        "--iteration",
+        action="append",
+        type=int,
+        default=[],
+        metavar="N",
+        help="of a loop around that step, from 0, in place of the last; repeat it for the loops inside",
     )
     run.add_argument("--no-optimize", action="store_true", help="turn the planner's optimisations off")
     run.add_argument("--trace", type=Path, metavar="FILE.json", help="save a timeline that Perfetto opens")

@@ -23,7 +23,7 @@ from mdd_gpu.run.streams import STANDARD
 from mdd_gpu.run.traces import trace_file
 from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, has_errors
 from mdd_gpu.support.files import write_atomically
-from mdd_gpu.targets import load_target
+from mdd_gpu.targets import load_target, template_folders
 
 
 def _remark(path: Path, words: str) -> None:
@@ -78,13 +78,17 @@ def main(options: argparse.Namespace) -> int:
         watch=Watch.asked(options.sanitize, profile=options.profile, trace=bool(options.trace)),
         program_arguments=options.program_arguments,
         stretch=options.stretch,
+        after=options.after,
+        iterations=options.iteration,
     )
     unsaved: list[Diagnostic] = []
     with _ending_as_by_interrupt(), tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:
         result = run(document, program, request, Path(folder), progress=say)
-        if load_target(options.target).platform.device_variable:
+        if load_target(
+            options.target, template_folders(document.path, options.templates)
+        ).platform.device_variable:
             say(f"the device was {result.device}")
-        if not (result.files or outputs or program.program_sources):
+        if not (result.files or outputs or options.after or program.program_sources):
             say("the routine has no buffer with the role output or inout, so there is no result to show")
         for buffer, file in result.files.items():
             if path := outputs.get(buffer.name):

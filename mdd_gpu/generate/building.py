@@ -181,8 +181,8 @@ def _build_callees(symbols: Symbols, plan: planning.Plan, translator: Translator
         routine = procedure.routine
         filled = [b for b in routine.buffers if procedure.is_public and b.reads and b.initializer.strip()]
         for step in ir.walk(procedure.steps):
-            if isinstance(step, ir.HostTask) and step.key not in callees.host_tasks:
-                callees.host_tasks[step.key] = build_host_task(symbols, routine, step)
+            if isinstance(step, ir.HostTask) and step.identity not in callees.host_tasks:
+                callees.host_tasks[step.identity] = build_host_task(symbols, routine, step)
             elif isinstance(step, ir.Initialize) and not step.zero:
                 filled.append(step.buffer)
         for buffer in filled:

@@ -351,7 +351,7 @@ class ProcedureBuilder:
             procedure = self.callees.routines[step.routine]
             return procedure.inner_name, procedure.parameters
         else:
-            function = self.callees.host_tasks[step.key]
+            function = self.callees.host_tasks[step.identity]
         return function.name, function.parameters
 
     def invocation(self, step: _Calling | ir.Assign) -> view.Invoke:

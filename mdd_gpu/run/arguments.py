@@ -78,7 +78,7 @@ def resolve_arguments(
     resolver = _Resolver(routine, file)
     resolver.read_settings(settings)
     resolver.read_inputs(inputs)
-    resolver.known(outputs or {}, (buffer for buffer in routine.buffers if buffer.writes), "output")
+    resolver.known(outputs or {}, routine.buffers, "buffer")
     open_lengths = resolver.leave_lengths_open()
     resolver.finish(resolver.complete, resolver.require_data)
     for buffer in routine.buffers:

@@ -25,6 +25,8 @@ from mdd_gpu.run import compute_sanitizer, oclgrind, profiles
 from mdd_gpu.run.arguments import Arguments, resolve_arguments
 from mdd_gpu.run.blame import Blame
 from mdd_gpu.run.coverage import Coverage, verdict
+from mdd_gpu.run.probing.recording import Recording
+from mdd_gpu.run.probing.snapshots import plan_snapshot
 from mdd_gpu.run.processes import ERROR_PREFIX, Process
 from mdd_gpu.run.reports import Record, declined_loops, findings_in, read_report
 from mdd_gpu.run.streams import Connections, Drain, Feed
@@ -55,6 +57,9 @@ class Request:
     stop: threading.Event = field(default_factory=threading.Event)  # ends the program, from another thread
     stretch: bool = False  # whether pictures go from black to white
     template_drafts: Mapping[Path, str] = field(default_factory=dict)  # texts that stand in for those files
+    also: Sequence[str] = ()  # buffers to hand back although they are no outputs, as are those in `outputs`
+    after: str = ""  # the step after which buffers are wanted, in place of the outputs
+    iterations: Sequence[int] = ()  # of the loops around that step, the outermost first; else their last
 
 
 @dataclass(frozen=True)
@@ -121,7 +126,7 @@ def without_its_program(program: ir.Program) -> ir.Program:
 def is_for_the_program(program: ir.Program, request: Request, file: str) -> bool:
     """Whether the model's own C program is meant, and not one routine."""
     is_meant = bool(program.program_sources and not request.routine)
-    if is_meant and (request.settings or request.inputs or request.outputs):
+    if is_meant and (request.settings or request.inputs or request.outputs or request.after):
         message = "the model's program takes its arguments after --; parameters and buffers need --routine"
         raise failure("bad-input", message, file)
     return is_meant
@@ -146,6 +151,10 @@ class Built:
     watch: Watch
     where: str  # such as "the emulator"
 
+    def with_variables(self, variables: Mapping[str, str]) -> Built:
+        environment = {**self.command.environment, **variables}
+        return replace(self, command=Command(self.command.words, environment))
+
 
 def run(
     document: Document,
@@ -163,14 +172,31 @@ def run(
         progress(f"running {program.name} on {built.where}")
         return run_program(built, folder, request)
     routine = choose_routine(program, request.routine, document.file)
-    arguments = resolve_arguments(routine, document.file, request.settings, request.inputs, request.outputs)
-    refuse_forgotten(routine, document.file, request.inputs, request.initialize)
-    for warning in arguments.warnings:
-        progress(str(warning))
+    wanted = [*request.outputs, *request.also]
+    snapshot = plan_snapshot(program, routine, document.file, wanted, request.after, request.iterations)
+    if snapshot:
+        program, routine = snapshot.tapped.program, snapshot.tapped.routine
+    arguments = arguments_for(routine, document.file, request, progress)
     built = build_model(document, program, request, folder / "source", progress)
     how = ", under compute-sanitizer first" if built.gpu and request.watch.sanitize else ""
     progress(f"running {routine.name} on {built.where}{how}")
-    return run_built(built, routine, arguments, folder, request, progress)
+    if snapshot is None:
+        return run_built(built, routine, arguments, folder, request, progress)
+    arguments.values.update(snapshot.values)
+    recording = Recording(folder / "probe", frames=0)
+    result = run_built(built.with_variables(recording.begin()), routine, arguments, folder, request, progress)
+    outputs = {} if request.after else result.files
+    return replace(result, files=outputs | snapshot.save(recording))
+
+
+def arguments_for(
+    routine: ir.Routine, file: str, request: Request, progress: Callable[[str], object]
+) -> Arguments:
+    arguments = resolve_arguments(routine, file, request.settings, request.inputs, request.outputs)
+    refuse_forgotten(routine, file, request.inputs, request.initialize)
+    for warning in arguments.warnings:
+        progress(str(warning))
+    return arguments
 
 
 def build_model(

@@ -109,7 +109,7 @@ def test_inputs_in_any_layout(command, form):
         (["--in", f"x={SAXPY}"], "not a .npy file"),
         (["--in", "x=nowhere.npy"], "No such file"),
         (["--in", "z=three.npy"], "has no input 'z'"),
-        (["--out", "x=x.npy"], "has no output 'x'"),
+        (["--out", "w=w.npy"], "has no buffer 'w'"),
         (["--out", "z=no/folder.npy"], "there is no folder"),
         (["--out", f"z={SAXPY}"], "it is also the model"),
         (["--set", "N=1"], "did you mean 'n'"),
