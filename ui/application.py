@@ -28,7 +28,7 @@ def run_editor(model: Path | None) -> int:
     application = create_application()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would never see Python's handler
     window = Window()
-    application.setWindowIcon(icon("device"))
+    application.setWindowIcon(icon("Application"))
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         if isinstance(error, MddError | OSError):

@@ -8,37 +8,19 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from mdd_gpu import __version__
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.examples import example_paths
 from mdd_gpu.ui.panels.widgets import literal, message_box
+from mdd_gpu.ui.shell.action_icons import ACTION_ICONS
 from mdd_gpu.ui.theme import symbol
 
 if TYPE_CHECKING:
     from mdd_gpu.ui.window import Window
 
 _Standard = QKeySequence.StandardKey
-_GESTURES = """Space, or a double click on the canvas: add something
-Drag from a port: connect it; on empty canvas, to a new buffer
-Drag from the line under a buffer to a kernel: give the kernel a port for it
-Drag a step by its title: change its place in the order
-Double click or Enter: edit a body, or open a called routine
-Wheel, middle button or Alt+drag: pan.  Ctrl+wheel: zoom
-Arrow keys: select the next node.  Ctrl+Space: complete a name"""
-
-_ICONS = {
-    "New": "file-plus-outline",
-    "Open": "folder-open-outline",
-    "Save": "content-save-outline",
-    "Undo": "undo",
-    "Redo": "redo",
-    "Zoom to Fit": "fit-to-screen-outline",
-    "Automatic Layout": "auto-fix",
-    "Run": "play",
-    "Stop": "stop",
-}
 
 
 class Menus:
@@ -52,6 +34,7 @@ class Menus:
         self._file()
         self._edit()
         self._model()
+        self._run()
         self._view()
         self._help()
         self.tool_bar = window.addToolBar("Tools")
@@ -62,14 +45,18 @@ class Menus:
         for names in (
             ("New", "Open", "Save"),
             ("Undo", "Redo"),
+            ("Add", "Find"),
             ("Zoom to Fit", "Automatic Layout"),
         ):
             self.tool_bar.addActions([self.actions[name] for name in names])
             self.tool_bar.addSeparator()
         self.tool_bar.addWidget(window.breadcrumbs)
         self.tool_bar.addActions([self.actions["Run"], self.actions["Stop"]])
-        for name, icon in _ICONS.items():
-            self.actions[name].setIcon(symbol(icon))
+        for name, colour in (("Run", "device"), ("Stop", "error")):
+            self.actions[name].setIcon(symbol("play" if name == "Run" else "stop", colour))
+        for name in ("Add", "Run"):
+            if isinstance(made := self.tool_bar.widgetForAction(self.actions[name]), QToolButton):
+                made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.context = QMenu(window)
         for name in (
             "Add",
@@ -127,14 +114,19 @@ class Menus:
     def _add(
         self, menu: QMenu, title: str, run: Callable[[], object], *keys: str | _Standard, always: bool = False
     ) -> QAction:
-        action = self.actions[title.replace("&", "").removesuffix("…")] = menu.addAction(title)
-        action.setIconText(title.replace("&", "").removesuffix("…"))
+        name = title.replace("&", "").removesuffix("…")
+        action = self.actions[name] = menu.addAction(title)
+        action.setIconText(name)
+        if name in ACTION_ICONS:
+            action.setIcon(symbol(ACTION_ICONS[name]))
         bindings = [
             b
             for key in keys
             for b in ([QKeySequence(key)] if isinstance(key, str) else QKeySequence.keyBindings(key))
         ]
         action.setShortcuts(list({each.toString(): each for each in bindings}.values()))
+        if shortcut := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
+            action.setToolTip(f"{name} ({shortcut})")
         action.triggered.connect(lambda: self.window.perform(run))
         if not always:
             self._need_model.append(action)
@@ -211,8 +203,14 @@ class Menus:
         self._add(menu, "Make &Transfers Explicit", window.make_explicit, "Ctrl+T")
         self._add(menu, "Edit Tem&plates…", window.edit_templates)
         self._add(menu, "Quick &Fix", window.problems.fix, "Ctrl+.")
-        menu.addSeparator()
+
+    def _run(self) -> None:
+        window, menu = self.window, self._menu("&Run")
         self._add(menu, "&Run", window.run, "F5", "Ctrl+R")
+        stop = self._add(menu, "&Stop", window.run_panel.client.stop, "Shift+F5", always=True)
+        stop.setEnabled(False)
+        window.run_panel.running_changed.connect(stop.setEnabled)
+        menu.addSeparator()
         sanitize, profile = window.run_panel.sanitize, window.run_panel.profile
         whole = menu.addAction("Saniti&ze Whole Runs")
         whole.setCheckable(True)
@@ -222,9 +220,6 @@ class Menus:
         profiled.setCheckable(True)
         profiled.toggled.connect(profile.setChecked)
         profile.toggled.connect(profiled.setChecked)
-        stop = self._add(menu, "&Stop", window.run_panel.client.stop, "Shift+F5", always=True)
-        stop.setEnabled(False)
-        window.run_panel.running_changed.connect(stop.setEnabled)
 
     def _view(self) -> None:
         window, canvas, menu = self.window, self.window.canvas, self._menu("&View")
@@ -257,13 +252,10 @@ class Menus:
 
     def _help(self) -> None:
         menu = self._menu("&Help")
-        self._add(
-            menu,
-            "&Mouse and Keys",
-            partial(message_box, self.window, _GESTURES, informs=True),
-            "F1",
-            always=True,
-        )
+        self._add(menu, "&Manual", partial(self.window.show_manual, "editor"), "F1", always=True)
+        self._add(menu, "&Tutorial", partial(self.window.show_manual, "tutorial"), always=True)
+        self._add(menu, "Mouse and &Keys", partial(self.window.show_manual, "editor", "editing"), always=True)
+        menu.addSeparator()
         about = f"mdd-gpu {__version__}, under the MIT licence. It uses Qt through PySide6, under the LGPL."
         self._add(menu, "&About", partial(message_box, self.window, about, informs=True), always=True)
 

@@ -5,21 +5,22 @@ from __future__ import annotations
 import html
 from dataclasses import asdict, dataclass
 from functools import cache, lru_cache
+from pathlib import Path
+from string import Template
 
 import qtawesome
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QDir, Qt
 from PySide6.QtGui import (
     QColor,
     QFont,
     QFontDatabase,
     QFontMetricsF,
     QIcon,
-    QPainter,
     QPalette,
-    QPen,
-    QPixmap,
 )
 from PySide6.QtWidgets import QApplication
+
+_STYLE = Path(__file__).with_name("style")
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,12 @@ class Theme:
     canvas: str
     surface: str
     line: str
+    edge: str  # of what can be typed in, pressed or dragged
+    hover: str
+    chosen: str  # behind what is selected
     text: str
     faint: str
+    disabled: str
     accent: str
     on_colour: str  # text on the accent, the device colour and badges
     device: str
@@ -46,34 +51,52 @@ class Theme:
 
 THEMES = {
     "light": Theme(
-        *("#eef0f3", "#f9fafb", "#ffffff", "#c3c9d2", "#1c232d", "#5f6b7a", "#2563d9", "#ffffff"),
-        *(
-            "#1f7a45",
-            "#b45309",
-            "#fdf0dd",
-            "#6d55b8",
-            "#efebfa",
-            "#fff7c9",
-            "#c92a2a",
-            "#9a6700",
-            "#7c3aed",
-            "#0e7490",
-        ),
+        window="#f1f3f6",
+        canvas="#f9fafb",
+        surface="#ffffff",
+        line="#c3c9d2",
+        edge="#aab2be",
+        hover="#e2e6ec",
+        chosen="#d5e2fb",
+        text="#1c232d",
+        faint="#5f6b7a",
+        disabled="#9aa3af",
+        accent="#2563d9",
+        on_colour="#ffffff",
+        device="#1f7a45",
+        host="#b45309",
+        host_tint="#fdf0dd",
+        control="#6d55b8",
+        control_tint="#efebfa",
+        note="#fff7c9",
+        error="#c92a2a",
+        warning="#9a6700",
+        keyword="#7c3aed",
+        literal="#0e7490",
     ),
     "dark": Theme(
-        *("#23272e", "#181b20", "#2a2f37", "#4a525e", "#e4e8ee", "#9aa5b4", "#6ea3ff", "#10141a"),
-        *(
-            "#58c98a",
-            "#f0a851",
-            "#463623",
-            "#ab97ee",
-            "#332e4a",
-            "#46411f",
-            "#ff7b72",
-            "#e3b341",
-            "#c4a5ff",
-            "#6cd3e6",
-        ),
+        window="#23272e",
+        canvas="#181b20",
+        surface="#2a2f37",
+        line="#4a525e",
+        edge="#626c7b",
+        hover="#363c46",
+        chosen="#30456b",
+        text="#e4e8ee",
+        faint="#9aa5b4",
+        disabled="#707a88",
+        accent="#6ea3ff",
+        on_colour="#10141a",
+        device="#58c98a",
+        host="#f0a851",
+        host_tint="#463623",
+        control="#ab97ee",
+        control_tint="#332e4a",
+        note="#46411f",
+        error="#ff7b72",
+        warning="#e3b341",
+        keyword="#c4a5ff",
+        literal="#6cd3e6",
     ),
 }
 _current = [THEMES["light"]]
@@ -106,8 +129,13 @@ def apply_theme(name: str) -> None:
         for each in roles:
             palette.setColor(each, QColor(colour))
     for each in (role.WindowText, role.Text, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, each, faded(colours.faint, 0.6))
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours.disabled))
     QApplication.setPalette(palette)
+    sheet = Template((_STYLE / "controls.qss").read_text("utf-8")).substitute(asdict(colours))
+    application = QApplication.instance()
+    if isinstance(application, QApplication) and application.styleSheet() != sheet:
+        QDir.setSearchPaths("style", [str(_STYLE)])
+        application.setStyleSheet(sheet)
 
 
 def faded(colour: str, opacity: float) -> QColor:
@@ -151,35 +179,58 @@ def plain_tip(text: str) -> str:
 @cache
 def symbol(name: str, colour: str = "text") -> QIcon:
     """An icon of Material Design Icons 6 (`qta-browser` lists them), in the theme's colour of that name."""
-    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=_inks[colour], color_disabled=(_inks["faint"], 110))
+    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=_inks[colour], color_disabled=_inks["disabled"])
     return made
 
 
-_icons: dict[tuple[str, Theme], QIcon] = {}
+# By look: the symbol and its colour. A look is a class of the metamodel, a buffer's role, or a family.
+_LOOKS = {
+    "device": ("chip", "device"),
+    "Map": ("arrow-right-bold-box-outline", "device"),
+    "Reduce": ("sigma", "device"),
+    "Scan": ("stairs-up", "device"),
+    "Select": ("filter-outline", "device"),
+    "Stencil": ("grid", "device"),
+    "host": ("monitor", "host"),
+    "Source": ("tray-arrow-up", "host"),
+    "SourceTask": ("tray-plus", "host"),
+    "Sink": ("tray-arrow-down", "host"),
+    "control": ("subdirectory-arrow-right", "control"),
+    "Loop": ("repeat", "control"),
+    "Branch": ("call-split", "control"),
+    "Assign": ("equal", "control"),
+    "Swap": ("swap-horizontal", "control"),
+    "Transfer": ("transfer", "control"),
+    "Pipeline": ("pipe", "control"),
+    "Routine": ("format-list-numbered", "control"),
+    "buffer": ("table", "literal"),
+    "Input": ("table-arrow-left", "literal"),
+    "Output": ("table-arrow-right", "literal"),
+    "Inout": ("table-sync", "literal"),
+    "Application": ("graph-outline", "accent"),
+    "Import": ("bookshelf", "faint"),
+    "Parameter": ("variable", "faint"),
+    "FunctionParameter": ("variable", "faint"),
+    "Constant": ("pi", "faint"),
+    "Function": ("function", "faint"),
+    "FunctionPort": ("power-socket-eu", "faint"),
+    "Plug": ("power-plug-outline", "faint"),
+    "Struct": ("code-json", "faint"),
+    "Field": ("form-textbox", "faint"),
+    "Port": ("ray-start-arrow", "faint"),
+    "SharedArray": ("memory", "faint"),
+    "Schedule": ("speedometer", "faint"),
+    "plain": ("circle-small", "faint"),
+    "note": ("note-text-outline", "warning"),
+    "error": ("close-circle", "error"),
+    "warning": ("alert", "warning"),
+    "fine": ("check-circle-outline", "device"),
+}
+
+
+def has_icon(look: str) -> bool:
+    return look in _LOOKS
 
 
 def icon(look: str) -> QIcon:
-    colours = theme()
-    if (look, colours) not in _icons:
-        outline, fill, radius = {
-            "device": (colours.device, colours.device, 3),
-            "host": (colours.host, colours.host_tint, 12),
-            "control": (colours.control, colours.control_tint, 6),
-            "buffer": (colours.faint, colours.surface, 3),
-            "note": (colours.warning, colours.note, 0),
-            "error": (colours.error, colours.error, 20),
-            "warning": (colours.warning, colours.surface, 20),
-        }.get(look, (colours.line, colours.line, 20))
-        pixmap = QPixmap(64, 64)
-        pixmap.fill(Qt.GlobalColor.transparent)
-        with QPainter(pixmap) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QPen(QColor(outline), 5))
-            painter.setBrush(QColor(fill))
-            painter.drawRoundedRect(
-                QRectF(16, 16, 32, 32) if radius == 20 else QRectF(7, 14, 50, 36), radius, radius
-            )
-            for x in (24, 40) if look == "buffer" else ():
-                painter.drawLine(x, 16, x, 48)
-        _icons[look, colours] = QIcon(pixmap)
-    return _icons[look, colours]
+    return symbol(*_LOOKS.get(look, _LOOKS["plain"]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QPoint, QPointF, QSettings, QSize, QThreadPool, QTimer
+from PySide6.QtCore import QByteArray, QPoint, QPointF, QSettings, QSize, QThreadPool
 from PySide6.QtGui import QCloseEvent, QCursor, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QToolTip, QWidget
 
@@ -19,12 +19,13 @@ from mdd_gpu.ui.editing import catalogue
 from mdd_gpu.ui.exports import Exports
 from mdd_gpu.ui.filing import Filing
 from mdd_gpu.ui.library_commands import LibraryCommands
+from mdd_gpu.ui.manual.window import ManualWindow
 from mdd_gpu.ui.menus import Menus
 from mdd_gpu.ui.panels.body import BodyPanel
 from mdd_gpu.ui.panels.breadcrumbs import Breadcrumbs
 from mdd_gpu.ui.panels.generated import GeneratedCode
 from mdd_gpu.ui.panels.outline import Outline, look_of
-from mdd_gpu.ui.panels.palette import Option, Picker, SearchList
+from mdd_gpu.ui.panels.palette import Option, Palette, Picker, option_for
 from mdd_gpu.ui.panels.porting_report import PortingReport
 from mdd_gpu.ui.panels.problems import Problems
 from mdd_gpu.ui.panels.properties import Properties
@@ -37,7 +38,7 @@ from mdd_gpu.ui.porting import Porting
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.shell.panel_table import panel_table
 from mdd_gpu.ui.shell.panels import Panels
-from mdd_gpu.ui.theme import apply_theme, plain_tip
+from mdd_gpu.ui.theme import apply_theme, icon, plain_tip
 from mdd_gpu.ui.workers.messages import RunReport
 
 
@@ -50,18 +51,19 @@ class Window(QMainWindow):
         session = self.session = Session(self)
         self.banner, self.start_page, self.picker = Banner(), StartPage(), Picker(self)
         self.canvas, self.breadcrumbs = Canvas(session), Breadcrumbs(session)
-        self.palette_list, self.outline = SearchList("Search the palette"), Outline(session)
+        self.palette_list, self.outline = Palette(session, self._options), Outline(session)
         self.properties, self.body, self.problems = Properties(session), BodyPanel(session), Problems(session)
         self.code, self.run_panel = GeneratedCode(session), RunPanel(session)
         self.timeline, self.report = TimelinePanel(session), PortingReport(session)
         self.verdict = text_label()
         self.template_editor: TemplateEditor | None = None
+        self.manual: ManualWindow | None = None
         self.commands = Commands(session, self.canvas.diagram)
         self.filing = Filing(self, session, self.banner, self.settings)
         self.exports, self.porting = Exports(self.filing), Porting(self.filing)
         self.libraries = LibraryCommands(self.filing)
         self._arrange()
-        self.panels = Panels(self, panel_table(self), self.settings)
+        self.panels = Panels(self, panel_table(self), self.settings, self.canvas)
         self.docks = self.panels.docks
         self.menus = Menus(self)
         self._connect()
@@ -85,6 +87,8 @@ class Window(QMainWindow):
         self.pages.setMinimumSize(240, 160)
         self.setCentralWidget(centre)
         self.statusBar().addPermanentWidget(self.verdict)
+        self.statusBar().addPermanentWidget(self.problems.fix_button)
+        self.statusBar().setSizeGripEnabled(False)
 
     def _connect(self) -> None:
         session, filing, canvas = self.session, self.filing, self.canvas
@@ -92,16 +96,13 @@ class Window(QMainWindow):
         session.opened.connect(self._show_report)
         session.refused.connect(self._explain_refusal)
         session.undo_stack.cleanChanged.connect(self._show_title)
-        self._palette_later = QTimer(self, singleShot=True, interval=120)
-        self._palette_later.timeout.connect(self._fill_palette)
-        session.changed.connect(lambda only_text: only_text or self._palette_later.start())
-        session.routine_shown.connect(self._fill_palette)
         filing.filed.connect(self._show_title)
         filing.said.connect(self.say)
         filing.about_to_save.connect(self.properties.commit)
         self.start_page.new_requested.connect(filing.new)
         self.start_page.open_requested.connect(filing.ask_and_open)
         self.start_page.import_requested.connect(self.porting.ask_and_import)
+        self.start_page.tutorial_requested.connect(lambda: self.show_manual("tutorial"))
         self.start_page.example_chosen.connect(filing.open_example)
         self.start_page.file_chosen.connect(filing.open)
         canvas.activated.connect(self.activate)
@@ -128,6 +129,7 @@ class Window(QMainWindow):
         self.pages.setCurrentWidget(self.start_page)
         self.panels.put_away()
         self.menus.tool_bar.hide()
+        self.statusBar().hide()
         self.menus.enable(False)
         self.start_page.new_button.setFocus()
         self.setWindowTitle("mdd-gpu")
@@ -136,6 +138,7 @@ class Window(QMainWindow):
         if not self.has_model:
             self.pages.setCurrentIndex(0)
             self.menus.tool_bar.show()
+            self.statusBar().show()
             self.panels.restore()
             self.menus.enable(True)
         if not any(len(routine.steps) for routine in self.session.application.routines):
@@ -156,7 +159,9 @@ class Window(QMainWindow):
         self.verdict.setText(
             ", ".join(counts) or ("No problems" if self.session.answered_for.content else "Checking…")
         )
-        self.docks["Problems"].setWindowTitle(f"Problems ({errors + warnings})" if counts else "Problems")
+        self.panels.switches["Problems"].setIcon(
+            icon("error" if errors else "warning" if warnings else "fine")
+        )
 
     def say(self, text: str) -> None:
         self.statusBar().showMessage(text, 8000)
@@ -238,6 +243,10 @@ class Window(QMainWindow):
         self.template_editor = self.template_editor or TemplateEditor(self, self.session)
         self.template_editor.start()
 
+    def show_manual(self, page: str, anchor: str = "") -> None:
+        self.manual = self.manual or ManualWindow(self)
+        self.manual.open(page, anchor)
+
     def make_explicit(self) -> None:
         routine = self.session.routine
         if any(call.routine is routine for call in find_all(self.session.application, mm.Call)):
@@ -257,10 +266,7 @@ class Window(QMainWindow):
     # Adding
 
     def _options(self) -> list[Option]:
-        return [Option(e.title, e.look, e, e.group, e.help, e.help) for e in self.commands.entries()]
-
-    def _fill_palette(self) -> None:
-        self.palette_list.offer(self._options())
+        return list(map(option_for, self.commands.entries()))
 
     def _add(self, entry: object, at: QPointF | None = None) -> None:
         assert isinstance(entry, catalogue.Entry)
@@ -301,10 +307,7 @@ class Window(QMainWindow):
         self.theme_name = name
         self.settings.setValue("theme", name)
         apply_theme(name)
-        self.start_page.fill(self.filing.recent())
         self.canvas.refresh()
-        self.outline.rebuild()
-        self._fill_palette()
         for text in (self.body.text, self.code.text):
             text.highlighter.rehighlight()
         self.session.analysed.emit()

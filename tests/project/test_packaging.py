@@ -51,6 +51,8 @@ def install_and_run(source, folder):
         folder / "env/bin/python", "-c", "import mdd_gpu.ui.window as w; print(w.__file__)", cwd=folder
     )
     assert Path(where.stdout.strip()).is_relative_to(packages)
+    manual = "from mdd_gpu.ui.manual.pages import page; print(page('tutorial').html)"
+    assert "<h1" in shell(folder / "env/bin/python", "-c", manual, cwd=folder).stdout
     shell(command, "new", "mine", "--from", "saxpy", cwd=folder)
     (folder / "ready.mdd").write_text('use "mdd-gpu:patterns.mdd";')
     shell(command, "check", "ready.mdd", cwd=folder)
@@ -63,7 +65,9 @@ def test_the_wheel_is_whole_and_runs(checkout, tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         packed = {name for name in archive.namelist() if ".dist-info/" not in name}
-    sources = shell("git", "ls-files", "mdd_gpu", "ui", "templates", "metamodel", "examples", cwd=checkout)
+    sources = shell(
+        "git", "ls-files", "mdd_gpu", "ui", "templates", "metamodel", "examples", "docs", cwd=checkout
+    )
     assert packed == {"mdd_gpu/" + name.removeprefix("mdd_gpu/") for name in sources.stdout.splitlines()}
     assert install_and_run(wheel, tmp_path) == "z: float32[2] = [1, 3]\n"
 

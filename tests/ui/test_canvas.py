@@ -120,6 +120,7 @@ def test_steps_are_reordered_and_nested_by_mouse_and_keys(user):
 
 def test_a_palette_entry_lands_where_it_is_dropped(user):
     user.open("custom_heat2d")
+    user.press("Ctrl+2")
     palette = user.window.palette_list.list
     data = palette.mimeData(palette.findItems("Host task", Qt.MatchFlag.MatchExactly))
     at = user.canvas.mapFromScene(user.title(user.find(mm.Swap)) - QPointF(0, 30))

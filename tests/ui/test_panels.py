@@ -73,6 +73,7 @@ def test_a_problem_is_a_badge_and_a_click_goes_to_its_line(user):
     broken = kernel("k", "in float32 x[n]", "\nx[i] = 1;")
     user.open(model(routine("f", "inout float32 x[4] = 0", launch(broken))))
     assert user.diagram.nodes[user.find(mm.Launch)].accents.errors == 1
+    user.press("Ctrl+8")
     user.click_row(user.window.problems.list, 0)
     assert (user.window.body.element, user.window.body.text.textCursor().blockNumber()) == (broken, 1)
     user.press("Ctrl+.")
@@ -180,6 +181,7 @@ def test_a_crashing_kernel_becomes_a_problem_on_its_line(user):
         "Failed: kernel 'k', body line 2: block (0, 0, 0), thread (0, 0, 0) of k: a write to z[64]"
     )
     assert user.diagram.nodes[user.find(mm.Launch)].accents.errors == 1
+    user.press("Ctrl+8")
     user.click_row(user.window.problems.list, 0)
     assert user.window.body.text.textCursor().blockNumber() == 1
 
@@ -212,6 +214,7 @@ def test_names_and_notes_are_never_markup(user):
     labels = [label for label in user.window.findChildren(QLabel) if "<b>" in label.text()]
     assert labels
     assert all(label.textFormat() == Qt.TextFormat.PlainText for label in labels)
+    user.window.show_dock("Problems")
     assert "<b>" not in user.window.problems.list.item(0).toolTip() + plain_tip(markup)
 
 

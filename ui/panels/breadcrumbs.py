@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolButton, QWidget
 
 from mdd_gpu.ui.panels.widgets import clear, flat_button, literal, row, text_label
 from mdd_gpu.ui.session import Session
+from mdd_gpu.ui.theme import icon
 
 
 class Breadcrumbs(QWidget):
@@ -18,6 +20,7 @@ class Breadcrumbs(QWidget):
         self._shown: object = None
         self._row = row()
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self._row.setSpacing(1)
         self.setLayout(self._row)
         self._menu = QMenu(self)
         self._menu.aboutToShow.connect(self._list_routines)
@@ -31,7 +34,9 @@ class Breadcrumbs(QWidget):
             return
         self._shown = shown
         clear(self._row)
-        root = flat_button(f"{application.name[:40]}  ", "Choose a routine")
+        root = flat_button(application.name[:40], "Choose a routine")
+        root.setIcon(icon("Application"))
+        root.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         root.setMenu(self._menu)
         root.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self._row.addWidget(root)
@@ -41,11 +46,15 @@ class Breadcrumbs(QWidget):
             self._row.addWidget(text_label("›", faint=True))
             self._row.addWidget(crumb)
             self.buttons.append(crumb)
+        if self.buttons:
+            font = self.buttons[-1].font()
+            font.setBold(True)
+            self.buttons[-1].setFont(font)
         self._row.addStretch(1)
 
     def _list_routines(self) -> None:
         self._menu.clear()
         for routine in self.session.application.routines:
-            self._menu.addAction(literal(routine.name)).triggered.connect(
+            self._menu.addAction(icon("Routine"), literal(routine.name)).triggered.connect(
                 partial(self.session.show_routine, routine)
             )

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QTextCursor, QTextFormat
-from PySide6.QtWidgets import QListWidgetItem, QSplitter, QTextEdit, QWidget
+from PySide6.QtWidgets import QSplitter, QTextEdit, QWidget
 
 from mdd_gpu.importer import report
 from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.ui.panels.code_text import CodeText
-from mdd_gpu.ui.panels.problems import wrapping_list
+from mdd_gpu.ui.panels.message_list import MessageList
 from mdd_gpu.ui.panels.widgets import column, text_label
 from mdd_gpu.ui.session import Session
-from mdd_gpu.ui.theme import icon, theme
+from mdd_gpu.ui.theme import theme
 
-_LOOKS = {"kernel": "device", "stencil": "device"}
+_LOOKS = {"kernel": "device", "stencil": "Stencil"}
 
 
 class PortingReport(QWidget):
@@ -24,7 +24,7 @@ class PortingReport(QWidget):
         self.report = report.Report((), {})
         self.has_report = False
         self._file: str | None = None
-        self.summary, self.list, self.source = text_label(wrap=True), wrapping_list("Loops"), CodeText()
+        self.summary, self.list, self.source = text_label(wrap=True), MessageList("Loops"), CodeText()
         self.source.setReadOnly(True)
         self.source.setAccessibleName("Imported source")
         halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
@@ -51,10 +51,9 @@ class PortingReport(QWidget):
         except MddError as error:
             self.summary.setText(str(error))
         for loop in self.report.loops:
-            lines = [f"{loop.file}:{loop.line}: {loop.verdict}: {loop.reason}", *report.describe(loop)]
-            lines += (f"warning: {each}" for each in loop.warnings)
+            lines = [*report.describe(loop), *(f"warning: {warning}" for warning in loop.warnings)]
             look = "warning" if loop.warnings else _LOOKS.get(loop.verdict, "host")
-            QListWidgetItem(icon(look), "\n".join(lines), self.list)
+            self.list.add(look, f"{loop.file}:{loop.line}: {loop.verdict}: {loop.reason}", "\n".join(lines))
         self.list.setCurrentRow(0)
 
     def _show_loop(self, row: int) -> None:

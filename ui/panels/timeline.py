@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QToolTip, QWidget
 
 from mdd_gpu.ir.timeline import Span, Timeline
 from mdd_gpu.ui.diagram.painting import write
-from mdd_gpu.ui.panels.widgets import column, text_label
+from mdd_gpu.ui.panels.widgets import WhenShown, column, text_label
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import faded, plain_tip, theme
 
@@ -110,7 +110,7 @@ class TimelinePanel(QWidget):
         self.scroller.setFrameShape(QFrame.Shape.NoFrame)
         self.scroller.setWidget(self.chart)
         self.setLayout(column(self.basis, self.scroller, margin=4))
-        session.analysed.connect(self._show)
+        session.analysed.connect(WhenShown(self, self._show).request)
 
     def _show(self) -> None:
         answer, routine = self.session.answer, self.session.routine

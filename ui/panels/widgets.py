@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPalette, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -52,8 +52,12 @@ def literal(text: str) -> str:
     return text.replace("&", "&&")
 
 
-def button(text: str, action: Callable[[], object]) -> QPushButton:
+def button(text: str, action: Callable[[], object], *, icon: str = "", primary: bool = False) -> QPushButton:
+    """The primary button is the one that a panel or page is there for."""
     made = QPushButton(literal(text))
+    made.setProperty("primary", primary)
+    if icon:
+        made.setIcon(symbol(icon, "on_colour" if primary else "text"))
     made.clicked.connect(lambda: action())  # noqa: PLW0108 (drops the signal's argument)
     return made
 
@@ -90,6 +94,27 @@ def clear(layout: QLayout) -> None:
             clear(inner)
 
 
+class WhenShown(QObject):
+    """Puts off a widget's refreshing while nobody can see it."""
+
+    def __init__(self, widget: QWidget, refresh: Callable[[], object]) -> None:
+        super().__init__(widget)
+        self.widget, self.refresh = widget, refresh
+        self.is_due = False
+        widget.installEventFilter(self)
+
+    def request(self) -> None:
+        self.is_due = not self.widget.isVisible()
+        if not self.is_due:
+            self.refresh()
+
+    def eventFilter(self, _watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Show and self.is_due:
+            self.is_due = False
+            self.refresh()
+        return False
+
+
 class Choice(QComboBox):
     """A combo box that scrolling past does not change."""
 
@@ -110,9 +135,7 @@ class Banner(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setFrameShape(QFrame.Shape.StyledPanel)
-        self.setBackgroundRole(QPalette.ColorRole.Base)
-        self.setAutoFillBackground(True)
+        self.setObjectName("banner")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.label = text_label(wrap=True)
         self.buttons: dict[str, QPushButton] = {}

@@ -19,8 +19,8 @@ from mdd_gpu.ui.theme import symbol
 LEFT = Qt.DockWidgetArea.LeftDockWidgetArea
 RIGHT = Qt.DockWidgetArea.RightDockWidgetArea
 BOTTOM = Qt.DockWidgetArea.BottomDockWidgetArea
-_USUAL_SHARES = {LEFT: 0.15, RIGHT: 0.215, BOTTOM: 0.3}
-_LEAST_PIXELS = {LEFT: 190, RIGHT: 300, BOTTOM: 150}
+_USUAL_SHARES = {LEFT: 0.15, RIGHT: 0.235, BOTTOM: 0.3}
+_LEAST_PIXELS = {LEFT: 190, RIGHT: 330, BOTTOM: 150}
 _STATE_VERSION = 2  # Qt ignores a saved arrangement of any other
 _OPEN_AT_FIRST = "Properties"
 
@@ -57,18 +57,23 @@ class Dock(QDockWidget):
         for control in (self.pin, self.fold_button):
             control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             control.setIconSize(QSize(14, 14))
-        bar = QFrame()
-        bar.setObjectName("panelTitle")
+        bar = QWidget()
         bar.setLayout(layout := row(self.heading, None, self.pin, self.fold_button))
         layout.setContentsMargins(8, 2, 4, 2)
         layout.setSpacing(0)
         self.setTitleBarWidget(bar)
 
 
+def _has_focus(dock: Dock) -> bool:
+    focus = dock.window().focusWidget()
+    return focus is not None and dock.isAncestorOf(focus)
+
+
 class Panels(QObject):
-    def __init__(self, window: QMainWindow, table: list[Panel], settings: QSettings) -> None:
+    def __init__(self, window: QMainWindow, table: list[Panel], settings: QSettings, home: QWidget) -> None:
+        """`home` takes the keys when the panel that had them is folded."""
         super().__init__(window)
-        self.window, self.settings = window, settings
+        self.window, self.settings, self.home = window, settings, home
         self.docks = {panel.name: Dock(panel, window) for panel in table}
         self.switches: dict[str, QAction] = {}
         self.buttons: dict[str, QToolButton] = {}
@@ -200,6 +205,8 @@ class Panels(QObject):
         if isinstance(watched, Dock):
             if kind in (QEvent.Type.ShowToParent, QEvent.Type.HideToParent):
                 self.switches[watched.panel.name].setChecked(not watched.isHidden())
+            elif kind == QEvent.Type.Hide and watched.isHidden() and _has_focus(watched):
+                self.home.setFocus()
         elif kind == QEvent.Type.Resize:
             self._fit_later.start()
         elif kind == QEvent.Type.MouseButtonPress:  # the window itself gets those on the lines between panels

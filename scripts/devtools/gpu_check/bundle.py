@@ -70,7 +70,7 @@ def add_emulator_outputs(folder: Path) -> None:
 def add_wheels(folder: Path, python: str) -> None:
     """pycuda, and all that the tool needs but for the editor, in the versions that the tests use."""
     dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    for_editor = ("PySide6", "pyqtgraph", "qtawesome")
+    for_editor = ("PySide6", "markdown-it-py", "pyqtgraph", "qtawesome")
     wanted = [str(wheel_for(python)), *(name for name in dependencies if not name.startswith(for_editor))]
     options = ["--only-binary=:all:", "--constraint", str(CONSTRAINTS), "--dest", str(folder / "packages")]
     done = subprocess.run(
