@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from contextlib import suppress
+from dataclasses import astuple
 from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QSettings, QTimer, Signal
@@ -19,6 +20,7 @@ from mdd_gpu.model.saving import dumps, dumps_as, is_text_path
 from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.support.files import backup_path, make_folder, write_atomically
 from mdd_gpu.ui.companions import missing_companions
+from mdd_gpu.ui.drafts import TextDraft, draft_path, load_text_draft, save_templates, save_text_draft
 from mdd_gpu.ui.panels.widgets import Banner, message_box
 from mdd_gpu.ui.recovery import Draft, Recovery, find_abandoned
 from mdd_gpu.ui.session import Session
@@ -46,6 +48,7 @@ class Filing(QObject):
     filed = Signal()  # the path or the recent files have changed
     saved = Signal()
     said = Signal(str)
+    drafts_restored = Signal()
 
     def __init__(self, window: QWidget, session: Session, banner: Banner, settings: QSettings) -> None:
         super().__init__(window)
@@ -58,6 +61,7 @@ class Filing(QObject):
         self._on_disk = ""  # the digest of the file as we last read or wrote it
         self._noticed = ""
         self._layout_is_unread = False
+        self._saved_text: TextDraft | None = None
         self._watcher = QFileSystemWatcher(self)
         self._settle = QTimer(self, singleShot=True, interval=250)  # others write in several steps
         self._settle.timeout.connect(self.look_at_disk)
@@ -66,10 +70,13 @@ class Filing(QObject):
         self._autosave = QTimer(self, singleShot=True, interval=_AUTOSAVE_MILLISECONDS)
         self._autosave.timeout.connect(self.autosave)
         session.changed.connect(lambda _: self._autosave.isActive() or self._autosave.start())
+        session.drafted.connect(lambda: self._autosave.isActive() or self._autosave.start())
 
     @property
     def is_modified(self) -> bool:
-        return not self.session.undo_stack.isClean()
+        session = self.session
+        has_drafts = bool(session.template_drafts) or session.text_draft != self._saved_text
+        return has_drafts or not session.undo_stack.isClean()
 
     @property
     def title(self) -> str:
@@ -91,7 +98,7 @@ class Filing(QObject):
 
     def _show(self, application: mm.Application, places: Places, path: Path | None, digest: str = "") -> None:
         self.recovery.discard()
-        self._layout_is_unread = False
+        self._layout_is_unread, self._saved_text = False, None
         if not self._offered:
             self.banner.hide()
         self.session.open(application, places, path)
@@ -137,6 +144,17 @@ class Filing(QObject):
             self._show(application, {}, path, _digest(content))
             self._layout_is_unread = True
             self.banner.ask(f"The diagram is laid out automatically. {error}", {"OK": None})
+        try:
+            self._saved_text = load_text_draft(path)
+        except MddError as error:
+            self.banner.ask(f"The text that was kept beside the model is not shown. {error}", {"OK": None})
+        self._restore_drafts(self._saved_text, {})
+
+    def _restore_drafts(self, text: TextDraft | None, templates: dict[Path, str]) -> None:
+        self.session.keep_text_draft(text)
+        for file, content in templates.items():
+            self.session.keep_template_draft(file, content)
+        self.drafts_restored.emit()
 
     def folder(self) -> str:
         return str(next((path.parent for path in [self.session.path, *self.recent()] if path), Path.cwd()))
@@ -177,6 +195,7 @@ class Filing(QObject):
             with moving(session.application, path):
                 content = dumps_as(session.application, is_text=is_text_path(path), path=path)
                 write_atomically(path, content)
+            has_moved = path != session.path
             session.note_move(path)
             snapshot = session.snapshot()
             self._take_file(path, _digest(content))
@@ -184,6 +203,7 @@ class Filing(QObject):
                 write_atomically(backup_path(beside), beside)
             if beside.exists() or any(element in snapshot.keys for element in session.places):
                 write_atomically(beside, layout.dumps(session.places, snapshot.keys))
+            self._save_drafts(path, has_moved=has_moved)
         except MddError as error:
             message_box(
                 self.window, f"Not saved. The old file is as it was, and your work is still open.\n\n{error}"
@@ -195,9 +215,19 @@ class Filing(QObject):
         self.recovery.discard()
         if not self._offered:
             self.banner.hide()
-        self.said.emit(f"Saved {path}")
+        kept = f". The text that is not in the model is in {draft_path(path).name}"
+        self.said.emit(f"Saved {path}{kept if session.text_draft else ''}")
         self.saved.emit()
         return True
+
+    def _save_drafts(self, path: Path, *, has_moved: bool) -> None:
+        file = draft_path(path)
+        if file.exists() and (has_moved or not self._saved_text):  # we have not read it
+            write_atomically(backup_path(file), file)
+        save_text_draft(path, self.session.text_draft)
+        self._saved_text = self.session.text_draft
+        save_templates(self.session.template_drafts)
+        self.session.drafted.emit()
 
     def _take_files_along(self, path: Path) -> bool:
         session = self.session
@@ -222,9 +252,18 @@ class Filing(QObject):
             return
         snapshot = self.session.snapshot()
         places = layout.dumps(self.session.places, snapshot.keys).decode()
+        text = list(astuple(self.session.text_draft)) if self.session.text_draft else []
+        templates = {str(file): content for file, content in self.session.template_drafts.items()}
         try:
             self.recovery.keep(
-                Draft(snapshot.content.decode(), places, str(self.session.path or ""), self._on_disk)
+                Draft(
+                    snapshot.content.decode(),
+                    places,
+                    str(self.session.path or ""),
+                    self._on_disk,
+                    text,
+                    templates,
+                )
             )
         except MddError as error:
             self.said.emit(f"Autosave failed. {error}")
@@ -260,6 +299,8 @@ class Filing(QObject):
             )
             self.recovery, self._offered = recovery, None
             self.session.undo_stack.resetClean()
+            templates = {Path(file): content for file, content in draft.templates.items()}
+            self._restore_drafts(TextDraft(*draft.text) if draft.text else None, templates)
             self.look_at_disk()
 
         def discard() -> None:
@@ -305,8 +346,10 @@ class Filing(QObject):
 
     def _reload(self) -> None:
         assert self.session.path is not None
+        text, templates = self.session.text_draft, dict(self.session.template_drafts)
         try:
             self._read(self.session.path)
+            self._restore_drafts(text or self.session.text_draft, templates)
             self.said.emit(f"Reloaded {self.title}, which changed on disk.")
         except MddError as error:
             self.banner.ask(f"The file has changed on disk and cannot be read. {error}", {"OK": None})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import uuid
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from PySide6.QtCore import QLockFile
@@ -20,6 +20,8 @@ class Draft:
     layout: str
     path: str  # empty if the model has no file yet
     disk: str  # the digest of the file that the work started from
+    text: list[str] = field(default_factory=list)  # the Text panel's draft and its base, if there is one
+    templates: dict[str, str] = field(default_factory=dict)  # by file
 
 
 class Recovery:

@@ -20,6 +20,7 @@ from mdd_gpu.model.saving import dumps
 from mdd_gpu.model.tree import enclosing
 from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.targets import DEFAULT_TARGET, target_names, template_folders
+from mdd_gpu.ui.drafts import TextDraft
 from mdd_gpu.ui.editing.transaction import (
     Assignment,
     Membership,
@@ -99,6 +100,7 @@ class Session(QObject):
     refused = Signal(str)
     target_chosen = Signal(str)
     probed = Signal()
+    drafted = Signal()  # text has changed that is not in the model
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -113,7 +115,9 @@ class Session(QObject):
         self.touched: set[mm.Element] | None = None
         self.targets = target_names()
         self.target = DEFAULT_TARGET
+        self.text_draft: TextDraft | None = None
         self.template_drafts: dict[Path, str] = {}
+        self._origin_watchers: set[object] = set()
         # What the Run panel has for each parameter and input, by the routine's name and its own.
         self.run_entries: dict[tuple[str, str], str] = {}
         self.answer = self._answer_alone = Answer()
@@ -134,6 +138,8 @@ class Session(QObject):
             self.run_entries.clear()
         self.application, self.places, self.path = application, places, path
         move(application, path)
+        self.text_draft = None
+        self.template_drafts.clear()
         self.undo_stack.clear()
         self.trail, self.selection = list(application.routines)[:1], []
         self.probe = None
@@ -187,6 +193,18 @@ class Session(QObject):
         self._show_changes(
             only_text=all(map(_changes_only_text, operations)), touched=None if relinks else touched
         )
+
+    def keep_text_draft(self, draft: TextDraft | None) -> None:
+        self.text_draft = draft
+        self.drafted.emit()
+
+    def keep_template_draft(self, file: Path, text: str | None) -> None:
+        if text is None:
+            self.template_drafts.pop(file, None)
+        else:
+            self.template_drafts[file] = text
+        self.drafted.emit()
+        self.analyse()
 
     def reread_libraries(self) -> None:
         self._relink(reread=True)
@@ -279,6 +297,14 @@ class Session(QObject):
             if kernel:
                 self.analyse()
 
+    def watch_origins(self, view: object, *, is_watching: bool) -> None:
+        if not is_watching:
+            self._origin_watchers.discard(view)
+            return
+        self._origin_watchers.add(view)
+        if not self.answer.origins:
+            self.analyse(now=True)
+
     # Checks and code, in the background
 
     def snapshot(self) -> Snapshot:
@@ -315,7 +341,16 @@ class Session(QObject):
         )
         settings = self.entered(self.routine.parameters if self.routine else ())
         self.analyst.ask(
-            Question(asked.content, self.path, self.target, routine, kernel, settings, self.template_drafts)
+            Question(
+                asked.content,
+                self.path,
+                self.target,
+                routine,
+                kernel,
+                settings,
+                self.template_drafts,
+                wants_origins=bool(self._origin_watchers),
+            )
         )
 
     def _receive(self, answer: Answer) -> None:
@@ -349,7 +384,7 @@ def _changes_an_import(operation: Operation) -> bool:
 
 
 def _changes_only_text(operation: Operation) -> bool:
-    return (
-        isinstance(operation, Assignment)
-        and reflect.features(type(operation.element))[operation.feature].multiline
-    )
+    if not isinstance(operation, Assignment):
+        return False
+    feature = reflect.features(type(operation.element)).get(operation.feature)
+    return feature is not None and feature.multiline

@@ -31,13 +31,13 @@ from mdd_gpu.ui.panels.problems import Problems
 from mdd_gpu.ui.panels.properties import Properties
 from mdd_gpu.ui.panels.running import RunPanel
 from mdd_gpu.ui.panels.start import StartPage
-from mdd_gpu.ui.panels.template_editor import TemplateEditor
 from mdd_gpu.ui.panels.timeline import TimelinePanel
 from mdd_gpu.ui.panels.widgets import Banner, column, text_label
 from mdd_gpu.ui.porting import Porting
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.shell.panel_table import panel_table
 from mdd_gpu.ui.shell.panels import Panels
+from mdd_gpu.ui.text_panels import TextPanels
 from mdd_gpu.ui.theme import apply_theme, icon, plain_tip
 from mdd_gpu.ui.workers.messages import RunReport
 
@@ -56,12 +56,12 @@ class Window(QMainWindow):
         self.code, self.run_panel = GeneratedCode(session), RunPanel(session)
         self.timeline, self.report = TimelinePanel(session), PortingReport(session)
         self.verdict = text_label()
-        self.template_editor: TemplateEditor | None = None
         self.manual: ManualWindow | None = None
         self.commands = Commands(session, self.canvas.diagram)
         self.filing = Filing(self, session, self.banner, self.settings)
         self.exports, self.porting = Exports(self.filing), Porting(self.filing)
         self.libraries = LibraryCommands(self.filing)
+        self.texts = TextPanels(self)
         self._arrange()
         self.panels = Panels(self, panel_table(self), self.settings, self.canvas)
         self.docks = self.panels.docks
@@ -96,6 +96,7 @@ class Window(QMainWindow):
         session.opened.connect(self._show_report)
         session.refused.connect(self._explain_refusal)
         session.undo_stack.cleanChanged.connect(self._show_title)
+        session.drafted.connect(self._show_title)
         filing.filed.connect(self._show_title)
         filing.said.connect(self.say)
         filing.about_to_save.connect(self.properties.commit)
@@ -179,6 +180,7 @@ class Window(QMainWindow):
     def perform(self, action: Callable[[], object]) -> None:
         """Every menu action comes through here, after what is being typed has reached the model."""
         self.properties.commit()
+        self.texts.model_text.commit()
         action()
 
     def show_dock(self, name: str, *, focus: bool = False) -> None:
@@ -240,8 +242,7 @@ class Window(QMainWindow):
         self.canvas.setFocus()
 
     def edit_templates(self) -> None:
-        self.template_editor = self.template_editor or TemplateEditor(self, self.session)
-        self.template_editor.start()
+        self.texts.template_editor.start()
 
     def show_manual(self, page: str, anchor: str = "") -> None:
         self.manual = self.manual or ManualWindow(self)
@@ -260,6 +261,7 @@ class Window(QMainWindow):
 
     def run(self) -> None:
         self.properties.commit()
+        self.texts.model_text.commit()
         self.show_dock("Run Panel")
         self.run_panel.start()
 
@@ -308,8 +310,6 @@ class Window(QMainWindow):
         self.settings.setValue("theme", name)
         apply_theme(name)
         self.canvas.refresh()
-        for text in (self.body.text, self.code.text):
-            text.highlighter.rehighlight()
         self.session.analysed.emit()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

@@ -121,9 +121,7 @@ def _render(
     files: dict[str, bytes] = {}
     spans, outputs = {}, {}
     for template, (pattern, manifest) in chosen.files.items():
-        found = next(
-            (name for each in chosen.lineage if templates.locate(name := f"{each}/{template}")), None
-        )
+        found = templates.of_target(chosen.lineage, template)
         name = outputs[template] = _output_name(pattern, model, manifest)
         if found is None or name in files:
             cause = (

@@ -36,14 +36,15 @@ def _context_attributes() -> set[str]:
     return {name for cls in classes for name in (*dir(cls), *cls.__dataclass_fields__)}
 
 
-def _ancestors(templates: TemplateSet, name: str, tree: nodes.Template) -> list[nodes.Template]:
-    found: dict[tuple[int, str], nodes.Template] = {}
+def ancestors_of(templates: TemplateSet, name: str, tree: nodes.Template) -> dict[str, nodes.Template]:
+    """What it extends, the nearest first."""
+    found: dict[str, nodes.Template] = {}
     while (extends := tree.find(nodes.Extends)) and isinstance(extends.template, nodes.Const):
-        name = templates.resolve(extends.template.value, name)
-        if (place := templates.locate(name)) is None or place in found:
+        name = templates.usual_name(templates.resolve(extends.template.value, name))
+        if templates.locate(name) is None or name in found:
             break
-        tree = found[place] = parse(templates, name)
-    return list(found.values())
+        tree = found[name] = parse(templates, name)
+    return found
 
 
 def _bound_names(tree: nodes.Template) -> set[str]:
@@ -79,7 +80,7 @@ def _is_unknown(access: nodes.Getattr) -> bool:
 def _mistakes(
     templates: TemplateSet, name: str, tree: nodes.Template, shared: set[str]
 ) -> Iterator[tuple[int, str]]:
-    ancestors = _ancestors(templates, name, tree)
+    ancestors = list(ancestors_of(templates, name, tree).values())
     inherited = [block for ancestor in ancestors for block in blocks_of(ancestor)]
     for block in tree.body if ancestors else ():
         if isinstance(block, nodes.Block) and block.name not in inherited:

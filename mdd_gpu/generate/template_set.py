@@ -57,7 +57,7 @@ class TemplateSet(jinja2.BaseLoader):
     def __init__(self, folders: tuple[Path, ...] = (), drafts: Mapping[Path, str] | None = None) -> None:
         self.folders = folders
         self.layers = (BUILT_IN, *folders)
-        self.drafts = drafts or {}
+        self.drafts = {} if drafts is None else drafts
         # The sandbox slows rendering down, and the built-in templates need none.
         self.environment = (SandboxedEnvironment if folders else jinja2.Environment)(
             loader=self,
@@ -89,6 +89,17 @@ class TemplateSet(jinja2.BaseLoader):
             if (path := self.layers[layer] / plain) in self.drafts or path.is_file():
                 return layer, plain
         return None
+
+    def usual_name(self, name: str) -> str:
+        """The shortest that leads to the same file."""
+        place = self.locate(name)
+        if place is None or self.locate(place[1]) == place:
+            return place[1] if place else name
+        return f"{place[0]}:{place[1]}" if place[0] else BUILT_IN_PREFIX + place[1]
+
+    def of_target(self, lineage: tuple[str, ...], template: str) -> str | None:
+        """The name of what renders a file of a target, which may be a template of its base."""
+        return next((name for target in lineage if self.locate(name := f"{target}/{template}")), None)
 
     def resolve(self, name: str, user: str) -> str:
         """A template that names itself means the one that it overrides."""

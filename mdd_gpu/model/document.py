@@ -18,6 +18,7 @@ class Document:
     text_lines: dict[tuple[mm.Element, str], int] = field(default_factory=dict)
     is_text: bool = False  # whether it is in the text notation, and not XMI
     columns: dict[tuple[mm.Element, str], int] = field(default_factory=dict)  # under "", an element's own
+    spans: dict[mm.Element, tuple[int, int]] = field(default_factory=dict)  # as offsets in a text
     ids: dict[str, mm.Element] = field(default_factory=dict)  # as its XMI has them
 
     @property

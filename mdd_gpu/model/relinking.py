@@ -37,7 +37,7 @@ def relink(application: mm.Application, *, reread: bool = False) -> Twins:
     """
     home = home_of(application)
     folder = folder_of(application)
-    shelf = Shelf() if reread else _shelf_of(application)
+    shelf = Shelf() if reread else shelf_of(application)
     edited = [used for used in application.imports if (use := use_of(used)) and use.path != used.path]
     for used in application.imports:
         if home:  # undo can bring back an import from before a move
@@ -65,13 +65,14 @@ def import_for(application: mm.Application, file: Path) -> mm.Import:
             return used
     home = home_of(application) or Home(real(Path()))
     used = mm.Import(path=path_to(file, home.folder if home.file else None))
-    use = _shelf_of(application).supply(used, home, home.folder, open_library)
+    use = shelf_of(application).supply(used, home, home.folder, open_library)
     if use.library is None:
         raise failure("library", use.problem)
     return used
 
 
-def _shelf_of(application: mm.Application) -> Shelf:
+def shelf_of(application: mm.Application) -> Shelf:
+    """With the libraries that the model has read."""
     shelf = Shelf()
     shelf.libraries = {library.file: library for library in libraries(application)}
     return shelf

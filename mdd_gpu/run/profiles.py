@@ -30,6 +30,11 @@ class Counters:
     bank_conflicts: int = 0  # passes beyond the least that a request needs
     barriers: int = 0  # once for a block
 
+    @property
+    def work(self) -> int:
+        """The sectors of global memory and the passes over shared memory."""
+        return self.read_sectors + self.write_sectors + self.shared_requests + self.bank_conflicts
+
 
 @dataclass(frozen=True)
 class KernelProfile:

@@ -49,6 +49,7 @@ def start_editor(qtbot, no_unanswered_dialog):
     for window in windows:
         window.properties.commit()
         window.session.undo_stack.setClean()
+        window.session.template_drafts.clear()
         window.close()
         window.deleteLater()
 

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QMessageBox
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.layout import layout_path
-from support.tools import mdd_gpu, shell
+from support.tools import shell
 
 Button = QMessageBox.StandardButton
 
@@ -162,27 +162,6 @@ def test_edits_in_exported_code_are_offered_and_can_be_undone(user, path, tmp_pa
         "z[i] = a * x[i] + y[i];",
         True,
     )
-
-
-def test_a_template_is_edited_beside_its_preview_and_saved_for_the_project(user, path, tmp_path):
-    user.window.filing.open(path)
-    user.window.menus.actions["Edit Templates"].trigger()
-    editor = user.window.template_editor
-    (tmp_path / "style").mkdir()
-    editor.use_folder(tmp_path / "style")
-    user.qtbot.keyClicks(editor.text, "// {{ model.lable }}")
-    assert user.problems() == ["template"]
-    assert (
-        "kernels.cu.j2:1: error[template]: there is no 'lable'; did you mean 'label'?"
-        in editor.problem.text()
-    )
-    editor.text.setPlainText(editor.text.toPlainText().replace("lable", "label"))
-    user.settle()
-    assert editor.preview.toPlainText().startswith("// saxpy")
-    user.answering(Button.Save)
-    editor.reject()
-    mdd_gpu("generate", path, "-o", tmp_path / "out")
-    assert (tmp_path / "out/kernels.cu").read_text().startswith("// saxpy")
 
 
 def test_comments_outlast_deleting_undo_and_recovery(start_editor, path):

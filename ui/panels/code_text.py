@@ -1,126 +1,195 @@
-"""A text widget for code, with line numbers and highlighting."""
+"""The widget for all code: its keys and commands. While it has the focus, the diagram gets none of them."""
 
 from __future__ import annotations
 
-import keyword
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 
-from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import (
-    QColor,
-    QPainter,
-    QPaintEvent,
-    QResizeEvent,
-    QSyntaxHighlighter,
-    QTextBlock,
-    QTextDocument,
+from PySide6.QtCore import QEvent, QKeyCombination, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QMouseEvent, QTextCursor
+from PySide6.QtWidgets import QMenu
+
+from mdd_gpu.ui.panels.code_view import CodeView
+from mdd_gpu.ui.panels.widgets import is_undo_shortcut
+from mdd_gpu.ui.text import colouring, lines
+from mdd_gpu.ui.text.completion import Completion, line_so_far
+
+_Key, _Modifier = Qt.Key, Qt.KeyboardModifier
+# Those of the window that stay in force: files, runs, help, the quick fix, and the way to other panels.
+_WINDOW_KEYS = frozenset(
+    [f"Ctrl+{key}" for key in "NOISEQR.123456789"]
+    + [f"Ctrl+Shift+{key}" for key in "SEIDPT"]
+    + [f"{held}F{number}" for held in ("", "Shift+", "Ctrl+") for number in (1, 4, 5, 6, 7, 8, 9, 10, 11)]
 )
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
-
-from mdd_gpu.cfront.reserved import CPP_KEYWORDS, CUDA_BUILTINS
-from mdd_gpu.support import lexer
-from mdd_gpu.ui.theme import code_font, theme
-
-_IN_COMMENT = 1
-_ALWAYS_COLOURED = 1500  # lines. Beyond them, a line is coloured when it comes into view.
 
 
-def utf16_length(text: str) -> int:
-    """Qt counts positions in UTF-16 units."""
-    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
+def _keys_of(event: QKeyEvent) -> str:
+    """Some keyboards need Shift for a digit or a sign, so there it does not count."""
+    held = event.modifiers() & ~_Modifier.KeypadModifier
+    if _Key.Key_Period <= event.key() <= _Key.Key_9:
+        held &= ~_Modifier.ShiftModifier
+    return QKeySequence(QKeyCombination(held, _Key(event.key()))).toString()
 
 
-class Highlighter(QSyntaxHighlighter):
-    def __init__(self, document: QTextDocument) -> None:
-        super().__init__(document)
-        self.language = "c++"
-        self.late: set[int] = set()
+class CodeText(CodeView):
+    """Undo is the window's, unless the text keeps a history of its own and there is something in it."""
 
-    def highlightBlock(self, text: str) -> None:
-        number = self.currentBlock().blockNumber()
-        if not self.language or (number >= _ALWAYS_COLOURED and number not in self.late):
-            return
-        colours, is_python = theme(), self.language == "python"
-        prefix = "/*" if self.previousBlockState() == _IN_COMMENT else ""
-        line = prefix + text[:2000]
-        self.setCurrentBlockState(-1)
-        for token in lexer.tokens(line):
-            end, colour = token.end, ""
-            if is_python and token.kind == "directive":
-                end, colour = len(line), colours.faint
-            elif token.kind in ("comment", "open_comment") and not is_python:
-                colour = colours.faint
-                self.setCurrentBlockState(_IN_COMMENT if token.kind == "open_comment" else -1)
-            elif token.kind in ("string", "number"):
-                colour = colours.literal
-            elif token.kind == "directive" or (
-                keyword.iskeyword(token.text) if is_python else token.text in CPP_KEYWORDS
-            ):
-                colour = colours.keyword
-            elif token.text in CUDA_BUILTINS or token.text.startswith("__"):
-                colour = colours.device
-            if colour:
-                start = utf16_length(line[len(prefix) : max(token.start, len(prefix))])
-                self.setFormat(start, utf16_length(line[len(prefix) : end]) - start, QColor(colour))
-            if end == len(line):
-                break
+    edited = Signal()  # by the user
 
+    def __init__(self, name: str = "", language: colouring.Language = colouring.C) -> None:
+        super().__init__(language)
+        self.setAccessibleName(name)
+        self.setUndoRedoEnabled(False)
+        self.completion = Completion(self)
+        self.go_to_definition: Callable[[], object] | None = None
+        self.go_back: Callable[[], object] | None = None
+        self._known = ""
+        self._is_loading = False
+        self.textChanged.connect(self._note_change)
 
-class _Gutter(QWidget):
-    def __init__(self, text: CodeText) -> None:
-        super().__init__(text)
-        self.text = text
+    @property
+    def code(self) -> str:
+        return lines.text_of(self.document())
 
-    def paintEvent(self, _event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(theme().canvas))
-            painter.setPen(QColor(theme().faint))
-            for block, top in self.text.visible_blocks():
-                box = QRect(0, top, self.width() - 6, self.text.fontMetrics().height())
-                painter.drawText(box, Qt.AlignmentFlag.AlignRight, str(block.blockNumber() + 1))
-
-
-class CodeText(QPlainTextEdit):
-    def __init__(self) -> None:
-        super().__init__()
-        font = code_font()
-        font.setPointSizeF(self.font().pointSizeF())
-        self.setFont(font)
-        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        self.setTabStopDistance(4 * self.fontMetrics().horizontalAdvance(" "))
-        self.setUndoRedoEnabled(False)  # the model's undo covers the text too
-        self.highlighter = Highlighter(self.document())
-        self.gutter = _Gutter(self)
-        self.blockCountChanged.connect(self._place_gutter)
-        self.updateRequest.connect(lambda *_: self.gutter.update())
-        self.verticalScrollBar().valueChanged.connect(self._colour_visible)
+    def setReadOnly(self, is_read_only: bool) -> None:
+        super().setReadOnly(is_read_only)
+        self.setTextInteractionFlags(
+            self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard
+        )
 
     def show_text(self, text: str) -> None:
-        self.highlighter.late.clear()
-        self.setPlainText(text)
-        self._place_gutter()
+        """Another text, from its start."""
+        self._load(partial(self.setPlainText, text))
 
-    def visible_blocks(self) -> Iterator[tuple[QTextBlock, int]]:
-        block = self.firstVisibleBlock()
-        while block.isValid():
-            top = round(self.blockBoundingGeometry(block).translated(self.contentOffset()).top())
-            if top > self.viewport().height():
-                return
-            yield block, top
-            block = block.next()
+    def update_text(self, text: str) -> None:
+        """A new version of the text. The cursor and the view stay on their lines."""
+        cursor, bars = self.textCursor(), (self.verticalScrollBar(), self.horizontalScrollBar())
+        line, column, scrolled = cursor.blockNumber(), cursor.positionInBlock(), [b.value() for b in bars]
+        if text != self._known:
+            self._load(partial(lines.replace_difference, self.document(), text))
+            self.setTextCursor(lines.cursor_at(self.document(), line + 1, column + 1))
+            for bar, value in zip(bars, scrolled, strict=True):
+                bar.setValue(value)
 
-    def _colour_visible(self) -> None:
-        for block, _ in list(self.visible_blocks()):
-            if block.blockNumber() >= _ALWAYS_COLOURED and block.blockNumber() not in self.highlighter.late:
-                self.highlighter.late.add(block.blockNumber())
-                self.highlighter.rehighlightBlock(block)
+    def _load(self, change: Callable[[], object]) -> None:
+        self._is_loading = True
+        change()
+        self._is_loading = False
+        self._known = self.code
+        self.find_bar.refresh()
 
-    def _place_gutter(self) -> None:
-        width = self.fontMetrics().horizontalAdvance("9") * max(len(str(self.blockCount())), 2) + 12
-        self.setViewportMargins(width, 0, 0, 0)
-        inside = self.contentsRect()
-        self.gutter.setGeometry(inside.left(), inside.top(), width, inside.height())
+    def _note_change(self) -> None:
+        if (
+            self._is_loading or self.isReadOnly() or (code := self.code) == self._known
+        ):  # colouring is a change too
+            return
+        self._known = code
+        self.find_bar.refresh()
+        self.edited.emit()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._place_gutter()
+    def go_to(self, line: int, column: int = 1) -> None:
+        """Scrolls only if the line is out of view, and then leaves room for what follows it."""
+        in_view = [block.blockNumber() + 1 for block, _ in self.visible_blocks()][:-1]
+        self.setTextCursor(lines.cursor_at(self.document(), line, column))
+        if line not in in_view:
+            self.verticalScrollBar().setValue(line - 4)
+
+    # Commands
+
+    def _commands(self) -> dict[str, tuple[str, Callable[[], object]]]:
+        """By their keys. One with no title is not in the menu."""
+        bar, comment = self.find_bar, self.highlighter.language.line_comment
+        commands: dict[str, tuple[str, Callable[[], object]]] = {
+            "Ctrl+F": ("Find…", partial(bar.start, replacing=False)),
+            "F3": ("", bar.step),
+            "Shift+F3": ("", partial(bar.step, backwards=True)),
+            "Esc": ("", bar.dismiss),
+            "Ctrl+L": ("", partial(self._change, lines.whole_lines)),
+            "Ctrl+Tab": ("", self.window().focusNextChild),
+        }
+        if self.go_to_definition:
+            commands["F12"] = ("Go to Definition", self.go_to_definition)
+        if self.go_back:
+            commands["Alt+Left"] = ("", self.go_back)
+        if self.isReadOnly():
+            return commands
+        return commands | {
+            "Ctrl+H": ("Replace…", partial(bar.start, replacing=True)),
+            "Ctrl+/": ("Toggle Comment", partial(self._change, lambda c: lines.toggle_comment(c, *comment))),
+            "Ctrl+D": ("Duplicate Lines", partial(self._change, lines.duplicate)),
+            "Alt+Up": ("Move Lines Up", partial(self._change, partial(lines.move, up=True))),
+            "Alt+Down": ("Move Lines Down", partial(self._change, partial(lines.move, up=False))),
+            "Ctrl+Space": ("Complete", self.completion.offer),
+            "Tab": ("", self._indent),
+            **dict.fromkeys(
+                ("Backtab", "Shift+Backtab", "Shift+Tab"), ("", partial(self._change, lines.outdent))
+            ),
+            **dict.fromkeys(("Return", "Enter", "Shift+Return", "Shift+Enter"), ("", self._break_line)),
+        }
+
+    def _change(self, edit: Callable[[QTextCursor], QTextCursor]) -> None:
+        self.setTextCursor(edit(self.textCursor()))
+
+    def _indent(self) -> None:
+        if self.textCursor().hasSelection():
+            self._change(lines.indent)
+        else:
+            self.insertPlainText(lines.INDENT)
+
+    def _break_line(self) -> None:
+        line = line_so_far(self)
+        deeper = lines.INDENT if line.rstrip().endswith("{") else ""
+        self.insertPlainText(f"\n{lines.margin_of(line)}{deeper}")
+        self.ensureCursorVisible()
+
+    def _leaves_to_window(self, event: QKeyEvent) -> bool:
+        if is_undo_shortcut(event) or _keys_of(event) in ("Ctrl+Y", "Ctrl+Shift+Z"):
+            is_undo, document = event.matches(QKeySequence.StandardKey.Undo), self.document()
+            return not (document.isUndoAvailable() if is_undo else document.isRedoAvailable())
+        opens_menu = event.modifiers() == _Modifier.AltModifier and _Key.Key_A <= event.key() <= _Key.Key_Z
+        return opens_menu or _keys_of(event) in _WINDOW_KEYS
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            event.setAccepted(not self._leaves_to_window(event))
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self.completion.takes(event):
+            return
+        if command := self._commands().get(_keys_of(event)):
+            self.completion.choices.hide()
+            command[1]()
+            return
+        if event.text() == "}" and not self.isReadOnly() and not line_so_far(self).strip():
+            self._change(lines.outdent)
+        super().keyPressEvent(event)
+        event.accept()  # or a dialog around it would act on the key
+        if event.text() or event.key() in (_Key.Key_Left, _Key.Key_Right):
+            self.completion.follow(event.text(), self.highlighter.language.line_comment[0].strip())
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        is_click = event.button() == Qt.MouseButton.LeftButton and not self.textCursor().hasSelection()
+        if is_click and event.modifiers() == _Modifier.ControlModifier and self.go_to_definition:
+            self.go_to_definition()
+
+    def context_menu(self) -> QMenu:
+        menu = self.createStandardContextMenu()
+        for action in menu.actions():
+            if action.objectName() in ("edit-undo", "edit-redo") and not self.isUndoRedoEnabled():
+                menu.removeAction(action)
+        menu.addSeparator()
+        for keys, (title, command) in self._commands().items():
+            if title:
+                shown = QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
+                menu.addAction(f"{title}\t{shown}").triggered.connect(lambda _=False, run=command: run())
+        return menu
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if not self.textCursor().hasSelection() and event.reason() == QContextMenuEvent.Reason.Mouse:
+            self.setTextCursor(self.cursorForPosition(event.pos()))
+        menu = self.context_menu()
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.popup(event.globalPos())

@@ -1,19 +1,23 @@
-"""The generated code, kept current, and linked both ways to the elements that it comes from."""
+"""The generated code, kept current, and linked to the elements and the templates that it comes from."""
 
 from __future__ import annotations
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QShowEvent, QTextCharFormat, QTextCursor, QTextFormat
-from PySide6.QtWidgets import QTextEdit, QWidget
+from PySide6.QtGui import QHideEvent, QMouseEvent, QShowEvent
+from PySide6.QtWidgets import QWidget
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.tree import lineage
 from mdd_gpu.ui.panels.code_text import CodeText
-from mdd_gpu.ui.panels.widgets import Choice, column, row, text_label
+from mdd_gpu.ui.panels.widgets import Choice, button, column, literal, row, text_label
 from mdd_gpu.ui.session import Session
-from mdd_gpu.ui.theme import faded, theme
+from mdd_gpu.ui.text.colouring import language_of
+from mdd_gpu.ui.workers.messages import Origin, TemplateLine
 
-_MOST_MARKED = 400
+
+def _words_for(place: TemplateLine) -> str:
+    inside = f"macro {place.macro}" if place.macro else f"block {place.block}" if place.block else ""
+    return f"{place.template}:{place.line}" + (f", {inside}" if inside else "")
 
 
 class _Listing(CodeText):
@@ -27,24 +31,31 @@ class _Listing(CodeText):
 
 class GeneratedCode(QWidget):
     picked = Signal(object)
+    template_wanted = Signal(str, int)  # its name, and a line
+    override_wanted = Signal(str, str)  # a template's name in the target's manifest, and a block
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self._content = b""
+        self._name, self._content = "", b""
+        self._template_line: tuple[str, int] | None = None  # if that is marked, and not the selection
         self._is_picking = False
         self.target = Choice("Target", *session.targets)
         self.file = Choice("File")
         self.notice = text_label("The code appears when the model has no errors.", faint=True, wrap=True)
-        self.text = _Listing()
-        self.text.setAccessibleName("Generated code")
+        self.text = _Listing("Generated code")
         self.text.setReadOnly(True)
-        self.text.setTextInteractionFlags(
-            self.text.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard
-        )
-        top = row(self.target, self.file)
+        self.text.go_to_definition = self._open_template
+        self._origin: Origin = ()
+        self.places = Choice("The templates that wrote the line")
+        self.open_button = button("Open Template", self._open_template)
+        self.override_button = button("Override Block", self._override)
+        top, bottom = row(self.target, self.file), row(self.places, self.open_button, self.override_button)
         top.setStretch(1, 1)
-        self.setLayout(column(top, self.notice, self.text, margin=4))
+        bottom.setStretch(0, 1)
+        self.setLayout(column(top, self.notice, self.text, bottom, margin=4))
+        self._show_origin()
+        self.text.cursorPositionChanged.connect(self._show_origin)
         self.target.currentTextChanged.connect(session.choose_target)
         session.target_chosen.connect(self.target.setCurrentText)
         self.file.currentTextChanged.connect(self._show_file)
@@ -60,8 +71,13 @@ class GeneratedCode(QWidget):
             self.target.setCurrentText(self.session.target)
 
     def showEvent(self, _event: QShowEvent) -> None:
+        self._list_targets()
+        self.session.watch_origins(self, is_watching=True)
         self.refresh()
         self._follow()
+
+    def hideEvent(self, _event: QHideEvent) -> None:
+        self.session.watch_origins(self, is_watching=False)
 
     def refresh(self) -> None:
         if not self.isVisible():
@@ -74,20 +90,22 @@ class GeneratedCode(QWidget):
             with QSignalBlocker(self.file):
                 self.file.clear()
                 self.file.addItems(names)
-                self.file.setCurrentText(current if current in names else "kernels.cu")
+                usual = next((name for name in names if name.startswith("kernels.c")), "")
+                self.file.setCurrentText(current if current in names else usual)
         if names or not self.session.answer.diagnostics:  # during errors, the last good code stays, greyed
             self._show_file()
 
     def _show_file(self) -> None:
         name = self.file.currentText()
         content = self.session.answer.files.get(name, b"")
-        if content != self._content:
-            self._content, scrolled = content, self.text.verticalScrollBar().value()
-            suffix = name.rpartition(".")[2]
-            self.text.highlighter.language = {"py": "python", "txt": "python", "md": ""}.get(suffix, "c++")
+        if name != self._name:
+            self.text.highlighter.language = language_of(name)
             self.text.show_text(content.decode(errors="replace"))
-            self.text.verticalScrollBar().setValue(scrolled)
+        elif content != self._content:
+            self.text.update_text(content.decode(errors="replace"))
+        self._name, self._content = name, content
         self._mark()
+        self._show_origin()
 
     def lines_of_selection(self, file: str) -> list[tuple[int, int]]:
         """Of each selected element, or else of the nearest one around it that has lines anywhere."""
@@ -101,24 +119,18 @@ class GeneratedCode(QWidget):
         return sorted((first, last) for key, first, last in spans.get(file, ()) if key in wanted)
 
     def _mark(self) -> None:
-        style = QTextCharFormat()
-        style.setBackground(faded(theme().accent, 0.13))
-        style.setProperty(QTextFormat.Property.FullWidthSelection, True)
-        lines = {
-            n
-            for first, last in self.lines_of_selection(self.file.currentText())
-            for n in range(first, last + 1)
-        }
-        marks = []
-        for line in sorted(lines)[:_MOST_MARKED]:
-            marks.append(mark := QTextEdit.ExtraSelection())
-            mark.cursor, mark.format = QTextCursor(self.text.document().findBlockByNumber(line - 1)), style
-        self.text.setExtraSelections(marks)
+        if self._template_line is None:
+            self.text.mark_lines(self.lines_of_selection(self._name))
+            return
+        origins = enumerate(self.session.answer.origins.get(self._name, ()), 1)
+        self.text.mark_lines(
+            (line, line) for line, origin in origins if any(p[:2] == self._template_line for p in origin)
+        )
 
     def _follow(self) -> None:
         if not self.isVisible():
             return
-        if not self._is_picking:
+        if not self._is_picking and self._template_line is None:
             files = [self.file.currentText(), "kernels.cu", "routines.cu", *self.session.answer.spans]
             if name := next((name for name in files if self.lines_of_selection(name)), None):
                 self.file.setCurrentText(name)
@@ -132,3 +144,54 @@ class GeneratedCode(QWidget):
             self._is_picking = True
             self.picked.emit(element)
             self._is_picking = False
+
+    # Templates
+
+    def show_file_of(self, template: str) -> None:
+        """One that the template has a part in."""
+        answer = self.session.answer
+        for file in (self._name, *answer.origins):
+            if any(
+                place.template == template for origin in set(answer.origins.get(file, ())) for place in origin
+            ):
+                self.file.setCurrentText(file)
+                return
+        self.file.setCurrentText(answer.outputs.get(template.rpartition("/")[2], self._name))
+
+    def mark_written_by(self, template: str, line: int) -> None:
+        self._template_line = template, line
+        self._mark()
+        in_view = [block.blockNumber() + 1 for block, _ in self.text.visible_blocks()]
+        marked = [lines.start for lines in self.text.marked_lines]
+        if marked and set(marked).isdisjoint(in_view):
+            self.text.verticalScrollBar().setValue(marked[0] - 4)
+
+    @property
+    def _block(self) -> str:
+        return next((place.block for place in reversed(self._origin) if place.block), "")
+
+    def _show_origin(self) -> None:
+        """The innermost place comes first."""
+        line = self.text.textCursor().blockNumber()
+        origins = self.session.answer.origins.get(self._name, ())
+        origin = origins[line] if line < len(origins) else ()
+        if origin != self._origin:
+            self._origin = origin
+            self.places.clear()
+            self.places.addItems([_words_for(place) for place in reversed(origin)])
+            self.places.setCurrentIndex(0)
+        is_plain_file = self._name and self.session.answer.origins and not origins
+        self.places.setPlaceholderText("No template writes this file" if is_plain_file else "")
+        self.places.setEnabled(bool(origin))
+        self.open_button.setEnabled(bool(origin))
+        self.override_button.setEnabled(bool(self._block))
+        self.override_button.setText(literal(f"Override Block {self._block}".strip()))
+
+    def _open_template(self) -> None:
+        if self._origin:
+            place = self._origin[-1 - self.places.currentIndex()]
+            self.template_wanted.emit(place.template, place.line)
+
+    def _override(self) -> None:
+        outputs = self.session.answer.outputs
+        self.override_wanted.emit(next(name for name in outputs if outputs[name] == self._name), self._block)

@@ -1,1 +1,1 @@
-"""Everything in the editor that is text: the code widget, and the panels that are made of it."""
+"""What the panels that hold text do with it, apart from their widgets."""

@@ -20,6 +20,7 @@ from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.targets import find_config, load_target, template_folders
 from mdd_gpu.ui.workers.insights import insights_of
 from mdd_gpu.ui.workers.messages import HEADER, Answer, Question, Traffic, framed
+from mdd_gpu.ui.workers.origins import origins_of
 from mdd_gpu.ui.workers.resources import describe_resources
 from mdd_gpu.ui.workers.traffic import traffic_of
 
@@ -58,7 +59,7 @@ class Analyst:
         )
 
     def _checked(self, question: Question) -> tuple[Checked, Answer]:
-        asked = (question.model, question.path, question.target)
+        asked = (question.model, question.path, question.target, question.wants_origins)
         if asked != self._asked:
             document = loads(question.model, question.path)
             checked = check(document)
@@ -94,7 +95,12 @@ def _generated(checked: Checked, question: Question) -> Answer:
         return Answer(error.diagnostics, insights=insights, timelines=timelines)
     spans = {name: tuple((s.key, s.first, s.last) for s in each) for name, each in project.spans.items()}
     return Answer(
-        files=project.files, spans=spans, outputs=project.outputs, insights=insights, timelines=timelines
+        files=project.files,
+        spans=spans,
+        outputs=project.outputs,
+        origins=origins_of(project, templates) if question.wants_origins else {},
+        insights=insights,
+        timelines=timelines,
     )
 
 

@@ -31,6 +31,17 @@ class Question:
     kernel: str = ""  # whose registers and occupancy are wanted
     settings: Mapping[str, str] = field(default_factory=dict)
     template_drafts: Mapping[Path, str] = field(default_factory=dict)
+    wants_origins: bool = False
+
+
+class TemplateLine(NamedTuple):
+    template: str
+    line: int
+    block: str = ""
+    macro: str = ""
+
+
+Origin = tuple[TemplateLine, ...]  # of a generated line: where it was written, after the callers of that
 
 
 class Ghost(NamedTuple):
@@ -98,6 +109,7 @@ class Answer:
     )  # key, first, last line
     resources: str = ""
     outputs: Mapping[str, str] = field(default_factory=dict)  # by template, the file that it makes
+    origins: Mapping[str, tuple[Origin, ...]] = field(default_factory=dict)  # by file and line, if asked for
     figures: Figures = Figures()
     insights: Mapping[str, Insight] | None = None  # by launch; None while errors hide them
     timelines: Mapping[str, Timeline] = field(default_factory=dict)  # as planned, by routine

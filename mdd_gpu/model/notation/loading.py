@@ -23,6 +23,7 @@ def read_text(text: str, document: Document, read_libraries: Callable[[], None])
     Linker(reader).link()
     Remarks(draft, source).attach_all(remarks)
     source.require_no_problems()
+    document.spans = draft.spans
     for element in walk(application):
         start = next((draft.spans[each][0] for each in lineage(element) if each in draft.spans), 0)
         document.lines[element], document.columns[element, ""] = source.place(start)
