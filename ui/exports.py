@@ -9,6 +9,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from mdd_gpu.support.diagnostics import MddError
+from mdd_gpu.ui.diagram.scene import Diagram
 from mdd_gpu.ui.filing import Filing
 from mdd_gpu.ui.panels.widgets import message_box
 from mdd_gpu.ui.round_trip import RoundTrip
@@ -17,7 +18,8 @@ _Button = QMessageBox.StandardButton
 
 
 class Exports:
-    def __init__(self, filing: Filing) -> None:
+    def __init__(self, filing: Filing, diagram: Diagram) -> None:
+        self.diagram = diagram
         self.filing = filing
         self.window = filing.window
         self.session = filing.session
@@ -70,7 +72,7 @@ class Exports:
         def write() -> None:
             if session.routine:
                 export = importlib.import_module("mdd_gpu.ui.diagram.export").export
-                export(session.routine, session.places, session.answer, session.answered_for.elements, path)
+                export(self.diagram.for_print(session.places), path)
                 self.filing.said.emit(f"Exported {path}")
 
         self._when_ready(write)

@@ -227,11 +227,14 @@ class Menus:
         self._add(menu, "Zoom &Out", partial(canvas.zoom, 0.8), _Standard.ZoomOut)
         self._add(menu, "Zoom to &Fit", canvas.fit, "Ctrl+0")
         menu.addSeparator()
-        self._add(menu, "Automatic &Layout", window.commands.lay_out, "Ctrl+Shift+L")
-        align = menu.addMenu("&Align")
-        for title, edge in (("&Left", "x"), ("&Centres", "middle"), ("&Right", "right"), ("&Top", "y")):
-            self._add(align, title, partial(window.commands.align, edge))
-        for title, setting in (("&Snap to Grid", "snap"), ("&Minimap", "minimap")):
+        self._add(menu, "Automatic &Layout", canvas.lay_out, "Ctrl+Shift+L")
+        self._add(menu, "F&old All", canvas.fold_all, "Ctrl+Alt+[")
+        self._add(menu, "&Unfold All", canvas.unfold_all, "Ctrl+Alt+]")
+        for title, setting in (
+            ("&Bodies on Steps", "bodies"),
+            ("&Snap to Grid", "snap"),
+            ("&Minimap", "minimap"),
+        ):
             toggle = self._add(menu, title, partial(window.toggle, setting), always=True)
             toggle.setCheckable(True)
             toggle.setChecked(window.is_on(setting))

@@ -59,7 +59,7 @@ class Window(QMainWindow):
         self.manual: ManualWindow | None = None
         self.commands = Commands(session, self.canvas.diagram)
         self.filing = Filing(self, session, self.banner, self.settings)
-        self.exports, self.porting = Exports(self.filing), Porting(self.filing)
+        self.exports, self.porting = Exports(self.filing, self.canvas.diagram), Porting(self.filing)
         self.libraries = LibraryCommands(self.filing)
         self.texts = TextPanels(self)
         self._arrange()
@@ -304,6 +304,7 @@ class Window(QMainWindow):
     def _apply_toggles(self) -> None:
         self.canvas.snap, self.canvas.minimap.wanted = self.is_on("snap"), self.is_on("minimap")
         self.canvas.minimap.follow()
+        self.canvas.show_bodies(self.is_on("bodies"))
 
     def choose_theme(self, name: str) -> None:
         self.theme_name = name

@@ -28,5 +28,6 @@ def main(options: argparse.Namespace) -> int:
         places = {}
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     export = import_qt_module("mdd_gpu.ui.diagram.export")
-    export.export_headless(document, routine, places, options.theme, options.output)
+    export.start_without_window(options.theme)
+    export.export(export.draw(document, routine, places, ports=options.ports), options.output)
     return 0

@@ -251,6 +251,7 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     diagram.add_argument("model", type=Path, metavar="MODEL")
     diagram.add_argument("-o", "--output", required=True, type=Path, metavar="FILE.svg|.png|.pdf")
     diagram.add_argument("--routine", default="", metavar="NAME", help="draw this routine, not the first")
+    diagram.add_argument("--ports", action="store_true", help="show every step's ports and whole body")
     diagram.add_argument("--theme", choices=("light", "dark"), default="light")
 
     command("doctor", "show what this machine has, what it lacks, and how to get that")

@@ -13,19 +13,21 @@ from mdd_gpu.model.tree import keys
 from mdd_gpu.model.xml_tree import decode
 from mdd_gpu.support.diagnostics import failure
 
-FORMAT = 1
+FORMAT = 2
 FARTHEST = 10**7
 
 
 class Place(NamedTuple):
-    """For a step, how far it is from where its order puts it. For a buffer or note, its top left corner.
+    """For a step, how far it is from where its order puts it. For a note, its top left corner.
 
-    A buffer that is not `pinned` is placed automatically, on the side of the steps that the sign of x gives.
+    Buffers' lanes stand in the order of their x. In format 1 that can be a buffer's corner or, with `pinned`
+    off, only its side of the steps.
     """
 
     x: int = 0
     y: int = 0
     pinned: bool = True
+    folded: bool = False  # a loop, branch or pipeline is drawn as one row
 
 
 Places = dict[mm.Element, Place]
@@ -40,9 +42,14 @@ def dumps(places: Mapping[mm.Element, Place], ids: Mapping[mm.Element, str]) -> 
 
 
 def dumps_by_key(places: Mapping[str, Place]) -> bytes:
-    entries = [f"    {json.dumps(key)}: {json.dumps(place)}" for key, place in places.items()]
+    """In format 1 unless something is folded."""
+    entries = [
+        f"    {json.dumps(key)}: {json.dumps(place if place.folded else place[:3])}"
+        for key, place in places.items()
+    ]
+    version = FORMAT if any(place.folded for place in places.values()) else 1
     return "\n".join(
-        ["{", f'  "format": {FORMAT},', '  "places": {', ",\n".join(entries), "  }", "}", ""]
+        ["{", f'  "format": {version},', '  "places": {', ",\n".join(entries), "  }", "}", ""]
     ).encode()
 
 
@@ -57,7 +64,8 @@ def loads_by_key(content: bytes, file: str) -> dict[str, Place]:
         if layout["format"] > FORMAT:
             raise failure("newer-format", "a newer mdd-gpu wrote this layout; upgrade mdd-gpu", file)
         by_key = {
-            key: Place(int(x), int(y), bool(pinned)) for key, (x, y, pinned) in layout["places"].items()
+            key: Place(int(x), int(y), bool(pinned), *map(bool, folded))
+            for key, (x, y, pinned, *folded) in layout["places"].items()
         }
     except json.JSONDecodeError as error:
         raise failure("bad-file", f"the layout is not valid JSON: {error.msg}", file, error.lineno) from None

@@ -75,7 +75,7 @@ def test_the_layout_keeps_every_place(frozen):
     path = frozen / "arranged/custom_heat2d.mddgpu"
     application = load(path).application
     names = keys(application)
-    assert {names[element]: place for element, place in layout.load(path, application).items()} == {
+    assert {names[element]: place[:3] for element, place in layout.load(path, application).items()} == {
         "routine.heat2d.u": (-320, 48, True),
         "routine.heat2d.next": (1, 0, False),
         "routine.heat2d.diffuse": (24, -16, True),

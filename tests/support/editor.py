@@ -57,24 +57,44 @@ class User:
         return self.diagram.geometry.nodes[element]
 
     def title(self, element):
-        return QPointF(self.node(element).middle, self.node(element).y + 12)
+        node = self.node(element)
+        return QPointF(node.middle, node.y + min(12, (node.bottom - node.y) / 2))
+
+    def chevron(self, step):
+        return QPointF(self.node(step).x + 12, self.node(step).y + 12)
+
+    def opened(self, step):
+        """Its node, once a click has shown its ports. That moves the steps below it."""
+        if not self.node(step).look.is_open:
+            self.click(self.chevron(step))
+        return self.node(step)
 
     def port(self, step, name):
-        node = self.node(step)
-        return QPointF(node.x, node.y + looks.row_centre([row.name for row in node.look.rows].index(name)))
+        node = self.opened(step)
+        return QPointF(
+            node.x, node.y + node.look.row_centre([row.name for row in node.look.rows].index(name))
+        )
 
     def footer(self, step, *, output):
-        node = self.node(step)
-        return QPointF(node.right - 30 if output else node.x + 30, node.bottom - 10)
+        node = self.opened(step)
+        along = looks.TEXT_X + 20 + looks.OFFER_WIDTH * output
+        return QPointF(node.x + along, node.y + node.look.row_centre(len(node.look.rows)))
 
-    def handle(self, buffer):
-        return QPointF(self.node(buffer).middle, self.node(buffer).bottom)
+    def handle(self, buffer, after=None):
+        """A point on its lane: at the start, or after a step."""
+        return QPointF(self.node(buffer).axis, self.node(after).bottom + 6 if after else 3)
+
+    def tap(self, step, buffer):
+        return next(
+            QPointF(tap.lane.axis, tap.y) for tap in self.node(step).taps if tap.lane.element is buffer
+        )
 
     def ghosts(self):
         self.settle()
-        return [
-            (buffer.name, ghost.text) for buffer, line in self.diagram.lines.items() for ghost in line.ghosts
-        ]
+        return [copies.text for copies in self.diagram.findings.copies]
+
+    def badges(self, element):
+        return [problem.severity for problem in self.diagram.findings.problems.get(element, ())]
 
     # Input
 

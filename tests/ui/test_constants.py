@@ -3,7 +3,7 @@
 import pytest
 
 from mdd_gpu import Model
-from mdd_gpu.ui.diagram.looks import container_title
+from mdd_gpu.ui.diagram.statements import statement_of
 from mdd_gpu.ui.editing.renaming import rename
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
 
@@ -28,7 +28,7 @@ def test_renaming():
     rename(edit, application.constants[0], "width")
     rename(edit, application.routines[0].constants[0], "h")
     assert model.text() == Model.parse(TEXT.format(size="width", dx="h")).text()
-    assert container_title(application.routines[0].steps[0]) == "repeat until y > h"
+    assert statement_of(application.routines[0].steps[0]) == "repeat until y > h"
     with pytest.raises(RefusedError):
         rename(edit, application.constants[0], "twice")
     with pytest.raises(RefusedError):

@@ -88,7 +88,7 @@ def test_a_change_on_disk_is_reloaded_if_nothing_would_be_lost(user, path):
     change_on_disk(path)
     user.wait_for(lambda: "a * a" in user.find(mm.Kernel).body)
     assert not user.window.isWindowModified()
-    assert ("x", "to GPU 308 B") in user.ghosts()
+    assert "z to CPU 308 B" in user.ghosts()
 
 
 def test_a_change_on_disk_is_neither_taken_nor_overwritten_unasked(edited, path):
@@ -142,7 +142,7 @@ def test_exports(user, tmp_path):
     user.window.exports.export_code(tmp_path / "code")
     user.window.exports.export_diagram(tmp_path / "diagram.svg")
     assert (tmp_path / "code/kernels.cu").read_bytes() == user.session.answer.files["kernels.cu"]
-    assert "to GPU 391 KiB" in (tmp_path / "diagram.svg").read_text()
+    assert "z to CPU 391 KiB" in (tmp_path / "diagram.svg").read_text()
 
 
 def test_edits_in_exported_code_are_offered_and_can_be_undone(user, path, tmp_path):

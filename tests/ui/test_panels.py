@@ -72,12 +72,12 @@ def test_the_body_completes_indents_underlines_and_undoes(user):
 def test_a_problem_is_a_badge_and_a_click_goes_to_its_line(user):
     broken = kernel("k", "in float32 x[n]", "\nx[i] = 1;")
     user.open(model(routine("f", "inout float32 x[4] = 0", launch(broken))))
-    assert user.diagram.nodes[user.find(mm.Launch)].accents.errors == 1
+    assert user.badges(user.find(mm.Launch)).count("error") == 1
     user.press("Ctrl+8")
     user.click_row(user.window.problems.list, 0)
     assert (user.window.body.element, user.window.body.text.textCursor().blockNumber()) == (broken, 1)
     user.press("Ctrl+.")
-    assert (user.problems(), user.diagram.nodes[user.find(mm.Launch)].accents.errors) == ([], 0)
+    assert (user.problems(), user.badges(user.find(mm.Launch))) == ([], [])
 
 
 def test_generated_code_and_the_selection_follow_each_other(user):
@@ -180,7 +180,7 @@ def test_a_crashing_kernel_becomes_a_problem_on_its_line(user):
     assert user.run().startswith(
         "Failed: kernel 'k', body line 2: block (0, 0, 0), thread (0, 0, 0) of k: a write to z[64]"
     )
-    assert user.diagram.nodes[user.find(mm.Launch)].accents.errors == 1
+    assert user.badges(user.find(mm.Launch)).count("error") == 1
     user.press("Ctrl+8")
     user.click_row(user.window.problems.list, 0)
     assert user.window.body.text.textCursor().blockNumber() == 1
@@ -262,10 +262,10 @@ def test_findings_are_problems_and_a_profile_is_drawn_until_the_next_edit(user):
     found = [(each.code, each.body_line) for each in user.window.problems.shown if each.body_line]
     assert ("race", 2) in found
     assert ("uncoalesced", 1) in found
-    (node,) = (node for element, node in diagram.geometry.nodes.items() if isinstance(element, mm.Launch))
-    assert dict(node.look.figures)["read · written"] == "781 KiB · 781 KiB"
-    assert [ghost.text for ghost in diagram.lines[user.find(mm.Buffer, "z")].ghosts] == ["to CPU 391 KiB"]
+    kernel = user.find(mm.Kernel)
+    assert dict(diagram.findings.facts.figures[kernel])["read · written"] == "781 KiB · 781 KiB"
+    assert "z to CPU 391 KiB" in user.ghosts()
     session.undo_stack.undo()
     user.wait_for(lambda: session.is_current)
-    assert not diagram.geometry.nodes[node.element].look.figures
+    assert not diagram.findings.facts.figures
     assert not user.window.problems.shown

@@ -11,7 +11,7 @@ def test_a_palette_pattern_needs_only_its_buffers(user, title):
     user.push(user.window.start_page.new_button)
     user.add(title)
     steps = list(user.session.routine.steps)
-    for step, port, side in ((steps[0], 0, -300), (steps[-1], 1, 500)):
+    for step, port, side in ((steps[0], 0, -120), (steps[-1], 1, -120)):
         user.canvas.fit()
         start = user.port(step, step.kernel.ports[port].name)
         user.drag(start, start + QPointF(side, 0))
@@ -39,6 +39,7 @@ def test_a_function_is_dragged_to_another_kernel(user):
     user.open(model(routine("r", members, launch(apply, y="t", f=twice), launch(apply, x="t"))))
     first, second = user.session.routine.steps
     assert user.problems() == ["unbound-port"]
+    user.opened(first)
     user.drag(user.title(first.plugs[0]), user.port(second, "f"))
     assert user.problems() == []
     assert user.run().startswith("Done on")
@@ -53,7 +54,9 @@ def test_the_diagram_says_what_is_fused_and_why_not(user):
     members = "input float32 x[3] = i; temporary float32 s[3]; temporary float32 t[3]; output float32 y[3]"
     steps = launch(double, y="s"), launch(double, x="s", y="t"), launch(scan("total", "float32"), x="t")
     user.open(model(routine("r", members, *steps)))
-    first, second, third = (user.node(step).look.insight for step in user.session.routine.steps)
+    first, second, third = (
+        user.diagram.findings.facts.insights.get(step) for step in user.session.routine.steps
+    )
     assert (first, second.title, third.title, third.words) == (
         None,
         "fused",
@@ -68,7 +71,7 @@ def test_a_stencil_from_the_palette_is_complete_and_shows_its_neighbourhood(user
     user.push(user.window.start_page.new_button)
     user.add(f"Stencil {rank}D")
     assert user.problems() == []
-    insight = user.node(user.find(mm.Launch)).look.insight
+    insight = user.diagram.findings.facts.insights[user.find(mm.Launch)]
     assert (len(insight.cells), insight.title.endswith("steps a pass")) == (2 * rank, True)
 
 
@@ -80,7 +83,7 @@ def test_a_stencils_field_is_renamed_and_its_schedule_is_followed(user):
     assert step.kernel.body.endswith("t_next = t(0, 0) + alpha * (around - 4.0f * t(0, 0));")
     user.session.edit("Add", lambda edit: edit.add(step.kernel, "schedules", mm.Schedule(depth="3")))
     assert user.problems() == []
-    assert user.node(step).look.insight.title == "cuda: 3 steps a pass"
+    assert user.diagram.findings.facts.insights[step].title == "cuda: 3 steps a pass"
 
 
 def test_a_pipeline_from_the_palette_has_a_planned_timeline(user):
@@ -101,7 +104,7 @@ def test_the_tutorial_can_be_followed(user):
     user.push(user.window.start_page.new_button)
     user.add("Map")
     (step,) = user.session.routine.steps
-    for port, side in (("x", -300), ("y", 500)):
+    for port, side in (("x", -120), ("y", -120)):
         user.canvas.fit()
         user.drag(user.port(step, port), user.port(step, port) + QPointF(side, 0))
     user.click(user.title(step))

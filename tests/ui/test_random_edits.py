@@ -31,6 +31,9 @@ class Monkey:
         if not nodes or self.random.random() < 0.2:
             return QPointF(self.random.uniform(-400, 400), self.random.uniform(0, 800))
         node = self.random.choice(nodes)
+        if node.taps and self.random.random() < 0.3:
+            tap = self.random.choice(node.taps)
+            return QPointF(tap.lane.axis, tap.y + self.random.choice([0, 12]))
         return QPointF(self.random.uniform(node.x, node.right), self.random.uniform(node.y, node.bottom))
 
     def select(self):
@@ -67,7 +70,13 @@ class Monkey:
 
     def menu(self):
         names = ["Delete", "Cut", "Copy", "Paste", "Paste", "Duplicate", "Earlier", "Later", "Wrap in Loop"]
-        names += ["Into Loop or Branch", "Out of Loop or Branch", "Automatic Layout", "Left", "Top"]
+        names += [
+            "Into Loop or Branch",
+            "Out of Loop or Branch",
+            "Automatic Layout",
+            "Fold All",
+            "Unfold All",
+        ]
         self.user.window.menus.actions[self.random.choice(names)].trigger()
 
     def fix(self):
@@ -118,6 +127,12 @@ def test_undo_redo_save_and_reload_agree_with_history(user, tmp_path, seed, exam
             if routine
             else set()
         )
-        assert {each for each in user.diagram.nodes if not isinstance(each, mm.Plug)} == drawn
+        geometry = user.diagram.geometry
+        assert {
+            each for each in (*geometry.nodes, *geometry.card_of) if not isinstance(each, mm.Plug)
+        } == drawn
+        shown = [(node.look, node.box) for node in geometry.nodes.values()]
+        user.canvas.refresh()  # which reads the whole model again
+        assert shown == [(node.look, node.box) for node in user.diagram.nodes.values()]
     stack.setIndex(0)
     assert monkey.state() == history[0]

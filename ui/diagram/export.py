@@ -13,13 +13,14 @@ from PySide6.QtWidgets import QApplication
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import check
+from mdd_gpu.importer.outline import outline_beside
 from mdd_gpu.model.layout import Place
 from mdd_gpu.model.libraries.uses import all_keys
 from mdd_gpu.model.loading import Document
 from mdd_gpu.passes import make_plan
 from mdd_gpu.support.diagnostics import failure
 from mdd_gpu.support.files import write_atomically
-from mdd_gpu.ui.diagram.painting import paint_legend
+from mdd_gpu.ui.diagram.lane_painting import LEGEND_HEIGHT, legend_width, paint_legend
 from mdd_gpu.ui.diagram.scene import Diagram
 from mdd_gpu.ui.theme import apply_theme, theme
 from mdd_gpu.ui.workers.insights import insights_of
@@ -28,22 +29,14 @@ from mdd_gpu.ui.workers.traffic import traffic_of
 
 SUFFIXES = (".svg", ".png", ".pdf")
 _LONGEST_PNG_SIDE, _MOST_PIXELS, _LONGEST_PDF_SIDE = 32_000, 100e6, 14_400
+_MARGIN = 14
 
 
-def export(
-    routine: mm.Routine,
-    places: Mapping[mm.Element, Place],
-    answer: Answer,
-    elements: Mapping[str, mm.Element],
-    path: Path,
-) -> None:
+def export(diagram: Diagram, path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise failure("file", f"the name must end in one of {', '.join(SUFFIXES)}", path)
-    diagram = Diagram(editable=False)
-    diagram.show_routine(routine, places)
-    diagram.show_answer(answer, elements)
-    area = diagram.bounds().adjusted(-12, -12, 12, 44)
-    area.setWidth(max(area.width(), 380))
+    area = diagram.bounds().adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN + LEGEND_HEIGHT)
+    area.setWidth(max(area.width(), legend_width() + _MARGIN))
     content = QBuffer()
     content.open(QIODevice.OpenModeFlag.WriteOnly)
     longest = max(area.width(), area.height())
@@ -79,19 +72,29 @@ def _paint(diagram: Diagram, area: QRectF, device: QPaintDevice, scale: float) -
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
         painter.scale(scale, scale)
         painter.fillRect(page.adjusted(0, 0, 2, 2), QColor(theme().canvas))
-        diagram.render(painter, page, area)
-        if diagram.lines:
-            paint_legend(painter, 24, page.height() - 20)
+        if diagram.geometry.lanes:
+            paint_legend(painter, _MARGIN, page.height() - LEGEND_HEIGHT / 2 - 4)
+        painter.translate(-area.topLeft())
+        diagram.paint(painter, area, zoom=1)
 
 
-def export_headless(
-    document: Document, routine: mm.Routine, places: Mapping[mm.Element, Place], theme_name: str, path: Path
-) -> None:
+def draw(
+    document: Document, routine: mm.Routine, places: Mapping[mm.Element, Place], *, ports: bool = False
+) -> Diagram:
+    """As the editor shows it, with the parameters' defaults."""
+    checked, ids = check(document), all_keys(document.application)
+    resolved = next(found for found in checked.program.routines if found.key == ids[routine])
+    insights = insights_of(make_plan(checked.program)) if checked.ok else None
+    diagram = Diagram(editable=False)
+    diagram.choices.opens_all = ports
+    diagram.outline = outline_beside(document.path, document.application)
+    diagram.show_routine(routine, places)
+    answer = Answer(checked.diagnostics, traffic_of(resolved, {}), insights=insights)
+    diagram.show_answer(answer, {key: element for element, key in ids.items()})
+    return diagram
+
+
+def start_without_window(theme_name: str) -> None:
     if not QApplication.instance():
         QApplication(["mdd-gpu"])
     apply_theme(theme_name)
-    checked, ids = check(document), all_keys(document.application)
-    resolved = next(each for each in checked.program.routines if each.key == ids[routine])
-    insights = insights_of(make_plan(checked.program)) if checked.ok else None
-    answer = Answer(checked.diagnostics, traffic_of(resolved, {}), insights=insights)
-    export(routine, places, answer, {key: element for element, key in ids.items()}, path)

@@ -1,72 +1,38 @@
-"""What a drag on the canvas does, from the press to the release."""
+"""What a drag on the canvas does, from the press to the release: selecting and moving."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.layout import Place
-from mdd_gpu.ui.diagram import looks
-from mdd_gpu.ui.diagram.geometry import Node
+from mdd_gpu.ui.diagram import card_painting, looks
+from mdd_gpu.ui.diagram.geometry import PITCH, Card, Lane, Node
 from mdd_gpu.ui.diagram.scene import Diagram
-from mdd_gpu.ui.editing import connections, plugs, queries, structure
-from mdd_gpu.ui.editing.queries import Slot, Socket
-from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
+from mdd_gpu.ui.editing import queries, structure
+from mdd_gpu.ui.editing.queries import Slot
+from mdd_gpu.ui.editing.transaction import Transaction
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import faded, theme
 
-
-class NewPort(NamedTuple):
-    """The "+ input" or "+ output" of a step."""
-
-    step: mm.Step
-    writes: bool
+_MOST_CARRIED = 40  # that are painted under the pointer
 
 
-def socket_at(node: Node, point: QPointF) -> Socket | None:
-    rows = enumerate(node.sockets)
-    return next(
-        (each for row, each in rows if abs(node.y + looks.row_centre(row) - point.y()) <= looks.ROW / 2), None
-    )
-
-
-def function_port_at(node: Node, point: QPointF) -> tuple[mm.Launch, mm.FunctionPort] | None:
-    for row, port in enumerate(queries.function_ports(node.element), len(node.sockets)):
-        if (
-            isinstance(node.element, mm.Launch)
-            and abs(node.y + looks.row_centre(row) - point.y()) <= looks.ROW / 2
-        ):
-            return node.element, port
-    return None
-
-
-def new_port_at(node: Node, point: QPointF) -> NewPort | None:
-    footer_end = node.bottom - looks.appendix_height(node.look)
-    on_footer = node.look.can_grow and footer_end - looks.FOOTER < point.y() <= footer_end
-    if (
-        on_footer
-        and isinstance(node.element, mm.Step)
-        and min(point.x() - node.x, node.right - point.x()) < 76
-    ):
-        return NewPort(node.element, point.x() > node.middle)
-    return None
-
-
-def shift_nodes(edit: Transaction, shifts: Mapping[Node, tuple[float, float]], diagram: Diagram) -> None:
-    """Stores that nodes are to lie this far from where the geometry, which has not been dragged, has them."""
+def shift_nodes(
+    edit: Transaction, shifts: Mapping[Node, tuple[float, float]], _diagram: Diagram | None = None
+) -> None:
+    """Stores that steps and notes are to lie this far from where they are."""
     for node, (dx, dy) in shifts.items():
-        if isinstance(node.element, mm.Step):
+        if isinstance(node, Card):
             old = edit.places.get(node.element, Place())
             # Steps after one that moves follow it, so they need not move down again.
-            y = old.y + (0 if node.previous in shifts else round(dy))
-            is_first = node.previous is None and node.element.eContainer() is diagram.geometry.routine
-            place = Place(old.x + round(dx), y if is_first else max(y, 0))
+            y = max(old.y, 0) + (0 if node.previous in shifts else round(dy))
+            place = old._replace(x=max(max(old.x, 0) + round(dx), 0), y=max(y, 0))
             edit.place(node.element, None if place == Place() else place)
-        else:
+        elif isinstance(node.element, mm.Note):
             edit.place(node.element, Place(round(node.x + dx), round(node.y + dy)))
 
 
@@ -108,9 +74,9 @@ class Selecting(Gesture):
     def finish(self) -> None:
         band = QRectF(self.start, self.point).normalized()
         caught = []
-        for element, node in self.diagram.geometry.nodes.items():
-            box = QRectF(node.x, node.y, node.look.width, node.look.height)
-            if band.contains(box) if node.look.style == "container" else band.intersects(box):
+        for element, node in self.diagram.nodes.items():
+            holds_others = isinstance(node, Card) and node.holds_cards
+            if band.contains(node.box) if holds_others else band.intersects(node.box):
                 caught.append(element)
         self.session.select([*self.kept, *caught])
 
@@ -127,199 +93,95 @@ class Moving(Gesture):
         super().__init__(session, diagram, start)
         self.held = held
         self.snap = snap
-        self.origin = QPointF(held.x, held.y)
         self.shift = QPointF()
         self.slot: Slot | None = None
-        nodes = diagram.geometry.nodes
         chosen = set(queries.outermost(session.selection))
         self.nodes = [
-            node for element, node in nodes.items() if element in chosen and not isinstance(element, mm.Plug)
+            node
+            for element, node in diagram.nodes.items()
+            if element in chosen and isinstance(element, mm.Step | mm.Note)
         ]
-        self.steps = [node.element for node in self.nodes if isinstance(node.element, mm.Step)]
-        inside = (nodes[inner] for step in self.steps for inner in queries.steps_in(step))
-        self.carried = list({each for node in (*self.nodes, *inside) for each in (node, *node.functions)})
+        self.steps = [node.element for node in self.nodes if isinstance(node, Card)]
 
     def click(self) -> None:
         self.session.select([self.held.element])
 
     def move(self, point: QPointF) -> None:
-        shift = point - self.start
+        self.shift, self.slot = point - self.start, None
         if self.snap:
-            base = QPointF() if self.steps else self.origin
-            target = (base + shift) / looks.GRID
-            shift = QPointF(round(target.x()), round(target.y())) * looks.GRID - base
-        self.diagram.move_nodes(self.carried, shift.x() - self.shift.x(), shift.y() - self.shift.y())
-        self.shift, self.slot = shift, None
-        if isinstance(self.held.element, mm.Step) and self.held.element in self.steps:
+            base = QPointF() if self.steps else QPointF(self.held.x, self.held.y)
+            target = (base + self.shift) / looks.GRID
+            self.shift = QPointF(round(target.x()), round(target.y())) * looks.GRID - base
+        if isinstance(self.held, Card) and self.held.element in self.steps:
             here = queries.slot_of(self.held.element)
             while here.before in self.steps and here.before:
                 here = queries.slot_of(here.before, after=True)
             slot = self.diagram.geometry.slot_at(point.x(), point.y(), self.steps)
             self.slot = None if slot == here else slot
 
-    def cancel(self) -> None:
-        self.diagram.move_nodes(self.carried, -self.shift.x(), -self.shift.y())
-
     def finish(self) -> None:
-        self.cancel()
-
         def apply(edit: Transaction) -> None:
             shifted = [node for node in self.nodes if not (self.slot and node.element in self.steps)]
-            shift_nodes(edit, dict.fromkeys(shifted, (self.shift.x(), self.shift.y())), self.diagram)
+            shift_nodes(edit, dict.fromkeys(shifted, (self.shift.x(), self.shift.y())))
             if self.slot:
                 structure.move_steps(edit, self.steps, self.slot)
 
         self.session.edit("Reorder" if self.slot else "Move", apply)
 
     def paint(self, painter: QPainter) -> None:
+        painter.save()
+        painter.translate(self.shift)
+        painter.setOpacity(0.75)
+        for node in self.nodes[:_MOST_CARRIED]:
+            if isinstance(node, Card):
+                self.diagram.paint_card(painter, node)
+            else:
+                card_painting.paint_extra(painter, node)
+        painter.restore()
         if self.slot:
             paint_slot(painter, self.diagram, self.slot)
 
 
-def paint_slot(painter: QPainter, diagram: Diagram, slot: Slot) -> None:
-    y, owner = diagram.geometry.slot_y(slot), diagram.geometry.nodes.get(slot.owner)
-    left, right = (owner.x + 12, owner.right - 12) if owner else (-150, 150)
+def _paint_marker(painter: QPainter, line: QLineF) -> None:
     painter.setPen(QPen(QColor(theme().accent), 4, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
-    painter.drawLine(QLineF(left, y, right, y))
+    painter.drawLine(line)
 
 
-class Connecting(Gesture):
-    def __init__(
-        self, session: Session, diagram: Diagram, start: QPointF, source: Socket | NewPort | mm.Buffer
-    ) -> None:
+def paint_slot(painter: QPainter, diagram: Diagram, slot: Slot) -> None:
+    y, owner = diagram.geometry.slot_y(slot), diagram.nodes.get(slot.owner)
+    left, right = (owner.x + 18, owner.right - 8) if owner else (0, diagram.geometry.right)
+    _paint_marker(painter, QLineF(left, y, right, y))
+
+
+class MovingLane(Gesture):
+    """A lane that is dragged by its name takes another place among the lanes, sideways or up the stairs."""
+
+    def __init__(self, session: Session, diagram: Diagram, start: QPointF, held: Lane) -> None:
         super().__init__(session, diagram, start)
-        self.source = source
-
-    def _suits_socket(self, socket: Socket) -> bool:
-        source = self.source
-        if isinstance(source, mm.Buffer):
-            return queries.fits(socket, source)
-        if isinstance(source, NewPort) or socket.step is source.step:
-            return False
-        if isinstance(socket.port, str) or isinstance(source.port, str):
-            return False
-        flows = (source.writes and socket.reads) or (source.reads and socket.writes)
-        return flows and queries.alike(source.port, socket.port)
-
-    def _suits_buffer(self, buffer: mm.Buffer) -> bool:
-        if isinstance(self.source, NewPort):
-            return not (self.source.writes and buffer.role is mm.Role.INPUT)
-        return isinstance(self.source, Socket) and queries.fits(self.source, buffer)
-
-    def begin(self) -> None:
-        lit = {}
-        for element, node in self.diagram.geometry.nodes.items():
-            rows = {row for row, socket in enumerate(node.sockets) if self._suits_socket(socket)}
-            if rows or (isinstance(element, mm.Buffer) and self._suits_buffer(element)):
-                lit[element] = frozenset(rows or {-1})
-        self.diagram.light(lit)
-
-    def cancel(self) -> None:
-        self.diagram.light({})
+        self.held = held
 
     def click(self) -> None:
-        if isinstance(self.source, NewPort):
-            self.session.edit(
-                "Add port", lambda edit: connections.connect_new_buffer(edit, self._socket(edit))
-            )
-        self.session.select([self.source if isinstance(self.source, mm.Buffer) else self.source.step])
+        self.session.select([self.held.element])
+
+    def _axis(self) -> float:
+        shift = self.point - self.start
+        down = shift.y() * PITCH / looks.BUFFER_HEIGHT
+        return self.held.axis + (shift.x() if self.held.is_local else max(shift.x(), down, key=abs))
 
     def finish(self) -> None:
-        self.cancel()
-        target = self.diagram.node_at(self.point) or self.diagram.line_at(self.point)
-        self.session.edit("Connect", lambda edit: self._connect(edit, target))
+        lanes = [
+            lane for lane in self.diagram.geometry.lanes.values() if not lane.is_local or lane is self.held
+        ]
+        before = sorted(lanes, key=lambda lane: lane.axis)
+        after = sorted(lanes, key=lambda lane: self._axis() if lane is self.held else lane.axis)
 
-    def _socket(self, edit: Transaction) -> Socket:
-        if isinstance(self.source, NewPort):
-            return connections.add_port(edit, self.source.step, writes=self.source.writes)
-        assert isinstance(self.source, Socket)
-        return self.source
+        def apply(edit: Transaction) -> None:
+            for column, lane in enumerate(reversed(after), 1):
+                edit.place(lane.element, Place(-PITCH * column))
 
-    def _connect(self, edit: Transaction, target: Node | None) -> None:
-        source, element = self.source, target.element if target else None
-        socket = socket_at(target, self.point) if target else None
-        if isinstance(source, mm.Buffer):
-            if socket:
-                connections.connect(edit, socket, source)
-            elif target and target.look.can_grow and isinstance(element, mm.Step):
-                footer = new_port_at(target, self.point)
-                writes = footer.writes if footer else connections.would_write(source)
-                connections.add_port(edit, element, writes=writes, buffer=source)
-        elif isinstance(element, mm.Buffer):
-            if isinstance(source, NewPort):
-                connections.add_port(edit, source.step, writes=source.writes, buffer=element)
-            else:
-                connections.connect(edit, source, element)
-        elif element is None:
-            buffer = connections.connect_new_buffer(edit, self._socket(edit))
-            side = -1 if self.point.x() < self.diagram.geometry.nodes[source.step].middle else 1
-            edit.place(buffer, Place(side, 0, pinned=False))
-        elif element is not source.step and socket:
-            connections.connect_ports(edit, self._socket(edit), socket)
-        elif element is not source.step and target and target.look.can_grow and isinstance(element, mm.Step):
-            ours = self._socket(edit)
-            role = None if ours.reads and ours.writes else mm.Role.TEMPORARY
-            buffer = ours.buffer or connections.connect_new_buffer(edit, ours, role)
-            connections.add_port(edit, element, writes=not ours.writes, buffer=buffer)
-        elif element is not source.step:
-            raise RefusedError(
-                "Drop a connection on a buffer, on a port, or on empty canvas for a new buffer."
-            )
+        if after != before:
+            self.session.edit("Move lane", apply)
 
     def paint(self, painter: QPainter) -> None:
-        _paint_thread(painter, self.start, self.point)
-
-
-def _paint_thread(painter: QPainter, start: QPointF, end: QPointF) -> None:
-    painter.setPen(QPen(QColor(theme().accent), 2, Qt.PenStyle.DashLine))
-    painter.drawLine(start, end)
-
-
-class Plugging(Gesture):
-    """From a function to a function port, or the other way. From a port to empty canvas makes a function."""
-
-    def __init__(
-        self,
-        session: Session,
-        diagram: Diagram,
-        start: QPointF,
-        source: mm.Plug | tuple[mm.Launch, mm.FunctionPort],
-    ) -> None:
-        super().__init__(session, diagram, start)
-        self.source = source
-
-    def begin(self) -> None:
-        lit = {}
-        for element, node in self.diagram.geometry.nodes.items():
-            rows = range(len(node.sockets), len(node.look.rows))
-            if isinstance(self.source, mm.Plug) and rows:
-                lit[element] = frozenset(rows)
-            elif not isinstance(self.source, mm.Plug) and isinstance(element, mm.Plug):
-                lit[element] = frozenset({-1})
-        self.diagram.light(lit)
-
-    def cancel(self) -> None:
-        self.diagram.light({})
-
-    def click(self) -> None:
-        self.session.select([self.source if isinstance(self.source, mm.Plug) else self.source[0]])
-
-    def finish(self) -> None:
-        self.cancel()
-        if made := self.session.edit("Plug in", self._plug):
-            self.session.select([made])
-
-    def _plug(self, edit: Transaction) -> mm.Plug:
-        source, target = self.source, self.diagram.node_at(self.point)
-        if isinstance(source, mm.Plug):
-            if target and (place := function_port_at(target, self.point)):
-                return plugs.plug_alike(edit, *place, source)
-            raise RefusedError("Drop a function on a function port.")
-        if target is None:
-            return plugs.plug_new_function(edit, *source)
-        if isinstance(target.element, mm.Plug):
-            return plugs.plug_alike(edit, *source, target.element)
-        raise RefusedError("Drop a function port on a function, or on empty canvas for a new one.")
-
-    def paint(self, painter: QPainter) -> None:
-        _paint_thread(painter, self.start, self.point)
+        area = self.diagram.geometry.area
+        _paint_marker(painter, QLineF(self._axis(), area.top(), self._axis(), area.bottom()))

@@ -1,233 +1,236 @@
-"""What each node says, and how large that makes it."""
+"""What each node says, and how large that makes it. Nothing here depends on the checks or on a run.
+
+A step is a card:
+
+    ▾ 4  q = apply_matrix(p, shift)        GPU      the head: its statement, in one line or more
+         p   in float64[n]                          only while it is open: its ports,
+         + input   + output                         and the offer of more
+         q[i] = (2 + shift) * p[i] - ...            its body, or the start of a long one
+                                                    the foot: room for a stencil's or a pipeline's plan
+"""
 
 from __future__ import annotations
 
-import math
 import textwrap
+from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.libraries.uses import foreign_file
-from mdd_gpu.model.tree import enclosing, kind_of, label
+from mdd_gpu.model.tree import enclosing
+from mdd_gpu.ui.diagram.lettering import text_width
+from mdd_gpu.ui.diagram.statements import callee_of, listing, one_line, plugged_words, port_name, statement_of
 from mdd_gpu.ui.editing import queries
 from mdd_gpu.ui.editing.queries import Socket
-from mdd_gpu.ui.theme import text_width
-from mdd_gpu.ui.workers.messages import Insight
 
 GRID = 8
-HEADER, ROW, LINE, FOOTER, PAD = 30, 22, 16, 22, 14
-BUFFER_HEIGHT = 48
-NARROWEST_STEP, WIDEST = 208, 400
-NARROWEST_BUFFER = 128
-GLYPH = 64  # the side of a stencil's neighbourhood
-_PREVIEW_LINES = 2
-_VALUE_COLUMNS = 36
-Rows = tuple[tuple[str, str], ...]  # labels and values
+HEAD, HEAD_LINE, ROW, LINE, PAD = 26, 17, 20, 15, 10
+CHEVRON, TEXT_X = 20, 42  # the room for the chevron, and where the text starts
+BUFFER_HEIGHT = 19
+FOOT = 44
+OFFER_WIDTH = 72  # of "+ input" and of "+ output"
+_STATEMENT_COLUMNS, _STATEMENT_LINES, _BODY_COLUMNS = 80, 4, 96
+_SHORT_BODY, _START_OF_LONG_BODY, _OPEN_BODY = 8, 5, 40  # in lines
+_WIDTH_OF_FOOT, _WIDTH_OF_STAGE, _WIDEST_FOOT = 560, 140, 740
 
 
 class Row(NamedTuple):
+    """A port."""
+
     name: str
     detail: str
-    reads: bool
-    writes: bool
     is_connected: bool
 
 
 class Look(NamedTuple):
-    """Equal looks are painted alike."""
-
     style: str  # device, host, control, container, buffer, function or note
     title: str
-    tag: str
-    width: float
-    height: float
-    number: int = 0
+    tag: str = ""
+    width: float = 0  # the least that it needs
+    height: float = 0  # of a container, without its steps
+    statement: tuple[str, ...] = ()
+    remark: str = ""  # before the tag
     rows: tuple[Row, ...] = ()
     lines: tuple[str, ...] = ()
+    more_lines: int = 0  # that are left out
+    is_open: bool = False
     can_grow: bool = False  # offers new ports
-    divider: float = 0  # where a branch's second list starts
-    figures: Rows = ()  # from a profile
-    insight: Insight | None = None  # its words are broken into lines
+    has_foot: bool = False
 
+    @property
+    def head_height(self) -> float:
+        return HEAD + HEAD_LINE * (len(self.statement) - 1)
 
-def _short(text: str) -> str:
-    return " ".join(text[:300].split())
+    def row_centre(self, index: int) -> float:
+        """The offer of new ports is the row after the last."""
+        return self.head_height + 2 + ROW * (index + 0.5)
 
+    @property
+    def body_top(self) -> float:
+        count = len(self.rows) + self.can_grow
+        return self.head_height + (ROW * count + 4 if count else 0)
 
-def _fitted(narrowest: float, *widths: float) -> float:
-    return math.ceil(min(max(narrowest, *widths), WIDEST) / (2 * GRID)) * 2 * GRID
+    @property
+    def name_column(self) -> float:
+        """The width that the names of ports take."""
+        return max((text_width(row.name, "statement") for row in self.rows), default=0) + 14
 
 
 def type_words(array: mm.Array) -> str:
-    return _short(f"{array.type}[{array.shape}]" if array.shape.strip() else array.type)
-
-
-def row_centre(index: int) -> float:
-    return HEADER + 3 + ROW * (index + 0.5)
+    return one_line(f"{array.type}[{array.shape}]" if array.shape.strip() else array.type)[:80]
 
 
 def step_look(
-    step: mm.Step, sockets: list[Socket], buffers: list[mm.Buffer | None], number: int, *, editable: bool
+    step: mm.Step, sockets: list[Socket], *, is_open: bool, shows_body: bool, editable: bool
 ) -> Look:
-    owner = queries.definition(step)
-    style, tag = "control", kind_of(step).upper()
-    title = owner.name if owner else kind_of(step)
-    if isinstance(step, mm.Launch | mm.HostTask):
-        style, tag = ("device", "GPU") if isinstance(step, mm.Launch) else ("host", "CPU")
-        tag = "SOURCE · CPU" if isinstance(step, mm.SourceTask) else tag
-        tag = f"{type(owner).__name__.upper()} · GPU" if isinstance(owner, mm.Elementwise | mm.Fold) else tag
-    elif isinstance(step, mm.Transfer):
-        title, tag = f"copy to {step.to.name}", "TO GPU" if step.to is mm.Side.DEVICE else "TO CPU"
-    elif isinstance(step, mm.Source | mm.Sink):
-        style, title = "host", "next item" if isinstance(step, mm.Source) else "add item"
-    elif isinstance(step, mm.Swap | mm.Assign):
-        tag = ""
-    title = _short(step.name or title)
-    rows = tuple(
-        Row(
-            _short(
-                (buffer.name if buffer else socket.port) if isinstance(socket.port, str) else socket.port.name
-            ),
-            socket.port * (style == "host") if isinstance(socket.port, str) else type_words(socket.port),
-            socket.reads,
-            socket.writes,
-            buffer is not None,
-        )
-        for socket, buffer in zip(sockets, buffers, strict=True)
+    """A container is open unless it is folded; another step, while it shows its ports."""
+    owner, model = queries.definition(step), enclosing(step, mm.Application)
+    library = foreign_file(owner, model) if model else None
+    style, tag = _style_and_tag(step, owner)
+    remarks = [one_line(step.name)[:40] if step.name != callee_of(step) else ""]
+    remarks.append(f"from {library.name[:40]}" if library else "")
+    if style == "container" and not is_open:
+        count = sum(1 for _ in queries.steps_in(step)) - 1
+        remarks.append(f"{count} step{'' if count == 1 else 's'}")
+    statement = textwrap.wrap(
+        statement_of(step),
+        _STATEMENT_COLUMNS,
+        subsequent_indent="  ",
+        max_lines=_STATEMENT_LINES,
+        placeholder=" …",
     )
+    lines, more_lines = _shown_lines(
+        _body(owner, is_open=is_open) if shows_body or is_open else [], is_open=is_open
+    )
+    if not is_open:
+        lines = (*_other_names(sockets, lines), *lines)
+    has_ports = isinstance(owner, mm.CustomKernel | mm.Elementwise | mm.HostTask)
+    look = Look(
+        style,
+        callee_of(step),
+        tag,
+        statement=tuple(statement),
+        remark=" · ".join(filter(None, remarks)),
+        rows=_rows(step, sockets) if is_open else (),
+        lines=lines,
+        more_lines=more_lines,
+        is_open=is_open,
+        can_grow=is_open and editable and has_ports and not library,
+        has_foot=(isinstance(owner, mm.Stencil) and (shows_body or is_open))
+        or (isinstance(step, mm.Pipeline) and is_open),
+    )
+    return _measured(look, _width_of_foot(step) if look.has_foot else 0)
+
+
+def _width_of_foot(step: mm.Step) -> float:
+    """A pipeline has about as many stages as steps."""
+    stages = len(step.steps) + 1 if isinstance(step, mm.Pipeline) else 0
+    return min(max(_WIDTH_OF_FOOT, _WIDTH_OF_STAGE * stages), _WIDEST_FOOT)
+
+
+def _measured(look: Look, least_width: float) -> Look:
+    beside = text_width(look.tag, "tag") + text_width(look.remark, "small") + 36
+    widths = [
+        max(text_width(line, "statement") for line in look.statement) + beside,
+        *(look.name_column + text_width(row.detail, "small") + 140 for row in look.rows),
+        *(text_width(line, "code") for line in look.lines),
+        least_width,
+    ]
+    line_count = len(look.lines) + bool(look.more_lines)
+    height = look.body_top + (LINE * line_count + 8 if line_count else 0) + (FOOT if look.has_foot else 0)
+    return look._replace(width=TEXT_X + max(widths) + PAD, height=height)
+
+
+def _style_and_tag(step: mm.Step, owner: mm.Element | None) -> tuple[str, str]:
+    if queries.step_lists(step):
+        return "container", ""
     if isinstance(step, mm.Launch):
-        rows += tuple(
-            Row(
-                _short(port.name),
-                _short(f"({port.takes}) → {port.returns or 'void'}"),
-                False,
-                False,
-                bool(queries.plug_at(step, port)),
-            )
-            for port in queries.function_ports(step)
-        )
-    arguments = step.arguments if isinstance(step, mm.Invocation) else ()
-    lines = [_short(f"{label(each)} ← {each.value}") for each in arguments if each.value != label(each)]
-    if isinstance(step, mm.Assign):  # a long value goes below its row
-        value = _short(step.value) or "?"
-        lines = textwrap.wrap(value, _VALUE_COLUMNS) if len(value) > _VALUE_COLUMNS else []
-        rows = (rows[0]._replace(name=f"{rows[0].name} =" if lines else f"{rows[0].name} = {value}"),)
+        is_pattern = owner is not None and not isinstance(owner, mm.CustomKernel)
+        return "device", f"{type(owner).__name__.upper() if is_pattern else 'KERNEL'} · GPU"
+    if isinstance(step, mm.HostTask | mm.Source | mm.Sink):
+        return "host", "SOURCE · CPU" if isinstance(step, mm.SourceTask) else "CPU"
+    return "control", "CALL" if isinstance(step, mm.Call) else ""
+
+
+def _rows(step: mm.Step, sockets: list[Socket]) -> tuple[Row, ...]:
+    rows = []
+    for socket in sockets:
+        direction = "inout" if socket.reads and socket.writes else "in" if socket.reads else "out"
+        detail = "" if isinstance(socket.port, str) else f"{direction} {type_words(socket.port)}"
+        rows.append(Row(one_line(port_name(socket))[:40], detail, socket.buffer is not None))
+    if isinstance(step, mm.Launch):
+        for port in queries.function_ports(step):
+            signature = one_line(f"({port.takes}) → {port.returns or 'void'}")[:80]
+            rows.append(Row(one_line(port.name)[:40], signature, bool(queries.plug_at(step, port))))
+    return tuple(rows)
+
+
+def _body(owner: mm.Element | None, *, is_open: bool) -> list[str]:
+    if isinstance(owner, mm.Routine):
+        return list(listing(owner)) if is_open else []
+    lines = textwrap.dedent(getattr(owner, "body", "").expandtabs(4)).strip("\n").rstrip().splitlines()
     if isinstance(owner, mm.Fold):
-        manner = [owner.operator.name] * (not owner.body.strip())
-        manner += [f"along axis {owner.axis}"] if owner.axis.strip() else []
-        manner += ["exclusive"] if isinstance(owner, mm.Scan) and owner.exclusive else []
-        lines += [_short(", ".join(manner))] * bool(manner)
-    if isinstance(owner, mm.CustomKernel | mm.Elementwise | mm.Fold | mm.HostTask) and (
-        body := owner.body.strip()
-    ):
-        count = body.count("\n") + 1
-        shown = [_short(line) for line in body.split("\n")] if count <= _PREVIEW_LINES else []
-        fits = shown and all(text_width(line, "code") < 280 for line in shown)
-        lines += shown if fits else [f"{{ {count} line{'s' * (count > 1)} }}"]
-    model = enclosing(step, mm.Application)
-    if library := model and foreign_file(owner, model):
-        lines.append(_short(f"from {library.name}"))
-    can_grow = editable and not library and isinstance(owner, mm.CustomKernel | mm.Elementwise | mm.HostTask)
-    width = _fitted(
-        NARROWEST_STEP,
-        text_width(title, "title") + text_width(tag, "tag") + 66,
-        *(text_width(row.name, "text") + text_width(row.detail, "small") + 64 for row in rows),
-        *(text_width(line, "code") + 2 * PAD for line in lines),
+        manner = [
+            "" if lines else owner.operator.name,
+            f"along axis {owner.axis}" if owner.axis.strip() else "",
+            "exclusive" if isinstance(owner, mm.Scan) and owner.exclusive else "",
+        ]
+        if words := ", ".join(filter(None, manner)):
+            lines.insert(0, f"// {one_line(words)}")
+    return lines
+
+
+def _other_names(sockets: list[Socket], lines: tuple[str, ...]) -> Iterable[str]:
+    """Says which buffers the lines mean, where a port has another name than its buffer."""
+    pairs = [(port_name(socket), buffer.name) for socket in sockets if (buffer := socket.buffer)]
+    differing = [(port, buffer) for port, buffer in pairs if port != buffer]
+    words = queries.words_of("\n".join(lines)) if differing else set()
+    meanings = [f"{port} is {buffer}" for port, buffer in differing if port in words]
+    return _wrapped(one_line(f"// {', '.join(meanings)}")) if meanings else ()
+
+
+def _shown_lines(body: list[str], *, is_open: bool) -> tuple[tuple[str, ...], int]:
+    count = _OPEN_BODY if is_open else _SHORT_BODY if len(body) <= _SHORT_BODY else _START_OF_LONG_BODY
+    return tuple(part for line in islice(body, count) for part in _wrapped(line)), max(len(body) - count, 0)
+
+
+def _wrapped(line: str) -> Iterable[str]:
+    if len(line) <= _BODY_COLUMNS:
+        return [line.rstrip()]
+    indent = " " * min(len(line) - len(line.lstrip()) + 4, 24)
+    return textwrap.wrap(
+        line[:1000],
+        _BODY_COLUMNS,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
+        max_lines=3,
+        placeholder=" …",
     )
-    height = (
-        HEADER
-        + 6
-        + ROW * len(rows)
-        + (LINE * len(lines) + 8 if lines else 0)
-        + (FOOTER if can_grow else 4 * bool(lines))
-    )
-    return Look(style, title, tag, width, height, number, rows, tuple(lines), can_grow)
-
-
-def with_figures(look: Look, figures: Rows) -> Look:
-    widths = (text_width(label + value, "small") + 2 * PAD + 16 for label, value in figures)
-    return look._replace(
-        figures=figures, width=_fitted(look.width, *widths), height=look.height + figures_height(figures)
-    )
-
-
-def figures_height(figures: Rows) -> float:
-    return LINE * len(figures) + 8 if figures else 0
-
-
-def with_insight(look: Look, insight: Insight) -> Look:
-    width = max(look.width, 304 if insight.cells else 0)
-    room = width - 2 * PAD - (GLYPH + 8) * bool(insight.cells)
-    lines: list[str] = []
-    for word in insight.words.split():
-        if lines and text_width(f"{lines[-1]} {word}", "small") <= room:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(word)
-    insight = insight._replace(words="\n".join(lines))
-    return look._replace(insight=insight, width=width, height=look.height + insight_height(insight))
-
-
-def stage_width(label: str) -> float:
-    return min(text_width(label, "small"), 150) + 22
-
-
-def lane_width(insight: Insight) -> float:
-    return sum(stage_width(label) for label, _ in insight.stages) + 2 * PAD
-
-
-def lane_height(insight: Insight | None) -> float:
-    """Of what stands below a pipeline's header."""
-    return ROW + 12 + LINE * (insight.words.count("\n") + 1) if insight else 0
-
-
-def insight_height(insight: Insight | None) -> float:
-    return max(LINE * (insight.words.count("\n") + 2), GLYPH * bool(insight.cells)) + 10 if insight else 0
-
-
-def appendix_height(look: Look) -> float:
-    """Of what stands below a step's footer."""
-    return insight_height(look.insight) + figures_height(look.figures)
-
-
-def container_title(step: mm.Step) -> str:
-    if isinstance(step, mm.Branch):
-        words = f"if {step.condition}"
-    elif isinstance(step, mm.Pipeline):
-        words = f"for each item {step.counter}".strip() + f", at most {step.count}" * bool(step.count)
-    else:
-        assert isinstance(step, mm.Loop)
-        count = f"{step.counter} < {step.count}" if step.counter else f"{step.count} times"
-        parts = [f"repeat {count}"] * bool(step.count) + [f"while {step.condition}"] * bool(step.condition)
-        words = ", ".join(parts) or "repeat"
-        if step.until:
-            words += f"{',' if parts else ''} until {step.until}"
-        words += ", as a graph" * step.graph
-    return _short(words)
 
 
 def buffer_look(buffer: mm.Buffer) -> Look:
-    title, detail = _short(buffer.name), type_words(buffer)
-    tag = "" if buffer.role is mm.Role.TEMPORARY else buffer.role.name
-    tag = " · ".join(
-        filter(None, [tag, "" if buffer.memory is mm.Memory.DEFAULT else buffer.memory.name])
-    ).upper()
-    widths = text_width(title, "title") + text_width(tag, "tag") + 32, text_width(detail, "small") + 20
-    return Look("buffer", title, tag, _fitted(NARROWEST_BUFFER - 16, *widths), BUFFER_HEIGHT, lines=(detail,))
-
-
-def _plugged_words(plug: mm.Plug) -> str:
-    inner = ", ".join(map(_plugged_words, plug.plugs))
-    return (plug.function.name if plug.function else "?") + (f"({inner})" if inner else "")
+    """The head of a lane: its name, its role and its type."""
+    title, detail = one_line(buffer.name)[:60], type_words(buffer)
+    start = one_line(buffer.initializer)
+    if start and buffer.role in (mm.Role.OUTPUT, mm.Role.TEMPORARY):
+        detail += f" = {start if len(start) <= 24 else '…'}"
+    words = [
+        "" if buffer.role is mm.Role.TEMPORARY else buffer.role.name,
+        "" if buffer.memory is mm.Memory.DEFAULT else buffer.memory.name,
+    ]
+    tag = " · ".join(filter(None, words)).upper()
+    width = 20 + text_width(title, "name") + text_width(detail, "small") + text_width(tag, "tag") + 20
+    return Look("buffer", title, tag, width, BUFFER_HEIGHT, remark=detail)
 
 
 def function_look(plug: mm.Plug) -> Look:
-    title = _short(_plugged_words(plug))
-    return Look("function", title, "", _fitted(64, text_width(title, "text") + 36), ROW - 2)
+    title = one_line(plugged_words(plug))[:40]
+    return Look("function", title, "", text_width(title, "text") + 34, ROW - 2)
 
 
 def note_look(note: mm.Note) -> Look:
     text = note.doc[:4000] or "Type the note in Properties."
     lines = tuple(line for paragraph in text.split("\n") for line in textwrap.wrap(paragraph, 34) or [""])
-    width = _fitted(96, *(text_width(line, "text") + 2 * PAD for line in lines))
-    return Look("note", "", "", width, LINE * len(lines) + 20, lines=lines)
+    width = max(76, *(text_width(line, "text") for line in lines)) + 2 * PAD
+    return Look("note", "", "", width, LINE * len(lines) + 2 * PAD, lines=lines)

@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QGraphicsView, QWidget
 from mdd_gpu.ui.diagram.scene import Diagram
 from mdd_gpu.ui.theme import faded, theme
 
+WIDTH = 64
+
 
 class Minimap(QWidget):
     def __init__(self, view: QGraphicsView, diagram: Diagram) -> None:
@@ -18,7 +20,7 @@ class Minimap(QWidget):
         self.wanted = True
         self._bounds = QRectF(0, 0, 1, 1)
         self._picture: QPixmap | None = None
-        self.setFixedSize(120, 120)
+        self.setFixedSize(WIDTH, 180)
         self.setAccessibleName("Minimap")
 
     def redraw(self, bounds: QRectF) -> None:
@@ -27,7 +29,7 @@ class Minimap(QWidget):
 
     def follow(self) -> None:
         port = self.view.viewport().geometry()
-        self.move(port.right() - self.width() - 8, port.bottom() - self.height() - 34)
+        self.move(port.right() - self.width() - 8, port.bottom() - self.height() - 8)
         self.setVisible(self.wanted and not self._in_view().contains(self._bounds.adjusted(12, 12, -12, -12)))
         self.update()
 
@@ -35,13 +37,13 @@ class Minimap(QWidget):
         return self.view.mapToScene(self.view.viewport().rect()).boundingRect()
 
     def _transform(self) -> QTransform:
-        """A very tall diagram is squeezed, or it would be a hairline."""
+        """A tall diagram is squeezed, or it would be a hairline."""
         across, down = (
             (self.width() - 12) / self._bounds.width(),
             (self.height() - 12) / self._bounds.height(),
         )
         transform = QTransform().translate(self.width() / 2, self.height() / 2)
-        transform.scale(across if down < across / 4 else min(across, down), min(across, down))
+        transform.scale(across, min(across, down))
         return transform.translate(-self._bounds.center().x(), -self._bounds.center().y())
 
     def paintEvent(self, _event: QPaintEvent) -> None:

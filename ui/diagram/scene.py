@@ -1,272 +1,290 @@
-"""Keeps the graphics items in step with a routine's geometry and with what the checks have found."""
+"""A routine's diagram: keeps its geometry and findings, paints the part in view, and says what is at a point.
+
+It has no graphics items. A thousand of them would take longer to keep in step than an edit may.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping
 
-from PySide6.QtCore import QObject, QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
+from PySide6.QtCore import QObject, QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QGraphicsScene
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.ir.types import format_bytes
+from mdd_gpu.importer.outline import Outline
 from mdd_gpu.model.layout import Place
-from mdd_gpu.model.tree import enclosing, lineage
-from mdd_gpu.support.diagnostics import Diagnostic
-from mdd_gpu.ui.diagram.geometry import Geometry, Node, Tap
-from mdd_gpu.ui.diagram.items import Ghostly, LineItem, NodeItem, OrderItem, TapItem, tap_ends
-from mdd_gpu.ui.diagram.looks import Rows
-from mdd_gpu.ui.diagram.painting import GHOST_HEIGHT, Accents, colour_of, ghost_box
-from mdd_gpu.ui.editing.queries import Slot
+from mdd_gpu.model.tree import enclosing
+from mdd_gpu.ui.diagram import card_painting, host_flow, lane_painting, looks
+from mdd_gpu.ui.diagram.findings import Copies, Facts, Findings
+from mdd_gpu.ui.diagram.geometry import GAP, Card, Choices, Geometry, Lane, Node, Tap
+from mdd_gpu.ui.diagram.host_flow import HostRow
+from mdd_gpu.ui.diagram.lane_painting import PILL_HEIGHT
+from mdd_gpu.ui.diagram.lettering import RIGHT, write
+from mdd_gpu.ui.diagram.painting import DIMMED, FAR, NEAR, colour_of, paint_badge, pen, shape
+from mdd_gpu.ui.diagram.readings import Readings
+from mdd_gpu.ui.session import Probe
 from mdd_gpu.ui.theme import faded, theme
-from mdd_gpu.ui.workers.messages import Answer, Edge, Ghost, Insight, Mark
+from mdd_gpu.ui.workers.messages import Answer
 
-K = TypeVar("K")
-Item = TypeVar("Item", bound=QGraphicsItem)
-_TapKey = tuple[mm.Element, mm.Element, float]
-
-
-def _key(tap: Tap) -> _TapKey:
-    return tap.step.element, tap.buffer.element, tap.offset
+_MARGIN_GAP, _FIGURES_WIDTH = 12, 230  # to the right of the steps
+WHOLE = -1  # among the rows that are lit
 
 
 class Diagram(QGraphicsScene):
     def __init__(self, parent: QObject | None = None, *, editable: bool = True) -> None:
         super().__init__(parent)
-        self.editable = editable
-        self._overview: dict[str, list[QRectF]] | None = None
-        self.geometry = Geometry(None, {})
-        self.nodes: dict[mm.Element, NodeItem] = {}
-        self.lines: dict[mm.Element, LineItem] = {}
-        self.taps: dict[_TapKey, TapItem] = {}
-        self.orders: dict[mm.Element, OrderItem] = {}
-        self.problems: dict[mm.Element, list[Diagnostic]] = {}
-        self.sizes: dict[mm.Element, int] = {}
-        self._insights: dict[mm.Element, Insight] = {}
-        self._selected: set[mm.Element] = set()
-        self._lit: Mapping[mm.Element, frozenset[int]] = {}
-        self._answer = Answer()
-        self._places: Mapping[mm.Element, Place] = {}
-        self._figures: dict[mm.Element, Rows] = {}
-        self._copied: dict[tuple[mm.Element | None, str], str] = {}
-        self._elements: Mapping[str, mm.Element] = {}
-        self._marks: dict[mm.Element | None, list[Mark]] = {}
+        self.readings, self.choices = Readings(editable=editable), Choices()
+        self.outline: Outline | None = None  # of an imported program
+        self.lit: Mapping[mm.Element, frozenset[int]] = {}  # the rows that a connection being drawn fits
+        self.probe: Probe | None = None
+        self.hovered: mm.Element | None = None
+        self._selection: list[mm.Element] = []
+        self._facts = Facts(Answer(), {})
+        self.geometry = Geometry(None, {}, self.readings, self.choices)
+        self._take_stock()
 
-    def show_routine(self, routine: mm.Routine | None, places: Mapping[mm.Element, Place]) -> None:
-        self.geometry = Geometry(
-            routine, places, editable=self.editable, figures=self._figures, insights=self._insights
-        )
-        self._places = places
-        nodes = self.geometry.nodes
-        buffers = [element for element in nodes if isinstance(element, mm.Buffer)]
-        taps = {_key(tap): tap for buffer in buffers for tap in nodes[buffer].taps}
-        self._keep(self.nodes, nodes, lambda element: NodeItem(nodes[element], on_screen=self.editable))
-        self._keep(self.lines, buffers, lambda _: LineItem())
-        self._keep(self.taps, taps, lambda key: TapItem(taps[key]))
-        self._keep(
-            self.orders, [element for element, node in nodes.items() if node.previous], lambda _: OrderItem()
-        )
-        for element, node in nodes.items():
-            self.nodes[element].show_node(node)
-            if node.previous:
-                self.orders[element].show_order(node.previous, node)
-        for buffer in buffers:
-            self._show_connections(nodes[buffer])
-        self._show_accents(nodes)
+    @property
+    def nodes(self) -> Mapping[mm.Element, Node]:
+        return self.geometry.nodes
 
-    def _keep(self, items: dict[K, Item], wanted: Iterable[K], make: Callable[[K], Item]) -> None:
-        keys = dict.fromkeys(wanted)
-        for key in items.keys() - keys.keys():
-            self.removeItem(items.pop(key))
-        for key in keys:
-            if key not in items:
-                items[key] = make(key)
-                self.addItem(items[key])
+    def show_routine(
+        self,
+        routine: mm.Routine | None,
+        places: Mapping[mm.Element, Place],
+        touched: Iterable[mm.Element] | None = None,
+    ) -> None:
+        """`touched` is what has changed since the last time, if that is known."""
+        self.readings.forget(touched)
+        self.geometry = Geometry(routine, places, self.readings, self.choices)
+        self._take_stock()
 
     def show_answer(self, answer: Answer, elements: Mapping[str, mm.Element]) -> None:
-        self._answer, self._elements = answer, elements
-        self.sizes = {elements[key]: size for key, size in answer.traffic.sizes.items()}
-        self._marks = defaultdict(list)
-        for mark in answer.traffic.marks:
-            self._marks[elements.get(mark.buffer)].append(mark)
-        self._copied = {
-            (elements.get(key), to): words for (key, to), words in answer.figures.transfers.items()
-        }
-        figures = {elements[key]: rows for key, rows in answer.figures.kernels.items() if key in elements}
-        insights = self._insights
-        if answer.insights is not None:
-            insights = {elements[key]: each for key, each in answer.insights.items() if key in elements}
-        if (figures, insights) != (self._figures, self._insights):  # they change the size of nodes
-            self._figures, self._insights = figures, insights
-            self.show_routine(self.geometry.routine, self._places)
-        launches = defaultdict(list)
-        for element in self.nodes:
-            if isinstance(element, mm.Launch):
-                launches[element.kernel].append(element)
-        plugged: dict[mm.Function | None, list[mm.Element]] = defaultdict(list)
-        for element in self.nodes:
-            if isinstance(element, mm.Plug):
-                plugged[element.function].append(element)
-        self.problems = defaultdict(list)
-        for problem in answer.diagnostics:
-            subject = elements.get(problem.element)
-            shown_on = [each for each in lineage(subject) if each in self.nodes][:1]
-            if function := enclosing(subject, mm.Function):
-                shown_on = [*shown_on, *plugged[function]]
-            kernel = enclosing(subject, mm.Kernel)
-            for element in launches.get(kernel, []) if kernel else shown_on:
-                self.problems[element].append(problem)
-        for buffer in self.lines:
-            self._show_line(self.geometry.nodes[buffer])
-        self._show_accents(self.nodes)
+        self._facts = Facts(answer, elements, self._facts)
+        self._take_stock()
 
     def show_selection(self, selection: Iterable[mm.Element]) -> None:
-        before, self._selected = self._selected, set(selection)
-        if kernels := {kernel for each in self._selected if (kernel := enclosing(each, mm.Kernel))}:
-            self._selected |= {
-                each for each in self.nodes if isinstance(each, mm.Launch) and each.kernel in kernels
-            }
-        changed = before ^ self._selected
-        self._show_accents(changed)
-        for element in changed:
-            owner = element.eContainer() if isinstance(element, mm.Binding) else element
-            for tap in self.geometry.nodes[owner].taps if owner in self.nodes and owner else ():
-                self._show_tap(tap)
+        self._selection = list(selection)
+        self._find_selected()
 
-    def light(self, rows: Mapping[mm.Element, frozenset[int]]) -> None:
-        before, self._lit = self._lit, rows
-        self._show_accents({*before, *rows})
+    def _take_stock(self) -> None:
+        geometry = self.geometry
+        self.findings = Findings(self._facts, geometry)
+        self.pills = dict(self._placed_pills())
+        bounds = QRectF(geometry.area)
+        for box in (*self.pills.values(), *(node.box for node in geometry.extras)):
+            bounds |= box
+        if self._facts.figures:
+            bounds.setRight(max(bounds.right(), geometry.right + _MARGIN_GAP + _FIGURES_WIDTH))
+        path = self.outline.path_to(geometry.routine.name) if self.outline and geometry.routine else []
+        self.host_rows = host_flow.arrange(path, bounds.adjusted(-4, -6, 4, 0))
+        self._bounds = (self.host_rows[0].frame if self.host_rows else None) or bounds
+        self._find_selected()
 
-    def move_nodes(self, nodes: Iterable[Node], dx: float, dy: float) -> None:
-        """For a drag that is under way. It lasts until the routine is shown again."""
-        buffers: set[Node] = set()
-        for node in nodes:
-            node.x, node.y = node.x + dx, node.y + dy
-            self.nodes[node.element].show_node(node)
-            buffers.update(tap.buffer for tap in node.taps)
-        for buffer in buffers:
-            self._show_connections(buffer)
+    def _placed_pills(self) -> Iterator[tuple[Copies, QRectF]]:
+        ends: dict[float, float] = {}
+        for copies in self.findings.copies:
+            x = copies.below.x if copies.below else copies.outer.x + 18 if copies.outer else 0
+            start = ends.get(copies.y, self.geometry.right + _MARGIN_GAP if copies.is_hidden else x)
+            pill = QRectF(start, copies.y - PILL_HEIGHT / 2, lane_painting.pill_width(copies), PILL_HEIGHT)
+            ends[copies.y] = pill.right() + 6
+            yield copies, pill
+
+    def _find_selected(self) -> None:
+        """A kernel is shown by its launches, a binding by its tap, and the rest by the node around it."""
+        geometry = self.geometry
+        kernels = {enclosing(element, mm.Kernel) for element in self._selection} - {None}
+        self.selected: set[Node] = {card for card in geometry.cards if card.reading.kernel in kernels}
+        self._bindings = {element for element in self._selection if isinstance(element, mm.Binding)}
+        for element in self._selection:
+            if element not in self._bindings and (node := geometry.node_for(element)):
+                self.selected.add(node)
+        self._overview: dict[str, list[QRectF]] | None = None
+        self.update()
+
+    def for_print(self, places: Mapping[mm.Element, Place]) -> Diagram:
+        """The same picture, without what only serves editing."""
+        copy = Diagram(editable=False)
+        copy.choices, copy.outline, copy._facts = self.choices, self.outline, self._facts
+        copy.readings.shows_bodies = self.readings.shows_bodies
+        copy.show_routine(self.geometry.routine, places)
+        return copy
+
+    def bounds(self) -> QRectF:
+        return QRectF(self._bounds)
+
+    # Painting
+
+    def drawBackground(self, painter: QPainter, rect: QRectF | QRect) -> None:
+        painter.fillRect(rect, QColor(theme().canvas))
+        self.paint(painter, QRectF(rect), painter.worldTransform().m11())
+
+    def paint(self, painter: QPainter, view: QRectF, zoom: float) -> None:
+        if zoom < FAR:
+            self.paint_overview(painter)
+            return
+        geometry, is_near = self.geometry, zoom >= NEAR
+        top, bottom = view.top() - GAP, view.bottom() + GAP
+        cards = [card for card in geometry.cards if card.y < bottom and card.bottom > top]
+        lanes = [lane for lane in geometry.lanes.values() if lane.start < bottom and lane.end > top]
+        for row in self.host_rows:
+            host_flow.paint_host_row(painter, row)
+        for lane in lanes:
+            self._paint_lane(painter, lane, view)
+        for card in cards:
+            self.paint_card(painter, card, is_near=is_near)
+        for copies, pill in self.pills.items():
+            if top < copies.y < bottom:
+                lane_painting.paint_copies(painter, copies, pill, is_near=is_near)
+        for card in cards:
+            painter.setOpacity(DIMMED if card.is_off else 1)
+            lane_painting.paint_taps(painter, card, [tap for tap in card.taps if self._is_chosen(tap)])
+        painter.setOpacity(1)
+        for lane in lanes:
+            self._paint_name(painter, lane, is_near=is_near)
+        for node in geometry.extras:
+            card_painting.paint_extra(painter, node)
+        for node in (*cards, *geometry.extras):
+            self._paint_accents(painter, node)
+        if probed := self.probe_point():
+            lane_painting.paint_probe(painter, probed)
+
+    def _is_chosen(self, tap: Tap) -> bool:
+        if tap.lane in self.selected or tap.step in self.selected:
+            return True
+        return bool(self._bindings and tap.socket and tap.socket.binding in self._bindings)
+
+    def _paint_lane(self, painter: QPainter, lane: Lane, view: QRectF) -> None:
+        if lane in self.selected or lane.element in self.lit:
+            lane_painting.paint_glow(painter, lane, 0.2)
+        elif lane.element is self.hovered:
+            lane_painting.paint_glow(painter, lane, 0.09)
+        lane_painting.paint_lane(painter, lane, self.findings.segments(lane), view)
+
+    def _paint_name(self, painter: QPainter, lane: Lane, *, is_near: bool) -> None:
+        lane_painting.paint_name(painter, lane, self.findings.remark_on(lane) if is_near else None)
+        if problems := self.findings.problems.get(lane.element):
+            paint_badge(painter, QPointF(lane.axis, lane.start + (16 if lane.is_local else 0)), problems)
+
+    def paint_card(self, painter: QPainter, card: Card, *, is_near: bool = True) -> None:
+        opacity, step = painter.opacity(), card.element
+        painter.setOpacity(opacity * (DIMMED if card.is_off else 1))
+        card_painting.paint_frame(painter, card)
+        if card.holds_cards and (arm := self.geometry.arms.get((step, "thenSteps"))):
+            card_painting.paint_else(painter, card, arm.bottom)
+        if is_near:
+            remark = self.findings.remark_on_transfer(step) if isinstance(step, mm.Transfer) else ""
+            card_painting.paint_head(painter, card, remark, editable=self.readings.editable)
+            card_painting.paint_ports(painter, card, self.lit.get(step, frozenset()))
+            card_painting.paint_body(painter, card)
+            self._paint_plan(painter, card)
+            self._paint_figures(painter, card)
+        else:
+            card_painting.paint_from_afar(painter, card)
+        painter.setOpacity(opacity)
+
+    def _paint_plan(self, painter: QPainter, card: Card) -> None:
+        """In the card's foot; of a pattern's fusion, in the gap above it."""
+        colours, insight = theme(), self._facts.insights.get(card.element)
+        if insight and card.look.has_foot:
+            card_painting.paint_foot(painter, card, insight)
+        elif (
+            insight and not (insight.cells or insight.stages) and (insight.is_optimized or _could_fuse(card))
+        ):
+            beside = (pill.right() + 8 for copies, pill in self.pills.items() if copies.below is card)
+            gap = QRectF(card.x, card.y - GAP, card.right - card.x, GAP)
+            if insight.is_optimized:
+                painter.fillRect(gap, faded(colours.device, 0.15))
+                painter.fillRect(QRectF(gap.x(), gap.y(), 3.5, GAP), QColor(colours.device))
+            gap.setLeft(max(beside, default=card.x + looks.TEXT_X))
+            words = f"{insight.title}: {insight.words[:1].lower()}{insight.words[1:].removesuffix('.')}"
+            write(painter, gap, words, "small", colours.device if insight.is_optimized else colours.faint)
+
+    def _paint_figures(self, painter: QPainter, card: Card) -> None:
+        """As many of a profile's as fit beside the card."""
+        if not (kernel := card.reading.kernel) or not (rows := self._facts.figures.get(kernel)):
+            return
+        rows = rows[: int(card.bottom - card.y + GAP - 8) // looks.LINE]
+        box = QRectF(self.geometry.right + _MARGIN_GAP, card.y, _FIGURES_WIDTH, looks.LINE * len(rows) + 4)
+        shape(painter, box, 3, faded(theme().device, 0.1), None)
+        for index, (label, value) in enumerate(rows):
+            line = QRectF(box.x() + 6, box.y() + 2 + looks.LINE * index, box.width() - 12, looks.LINE)
+            write(painter, line, label, "small", theme().faint)
+            write(painter, line, value, "small", theme().text, RIGHT)
+
+    def _paint_accents(self, painter: QPainter, node: Node) -> None:
+        if node in self.selected or WHOLE in self.lit.get(node.element, ()):
+            ring = pen(theme().accent, 2) if node in self.selected else pen(faded(theme().accent, 0.45), 5)
+            shape(painter, node.box.adjusted(-1, -1, 1, 1), card_painting.radius_of(node) + 1, None, ring)
+        if problems := self.findings.problems.get(node.element):
+            paint_badge(painter, QPointF(node.right, node.y + 1), problems)
 
     def paint_overview(self, painter: QPainter) -> None:
-        """Every node as a plain rectangle: for the minimap, and for a canvas too far out to read."""
+        """Steps and lanes as plain bars: for the minimap, and for a canvas too far out to read."""
         if self._overview is None:
-            self._overview = {"container": []}
-            for item in self.nodes.values():
-                node, accents = item.node, item.accents
-                style = "selected" if accents.selected else "error" if accents.errors else node.look.style
-                style = "container" if node.look.style == "container" else style
-                self._overview.setdefault(style, []).append(
-                    QRectF(node.x, node.y, node.look.width, node.look.height)
-                )
+            self._overview = self._bars()
         painter.setPen(Qt.PenStyle.NoPen)
         for style, boxes in self._overview.items():
             colour = {"selected": theme().accent, "error": theme().error}.get(style) or colour_of(style)
-            painter.setBrush(faded(colour, 0.2 if style == "container" else 0.9))
+            painter.setBrush(faded(colour, 0.15 if style == "container" else 0.7))
             painter.drawRects(boxes)
 
-    def _show_accents(self, elements: Iterable[mm.Element]) -> None:
-        self._overview = None
-        for element in elements:
-            if item := self.nodes.get(element):
-                found = self.problems.get(element, ())
-                errors = sum(problem.severity == "error" for problem in found)
-                size = (
-                    self.sizes.get(element.buffer)
-                    if isinstance(element, mm.Transfer) and element.buffer
-                    else None
-                )
-                lit = self._lit.get(element, frozenset())
-                remark = "" if size is None else format_bytes(size)
-                if isinstance(element, mm.Transfer):
-                    remark = self._copied.get((element, element.to.name), remark)
-                item.set_accents(Accents(element in self._selected, lit, errors, len(found) - errors, remark))
+    def _bars(self) -> dict[str, list[QRectF]]:
+        bars: defaultdict[str, list[QRectF]] = defaultdict(list, container=[])
+        for node in self.nodes.values():
+            style, problems = node.look.style, self.findings.problems.get(node.element, ())
+            if style != "container" and node in self.selected:
+                style = "selected"
+            elif style != "container" and any(problem.severity == "error" for problem in problems):
+                style = "error"
+            bars[style].append(
+                QRectF(node.axis - 3, node.start, 6, node.end - node.start)
+                if isinstance(node, Lane)
+                else node.box
+            )
+        return bars
 
-    def _show_connections(self, buffer: Node) -> None:
-        for tap in buffer.taps:
-            self._show_tap(tap)
-        self._show_line(buffer)
-
-    def _show_tap(self, tap: Tap) -> None:
-        selected = bool(self._selected) and (
-            tap.buffer.element in self._selected
-            or (tap.socket is not None and tap.socket.binding in self._selected)
-        )
-        self.taps[_key(tap)].show_tap(tap, selected=selected)
-
-    def _ghost_y(self, ghost: Ghost) -> float | None:
-        """None if an edit since the answer has taken its place away."""
-        owner, before = self._elements[ghost.owner], self._elements.get(ghost.before)
-        if (owner, ghost.feature) not in self.geometry.arms or (before and before not in self.nodes):
+    def probe_point(self) -> QPointF | None:
+        if self.probe is None or (lane := self.geometry.lanes.get(self.probe.buffer)) is None:
             return None
-        return self.geometry.slot_y(
-            Slot(owner, ghost.feature, before if isinstance(before, mm.Step) else None)
-        )
+        card = self.geometry.card_of.get(self.probe.after) if self.probe.after else None
+        return QPointF(lane.axis, min(card.bottom + GAP / 2, lane.end) if card else max(lane.start + 14, 0))
 
-    def _show_line(self, buffer: Node) -> None:
-        tapped = {tap.step.element: tap.y for tap in buffer.taps}
-        ghosts: list[Ghostly] = []
-        changes: list[tuple[float, frozenset[str]]] = []
-        sides: frozenset[str] = frozenset()
-        marks = self._marks.get(buffer.element, [])
-        for mark in marks:
-            if isinstance(mark.at, str):
-                if (step := self._elements.get(mark.at)) in tapped and step:
-                    changes.append((tapped[step], mark.sides))
-                elif step is self.geometry.routine:
-                    sides = mark.sides
-            elif isinstance(mark.at, Edge):
-                if arm := self.geometry.arms.get((self._elements[mark.at.owner], mark.at.feature)):
-                    changes.append((arm.bottom if mark.at.is_bottom else arm.top, mark.sides))
-            elif (y := self._ghost_y(mark.at)) is not None:
-                if buffer.y - GHOST_HEIGHT < y < buffer.bottom + GHOST_HEIGHT / 2:
-                    y = buffer.y - GHOST_HEIGHT if y < buffer.y else buffer.bottom + GHOST_HEIGHT
-                y += GHOST_HEIGHT * any(ghost.y == y for ghost in ghosts)
-                size = "" if mark.at.size is None else f" {format_bytes(mark.at.size)}"
-                if copied := self._copied.get((buffer.element, mark.at.to)):
-                    alike = [
-                        each for each in marks if isinstance(each.at, Ghost) and each.at.to == mark.at.to
-                    ]
-                    size = f" {copied}" if len(alike) == 1 else size  # the figure is for all of them
-                ghosts.append(
-                    Ghostly(y, f"to {'GPU' if mark.at.to == 'device' else 'CPU'}{size}", mark.at.to)
-                )
-                changes.append((y, mark.sides))
-        stops = [buffer.y + 1, *(tap.y for tap in buffer.taps), *(ghost.y for ghost in ghosts)]
-        changes = [change for change in changes if change[0] <= max(stops)]
-        top, segments = min(stops), []
-        for y, next_sides in [*sorted(changes, key=lambda change: change[0]), (max(stops), sides)]:
-            if y > top:
-                segments.append((top, y, sides))
-            top, sides = max(top, y), next_sides
-        self.lines[buffer.element].show_line(buffer.middle, segments, ghosts)
-
-    def bounds(self) -> QRectF:
-        return self.itemsBoundingRect() if self.nodes else QRectF(-200, 0, 400, 240)
+    # What is at a point
 
     def node_at(self, point: QPointF, reach: float = 7) -> Node | None:
-        """The topmost. Of a container only the header counts, so that its inside is canvas."""
-        x, y = point.x(), point.y()
-        for node in reversed(self.geometry.nodes.values()):
-            bottom = node.y + 30 if node.look.style == "container" else node.bottom
-            if node.y <= y <= bottom and node.x - reach <= x <= node.right + reach:
+        """The topmost. Of a container only the head counts, so that its inside is canvas."""
+        x, y, geometry = point.x(), point.y(), self.geometry
+        for node in (*geometry.extras, *geometry.lanes.values()):
+            if node.y <= y <= node.bottom and node.x <= x <= node.right:
                 return node
+        for card in geometry.cards:
+            if card.y <= y <= card.y + card.look.height and card.x - reach <= x <= card.right + reach:
+                return card
         return None
 
     def tap_at(self, point: QPointF) -> Tap | None:
-        near = (item.tap for item in self.taps.values() if abs(item.tap.y - point.y()) <= 5)
+        """The mark on a lane."""
+        lane = self.lane_at(point)
+        return next((tap for tap in lane.taps if abs(tap.y - point.y()) <= 7), None) if lane else None
+
+    def lane_at(self, point: QPointF) -> Lane | None:
+        x, y = point.x(), point.y()
+        lanes = self.geometry.lanes.values()
         return next(
-            (tap for tap in near if min(tap_ends(tap)[:2]) + 8 < point.x() < max(tap_ends(tap)[:2])), None
+            (lane for lane in lanes if abs(lane.axis - x) <= 9 and lane.start - 7 <= y <= lane.end + 7), None
         )
 
-    def line_at(self, point: QPointF) -> Node | None:
-        """The buffer whose line is at a point."""
-        for buffer, item in self.lines.items():
-            if abs(item.lane - point.x()) <= 8 and item.rect().contains(QPointF(item.lane, point.y())):
-                return self.geometry.nodes[buffer]
-        return None
+    def copies_at(self, point: QPointF) -> Copies | None:
+        return next((copies for copies, pill in self.pills.items() if pill.contains(point)), None)
 
-    def ghost_at(self, point: QPointF) -> Ghostly | None:
-        ghosts = ((item.lane, ghost) for item in self.lines.values() for ghost in item.ghosts)
-        return next((ghost for x, ghost in ghosts if ghost_box(x, ghost.y, ghost.text).contains(point)), None)
+    def host_row_at(self, point: QPointF) -> HostRow | None:
+        return next((row for row in self.host_rows if row.box.contains(point)), None)
+
+
+def _could_fuse(card: Card) -> bool:
+    """Otherwise it is plain to see why it does not."""
+    before = card.previous
+    is_pattern = before and isinstance(before.reading.kernel, mm.Map | mm.Select | mm.Fold)
+    return bool(before and (is_pattern or isinstance(before.element, mm.Assign | mm.Transfer)))

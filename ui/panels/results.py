@@ -25,7 +25,7 @@ from mdd_gpu.data import formats
 from mdd_gpu.data.arrays import Array, format_number, load_array
 from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.support.files import write_atomically
-from mdd_gpu.ui.diagram.painting import write
+from mdd_gpu.ui.diagram.lettering import write
 from mdd_gpu.ui.panels.widgets import Choice, button, column, row, text_label
 from mdd_gpu.ui.theme import theme
 

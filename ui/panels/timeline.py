@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QToolTip, QWidget
 
 from mdd_gpu.ir.timeline import Span, Timeline
-from mdd_gpu.ui.diagram.painting import write
+from mdd_gpu.ui.diagram.lettering import write
 from mdd_gpu.ui.panels.widgets import WhenShown, column, text_label
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import faded, plain_tip, theme

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.plan import Plan, Staged
+from mdd_gpu.ir.plan import Fused, Plan, Staged
 from mdd_gpu.passes.pipelines import slots_of, stage_label
 from mdd_gpu.passes.stencils import stencil_uses
 from mdd_gpu.platforms import CUDA, Platform
@@ -23,8 +23,15 @@ def insights_of(plan: Plan, platform: Platform = CUDA) -> dict[str, Insight]:
         found[step.key] = Insight(
             f"{platform.name}: {use.tiling.title}", use.tiling.depth > 1, use.tiling.reason, cells
         )
-    steps = ir.walk(step for procedure in plan.procedures for step in procedure.steps)
-    return found | {step.key: _of_pipeline(step) for step in steps if isinstance(step, Staged)}
+    for step in ir.walk(step for procedure in plan.procedures for step in procedure.steps):
+        if isinstance(step, Staged):
+            found[step.key] = _of_pipeline(step)
+        elif isinstance(step, Fused) and step.key in found:
+            found[step.key] = found[step.key]._replace(
+                fused=tuple(launch.key for launch in step.launches),
+                unstored=tuple(buffer.key for buffer in step.dropped),
+            )
+    return found
 
 
 def _of_pipeline(pipeline: Staged) -> Insight:

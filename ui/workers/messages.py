@@ -77,6 +77,7 @@ class Traffic:
     marks: tuple[Mark, ...] = ()
     sizes: Mapping[str, int] = field(default_factory=dict)  # the bytes of each buffer
     idle_transfers: tuple[str, ...] = ()  # Transfer steps that copy nothing
+    counted: tuple[str, ...] = ()  # buffers whose length depends on the data
 
 
 class Insight(NamedTuple):
@@ -87,6 +88,8 @@ class Insight(NamedTuple):
     words: str
     cells: frozenset[tuple[int, ...]] = frozenset()  # a stencil's neighbourhood
     stages: tuple[tuple[str, str], ...] = ()  # of a pipeline: each one's label and kind
+    fused: tuple[str, ...] = ()  # of the last launch in a fused kernel: all of them
+    unstored: tuple[str, ...] = ()  # and the buffers that they keep out of memory
 
 
 @dataclass(frozen=True)

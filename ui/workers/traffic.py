@@ -32,7 +32,8 @@ def traffic_of(routine: ir.Routine, settings: Mapping[str, str]) -> Traffic:
     idle = tuple(
         step.key for step in ir.walk(routine.steps) if isinstance(step, ir.Transfer) and step.key not in kept
     )
-    return Traffic(tuple(tracer.ghosts), tuple(tracer.marks), sizes, idle)
+    counted = tuple(buffer.key for buffer in routine.counted)
+    return Traffic(tuple(tracer.ghosts), tuple(tracer.marks), sizes, idle, counted)
 
 
 def _sizes(routine: ir.Routine, settings: Mapping[str, str]) -> dict[str, int]:
@@ -77,6 +78,8 @@ class _Tracer:
                 self.loop(step, state)
             elif isinstance(step, ir.Branch):
                 self.branch(step, state)
+            elif isinstance(step, ir.Sink):
+                self.mark(state, step.stream, at, ir.HOST)
             elif isinstance(step, ir.Initialize | ir.Assign):
                 self.mark(state, step.buffer, at, *(each.side for each in step.accesses if each.writes))
             elif type(step) is not ir.Step:  # that is a step with an error
