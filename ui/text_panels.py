@@ -5,14 +5,19 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
+
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ui.panels.model_text import ModelText
 from mdd_gpu.ui.panels.profile import ProfilePanel
+from mdd_gpu.ui.panels.widgets import flat_button
 from mdd_gpu.ui.workers.messages import RunReport
 
 if TYPE_CHECKING:
     from mdd_gpu.ui.panels.template_editor import TemplateEditor
     from mdd_gpu.ui.window import Window
+
+_STUCK = "The diagram, the checks and runs have the model as it was before the mistake."
 
 
 class TextPanels:
@@ -20,6 +25,11 @@ class TextPanels:
         self.window = window
         self.model_text, self.profile = ModelText(window.session), ProfilePanel(window.session)
         self._template_editor: TemplateEditor | None = None
+        self.stuck_button = flat_button("Text has a mistake", _STUCK, self._show_text, icon="alert-outline")
+        self.stuck_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        window.statusBar().addPermanentWidget(self.stuck_button)
+        self.stuck_button.hide()
+        self.model_text.stuck.connect(self.stuck_button.setVisible)
         self.model_text.picked.connect(window.go_to)
         self.profile.picked.connect(self._go_to_line)
         window.body.definition_found.connect(self._show_definition)
@@ -38,6 +48,9 @@ class TextPanels:
             self._template_editor.run_requested.connect(self._run_templates)
             self._template_editor.preview.picked.connect(self.window.go_to)
         return self._template_editor
+
+    def _show_text(self) -> None:
+        self.window.show_dock("Text", focus=True)
 
     def _show_template(self, name: str, line: int) -> None:
         self.template_editor.show_line(name, line)

@@ -1,13 +1,15 @@
 """The code editors' keys, and the Body panel."""
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.loading import loads
 from mdd_gpu.ui.text import colouring, definitions
-from support.editor import LEFT
+from support.editor import LEFT, PLAIN
 
 MODEL = """
 const gain = 2.0;
@@ -34,7 +36,7 @@ def body(user):
     return user.window.body
 
 
-def click_on(text, line, column, modifier=Qt.KeyboardModifier.NoModifier):
+def click_on(text, line, column, modifier=PLAIN):
     text.go_to(line, column)
     at = text.cursorRect().center()
     text.go_to(1)
@@ -107,13 +109,19 @@ def test_go_to_definition_reaches_each_kind_of_name_and_comes_back(user, body):
     ):
         click_on(body.text, line, column, Qt.KeyboardModifier.ControlModifier)
         assert user.session.selection == [wanted]
-        user.push(body.back_button)
+        assert body.element is (wanted if isinstance(wanted, mm.Function) else user.find(mm.Kernel))
+        user.press("Alt+Left")
         assert (user.session.selection, body.text.textCursor().blockNumber() + 1) == (launch, line)
     click_on(body.text, 3, 5)
     user.press("F12")
     assert body.text.textCursor().position() == len("float ")
-    user.press("Alt+Left")
-    assert body.text.textCursor().blockNumber() == 2
+    user.push(body.back_button)
+    assert (body.text.textCursor().blockNumber(), body.back_button.isVisible()) == (2, False)
+
+
+def test_a_key_of_any_alphabet_is_typed(user, body):
+    QApplication.sendEvent(body.text, QKeyEvent(QEvent.Type.KeyPress, ord("Ж"), PLAIN, "ж"))
+    assert user.find(mm.Kernel).body == f"ж{BODY}"
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,10 @@ def test_mistakes_of_both_kinds_are_shown_in_place(user, typist):
     assert [mark.cursor.selectedText() for mark in typist.text.extraSelections()] == ["tmep"]
     assert "did you mean 'temp'" in typist.text.problems[0].message
     assert user.content() == before
+    user.press("Ctrl+4")
+    user.push(user.window.texts.stuck_button)
     user.push(typist.panel.notice.buttons["Discard"])
+    assert not user.window.texts.stuck_button.isVisible()
     assert "temp w" in typist.text.code
     user.press("Ctrl+Z")
     assert "tmep w" in typist.text.code

@@ -85,7 +85,8 @@ def test_generated_code_and_the_selection_follow_each_other(user):
     user.window.show_dock("Code")
     code = user.window.code
     user.click(user.title(user.find(mm.Swap)))
-    assert [mark.cursor.block().text().strip() for mark in code.text.extraSelections()] == [
+    lines = code.text.code.split("\n")
+    assert [lines[number - 1].strip() for marked in code.text.marked_lines for number in marked] == [
         "d_u.swap(d_next);"
     ] * 2  # for host arrays, and for device memory
     line = code.text.document().find("launch_diffuse")
@@ -101,7 +102,7 @@ def test_nvrtc_tells_what_a_kernel_uses(user):
     if not os.environ.get("CI"):
         pytest.importorskip("cuda.bindings.nvrtc")
     user.open("matmul")
-    user.click(user.title(user.find(mm.Launch)))
+    user.double_click(user.title(user.find(mm.Launch)))
     user.settle()
     assert " registers · 2 KiB shared · no spills · " in user.window.body.resources.text()
 

@@ -47,6 +47,7 @@ class BodyPanel(QWidget):
         self.feature = ""
         self._stored = ""
         self._way_back: list[tuple[list[mm.Element], int]] = []  # selections, each with its cursor
+        self._visited: list[mm.Element] = []  # the selection that going to a definition, or back, has made
         self.heading = text_label(faint=True, wrap=True)
         self.back_button = flat_button(
             "", "Back to where the name was used (Alt+Left)", self.go_back, icon="arrow-left"
@@ -62,7 +63,6 @@ class BodyPanel(QWidget):
         self.text.go_to_definition = self._go_to_definition
         self.text.go_back = self.go_back
         self.text.edited.connect(self._store)
-        session.opened.connect(self._way_back.clear)
         session.selected.connect(self._follow)
         session.changed.connect(self._follow_edit)
         session.analysed.connect(self._show_answer)
@@ -82,11 +82,15 @@ class BodyPanel(QWidget):
             self._follow()
 
     def _follow(self) -> None:
+        if self.session.selection != self._visited:
+            self._way_back, self._visited = [], []
         self._show_code()
         self._describe()
 
     def _show_code(self) -> None:
         element = _code_owner(next(iter(self.session.selection), None))
+        if element is None and self._visited and self.element and self.session.holds(self.element):
+            element = self.element  # a constant or a struct is shown beside the code that uses it
         feature = code_feature(element) if element else None
         old, code = self._stored, getattr(element, feature.name) if feature else ""
         is_new = element is not self.element
@@ -181,6 +185,7 @@ class BodyPanel(QWidget):
             found = definitions.field_named(self.element, name.text, types | queries.words_of(code))
         elif (offset := definitions.local_declaration(code, name)) is not None:
             self._way_back.append(here)
+            self._visited = here[0]
             self.go_to(code.count("\n", 0, offset) + 1, offset - code.rfind("\n", 0, offset))
             self.back_button.show()
             return
@@ -191,6 +196,7 @@ class BodyPanel(QWidget):
             self.session.refused.emit(f"'{name.text}' {cause}.")
             return
         self._way_back.append(here)
+        self._visited = [found]
         if isinstance(found, mm.Function):
             self.session.select([found])
         else:
@@ -200,6 +206,7 @@ class BodyPanel(QWidget):
     def go_back(self) -> None:
         if self._way_back:
             selection, position = self._way_back.pop()
+            self._visited = selection
             self.session.select(selection)
             self.text.setTextCursor(lines.selection(self.text.document(), position, position))
             self.text.setFocus()

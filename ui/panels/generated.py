@@ -55,10 +55,11 @@ class GeneratedCode(QWidget):
         bottom.setStretch(0, 1)
         self.setLayout(column(top, self.notice, self.text, bottom, margin=4))
         self._show_origin()
-        self.text.cursorPositionChanged.connect(self._show_origin)
         self.target.currentTextChanged.connect(session.choose_target)
         session.target_chosen.connect(self.target.setCurrentText)
         self.file.currentTextChanged.connect(self._show_file)
+        self.file.currentTextChanged.connect(self._show_origin)
+        self.text.cursorPositionChanged.connect(self._show_origin)
         self.text.line_clicked.connect(self._pick)
         session.opened.connect(self._list_targets)
         session.analysed.connect(self.refresh)
@@ -94,6 +95,7 @@ class GeneratedCode(QWidget):
                 self.file.setCurrentText(current if current in names else usual)
         if names or not self.session.answer.diagnostics:  # during errors, the last good code stays, greyed
             self._show_file()
+        self._show_origin()
 
     def _show_file(self) -> None:
         name = self.file.currentText()
@@ -105,7 +107,6 @@ class GeneratedCode(QWidget):
             self.text.update_text(content.decode(errors="replace"))
         self._name, self._content = name, content
         self._mark()
-        self._show_origin()
 
     def lines_of_selection(self, file: str) -> list[tuple[int, int]]:
         """Of each selected element, or else of the nearest one around it that has lines anywhere."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from PySide6.QtCore import QEvent, QObject, QTimer, Signal
 from PySide6.QtGui import QShowEvent
@@ -37,6 +37,7 @@ _REMEMBERED = 4  # texts from which elements can come back
 
 class ModelText(QWidget):
     picked = Signal(object)
+    stuck = Signal(bool)  # whether a mistake keeps the text from the model
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -95,6 +96,7 @@ class ModelText(QWidget):
         self._apply_later.stop()
         self._reading, self._earlier, self._is_behind = None, [], True
         self.notice.hide()
+        self.stuck.emit(False)
         with self._acting():
             self.text.show_text("")
         self._write_later.start(0)
@@ -134,6 +136,7 @@ class ModelText(QWidget):
     def _take(self, reading: Reading) -> None:
         self._reading, self._is_behind = reading, False
         self.notice.hide()
+        self.stuck.emit(False)
         self.text.setEnabled(True)
         with self._acting():
             self.text.update_text(reading.text)
@@ -186,11 +189,12 @@ class ModelText(QWidget):
             wanted, current = read(draft.text, session.application, session.path), self._reading
             if self._is_behind or current is None:
                 current, self._earlier = written_out(session.application, session.path), []
-                if current.text != draft.base:
-                    wanted = merged(draft.base, draft.text, current.text, session.application, session.path)
         except MddError as error:
             self._show_mistakes(error)
             return
+        if current.text != draft.base:
+            with suppress(MddError):  # with no base to go by, the text replaces the model, which undo has
+                wanted = merged(draft.base, draft.text, current.text, session.application, session.path)
         history, edits = [current, *self._earlier], session.undo_stack.index()
         with self._acting():
             session.edit("Edit Text", lambda edit: apply_text(edit, wanted, history))
@@ -209,6 +213,7 @@ class ModelText(QWidget):
             Problem(max(problem.line, 1), problem.column, problem.message) for problem in found
         )
         first = found[0]
+        self.stuck.emit(True)
         self.notice.ask(
             f"Kept, but not yet in the model. Line {max(first.line, 1)}: {first.message}",
             {"Discard": self._discard},
@@ -243,6 +248,7 @@ class ModelText(QWidget):
         with self._acting():
             if isinstance(element, mm.Routine):
                 self.session.show_routine(element)
+            if isinstance(element, mm.Routine | mm.Application):  # which Properties then shows
                 self.session.select([])
             else:
                 self.picked.emit(element)
