@@ -118,8 +118,8 @@ class Session(QObject):
         self.text_draft: TextDraft | None = None
         self.template_drafts: dict[Path, str] = {}
         self._origin_watchers: set[object] = set()
-        # What the Run panel has for each parameter and input, by the routine's name and its own.
-        self.run_entries: dict[tuple[str, str], str] = {}
+        # What the Run panel has for each parameter and input.
+        self.run_entries: dict[mm.Element, str] = {}
         self.answer = self._answer_alone = Answer()
         self._from_run = RunReport()
         self.answered_for = Snapshot()
@@ -134,8 +134,7 @@ class Session(QObject):
         self._pause.timeout.connect(self._ask)
 
     def open(self, application: mm.Application, places: Places, path: Path | None) -> None:
-        if path is None or path != self.path:
-            self.run_entries.clear()
+        self.run_entries.clear()
         self.application, self.places, self.path = application, places, path
         move(application, path)
         self.text_draft = None
@@ -277,12 +276,9 @@ class Session(QObject):
         self.probe = probe
         self.probed.emit()
 
-    def entry_key(self, element: mm.Named) -> tuple[str, str]:
-        return self.routine.name if self.routine else "", element.name
-
     def entered(self, elements: Iterable[mm.Named]) -> dict[str, str]:
-        """By name, what the Run panel has for these parameters or inputs of the routine that is shown."""
-        texts = {each.name: self.run_entries.get(self.entry_key(each), "").strip() for each in elements}
+        """By name, what the Run panel has for these parameters or inputs."""
+        texts = {each.name: self.run_entries.get(each, "").strip() for each in elements}
         return {name: text for name, text in texts.items() if text}
 
     def choose_target(self, target: str) -> None:

@@ -14,6 +14,7 @@ from mdd_gpu.model.tree import code_feature, describe, find_all, walk
 from mdd_gpu.support.diagnostics import Diagnostic
 from mdd_gpu.support.folders import state_folder
 from mdd_gpu.ui.commands import Commands
+from mdd_gpu.ui.data.panel import DataPanel
 from mdd_gpu.ui.diagram.canvas import Canvas
 from mdd_gpu.ui.editing import catalogue
 from mdd_gpu.ui.exports import Exports
@@ -34,6 +35,7 @@ from mdd_gpu.ui.panels.start import StartPage
 from mdd_gpu.ui.panels.timeline import TimelinePanel
 from mdd_gpu.ui.panels.widgets import Banner, column, text_label
 from mdd_gpu.ui.porting import Porting
+from mdd_gpu.ui.running.wiring import RunCommands
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.shell.panel_table import panel_table
 from mdd_gpu.ui.shell.panels import Panels
@@ -55,6 +57,7 @@ class Window(QMainWindow):
         self.properties, self.body, self.problems = Properties(session), BodyPanel(session), Problems(session)
         self.code, self.run_panel = GeneratedCode(session), RunPanel(session)
         self.timeline, self.report = TimelinePanel(session), PortingReport(session)
+        self.data = DataPanel(self.run_panel)
         self.verdict = text_label()
         self.manual: ManualWindow | None = None
         self.commands = Commands(session, self.canvas.diagram)
@@ -66,6 +69,7 @@ class Window(QMainWindow):
         self.panels = Panels(self, panel_table(self), self.settings, self.canvas)
         self.docks = self.panels.docks
         self.menus = Menus(self)
+        self.running = RunCommands(self)
         self._connect()
         self._apply_toggles()
         self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize() * 0.94))
@@ -262,8 +266,7 @@ class Window(QMainWindow):
     def run(self) -> None:
         self.properties.commit()
         self.texts.model_text.commit()
-        self.show_dock("Run Panel")
-        self.run_panel.start()
+        self.running.run()
 
     # Adding
 

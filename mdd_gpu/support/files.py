@@ -19,6 +19,15 @@ def is_stream(path: Path) -> bool:
     return str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file())
 
 
+def stamp_of(path: Path) -> tuple[int, int] | None:
+    """It changes when the file does. None if there is no such file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
 def write_atomically(path: Path, content: bytes | Path) -> None:
     """Replaces the file, or what it links to, in one step, and keeps its permissions. A path is copied."""
     target = Path(os.path.realpath(path))

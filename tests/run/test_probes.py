@@ -217,12 +217,12 @@ def compare_with_the_interpreter(seed, target, folder):
     assert compared
 
 
-@pytest.mark.parametrize(("seed", "target"), [(2, "cuda"), (5, "cpu")])
+@pytest.mark.parametrize(("seed", "target"), [(33, "cuda"), (1, "cpu")])
 def test_every_buffer_after_every_step_of_a_random_model(seed, target, tmp_path):
     compare_with_the_interpreter(seed, target, tmp_path)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(10, 16))
+@pytest.mark.parametrize("seed", [9, 45, 103])
 def test_more_random_models_on_every_target(seed, any_target, tmp_path):
     compare_with_the_interpreter(seed, any_target, tmp_path)

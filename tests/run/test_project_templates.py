@@ -10,7 +10,7 @@ from mdd_gpu import MddError, Model
 from mdd_gpu.cli import main
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.ui.workers.messages import RunOrder
-from mdd_gpu.ui.workers.runner import carry_out
+from mdd_gpu.ui.workers.runner import Runner
 from support.tools import ROOT
 
 ROUTINES = '{%% extends "cuda/routines.cu.j2" %%}{%% block routine_start %%}{{ super() }}%s\n{%% endblock %%}'
@@ -49,8 +49,9 @@ def test_python():
 
 def test_the_editor(tmp_path):
     path = tmp_path / "m.mddgpu"
-    report = carry_out(RunOrder(path.read_bytes(), path, "cpu", "auto", "", {"n": "2"}, {}), tmp_path)
-    assert np.load(report.files["z"]).tolist() == [1, 101]
+    order = RunOrder(path.read_bytes(), path, "cpu", "auto", "", {"n": "2"}, {})
+    ((frame,),) = Runner(tmp_path).carry_out(order, tmp_path).frames.values()
+    assert frame.load().tolist() == [1, 101]
 
 
 @pytest.mark.parametrize("folder", ["style", "more"])

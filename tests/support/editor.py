@@ -174,7 +174,7 @@ class User:
 
     def result(self):
         """The array that is shown."""
-        return self.window.run_panel.results.array
+        return self.window.data.viewer.array
 
     def draw_saxpy(self):
         """As a custom kernel."""

@@ -2,7 +2,6 @@ import os
 
 import numpy as np
 import pytest
-from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
@@ -11,7 +10,6 @@ from mdd_gpu.data.formats.tables import encode as as_csv
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Kind
 from mdd_gpu.model.tree import walk
-from mdd_gpu.ui.panels.results import SHOWN, STRETCHED
 from mdd_gpu.ui.theme import plain_tip
 from mdd_gpu.ui.workers.resources import occupancy
 from support import showcase
@@ -120,38 +118,6 @@ def test_nvrtc_tells_what_a_kernel_uses(user):
 )
 def test_occupancy(threads, registers, shared, warps):
     assert occupancy(threads, registers, shared) == warps / 64
-
-
-def test_a_run_takes_parameters_and_files_and_its_result_can_be_saved(user, tmp_path):
-    user.open("heat2d")
-    panel, u = user.window.run_panel, np.arange(20, dtype=np.float32).reshape(4, 5)
-    np.save(tmp_path / "u.npy", u)
-    user.window.show_dock("Run Panel")
-    user.qtbot.keyClicks(panel.entries[user.find(mm.Parameter, "steps")], "0")
-    user.qtbot.keyClicks(panel.entries[user.find(mm.Buffer, "u")], str(tmp_path / "u.npy"))
-    assert "0 launches, 80 B to the GPU" in user.run()
-    results = panel.results
-    assert (results.kinds.tabText(results.kinds.currentIndex()), results.picture.image.width()) == (
-        "Image",
-        5,
-    )
-    assert results.table.model().index(3, 4).data() == "19"
-    for name in ("out.npy", "out.csv", "out.png"):
-        with user.qtbot.waitSignal(results.saved):
-            results.save(tmp_path / name)
-    assert np.array_equal(np.load(tmp_path / "out.npy"), u)
-    assert np.array_equal(np.loadtxt(tmp_path / "out.csv", delimiter=","), u)
-    assert np.array_equal(Image.open(tmp_path / "out.png"), u)
-    with user.qtbot.waitSignal(results.saved):
-        results.save(tmp_path / "out.png", STRETCHED)
-    assert np.array_equal(Image.open(tmp_path / "out.png"), np.rint(u * 255 / 19))
-    with user.qtbot.waitSignal(results.saved):
-        results.save(tmp_path / "out.png", SHOWN)
-    with Image.open(tmp_path / "out.png") as shown:
-        assert shown.width == results.pages.width()
-    u.tofile(tmp_path / "u.bin")
-    panel.entries[user.find(mm.Buffer, "u")].setText(str(tmp_path / "u.bin"))
-    assert "give its shape with the Run panel's field ny" in user.run()
 
 
 def test_structs_are_saved_as_columns():

@@ -29,7 +29,7 @@ def test_a_host_task_sees_the_length_of_a_selection(user):
     user.drag(user.handle(user.find(mm.Buffer, "kept")), user.title(user.find(mm.HostTask)))
     assert user.problems() == []
     assert user.run().startswith("Done on")
-    assert len(user.window.run_panel.results.array) == 33336
+    assert len(user.result()) == 33336
 
 
 def test_a_function_is_dragged_to_another_kernel(user):
@@ -43,7 +43,7 @@ def test_a_function_is_dragged_to_another_kernel(user):
     user.drag(user.title(first.plugs[0]), user.port(second, "f"))
     assert user.problems() == []
     assert user.run().startswith("Done on")
-    assert user.window.run_panel.results.array.tolist() == [0, 4, 8]
+    assert user.result().tolist() == [0, 4, 8]
     user.canvas.setFocus()
     user.press("Ctrl+Z")
     assert not second.plugs
@@ -113,4 +113,4 @@ def test_the_tutorial_can_be_followed(user):
     user.type("y = x * x;")
     assert user.problems() == []
     assert user.run().startswith("Done on")
-    assert user.window.run_panel.results.array[:4].tolist() == [0, 1, 4, 9]
+    assert user.result()[:4].tolist() == [0, 1, 4, 9]

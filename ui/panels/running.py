@@ -2,71 +2,47 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import shlex
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QShowEvent, QTextCursor
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QFileDialog,
-    QFormLayout,
-    QFrame,
-    QLineEdit,
-    QPlainTextEdit,
-    QProgressBar,
-    QScrollArea,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QProgressBar, QWidget
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir.types import format_bytes
-from mdd_gpu.targets import target_names
-from mdd_gpu.ui.editing.queries import flow_of
-from mdd_gpu.ui.panels.widgets import Choice, button, column, flat_button, message_box, row, text_label
+from mdd_gpu.ui.panels.widgets import Choice, button, column, row, text_label
+from mdd_gpu.ui.running.form import RunForm, inputs_of
+from mdd_gpu.ui.running.runs import Kind, Runs
 from mdd_gpu.ui.session import Session
-from mdd_gpu.ui.theme import code_font, plain_tip
-from mdd_gpu.ui.workers.clients import RunClient
+from mdd_gpu.ui.theme import code_font
 from mdd_gpu.ui.workers.messages import RunOrder, RunReport
 
-if TYPE_CHECKING:
-    from mdd_gpu.ui.panels.results import Results
-
-_DATA_FILES = "Data (*.npy *.csv *.tsv *.txt *.png *.bin *.raw *.dat);;All files (*)"
 _SANITIZE = {"auto": None, "all": True, "off": False}
-_FILE_OR_TRIAL = "a file, or trial data if none has one"
-
-
-def _input_hint(buffer: mm.Buffer, *, is_alone: bool) -> str:
-    if not buffer.initializer.strip():
-        return "a .npy, .csv, .png or .bin file"
-    return "from its initialiser, or a file" if is_alone or buffer.optional else _FILE_OR_TRIAL
+_CONSOLE_HEIGHT = 80
 
 
 def _summary(report: RunReport) -> str:
     figures = report.statistics
     launches = int(figures["launches"])
-    time = f"{figures['seconds'] * 1000:,.1f} ms"
-    where = (
-        f"the emulator in {time} of CPU time" if report.device == "emulator" else f"{report.device} in {time}"
-    )
+    where = "the emulator" if report.device == "emulator" else report.device
     there, back = format_bytes(figures["bytes_to_device"]), format_bytes(figures["bytes_to_host"])
-    return (
-        f"Done on {where}. {launches:,} launch{'es' * (launches != 1)}, {there} to the GPU and {back} back."
-    )
+    work = f"{launches:,} launch{'es' * (launches != 1)}"
+    if figures["bytes_to_device"] or figures["bytes_to_host"]:
+        work += f", {there} to the GPU and {back} back"
+    return f"Done on {where} in {figures['seconds'] * 1000:,.1f} ms of wall time. {work}."
 
 
-def _verdict(report: RunReport, *, is_sanitized: bool) -> str:
-    errors = sum(each.severity == "error" for each in report.diagnostics)
+def _verdict(report: RunReport, order: RunOrder) -> str:
+    errors = sum(problem.severity == "error" for problem in report.diagnostics)
     sentences = []
     if errors:
         sentences.append(f"The sanitizer found {errors} error{'s' * (errors > 1)}; see Problems.")
-    elif is_sanitized or report.watched:
+    elif order.sanitize or report.watched:
         sentences.append("The sanitizer found no error.")
+    elif order.is_quick and order.sanitize is None and report.device == "emulator":
+        sentences.append("The sanitizer watches only when you press Run.")
     if report.watched:
         sentences.append(f"It watched {report.watched}.")
     if report.diagnostics and not errors:
@@ -75,23 +51,23 @@ def _verdict(report: RunReport, *, is_sanitized: bool) -> str:
 
 
 class RunPanel(QWidget):
-    finished = Signal(object)  # a RunReport
+    finished = Signal(object)  # a RunReport, whose findings and figures replace those of the last
     running_changed = Signal(bool)
     run_requested = Signal()
+    edited = Signal()  # any setting
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.client = RunClient(self)
-        self._failed = self._is_sanitized = False
-        self.entries: dict[mm.Element, QLineEdit] = {}
-        self.init_boxes: dict[mm.Element, QCheckBox] = {}
-        self._initialized: set[tuple[str, str]] = set()  # the entries whose box is ticked
-        self.results: Results | None = None
-        self._built_for: object = None
-        self.target = Choice("Target", *target_names())  # a run can build only these
+        self.runs, self.form = Runs(session, self.order), RunForm(session)
+        self.client, self.entries, self.init_boxes = self.runs.client, self.form.entries, self.form.init_boxes
+        self._failed = False
+        self._order: RunOrder | None = None
+        self._said = ""  # about the last run that was no probe
+        self.target = Choice("Target", *session.targets)
         self.device = Choice("Device", "auto", "gpu", "emulator")
         self.sanitize, self.profile = Choice("Sanitize", *_SANITIZE), QCheckBox("Profile")
+        self.choices = self.target, self.device, self.sanitize
         self.sanitize.setToolTip(
             "How much of the run is watched for bad accesses, races and unset values.\n"
             "auto: on the emulator, all of a small run and a part of a long one."
@@ -104,143 +80,119 @@ class RunPanel(QWidget):
         self.whole.setToolTip("Run the model's C program, and not only the routine on the canvas.")
         self.arguments = QLineEdit(placeholderText="its arguments")
         self.arguments.setAccessibleName("The program's arguments")
-        self.run_button, self.stop_button = (
-            button("Run", self.run_requested.emit),
-            button("Stop", self.client.stop),
-        )
-        self.form = QScrollArea(widgetResizable=True)
-        self.form.setFrameShape(QFrame.Shape.NoFrame)
+        self.caller = text_label(faint=True, wrap=True)
+        self.run_button = button("Run", self.run_requested.emit, primary=True)
+        self.stop_button = button("Stop", self.client.stop)
         self.progress = QProgressBar(minimum=0, maximum=0, textVisible=False)
-        self.progress.setFixedHeight(6)
+        self.progress.setFixedHeight(3)
+        keeps_room = self.progress.sizePolicy()  # so that nothing moves under a slider
+        keeps_room.setRetainSizeWhenHidden(True)
+        self.progress.setSizePolicy(keeps_room)
         self.status = text_label(wrap=True)
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.console = QPlainTextEdit(readOnly=True, maximumBlockCount=2000)
         self.console.setAccessibleName("Printed output")
         self.console.setFont(code_font())
         self.console.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        self.console.setMaximumHeight(130)
         self.console.hide()
-        top = row(text_label("Target"), self.target, text_label("Device"), self.device)
-        top.setStretch(1, 1)
-        top.setStretch(3, 1)
+        self._arrange()
+        self._connect()
+        self._show_running(False)
+
+    def _arrange(self) -> None:
+        top = row(self.run_button, self.stop_button, self.target, text_label("on"), self.device)
+        top.setStretch(2, 1)
+        top.setStretch(4, 1)
+        for choice in (self.target, self.device):
+            choice.setToolTip(choice.accessibleName())
+        for action in (self.run_button, self.stop_button):
+            action.setFixedWidth(action.fontMetrics().horizontalAdvance("Stop") + 28)
         watching = row(text_label("Sanitize"), self.sanitize, self.profile, self.trace)
         watching.setStretch(1, 1)
-        buttons = row(self.run_button, self.stop_button)
-        buttons.setStretch(0, 1)
-        buttons.setStretch(1, 1)
         program = row(self.whole, self.arguments)
-        self._column = column(
-            top, watching, program, self.form, buttons, self.progress, self.status, self.console, margin=8
-        )
-        self._column.addStretch()
-        self.setLayout(self._column)
-        self._show_running(False)
+        layout = column(top, watching, program, self.caller, self.form, self.progress, self.status, margin=8)
+        layout.setSpacing(4)
+        layout.addWidget(self.console, 100)
+        layout.addStretch(1)
+        self.setLayout(layout)
+
+    def _connect(self) -> None:
+        session = self.session
         self.target.currentTextChanged.connect(session.choose_target)
-        session.target_chosen.connect(self.target.setCurrentText)
-        self.client.progressed.connect(lambda text: self.status.setText(f"{text[:1].upper()}{text[1:]}…"))
-        self.client.printed.connect(self._print)
-        self.client.finished.connect(self._finish)
-        self.whole.toggled.connect(self._build_form)
-        self.arguments.returnPressed.connect(self.run_requested)
-        session.opened.connect(self._reset)
-        session.changed.connect(self._build_form)
+        session.target_chosen.connect(self._show_targets)
+        session.changed.connect(self._show_form)
         session.changed.connect(lambda _: self._clear() if self._failed else None)
-        session.routine_shown.connect(self._build_form)
+        session.routine_shown.connect(self._show_form)
+        self.client.progressed.connect(self._show_progress)
+        self.client.printed.connect(self._print)
+        self.runs.started.connect(self._begin)
+        self.runs.ended.connect(self._finish)
+        self.whole.toggled.connect(self._show_form)
+        self.arguments.returnPressed.connect(self.run_requested)
+        self.form.returned.connect(self.run_requested)
+        self.form.slid.connect(self.runs.rerun)
+        changes = [self.form.edited, self.whole.toggled, self.arguments.textChanged]
+        for signal in (*changes, *(choice.currentTextChanged for choice in self.choices)):
+            signal.connect(lambda *_: self.edited.emit())
 
     def showEvent(self, _event: QShowEvent) -> None:
-        self._build_form()
+        self._show_form()
 
-    def _reset(self) -> None:
-        self.client.close()
-        self._initialized.clear()
+    def wanted_height(self) -> int:
+        """With room for what a run says."""
+        said = max(self.status.heightForWidth(self.status.width()), 2 * self.fontMetrics().lineSpacing())
+        printed = 0 if self.console.isHidden() else _CONSOLE_HEIGHT
+        return self.status.y() + said + printed + 12
+
+    def reset(self) -> None:
+        """For another model."""
+        self.form.forget()
+        self.arguments.clear()
+        self._show_targets()
         self._clear()
 
+    def _show_targets(self) -> None:
+        with QSignalBlocker(self.target):
+            self.target.clear()
+            self.target.addItems(self.session.targets)
+            self.target.setCurrentText(self.session.target)
+        self.edited.emit()
+
     def _clear(self) -> None:
-        self._failed = False
+        self._failed, self._said = False, ""
         self.status.clear()
         self.console.clear()
         self.console.hide()
-        if self.results:
-            self.results.hide()
 
     @property
     def _routine(self) -> mm.Routine | None:
-        """That on the canvas, unless the whole program is to run."""
+        """That on the canvas or its caller, unless the whole program is to run."""
         is_whole = self.session.application.programSources and self.whole.isChecked()
-        return None if is_whole else self.session.routine
+        return None if is_whole else self.runs.calls.path()[0]
 
-    def _build_form(self) -> None:
-        routine = self._routine
+    def _show_form(self) -> None:
         if not self.isVisible():
             return
+        routine, shown = self._routine, self.session.routine
         has_program = bool(self.session.application.programSources)
         self.whole.setVisible(has_program)
         self.arguments.setVisible(has_program and routine is None)
-        hints: dict[mm.Parameter | mm.Buffer, str] = (
-            {p: p.default for p in routine.parameters} if routine else {}
-        )
-        inputs = [buffer for buffer in (routine.buffers if routine else ()) if flow_of(buffer)[0]]
-        for buffer in inputs:
-            hints[buffer] = _input_hint(buffer, is_alone=len(inputs) == 1)
-        if (outline := [(each, each.name, hint) for each, hint in hints.items()]) == self._built_for:
-            return
-        self._built_for, self.entries, self.init_boxes = outline, {}, {}
-        page, form = QWidget(), QFormLayout()
-        form.setContentsMargins(0, 0, 0, 0)
-        form.setVerticalSpacing(4)
-        for element, hint in hints.items():
-            entry = self.entries[element] = QLineEdit(placeholderText=hint)
-            entry.setText(self.session.run_entries.get(self.session.entry_key(element), ""))
-            entry.setAccessibleName(element.name)
-            entry.setToolTip(plain_tip(element.doc))
-            line = row(entry)
-            if isinstance(element, mm.Buffer):
-                line.addWidget(
-                    flat_button("…", f"Choose a file for {element.name}", partial(self._browse, entry))
-                )
-            if hint == _FILE_OR_TRIAL:
-                line.addWidget(self._init_box(element))
-            entry.textChanged.connect(partial(self._remember, element))
-            entry.returnPressed.connect(self.run_requested)
-            form.addRow(text_label(element.name[:40]), line)
-        page.setLayout(form)
-        self.form.setWidget(page)
-        self.form.setFixedHeight(min(page.sizeHint().height() + 2, 240))
+        self.caller.setVisible(routine not in (None, shown))
+        if routine and shown:
+            self.caller.setText(f"Runs {routine.name}, which calls {shown.name}.")
+        self.form.show_routine(routine)
 
-    def _init_box(self, buffer: mm.Named) -> QCheckBox:
-        box = self.init_boxes[buffer] = QCheckBox("Init")
-        box.setToolTip(
-            plain_tip(f"Take {buffer.name} from its initialiser, although other inputs have files.")
-        )
-        key = self.session.entry_key(buffer)
-        box.toggled.connect(self.entries[buffer].setDisabled)
-        box.toggled.connect(lambda on: self._initialized.add(key) if on else self._initialized.discard(key))
-        box.setChecked(key in self._initialized)
-        return box
-
-    def _remember(self, element: mm.Parameter | mm.Buffer, text: str) -> None:
-        self.session.run_entries[self.session.entry_key(element)] = text
-        self.session.analyse()  # the byte counts on the diagram follow
-
-    def _browse(self, entry: QLineEdit) -> None:
-        if name := QFileDialog.getOpenFileName(self, "Choose Input", entry.text(), _DATA_FILES)[0]:
-            entry.setText(name)
-
-    def order(self) -> RunOrder | None:
+    def order(self, routine: mm.Routine | None = None) -> RunOrder | None:
         """The run that the panel asks for. None if it cannot be made, and the status then says why."""
-        session, routine = self.session, self._routine
+        session, routine = self.session, routine or self._routine
         try:
             words = [] if routine else shlex.split(self.arguments.text())
         except ValueError as error:
             self.status.setText(f"The program's arguments: {error}.")
             return None
-        folder = session.path.parent if session.path else Path()
-        settings = session.entered(routine.parameters if routine else ())
-        buffers = [each for each in (routine.buffers if routine else ()) if flow_of(each)[0]]
-        initialized = [
-            each for each in buffers if each in self.init_boxes and self.init_boxes[each].isChecked()
-        ]
-        files = session.entered(each for each in buffers if each not in initialized)
+        folder = session.path.parent if session.path else Path.cwd()
+        initialized = self.form.initialized_in(routine)
+        files = session.entered(buffer for buffer in inputs_of(routine) if buffer not in initialized)
         inputs = {name: folder / os.path.expanduser(text) for name, text in files.items()}  # noqa: PTH111 (never raises)
         return RunOrder(
             session.snapshot().content,
@@ -248,28 +200,33 @@ class RunPanel(QWidget):
             self.target.currentText(),
             self.device.currentText(),
             routine.name if routine else "",
-            settings,
+            session.entered(routine.parameters if routine else ()),
             inputs,
             _SANITIZE[self.sanitize.currentText()],
             self.profile.isChecked(),
             self.trace.isChecked(),
             tuple(words),
-            tuple(each.name for each in initialized),
+            tuple(buffer.name for buffer in initialized),
             dict(session.template_drafts),
         )
 
-    def start(self) -> None:
-        if self.client.running or (order := self.order()) is None:
-            return
-        self._clear()
-        self.status.setText("Checking…")
-        self._is_sanitized = bool(order.sanitize)
-        self.client.start(order)
+    def _begin(self, kind: Kind, order: RunOrder) -> None:
+        self._order = order
+        if kind is Kind.WHOLE:
+            self._clear()
+            self.status.setText("Checking…")
+        elif kind is Kind.QUICK:
+            self.console.clear()
         self._show_running(True)
+
+    def _show_progress(self, text: str) -> None:
+        is_rerun = self._order and (self._order.is_quick or self._order.probe)
+        if not (is_rerun and self._said and text.startswith("running")):  # which would only flicker
+            self.status.setText(f"{text[:1].upper()}{text[1:]}…")
 
     def _show_running(self, running: bool) -> None:
         self.progress.setVisible(running)
-        self.run_button.setEnabled(not running)
+        self.run_button.setEnabled(not (running and self._order and not self._order.is_quick))
         self.stop_button.setEnabled(running)
         self.running_changed.emit(running)
 
@@ -278,28 +235,20 @@ class RunPanel(QWidget):
         self.console.moveCursor(QTextCursor.MoveOperation.End)
         self.console.insertPlainText(text)
 
-    def _finish(self, report: RunReport | None) -> None:
+    def _finish(self, kind: Kind, report: RunReport | None) -> None:
+        order, had_failed = self._order, self._failed
+        assert order is not None
         self._show_running(False)
         if report is None:
-            self.status.setText("Stopped.")
-        elif not report.device:
+            self._said = "Stopped."
+        elif report.diagnostics and (order.probe or not report.device):
             self._failed = True
             more = f" (and {len(report.diagnostics) - 1} more in Problems)" * (len(report.diagnostics) > 1)
-            self.status.setText(f"Failed: {report.diagnostics[0].message[:600]}{more}")
-        else:
-            self.status.setText(_summary(report) + _verdict(report, is_sanitized=self._is_sanitized))
-            if report.files:
-                self._results().show_files(dict(report.files))
-        self.finished.emit(report or RunReport())
-
-    def _results(self) -> Results:
-        if self.results is None:  # made late, because NumPy is slow to load
-            self.results = importlib.import_module("mdd_gpu.ui.panels.results").Results()
-            self.results.saved.connect(self.status.setText)
-            self.results.failed.connect(self._complain)
-            self._column.insertWidget(self._column.count() - 1, self.results, 1)
-        self.results.show()
-        return self.results
-
-    def _complain(self, text: str) -> None:
-        message_box(self, text)
+            self._said = f"Failed: {report.diagnostics[0].message[:600]}{more}"
+        elif not order.probe:
+            self._failed, self._said = False, _summary(report) + _verdict(report, order)
+        self.status.setText(self._said)
+        # A rerun that watches nothing does not take back what the last run has found.
+        is_watched = not order.probe and (order.sanitize or order.profile or order.trace or had_failed)
+        if kind is Kind.WHOLE or is_watched or (self._failed and not had_failed):
+            self.finished.emit(report or RunReport())

@@ -7,11 +7,14 @@ import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mdd_gpu.ir.timeline import Timeline
 from mdd_gpu.run.profiles import Profile
 from mdd_gpu.support.diagnostics import Diagnostic
+
+if TYPE_CHECKING:
+    from mdd_gpu.data.frames import Frame
 
 HEADER = struct.Struct("<Q")  # the length of the pickle that follows
 PROGRESS_MARK, DONE_MARK = "\x01", "\x02"
@@ -118,6 +121,15 @@ class Answer:
     timelines: Mapping[str, Timeline] = field(default_factory=dict)  # as planned, by routine
 
 
+class ProbeOrder(NamedTuple):
+    """A point in a run at which to record a buffer."""
+
+    calls: tuple[str, ...]  # that lead to its routine
+    after: str  # empty for that routine's start
+    buffer: str
+    iterations: tuple[int | None, ...]  # of the loops around it, the outermost first; None is all
+
+
 @dataclass(frozen=True)
 class RunOrder:
     model: bytes
@@ -133,13 +145,16 @@ class RunOrder:
     arguments: tuple[str, ...] = ()  # for a C program
     initialize: tuple[str, ...] = ()  # inputs to take from their initialisers
     template_drafts: Mapping[Path, str] = field(default_factory=dict)
+    probe: ProbeOrder | None = None
+    is_quick: bool = False  # whether the last build will do, without the sanitizer's sample
 
 
 @dataclass(frozen=True)
 class RunReport:
     diagnostics: tuple[Diagnostic, ...] = ()
     device: str = ""  # empty if the run did not come to its end
-    files: Mapping[str, Path] = field(default_factory=dict)
+    frames: Mapping[str, tuple[Frame, ...]] = field(default_factory=dict)  # by buffer
     statistics: Mapping[str, float] = field(default_factory=dict)
     figures: Figures = Figures()
     watched: str = ""  # how much of the run the emulator's sanitizer saw
+    remark: str = ""  # about a probe's frames, or why it has none

@@ -243,7 +243,7 @@ class _Tapper:
         filled = [end.stream for end in step.terminals if end.stream not in read and step is not original]
         before = [self.clear(buffer) for buffer in filled if buffer in self.buffers]
         items = _items_of([inner for inner in step.steps if ir.is_source(inner)])
-        after = [ir.initializing(item, [ir.HOST], zero=True) for item in items if item in self.buffers]
+        after = [self.clear(item) for item in items if item in self.buffers]
         self.emptyings.update(after)
         return [*before, step, *after]
 
@@ -265,7 +265,6 @@ class _Tapper:
         return [self.taps[place]]
 
     def clear(self, buffer: ir.Buffer) -> ir.HostTask:
-        """Unlike a zero fill, it is not dropped where the planner takes all the rows to be written."""
         size = "".join(f" * extent{axis}" for axis in range(len(buffer.shape)))
         return self.task(buffer, "clear", f"memset(values, 0, sizeof *values{size});", writes=True)
 
