@@ -13,7 +13,8 @@ from mdd_gpu.checks.values import Scope, Values
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import UNKNOWN
-from mdd_gpu.model.tree import describe, find_all
+from mdd_gpu.model.tree import describe, find_all, siblings
+from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import Fix
 
 
@@ -49,6 +50,31 @@ def _declared_broadcasts(pattern: ir.Pattern | None) -> list[ir.Broadcast]:
         port for port in pattern.ports if port not in pattern.whole and can_stretch(port.shape, pattern.shape)
     )
     return [found for port in ports if (found := broadcast(port, port.shape, pattern.shape))]
+
+
+def _is_spare(given: mm.Element) -> bool:
+    """Whether a wrong binding or argument can go, without another value taking the place of the one meant."""
+    if isinstance(given, mm.Binding):
+        return all(other.buffer is given.buffer for other in siblings(given) if other.port is given.port) or (
+            given.port is None
+        )
+    step = given.eContainer()
+    assert isinstance(given, mm.Argument) and isinstance(step, mm.Launch | mm.Call)
+    definition = step.kernel if isinstance(step, mm.Launch) else step.routine
+    parameters = list(definition.parameters) if definition else []
+    if given.parameter in parameters:
+        return all(
+            other.value == given.value for other in step.arguments if other.parameter is given.parameter
+        )
+    filled = {argument.parameter for argument in step.arguments}
+    return not any(parameter.default.strip() and parameter not in filled for parameter in parameters)
+
+
+def _truncates(buffer: ir.Buffer, other: ir.Array) -> bool:
+    """Whether its initialiser could lose a fraction in the other's type."""
+    tokens = lexer.code_tokens(buffer.initializer)
+    is_plain = all(token.text.isdigit() or token.text in (*buffer.indices, *"+-*{}") for token in tokens)
+    return not is_plain and getattr(other.type, "category", "") in ("int", "bool")
 
 
 class Binder:
@@ -221,7 +247,7 @@ class Binder:
         """The key of the port or parameter that a binding or argument is for; empty if it is wrong."""
         target = getattr(element, feature)
         key = self.report.keys.get(target, "")
-        removal = Fix("Remove it", "delete", self.report.keys[element])
+        removal = Fix("Remove it", "delete", self.report.keys[element]) if _is_spare(element) else None
         if target is None:
             self.report.missing_reference(element, feature, removal)
         elif key not in valid:
@@ -276,7 +302,9 @@ class Binder:
             values[name] = ex.INVALID  # the port that it would come from has been reported
         elif name not in values:
             values[name] = ex.INVALID if parameter.default is None else ex.Literal(parameter.default)
-            fix = Fix(f"Pass the routine's {name}", "supply", self.report.keys[step], parameter.key)
+            is_known = name in self.values.with_constants(scope)
+            title = f"Pass the routine's {name}" if is_known else f"Add the parameter {name} to the routine"
+            fix = Fix(title, "supply", self.report.keys[step], parameter.key)
             if parameter.default is None:
                 self.report.add(step, "missing-argument", f"parameter '{name}' has no value", fix=fix)
             elif name in scope:
@@ -319,7 +347,7 @@ class Binder:
                 buffer.key, "type", other.type.name, f"Make {buffer.name} {other.type.name}"
             )
             message = f"buffer '{buffer.name}' is {buffer.type.name}, but {words} is {other.type.name}"
-            self.report.add(element, "type-mismatch", message, fix=fix)
+            self.report.add(element, "type-mismatch", message, fix=None if _truncates(buffer, other) else fix)
         if len(buffer.shape) != len(other.shape) and ex.is_valid(*buffer.shape, *other.shape):
             message = (
                 f"buffer '{buffer.name}' has rank {len(buffer.shape)}, [{ex.show_list(buffer.shape)}], "

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from mdd_gpu.checks.pipelines import check_last_item
 from mdd_gpu.checks.report import Report
+from mdd_gpu.checks.unset_data import remedy
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.dataflow import EVERYTHING, Bits, Guarantees, Needs
@@ -138,12 +139,14 @@ def _check_definitions(
         if state & bits.both(buffer) or buffer in reported or access.keeps:
             continue
         reported.add(buffer)
-        fix = report.setting(buffer.key, "initializer", "{}", f"Start {buffer.name} as zeros")
+        advice, fix = remedy(report, routine, step, buffer)
         if possible.before[step] & bits.both(buffer):
             message = f"it may read '{buffer.name}' before anything has written it, and then sees zeros"
+            if not isinstance(step, ir.Loop):  # which only says what happens already
+                fix = report.setting(buffer.key, "initializer", "{}", f"Start {buffer.name} as zeros")
             report.add(step.key, "read-before-write", message, severity="warning", fix=fix)
         else:
-            message = f"it reads '{buffer.name}' before anything has written it"
+            message = f"it reads '{buffer.name}' before anything has written it{advice}"
             report.add(step.key, "read-before-write", message, fix=fix)
     for buffer in routine.buffers:
         if not buffer.writes or defined.at_end & bits.both(buffer):

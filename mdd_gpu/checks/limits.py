@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from mdd_gpu.cfront.library import ABOUT_THREADS
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
@@ -19,7 +20,7 @@ MAX_CONSTANT_BYTES = 64 * 1024
 
 def check_limits(report: Report, program: ir.Program) -> None:
     for kernel in (kernel for kernel in program.kernels if isinstance(kernel, ir.CustomKernel)):
-        _check_block(report, kernel)
+        _check_block(report, program, kernel)
         shared = fixed_shared_bytes(program, kernel)
         if shared > MAX_SHARED_BYTES:
             message = f"it uses {shared:,} bytes of shared memory, and a block has {MAX_SHARED_BYTES:,}"
@@ -27,9 +28,11 @@ def check_limits(report: Report, program: ir.Program) -> None:
     _check_constant_memory(report, program)
 
 
-def _check_block(report: Report, kernel: ir.CustomKernel) -> None:
+def _check_block(report: Report, program: ir.Program, kernel: ir.CustomKernel) -> None:
     threads = math.prod(kernel.block)
-    fix = report.setting(kernel.key, "block", "", "Use the default block")
+    # A body that knows of its block may be written for this one.
+    knows_block = kernel.shared or program.library_of(kernel) & ABOUT_THREADS
+    fix = None if knows_block else report.setting(kernel.key, "block", "", "Use the default block")
     if threads > MAX_BLOCK_THREADS:
         message = f"its block has {threads:,} threads, and the limit is {MAX_BLOCK_THREADS:,}"
         report.add(kernel.key, "block-size", message, feature="block", fix=fix)

@@ -78,7 +78,11 @@ class Values:
             return SCALARS.get(name) or self.structs.get(name, UNKNOWN)
         known = [*SCALARS, *self._declared, *self._chosen]
         meant = _C_SPELLINGS.get(name) or closest(name, known)
-        fix = self.report.setting(element, feature, meant) if meant and is_whole else None
+        # int128 is no misspelling of int8.
+        is_as_wide = name in _C_SPELLINGS or [*filter(str.isdigit, name)] == [
+            *filter(str.isdigit, meant or "")
+        ]
+        fix = self.report.setting(element, feature, meant) if meant and is_whole and is_as_wide else None
         message = f"unknown type '{name}'{suggestion(meant or name, known)}"
         self.report.add(element, "unknown-type", message, feature=feature, fix=fix)
         return UNKNOWN

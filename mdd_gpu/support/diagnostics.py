@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning"]
-FixAction = Literal["set", "delete", "connect", "supply", "declare", "transfer"]
+FixAction = Literal["set", "delete", "connect", "supply", "declare", "transfer", "test_after"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Fix:
     connect: the step's port `subject` gets a buffer. supply: the step's parameter `subject` gets a value.
     declare: the kernel, function or routine around the element gets parameter `subject` of type `value`.
     transfer: buffer `subject` is copied to side `value` before the step, or at the routine's end.
+    test_after: the loop's condition becomes a test after each repetition.
     """
 
     title: str

@@ -19,7 +19,7 @@ def found_in(body, *more, **features):
     ("body", "code", "line", "words"),
     [
         ("y[i] = 0;\n\ny[i] += sqrtg(a);", "body", 3, "undeclared identifier 'sqrtg'"),
-        ("// é\ny[i] = 0\ny[i] += 1;", "body", 2, "expected ';'"),
+        ("// é\ny[i] = 0\ny[i] += 1;", "body", 2, "';' is missing"),
         ("y[i] = 0;\nx[i] = 1;", "write-to-input", 2, "'x', which is an in port"),
         ("y[i] = 0;\nif (x[i] > 0) p[i].x += 1;", "write-to-input", 2, "'p', which is an in port"),
         ("y[i] = 0;\np[i] = Point{1};", "write-to-input", 2, "'p', which is an in port"),
@@ -43,7 +43,7 @@ def found_in(body, *more, **features):
         ('y[i] = 0;\nasm("exit;");', "body", 2, "inline assembly"),
         ("__shared__ float s = 0;\ny[i] = s;", "body", 1, "cannot be initialised"),
         ("y[i] = 0;\n#if __CUDA_ARCH__ >= 600\nmissing();\n#endif", "body", 3, "a part of C and CUDA"),
-        ("y[i] = 0;\nreturn 1;", "body", 2, "void function should not"),
+        ("y[i] = 0;\nreturn 1;", "body", 2, "this body returns nothing"),
     ],
 )
 def test_errors_are_on_the_bodys_own_line(body, code, line, words):

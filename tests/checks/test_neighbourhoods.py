@@ -73,11 +73,11 @@ def test_an_offset_that_is_not_known_is_refused_on_its_line(body):
 @pytest.mark.parametrize(
     ("body", "features", "words"),
     [
-        ("u = u(0, 1);", {}, "as in u(0, 0), and the result goes to u_next"),
-        ("u(0, 0) = 1;", {}, "the result goes to u_next"),
+        ("u = u(0, 1);", {}, "u(0, 0) is the old value"),
+        ("u(0, 0) = 1;", {}, "write u_next = ...;"),
         ("u_next = u[1];", {}, "read at an offset"),
         ("u_next = 2 * u;", {}, "read at an offset"),
-        ("u_next = u(1);", {}, "too few arguments"),
+        ("u_next = u(1);", {}, "an offset along each axis"),
         ("auto other = u; u_next = other(9, 9);", {}, "can only be called"),
         ("u_next = u(300, 300);", {}, "spans more than"),
         ("", {"edges": "perodic"}, "did you mean 'periodic'"),

@@ -29,7 +29,7 @@ CASES = {
         function("g", "int32", "int32 v", "return v;")
     ),
     "function port 'f' has no function": lambda: applying(None),
-    "invalid operands to binary expression ('float' and 'int') (with T = float32)": lambda: applying(
+    "write fmod(a, b) (with T = float32)": lambda: applying(
         function("g", "T", "T v", "return v % 2;", types="T")
     ),
     "tells which type U": lambda: mapping(PORTS, "y = x;", types="U"),

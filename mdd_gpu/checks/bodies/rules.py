@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.cfront import library
@@ -14,19 +15,20 @@ from mdd_gpu.cfront.library import sides_of
 from mdd_gpu.cfront.reserved import name_problem
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.cfront.units import Body, bodies, context
+from mdd_gpu.checks.bodies import unknown_names
 from mdd_gpu.checks.bodies.device import device_problems
 from mdd_gpu.checks.bodies.findings import Findings, Problem
 from mdd_gpu.checks.bodies.parser import parse
+from mdd_gpu.checks.bodies.slips import chained_comparisons, in_plain_words
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.support import lexer
-from mdd_gpu.support.diagnostics import Fix, closest
+from mdd_gpu.support.diagnostics import Fix
 
 _GENERATED_NAME = re.compile(r"model::| '__body\d+'")
 _UNDECLARED = re.compile(r"use of undeclared identifier '(\w+)'")
 _REDEFINED = re.compile(r"redefinition of '(\w+)'")
-_ABOUT_FUNCTIONS = re.compile(r" \((\*\)\()?int(, int)*\)'|not assignable")
 _WRITE_TO_CONST = ("read-only variable", "const-qualified type", "drops const", "no viable overloaded '='")
 
 
@@ -68,7 +70,8 @@ def check_bodies(report: Report, program: ir.Program) -> tuple[ir.Program, dict[
     by_owner = {body.owner: (body, findings) for body, findings in found.items()}
     syntax = {}
     for body, findings in found.items():
-        for problem in findings.problems:
+        problems = in_plain_words(body, report.elements[body.owner.key], findings.problems)
+        for problem in problems:
             _report_problem(report, body, problem)
         for mention, types in findings.generic_calls.items():
             if cause := callees.unknown_type(types):
@@ -76,7 +79,9 @@ def check_bodies(report: Report, program: ir.Program) -> tuple[ir.Program, dict[
                 _report_problem(report, body, Problem(mention.line, mention.column, message))
         if findings.empty and body.unit.is_expression:
             report.add(body.owner.key, "body", "it has no value", feature=body.feature, body_line=1)
-        if not findings.empty and not any(problem.severity == "error" for problem in findings.problems):
+        if not findings.empty and not any(problem.severity == "error" for problem in problems):
+            for problem in chained_comparisons(body.unit.text):
+                _report_problem(report, body, problem)
             _check_out_ports(report, body, findings)
             _check_default_range(report, body)
             if findings.syntax:
@@ -142,25 +147,13 @@ def _report_problem(report: Report, body: Body, problem: Problem) -> None:
         port := _input_written(body, problem.line, column)
     ):
         code, message = "write-to-input", f"it writes to '{port.name}', which is an in port"
-        fix = report.setting(port.key, "direction", "inout", f"Make {port.name} inout")
-    elif hint := _about_a_field(body, message):
-        message = hint
+        # With a result that is never written, the assignment is more likely the wrong way round.
+        if not _is_reversed(body):
+            fix = report.setting(port.key, "direction", "inout", f"Make {port.name} inout")
     elif (repeated := _REDEFINED.match(message)) and repeated[1] in dict(body.unit.declarations):
         message = f"'{repeated[1]}' is already declared for this body; use it, or pick another name"
     elif (unknown := _UNDECLARED.match(message)) and not name_problem(unknown[1]):
-        follower = line[problem.column - 1 + len(unknown[1]) :].lstrip()[:1]
-        if isinstance(body.owner, ir.CustomKernel) and unknown[1] == "i" and not body.owner.range:
-            message += "; the kernel has one thread and no index until it is given a range"
-        elif any(function.name == unknown[1] for function in report.document.application.functions):
-            message = f"'{unknown[1]}' takes functions; to call it, plug it into a function port"
-        elif unknown[1] == "std" or follower == b"(":
-            message += (
-                " (bodies can call the model's functions, and a part of C and CUDA: see docs/models.md)"
-            )
-        elif follower != b"[":
-            fix = Fix(f"Add the parameter {unknown[1]}", "declare", body.owner.key, unknown[1], "float32")
-        if "did you mean" not in message and (meant := closest(unknown[1], dict(body.unit.declarations))):
-            message += f"; did you mean '{meant}'?" if meant != unknown[1] else ""
+        message, fix = unknown_names.explain(report, body, unknown[1], message)
     elif body.unit.is_expression and ("comma operator" in message or "excess elements in scalar" in message):
         severity = "error"
         message = (
@@ -183,14 +176,11 @@ def _report_problem(report: Report, body: Body, problem: Problem) -> None:
     )
 
 
-def _about_a_field(body: Body, message: str) -> str:
-    """In the user's terms, where clang speaks of the function that stands for a stencil's field."""
-    if not body.unit.fields or not _ABOUT_FUNCTIONS.search(message):
-        return ""
-    field = next(port for port in body.ports if port.name in body.unit.fields)
-    call = f"{field.name}({', '.join('0' * len(field.shape))})"
-    written = next((f"{port.name}_next" for port in body.ports if port.reads and port.writes), "an out port")
-    return f"a field is read at an offset along each axis, as in {call}, and the result goes to {written}"
+def _is_reversed(body: Body) -> bool:
+    """Whether an out port is named in the body, but never where a statement starts."""
+    words = [";", *(token.text for token in lexer.code_tokens(body.unit.text) if token.text != "*")]
+    starts = {word for before, word in pairwise(words) if before in (";", "{", "}", ")", "else")}
+    return any(port.name in words and port.name not in starts for port in body.ports if not port.reads)
 
 
 def _input_written(body: Body, line: int, column: int) -> ir.Port | None:
@@ -216,6 +206,8 @@ def _check_out_ports(report: Report, body: Body, findings: Findings) -> None:
         elif touches[0].kind == "reads":
             # In a loop, the read may be of what an earlier repetition wrote.
             certain = not touches[0].in_loop or all(touch.kind == "reads" for touch in touches)
+            is_idle = any("result unused" in problem.message for problem in findings.problems)  # as y == x;
+            fix = report.setting(port.key, "direction", "inout", f"Make {port.name} inout")
             report.add(
                 body.owner.key,
                 "read-before-write",
@@ -223,7 +215,7 @@ def _check_out_ports(report: Report, body: Body, findings: Findings) -> None:
                 severity="error" if certain else "warning",
                 feature="body",
                 body_line=touches[0].line,
-                fix=report.setting(port.key, "direction", "inout", f"Make {port.name} inout"),
+                fix=None if is_idle else fix,
             )
 
 
@@ -244,6 +236,13 @@ def _check_default_range(report: Report, body: Body) -> None:
         message = f"its default range is {default}, but its index runs over '{indexed[0].name}'[{meant}]"
         fix = report.setting(kernel.key, "range", meant)
         report.add(kernel.key, "launch-shape", message, severity="warning", feature="range", fix=fix)
+
+
+def _tests_its_indices(kernel: ir.CustomKernel) -> bool:
+    """Without that, the threads that the guard held back would go beyond the arrays."""
+    words = [token.text for token in lexer.code_tokens(kernel.body)]
+    compared = {word for word, sign in pairwise(words) if sign in ("<", ">=")}
+    return compared.issuperset(kernel.indices)
 
 
 def _check_library(
@@ -267,6 +266,7 @@ def _check_library(
                 problem = f"pass {name} as a parameter: a large range is launched in parts{through}"
             elif kernel and name in library.SYNCHRONIZING and guard_matters:
                 guard_matters = False
+                fix = report.setting(kernel.key, "guard", "false", "Turn the guard off")
                 report.add(
                     kernel.key,
                     "barrier-under-guard",
@@ -274,7 +274,7 @@ def _check_library(
                     "turn the guard off and test the indices in the body",
                     feature="body",
                     body_line=0 if through else line,
-                    fix=report.setting(kernel.key, "guard", "false", "Turn the guard off"),
+                    fix=fix if _tests_its_indices(kernel) else None,
                 )
             if problem:
                 report.add(body.owner.key, "wrong-side", problem, feature=body.feature, body_line=line)

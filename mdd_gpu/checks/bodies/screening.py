@@ -69,6 +69,8 @@ def screen(text: str) -> Findings:
             operand = tokens[index + 1].text if index + 1 < len(tokens) else ""
             if word not in _DIRECTIVES:
                 hint = "; name the header among the model's host sources" if word == "include" else ""
+                if word not in ("include", "line", "warning", "import", "embed"):
+                    hint = "; a comment starts with //"
                 return refuse(token.start, f"a body cannot use #{word}{hint}")
             if word in ("define", "undef") and (reason := why_reserved(operand)):
                 return refuse(token.start, f"'{operand}' is {reason}, so a body cannot #{word} it")
