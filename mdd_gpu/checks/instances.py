@@ -19,7 +19,7 @@ from mdd_gpu.support.lexer import split_names
 Plugged = tuple[tuple[str, ir.Function], ...]
 
 
-def _is_generic(element: mm.Definition) -> bool:
+def is_generic(element: mm.Definition) -> bool:
     return bool(type_parameters(element) or element.functionPorts)
 
 
@@ -33,7 +33,7 @@ class Instances:
         self.report = values.report
         self.application = application = values.report.document.application
         self.declared = {function: resolve_function(values, function) for function in application.functions}
-        plain = (function for element, function in self.declared.items() if not _is_generic(element))
+        plain = (function for element, function in self.declared.items() if not is_generic(element))
         self._functions = {function.identity: function for function in plain}
         self._kernels: dict[mm.Kernel, dict[ir.Choices, ir.Kernel | None]] = {
             kernel: {} for kernel in application.kernels
@@ -58,7 +58,7 @@ class Instances:
     def add_unlaunched(self) -> None:
         """They are checked too, unless only a use could say what their types are."""
         for kernel, uses in self._kernels.items():
-            if not uses and not _is_generic(kernel):
+            if not uses and not is_generic(kernel):
                 self._kernel(kernel, ir.Choices(rank=chosen_rank(kernel, {})))
 
     def launched(
@@ -113,7 +113,7 @@ class Instances:
                 self.report.add(holder, "unbound-port", f"function port '{port.name}' has no function")
         # Functions with fixed types go first, because the generic ones may need what those tell.
         ordered = sorted(
-            plugs.items(), key=lambda pair: bool(pair[1].function and _is_generic(pair[1].function))
+            plugs.items(), key=lambda pair: bool(pair[1].function and is_generic(pair[1].function))
         )
         found = {
             port: function for port, plug in ordered if (function := self._function(port, plug, inference))
@@ -147,7 +147,7 @@ class Instances:
                 message += " and takes a pointer"
             self.report.add(plug, "type-mismatch", message, feature="function")
             return None
-        if not _is_generic(plug.function):
+        if not is_generic(plug.function):
             return function
         made = instantiate(function, [of for _, of in own.chosen(plug, is_connected=False)], plugged)
         return self._functions.setdefault(made.identity, made)

@@ -10,8 +10,11 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.bodies import survey_bodies
 from mdd_gpu.checks.bodies.findings import Findings
 from mdd_gpu.checks.checker import resolve
+from mdd_gpu.checks.instances import is_generic
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir.spelling import next_name
+from mdd_gpu.model.copying import Twins
+from mdd_gpu.model.excerpts import excerpt
 from mdd_gpu.model.loading import Document
 from mdd_gpu.model.tree import enclosing, lineage
 from mdd_gpu.model.usage import texts
@@ -121,6 +124,10 @@ def _in_bodies(
     bodies = [(owner, name) for owner, name in texts(scope, "Code") if old in getattr(owner, name)]
     if not bodies:
         return
+    twins: Twins = {}
+    # What a generic function is instantiated with, only the whole model tells.
+    if not any(isinstance(owner, mm.Function) and is_generic(owner) for owner, _ in bodies):
+        application, twins = excerpt(application, (owner for owner, _ in bodies))
     report = Report(Document(application), keep_disabled=True)
     surveyed = survey_bodies(resolve(report), old)[0]
     parsed = {body.owner.key: found for body, found in surveyed.items() if body.feature != "identity"}
@@ -139,7 +146,7 @@ def _in_bodies(
     mention = (kind, f"{struct.name}.{old}" if struct and is_field else old)
     for owner, name in bodies:
         text = getattr(owner, name)
-        uses = _uses(text, old, mention, parsed.get(report.keys[owner]))
+        uses = _uses(text, old, mention, parsed.get(report.keys[twins.get(owner, owner)]))
         if uses and not (kind == "local" and _is_hidden(owner, element, old)):
             change = _respelled(owner, name, text, uses, new)
             yield change._replace(captured="") if is_field else change
