@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from PySide6.QtCore import QMimeData, QPointF
+from PySide6.QtCore import QMimeData, QPointF, QSettings
 from PySide6.QtWidgets import QApplication
 
 from mdd_gpu import metamodel as mm
@@ -17,18 +17,20 @@ from mdd_gpu.ui.diagram.scene import Diagram
 from mdd_gpu.ui.editing import catalogue, clipboard, fixes, queries, structure
 from mdd_gpu.ui.editing.queries import Slot
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
+from mdd_gpu.ui.nearby_libraries import NearbyLibraries
 from mdd_gpu.ui.session import Session
 
 
 class Commands:
-    def __init__(self, session: Session, diagram: Diagram) -> None:
+    def __init__(self, session: Session, diagram: Diagram, settings: QSettings) -> None:
         self.session = session
+        self.nearby = NearbyLibraries(session, settings)
         self.diagram = diagram
 
     def entries(self) -> Iterator[catalogue.Entry]:
-        return catalogue.entries(self.session.application, self.session.routine)
+        return catalogue.entries(self.session.application, self.session.routine, self.nearby.models())
 
-    def _steps(self) -> list[mm.Step]:
+    def selected_steps(self) -> list[mm.Step]:
         """The selected steps, in program order."""
         chosen = set(queries.outermost(self.session.selection))
         return (
@@ -39,12 +41,12 @@ class Commands:
 
     def _slot(self) -> Slot | None:
         """Where a new step goes: after the selected one, or else at the end."""
-        if steps := self._steps():
+        if steps := self.selected_steps():
             return queries.slot_of(steps[-1], after=True)
         return Slot(self.session.routine, "steps") if self.session.routine else None
 
     def add(self, entry: catalogue.Entry, at: QPointF | None = None) -> mm.Element | None:
-        steps = self._steps()
+        steps = self.selected_steps()
 
         def create(edit: Transaction) -> mm.Element:
             if self.session.routine is None:
@@ -119,13 +121,13 @@ class Commands:
         self.session.edit("Reorder", move)
 
     def nest(self, *, inwards: bool) -> None:
-        steps = self._steps() if inwards else self._steps()[::-1]
+        steps = self.selected_steps() if inwards else self.selected_steps()[::-1]
         move = structure.indent if inwards else structure.outdent
         self.session.edit("Reorder", lambda edit: [move(edit, step) for step in steps])
 
     def wrap(self, make: Callable[[], mm.Step]) -> None:
         """Puts the selected steps into a new loop or branch."""
-        steps, container = self._steps(), make()
+        steps, container = self.selected_steps(), make()
 
         def apply(edit: Transaction) -> None:
             structure.add_step(edit, container, queries.slot_of(steps[0]))
@@ -134,17 +136,6 @@ class Commands:
         if steps:
             self.session.edit("Wrap", apply)
             self.session.select([container])
-
-    def toggle_disabled(self) -> None:
-        """Disables the selected steps, or enables them if all are disabled."""
-        steps = self._steps()
-        disables = not all(step.disabled for step in steps)
-
-        def apply(edit: Transaction) -> None:
-            for step in steps:
-                edit.set(step, "disabled", disables)
-
-        self.session.edit("Disable" if disables else "Enable", apply)
 
     def align(self, edge: str) -> None:
         """To the first node that was selected. `edge` is one of a node's x, middle, right and y."""

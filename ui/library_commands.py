@@ -15,16 +15,9 @@ from mdd_gpu.model.relinking import library_files
 from mdd_gpu.model.tree import lineage
 from mdd_gpu.ui.editing import libraries, queries
 from mdd_gpu.ui.filing import MODEL_FILES, Filing
+from mdd_gpu.ui.nearby_libraries import stamp_of
 
 _LOOK_MILLISECONDS = 700  # a watcher would miss a folder that is renamed, or that is yet to be made
-
-
-def _stamp(file: Path) -> object:
-    try:
-        status = file.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class LibraryCommands(QObject):
@@ -90,12 +83,12 @@ class LibraryCommands(QObject):
 
     def _note_files(self) -> None:
         files = library_files(self.session.application)
-        self._seen = {file: self._seen.get(file, _stamp(file)) for file in files}
+        self._seen = {file: self._seen.get(file, stamp_of(file)) for file in files}
 
     def look_at_disk(self) -> None:
         if QApplication.mouseButtons() or QApplication.activeModalWidget():  # which hold on to elements
             return
-        now = {file: _stamp(file) for file in self._seen}
+        now = {file: stamp_of(file) for file in self._seen}
         if changed := [file.name for file in now if now[file] != self._seen[file]]:
             self._seen = now
             self.filing.about_to_save.emit()

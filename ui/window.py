@@ -39,6 +39,7 @@ from mdd_gpu.ui.running.wiring import RunCommands
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.shell.panel_table import panel_table
 from mdd_gpu.ui.shell.panels import Panels
+from mdd_gpu.ui.structure_commands import StructureCommands
 from mdd_gpu.ui.text_panels import TextPanels
 from mdd_gpu.ui.theme import apply_theme, icon, plain_tip
 from mdd_gpu.ui.workers.messages import RunReport
@@ -60,7 +61,7 @@ class Window(QMainWindow):
         self.data = DataPanel(self.run_panel)
         self.verdict = text_label()
         self.manual: ManualWindow | None = None
-        self.commands = Commands(session, self.canvas.diagram)
+        self.commands = Commands(session, self.canvas.diagram, self.settings)
         self.filing = Filing(self, session, self.banner, self.settings)
         self.exports, self.porting = Exports(self.filing, self.canvas.diagram), Porting(self.filing)
         self.libraries = LibraryCommands(self.filing)
@@ -69,6 +70,7 @@ class Window(QMainWindow):
         self.panels = Panels(self, panel_table(self), self.settings, self.canvas)
         self.docks = self.panels.docks
         self.menus = Menus(self)
+        self.structure = StructureCommands(self)
         self.running = RunCommands(self)
         self._connect()
         self._apply_toggles()

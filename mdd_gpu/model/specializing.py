@@ -24,7 +24,8 @@ def retype(routine: mm.Routine, types: Mapping[str, str]) -> None:
     alike: dict[mm.Typed, list[mm.Typed]] = defaultdict(list)
     application = enclosing(routine, mm.Application)
     roots: list[mm.Element] = [*with_libraries(application)] if application else [routine]
-    for group in chain.from_iterable(map(_groups, roots)):
+    steps = (step for root in roots for step in find_all(root, mm.Step))
+    for group in chain.from_iterable(map(type_groups, steps)):
         for each in group:
             alike[each] += group
     settled = {members[name]: chosen for name, chosen in types.items()}
@@ -38,17 +39,16 @@ def retype(routine: mm.Routine, types: Mapping[str, str]) -> None:
                 pending.append(other)
 
 
-def _groups(root: mm.Element) -> Iterator[list[mm.Typed]]:
-    """Things that must have one type."""
-    for swap in find_all(root, mm.Swap):
-        yield [each for each in (swap.first, swap.second) if each]
-    for assign in find_all(root, mm.Assign):  # that copies a value
-        routine = enclosing(assign, mm.Routine)
+def type_groups(step: mm.Step) -> Iterator[list[mm.Typed]]:
+    """Things that must have one type because of the step itself."""
+    routine = enclosing(step, mm.Routine)
+    if isinstance(step, mm.Swap):
+        yield [each for each in (step.first, step.second) if each]
+    elif isinstance(step, mm.Assign):  # that copies a value
         for source in (*routine.buffers, *routine.parameters) if routine else ():
-            if assign.buffer and (source.name, source.type) == (assign.value.strip(), assign.buffer.type):
-                yield [assign.buffer, source]
-    for step in find_all(root, mm.Invocation):
-        routine = enclosing(step, mm.Routine)
+            if step.buffer and (source.name, source.type) == (step.value.strip(), step.buffer.type):
+                yield [step.buffer, source]
+    elif isinstance(step, mm.Invocation):
         parameters = {each.name: each for each in routine.parameters} if routine else {}
         pairs: list[tuple[mm.Typed | None, mm.Typed | None]] = [(b.port, b.buffer) for b in step.bindings]
         pairs += [(each.parameter, parameters.get(each.value.strip())) for each in step.arguments]

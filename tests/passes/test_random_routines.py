@@ -177,7 +177,7 @@ class TwoMemories:
             taken.name: self.value(value)
             for taken, value in zip(step.routine.parameters, step.arguments, strict=True)
         }
-        done = TwoMemories(self.plan, callee, {inner: self.memory[outer] for inner, outer in pairs}, **given)
+        done = type(self)(self.plan, callee, {inner: self.memory[outer] for inner, outer in pairs}, **given)
         for inner, outer in pairs:
             if inner[0].writes:
                 self.memory[outer] = done.memory[inner]

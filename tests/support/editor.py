@@ -193,5 +193,8 @@ class User:
         assert self.window.problems.fix_button.text() == "Fix: Add the parameter a"
         self.push(self.window.problems.fix_button)
         assert self.problems() == []
+        self.session.select([])
+        self.press("Ctrl+4")
+        self.enter(self.session.routine.parameters[-1], "default", "2")
         assert self.run().startswith("Done on")
         assert self.result().tolist() == [3 * i for i in range(1000)]

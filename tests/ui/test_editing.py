@@ -106,7 +106,8 @@ XY = "int64 n = 4; input float32 x[n] = i; output float32 y[n]"
         lambda: routine(
             "f", "inout bool go = 1", loop(launch(kernel("k", "out bool go")), condition="go"), explicit=True
         ),
-        lambda: kernel("k", "out float32 y[n]", "__syncthreads();\ny[i] += 1;", block="4096"),
+        lambda: kernel("k", "out float32 y[n]", "__syncthreads();\nif (i < n) y[i] += 1;"),
+        lambda: kernel("k", "out float32 y[n]", "y[i] = 1;", block="4096"),
         lambda: function("g", "float32", "", "return scale;"),
     ],
 )

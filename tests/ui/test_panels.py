@@ -18,6 +18,7 @@ from support.models import kernel, launch, model, routine
 
 
 def test_every_feature_of_every_element_has_a_field_with_help_from_the_metamodel(user):
+    user.window.properties.is_unfolded = True
     for make in (showcase.particles, showcase.control):
         user.open(make())
         for element in {type(each): each for each in walk(user.session.application)}.values():

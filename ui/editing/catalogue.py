@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
-from mdd_gpu.model.libraries.paths import is_shipped
-from mdd_gpu.model.libraries.uses import libraries, with_libraries
+from mdd_gpu.model.libraries.paths import is_shipped, path_to
+from mdd_gpu.model.libraries.uses import definitions, folder_of, libraries, library_of, with_libraries
+from mdd_gpu.model.tree import describe
 from mdd_gpu.ui.editing import patterns, plugs, queries, streams, structure
+from mdd_gpu.ui.editing.libraries import use_library
 from mdd_gpu.ui.editing.queries import Slot
-from mdd_gpu.ui.editing.transaction import Transaction
+from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
+
+_OFFERED = ("kernels", "routines", "functions")
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,10 @@ def _in_application(feature: str, edit: Transaction, _slot: Slot) -> mm.Element:
     return structure.add_member(edit, edit.application, feature)
 
 
-def entries(application: mm.Application, routine: mm.Routine | None) -> Iterator[Entry]:
+def entries(
+    application: mm.Application, routine: mm.Routine | None, unused: Mapping[Path, mm.Application]
+) -> Iterator[Entry]:
+    """`unused` are models that become libraries of this one when something is taken from them."""
     yield Entry("Steps", "Kernel", reflect.doc("CustomKernel"), "device", _kernel)
     yield Entry("Steps", "Host task", reflect.doc("HostTask"), "host", _host_task)
     plain_steps: list[Callable[[], mm.Step]] = [
@@ -87,28 +95,55 @@ def entries(application: mm.Application, routine: mm.Routine | None) -> Iterator
     for name in ("Function", "Struct", "Routine"):
         yield Entry("More", name, reflect.doc(name), "plain", partial(_in_application, f"{name.lower()}s"))
     yield Entry("More", "Note", reflect.doc("Note"), "note", partial(_in_routine, "notes"))
-    used = libraries(application)
     has_function_ports = any(
-        each.functionPorts for model in with_libraries(application) for each in model.kernels
+        kernel.functionPorts for model in with_libraries(application) for kernel in model.kernels
     )
-    yield from _definitions(application, "In this model", "", routine, has_function_ports)
-    for library, path in used.items():
+    callers = _callers(application, routine)
+    for definition in definitions(application, _OFFERED):
+        if definition not in callers and (has_function_ports or not isinstance(definition, mm.Function)):
+            yield _entry(definition, "In this model", "", has_function_ports)
+    for library, path in libraries(application).items():
         if not is_shipped(library.file):  # which is under Patterns
-            yield from _definitions(
-                library.application, f"In {path}", f" from {path}", routine, has_function_ports
-            )
+            for definition in definitions(library.application, _OFFERED):
+                yield _entry(definition, f"In {path}", f" from {path}", has_function_ports)
+    for file, model in unused.items():
+        path = path_to(file, folder_of(application))
+        for definition in definitions(model, _OFFERED):
+            entry = _entry(definition, f"Not used yet: {path}", f" from {path}", has_function_ports)
+            yield replace(entry, create=partial(_from_file, file, definition, has_function_ports))
 
 
-def _definitions(
-    model: mm.Application, group: str, origin: str, routine: mm.Routine | None, with_functions: bool
-) -> Iterator[Entry]:
-    for kernel in model.kernels:
-        launch = partial(mm.Launch, kernel=kernel)
-        yield Entry(group, f"Launch {kernel.name}{origin}", kernel.doc, "device", partial(_step, launch))
-    for function in model.functions if with_functions else ():
-        plug = partial(plugs.plug_near, function)
-        yield Entry(group, f"Plug in {function.name}{origin}", function.doc, "plain", plug)
-    for other in model.routines:
-        if other is not routine:
-            call = partial(mm.Call, routine=other)
-            yield Entry(group, f"Call {other.name}{origin}", other.doc, "control", partial(_step, call))
+def _callers(application: mm.Application, routine: mm.Routine | None) -> set[mm.Routine]:
+    """The routine and those that reach it, none of which it can call."""
+    found = {routine} if routine else set()
+    others = (other for other in application.routines if other is not routine)
+    callees = {
+        other: {step.routine for step in queries.steps_in(other) if isinstance(step, mm.Call)}
+        for other in others
+    }
+    while fresh := {other for other, called in callees.items() if called & found} - found:
+        found |= fresh
+    return found
+
+
+def _entry(definition: mm.Named, group: str, origin: str, can_plug: bool) -> Entry:
+    create: Callable[[Transaction, Slot], mm.Element]
+    if isinstance(definition, mm.Kernel):
+        verb, look, create = "Launch", "device", partial(_step, partial(mm.Launch, kernel=definition))
+    elif isinstance(definition, mm.Routine):
+        verb, look, create = "Call", "control", partial(_step, partial(mm.Call, routine=definition))
+    elif isinstance(definition, mm.Function) and can_plug:
+        verb, look, create = "Plug in", "plain", partial(plugs.plug_near, definition)
+    else:
+        verb, look, create = "Use function", "plain", lambda _edit, _slot: definition
+    return Entry(group, f"{verb} {definition.name}{origin}", definition.doc, look, create)
+
+
+def _from_file(file: Path, seen: mm.Named, can_plug: bool, edit: Transaction, slot: Slot) -> mm.Element:
+    """`seen` is the definition as the file had it when the palette was filled."""
+    library = library_of(use_library(edit, file))
+    assert library is not None
+    for definition in definitions(library.application, (reflect.containing_feature(seen),)):
+        if definition.name == seen.name:
+            return _entry(definition, "", "", can_plug).create(edit, slot)
+    raise RefusedError(f"{file.name} no longer has {describe(seen)}.")

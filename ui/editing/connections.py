@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.checker import resolve
 from mdd_gpu.checks.names import usable_name
 from mdd_gpu.checks.report import Report
+from mdd_gpu.ir import expressions as ex
 from mdd_gpu.model.libraries.uses import with_libraries
 from mdd_gpu.model.loading import Document
 from mdd_gpu.model.tree import children, lineage, siblings
@@ -15,7 +17,7 @@ from mdd_gpu.model.usage import texts
 from mdd_gpu.ops import shaping_ports
 from mdd_gpu.support import lexer
 from mdd_gpu.ui.editing import queries, structure
-from mdd_gpu.ui.editing.queries import Socket
+from mdd_gpu.ui.editing.queries import Socket, respelled
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
 
 
@@ -61,7 +63,7 @@ def connect_new_buffer(edit: Transaction, socket: Socket, role: mm.Role | None =
         shape = (
             _pattern_shape(edit, step, port)
             if queries.has_open_shape(port)
-            else _shape_in_routine(edit, step, port)
+            else shape_in_routine(edit, step, port)
         )
         like = mm.Buffer(type=of, shape=shape)
         taken = [each.name for each in (*routine.buffers, *routine.parameters)]
@@ -77,25 +79,43 @@ def _pattern_shape(edit: Transaction, step: mm.Step, port: mm.Endpoint) -> str:
     assert isinstance(kernel, mm.Kernel)
     shaping = shaping_ports(kernel)
     known = [each.buffer.shape for each in queries.sockets(step) if each.buffer and each.port in shaping]
-    if port in shaping:
-        return (
-            next(iter(known), "")
-            if known
-            else structure.ensure_parameter(edit, queries.routine_of(step), "n", "int64", "1000")
-        )
-    extents = queries.split_extents(next(iter(known), ""))
-    if isinstance(kernel, mm.Select) and port.name != kernel.count.strip():  # room for all elements
-        factors = (extent if extent.isalnum() or len(extents) == 1 else f"({extent})" for extent in extents)
-        return " * ".join(factors) or structure.ensure_parameter(
-            edit, queries.routine_of(step), "n", "int64", "1000"
-        )
-    with suppress(ValueError, IndexError):
-        del extents[int(kernel.axis if isinstance(kernel, mm.Reduce) else "")]
-        return ", ".join(extents)
+    if known:
+        return ", ".join(pattern_extents(kernel, port, queries.split_extents(known[0])))
+    if port in shaping or (isinstance(kernel, mm.Select) and port.name != kernel.count.strip()):
+        return structure.ensure_parameter(edit, queries.routine_of(step), "n", "int64", "1000")
     return ""
 
 
-def _shape_in_routine(edit: Transaction, step: mm.Step, port: mm.Endpoint) -> str:
+def pattern_extents(kernel: mm.Kernel, port: mm.Endpoint, elements: Sequence[str]) -> list[str]:
+    """Those of a port that takes any shape, when the pattern goes through `elements`."""
+    extents = list(elements)
+    if port in shaping_ports(kernel):
+        return extents
+    if isinstance(kernel, mm.Select) and port.name != kernel.count.strip():  # room for all elements
+        return extents if len(extents) == 1 else [" * ".join(map(as_operand, extents)) or "1"]
+    with suppress(ValueError, IndexError):
+        del extents[int(kernel.axis if isinstance(kernel, mm.Reduce) else "")]
+        return extents
+    return []
+
+
+def as_operand(expression: str) -> str:
+    return expression if expression.replace("_", "").isalnum() else f"({expression})"
+
+
+def with_values(extent: str, values: Mapping[str, str]) -> str:
+    """With expressions in the place of its names."""
+    if extent in values:
+        return values[extent]
+    text = respelled(
+        extent, {name: as_operand(values[name]) for name in queries.words_of(extent) & {*values}}
+    )
+    with suppress(ex.ExpressionError):
+        return ex.show(ex.parse(text)) if "(" in text else text  # with only the parentheses that are needed
+    return text
+
+
+def shape_in_routine(edit: Transaction, step: mm.Step, port: mm.Endpoint) -> str:
     """The port's shape, with its names replaced by what the step's arguments and other buffers make them."""
     known: dict[str, str] = {}
     for other in queries.sockets(step):
@@ -106,18 +126,13 @@ def _shape_in_routine(edit: Transaction, step: mm.Step, port: mm.Endpoint) -> st
         if argument.parameter:
             known[argument.parameter.name] = argument.value
     default = ("1000", "1000", "256", "32")[min(queries.rank_of(port), 3)]
-    extents_here = []
-    for extent in queries.split_extents(port.shape):
-        text = extent
-        for token in reversed(list(lexer.tokens(extent))):
-            if token.kind == "name" and not extent[token.end :].lstrip().startswith("("):
-                value = known.get(token.text) or structure.ensure_parameter(
-                    edit, queries.routine_of(step), token.text, "int64", default
-                )
-                value = value if value.isidentifier() or extent == token.text else f"({value})"
-                text = text[: token.start] + value + text[token.end :]
-        extents_here.append(text)
-    return ", ".join(extents_here)
+    for token in lexer.tokens(port.shape):
+        is_variable = token.kind == "name" and not port.shape[token.end :].lstrip().startswith("(")
+        if is_variable and not known.get(token.text):
+            known[token.text] = structure.ensure_value(
+                edit, queries.routine_of(step), token.text, "int64", default
+            )
+    return ", ".join(with_values(extent, known) for extent in queries.split_extents(port.shape))
 
 
 def connect_ports(edit: Transaction, a: Socket, b: Socket) -> mm.Buffer:

@@ -27,24 +27,33 @@ def apply_fix(edit: Transaction, fix: Fix, elements: Mapping[str, mm.Element]) -
     elif fix.action == "declare":
         _declare(edit, element, fix.subject, fix.value)
     elif fix.action == "supply" and isinstance(element, mm.Invocation) and isinstance(subject, mm.Parameter):
-        structure.supply(edit, element, subject)
+        structure.supply(edit, element, subject, for_trial=False)
     elif fix.action == "connect" and isinstance(element, mm.Step):
         _connect(edit, next(socket for socket in queries.sockets(element) if socket.port is subject))
     elif fix.action == "transfer" and isinstance(subject, mm.Buffer):
         _transfer(edit, element, subject, fix.value)
+    elif fix.action == "test_after" and isinstance(element, mm.Loop):
+        _test_after(edit, element)
+
+
+def _test_after(edit: Transaction, loop: mm.Loop) -> None:
+    """The opposite is spelled with !, since `a <= b` would not end the loop on a NaN as `a > b` did."""
+    counter = loop.counter.strip()
+    ending = f"!({queries.respelled(loop.condition.strip(), {counter: f'({counter} + 1)'})})"
+    edit.set(loop, "until", f"({loop.until.strip()}) || {ending}" if loop.until.strip() else ending)
+    edit.set(loop, "condition", "")
 
 
 def _declare(edit: Transaction, element: mm.Element, name: str, type_: str) -> None:
     if isinstance(element, mm.Function):
         edit.add(element, "parameters", mm.FunctionParameter(name=name, type=type_))
     elif isinstance(element, mm.Kernel):
-        structure.supply_everywhere(
-            edit, element, edit.add(element, "parameters", mm.Parameter(name=name, type=type_))
-        )
-    else:
-        structure.ensure_parameter(
-            edit, queries.routine_of(element), name, type_, "100" if "int" in type_ else "2"
-        )
+        parameter = edit.add(element, "parameters", mm.Parameter(name=name, type=type_))
+        for launch in queries.uses_of(edit.application, element):
+            structure.supply(edit, launch, parameter, for_trial=False)
+    else:  # a size gets a default, as any trial's data does
+        is_size = isinstance(element, mm.Buffer) and name in queries.words_of(element.shape)
+        structure.ensure_parameter(edit, queries.routine_of(element), name, type_, "100" if is_size else "")
 
 
 def _connect(edit: Transaction, socket: queries.Socket) -> None:

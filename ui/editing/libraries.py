@@ -43,18 +43,24 @@ def refuse_if_needed(application: mm.Application, leaving: list[mm.Element]) -> 
 
 def copy_into_model(edit: Transaction, definition: mm.Named) -> mm.Named:
     """The model's steps then use the copy. What that needs in its turn stays in the library."""
+    twins: Twins = {}
+    copy = add_copy(edit, definition, twins)
+    for element, feature in references(edit.application):
+        if twin := twins.get(getattr(element, feature.name)):
+            edit.set(element, feature.name, twin)
+    return copy
+
+
+def add_copy(edit: Transaction, definition: mm.Named, twins: Twins) -> mm.Named:
+    """Of a library's definition or the model's own, under a free name."""
     application = edit.application
     here, theirs = meanings(application, IN_CODE), set(needed_by(application, [definition]))
     for mention in mentions(definition):
         for other in filter(mention.can_mean, here.get(mention.name, ())):
             if other not in theirs:
                 raise RefusedError(f"Not copied: it would then use another {describe(other)} than its own.")
-    twins: Twins = {}
     copy = clone(definition, twins)
     redirect(copy, twins)
     taken = [rival.name for rival in queries.rivals(copy, application)]
     copy.name = usable_name(copy.name, taken) if copy.name in taken else copy.name
-    for element, feature in references(application):
-        if twin := twins.get(getattr(element, feature.name)):
-            edit.set(element, feature.name, twin)
     return edit.add(application, reflect.containing_feature(definition), copy)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from mdd_gpu import metamodel as mm
@@ -10,7 +10,8 @@ from mdd_gpu.ir.types import SCALARS
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
 from mdd_gpu.model.libraries.uses import with_libraries
-from mdd_gpu.model.tree import children, enclosing, lineage, siblings
+from mdd_gpu.model.tree import children, enclosing, lineage, references, siblings, walk
+from mdd_gpu.model.usage import texts
 from mdd_gpu.support import lexer
 
 
@@ -83,6 +84,12 @@ def definition(step: mm.Element) -> mm.Kernel | mm.Routine | mm.HostTask | None:
     return step if isinstance(step, mm.HostTask) else None
 
 
+def uses_of(application: mm.Application, used: mm.Element) -> list[mm.Invocation]:
+    """The model's launches of a kernel, or calls of a routine."""
+    steps = (step for routine in application.routines for step in steps_in(routine))
+    return [step for step in steps if isinstance(step, mm.Invocation) and definition(step) is used]
+
+
 def ports_of(step: mm.Element) -> list[mm.Endpoint]:
     owner = definition(step)
     if isinstance(owner, mm.Routine):
@@ -103,8 +110,8 @@ def sockets(step: mm.Step) -> list[Socket]:
         is_counting = step.buffer is not None and step.buffer.name in words_of(step.value)
         return [Socket(step, "buffer", is_counting, True)]
     if not isinstance(step, mm.BoundStep):
-        references = reflect.features_of_kind(type(step), Kind.REFERENCE)
-        return [Socket(step, feature.name, True, isinstance(step, mm.Swap)) for feature in references]
+        features = reflect.features_of_kind(type(step), Kind.REFERENCE)
+        return [Socket(step, feature.name, True, isinstance(step, mm.Swap)) for feature in features]
     return [Socket(step, port, *flow_of(port)) for port in ports_of(step)]
 
 
@@ -125,6 +132,8 @@ def rank_of(array: mm.Array) -> int:
 
 
 def split_extents(shape: str) -> list[str]:
+    if "(" not in shape and "/" not in shape:  # so that no comma is in a call or a comment
+        return [extent.strip() for extent in shape.split(",")] if shape.strip() else []
     extents, depth, start = [], 0, 0
     for token in lexer.tokens(shape):
         depth += {"(": 1, ")": -1}.get(token.text, 0)
@@ -195,6 +204,46 @@ def plug_at(holder: mm.Launch | mm.Plug, port: mm.FunctionPort) -> mm.Plug | Non
 
 def words_of(text: str) -> set[str]:
     return {token.text for token in lexer.tokens(text) if token.kind == "name"}
+
+
+def respelled(text: str, spellings: Mapping[str, str]) -> str:
+    """Members of structs, and names that are called, stay as they are."""
+    edge = lexer.Token("symbol", "", 0)
+    tokens = [edge, *lexer.code_tokens(text), edge]
+    for before, token, after in reversed(list(zip(tokens, tokens[1:], tokens[2:], strict=False))):
+        is_variable = token.kind == "name" and before.text not in (".", "->") and after.text != "("
+        if is_variable and token.text in spellings:
+            text = text[: token.start] + spellings[token.text] + text[token.end :]
+    return text
+
+
+def words_in(roots: Iterable[mm.Element]) -> set[str]:
+    """The names that they declare, and all in their expressions and code."""
+    words: set[str] = set()
+    for root in roots:
+        for owner, feature in texts(root, "Expression", "ExpressionList", "Code"):
+            words |= words_of(getattr(owner, feature))
+        for element in walk(root):
+            if isinstance(element, mm.Loop | mm.Pipeline):
+                words.add(element.counter.strip())
+            elif isinstance(element, mm.Typed | mm.Constant):
+                words.add(element.name)
+    return words
+
+
+def buffers_used_by(routine: mm.Routine, steps: Iterable[mm.Step]) -> list[mm.Buffer]:
+    """Those that are connected at any depth, or that an expression reads. In the routine's order."""
+    connected: set[mm.Element] = set()
+    words: set[str] = set()
+    for step in steps:
+        connected.update(getattr(element, feature.name) for element, feature in references(step))
+        for owner, name in texts(step, "Expression"):
+            words |= words_of(getattr(owner, name))
+    return [
+        buffer
+        for buffer in routine.buffers
+        if buffer in connected or (buffer.name in words and not buffer.shape.strip())
+    ]
 
 
 def outermost(elements: Iterable[mm.Element]) -> list[mm.Element]:

@@ -12,7 +12,8 @@ from mdd_gpu.support import lexer
 from mdd_gpu.ui.editing import queries
 
 
-def index_names(element: mm.Element) -> list[str]:
+def index_names(element: mm.Element, open_rank: int = 0) -> list[str]:
+    """`open_rank` is that of a pattern whose ports leave it to the launch."""
     if isinstance(element, mm.Buffer):
         rank = queries.rank_of(element)
     elif isinstance(element, mm.CustomKernel):
@@ -20,7 +21,7 @@ def index_names(element: mm.Element) -> list[str]:
         rank = len(queries.split_extents(element.range or (ports[0].shape if ports else "")))
         rank = rank if rank <= 3 else 1
     elif isinstance(element, mm.Elementwise):
-        rank = max((queries.rank_of(port) for port in shaping_ports(element)), default=0) or 1
+        rank = max((queries.rank_of(port) for port in shaping_ports(element)), default=0) or open_rank or 1
     else:
         return ["a", "b"] * isinstance(element, mm.Fold)
     return lexer.split_names(element.indices) or list(DEFAULT_INDICES[:rank])

@@ -10,7 +10,7 @@ from mdd_gpu.checks.routines import MAX_NESTING
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Kind
 from mdd_gpu.model.libraries.uses import visible
-from mdd_gpu.model.tree import children, find_all, kind_of, lineage, siblings, walk
+from mdd_gpu.model.tree import children, kind_of, lineage, references, siblings, walk
 from mdd_gpu.support.lexer import split_names
 from mdd_gpu.ui.editing import queries
 from mdd_gpu.ui.editing.libraries import refuse_if_needed
@@ -61,36 +61,46 @@ def add_member(edit: Transaction, owner: mm.Element, feature: str) -> mm.Element
         choices = (each for each in queries.candidates(element, reference) if each not in used)
         edit.set(element, reference.name, next(choices, None))
     if isinstance(element, mm.Parameter) and isinstance(owner, mm.Kernel):
-        supply_everywhere(edit, owner, element)
+        for launch in queries.uses_of(edit.application, owner):
+            supply(edit, launch, element)
     return element
 
 
 def ensure_parameter(edit: Transaction, routine: mm.Routine, name: str, type_: str, default: str) -> str:
     """The name of a routine parameter: the one called `name`, which is made if there is none."""
     if not any(parameter.name == name for parameter in routine.parameters):
-        name = usable_name(name, (buffer.name for buffer in routine.buffers))
+        name = usable_name(name, (named.name for named in (*routine.buffers, *routine.constants)))
         edit.add(routine, "parameters", mm.Parameter(name=name, type=type_, default=default))
     return name
 
 
-def supply(edit: Transaction, step: mm.Invocation, parameter: mm.Parameter) -> None:
-    """Passes the loop counter or routine parameter of the same name."""
-    name = parameter.name
-    if not any(isinstance(outer, mm.Loop | mm.Pipeline) and outer.counter == name for outer in lineage(step)):
+def ensure_value(edit: Transaction, routine: mm.Routine, name: str, type_: str, default: str) -> str:
+    """The name of the constant or parameter that is called so, or else of a new parameter."""
+    if any(
+        constant.name == name for constant in (*routine.constants, *visible(edit.application, "constants"))
+    ):
+        return name
+    return ensure_parameter(edit, routine, name, type_, default)
+
+
+def supply(
+    edit: Transaction, step: mm.Invocation, parameter: mm.Parameter, *, for_trial: bool = True
+) -> None:
+    """Passes what has the same name at the step, or else a new parameter of the routine.
+
+    `for_trial` makes up a default for that, so that Run works at once.
+    """
+    name, routine = parameter.name, queries.routine_of(step)
+    is_counter = any(isinstance(o, mm.Loop | mm.Pipeline) and o.counter == name for o in lineage(step))
+    if not is_counter and not any(b.name == name and not b.shape.strip() for b in routine.buffers):
         of = (
             queries.chosen_type(step, parameter.type) or "float32"
             if queries.has_open_type(parameter)
             else parameter.type
         )
-        default = parameter.default or {"bool": "true"}.get(parameter.type, "2")
-        name = ensure_parameter(edit, queries.routine_of(step), name, of, default)
+        made_up = {"bool": "true"}.get(parameter.type, "2") if for_trial else ""
+        name = ensure_value(edit, routine, name, of, parameter.default or made_up)
     edit.add(step, "arguments", mm.Argument(parameter=parameter, value=name))
-
-
-def supply_everywhere(edit: Transaction, kernel: mm.Kernel, parameter: mm.Parameter) -> None:
-    for launch in find_all(edit.application, mm.Launch):
-        if launch.kernel is kernel:
-            supply(edit, launch, parameter)
 
 
 def add_buffer(
@@ -107,9 +117,15 @@ def add_buffer(
     return edit.add(routine, "buffers", buffer)
 
 
-def add_step(edit: Transaction, step: mm.Step, slot: Slot) -> mm.Step:
+def put_step(edit: Transaction, step: mm.Step, slot: Slot) -> None:
+    """Just as it is."""
     _check_depth([step], slot)
     edit.add(slot.owner, slot.feature, step, slot.position)
+
+
+def add_step(edit: Transaction, step: mm.Step, slot: Slot) -> mm.Step:
+    """With the arguments that it lacks."""
+    put_step(edit, step, slot)
     if isinstance(step, mm.Invocation):
         extents = {each for port in queries.ports_of(step) for each in queries.split_extents(port.shape)}
         routine = queries.routine_of(step)
@@ -179,21 +195,26 @@ def delete(edit: Transaction, elements: Iterable[mm.Element]) -> None:
     for element in doomed:
         edit.remove(element)
     orphans = []
-    for element in list(walk(edit.application)):
-        for feature in reflect.features_of_kind(type(element), Kind.REFERENCE):
-            if getattr(element, feature.name) in gone:
-                if isinstance(element, mm.Swap | mm.Assign):
-                    edit.set(element, feature.name, None)
-                else:
-                    orphans.append(element)
-    launched = {step.kernel for step in find_all(edit.application, mm.Launch)}
+    # Only steps refer to anything, and nothing outside a step refers to it.
+    can_be_missed = not all(
+        isinstance(element, mm.Step | mm.Note | mm.Binding | mm.Argument) for element in doomed
+    )
+    routines = edit.application.routines if can_be_missed else ()
+    for element, feature in (
+        pair for routine in routines for step in routine.steps for pair in references(step)
+    ):
+        if getattr(element, feature.name) in gone:
+            if isinstance(element, mm.Swap | mm.Assign):
+                edit.set(element, feature.name, None)
+            else:
+                orphans.append(element)
     for kernel in dict.fromkeys(step.kernel for step in gone if isinstance(step, mm.Launch)):
         # A kernel with a body is the user's work, and stays in the palette.
         if (
             isinstance(kernel, mm.CustomKernel | mm.Elementwise | mm.Fold)
             and kernel.eContainer() is edit.application
-            and kernel not in launched
             and not kernel.body.strip()
+            and not queries.uses_of(edit.application, kernel)
         ):
             orphans.append(kernel)
     if orphans:

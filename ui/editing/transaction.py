@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -16,6 +18,15 @@ E = TypeVar("E", bound=mm.Element)
 
 class RefusedError(Exception):
     """An edit that would do harm. Its text tells the user why."""
+
+
+@contextmanager
+def refusing(outcome: str) -> Iterator[None]:
+    """Makes a sentence of a refusal that is only a reason."""
+    try:
+        yield
+    except RefusedError as refusal:
+        raise RefusedError(f"{outcome}: {str(refusal).removesuffix('.')}.") from None
 
 
 @dataclass

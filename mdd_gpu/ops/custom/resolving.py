@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mdd_gpu.checks.kernels import KernelResolver
     from mdd_gpu.checks.values import Scope, Values
 
-_DEFAULT_BLOCKS = {0: (), 1: (256,), 2: (8, 32), 3: (2, 4, 32)}
+DEFAULT_BLOCKS = {0: (), 1: (256,), 2: (8, 32), 3: (2, 4, 32)}
 
 
 def resolve_custom(resolver: KernelResolver, kernel: mm.CustomKernel) -> ir.CustomKernel:
@@ -54,9 +54,9 @@ def _block(values: Values, kernel: mm.CustomKernel, rank: int) -> tuple[int, ...
     extents = values.extents(kernel, "block", {}, least=1)
     block = tuple(int(extent.value) for extent in extents if isinstance(extent, ex.Literal))
     if not extents or len(block) < len(extents):
-        return _DEFAULT_BLOCKS[rank]
+        return DEFAULT_BLOCKS[rank]
     if len(block) != rank:
         message = f"its block and its range must have as many axes, but have {len(block)} and {rank}"
         values.report.add(kernel, "launch-shape", message, feature="block")
-        return _DEFAULT_BLOCKS[rank]
+        return DEFAULT_BLOCKS[rank]
     return block

@@ -1,0 +1,1 @@
+"""The forms of the Properties panel. They are made from the metamodel."""
