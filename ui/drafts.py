@@ -28,10 +28,12 @@ def load_text_draft(model: Path) -> TextDraft | None:
         return None
     try:
         draft = TextDraft(**json.loads(decode(read_bytes(path), str(path))))
+    except json.JSONDecodeError as error:
+        raise failure("bad-file", f"the draft is not valid JSON: {error.msg}", path, error.lineno) from None
     except (ValueError, TypeError, RecursionError):
         draft = None
     if draft is None or not all(isinstance(text, str) for text in vars(draft).values()):
-        raise failure("bad-file", "this is not a draft of the editor's", path)
+        raise failure("bad-file", "a draft has the two strings 'text' and 'base', and nothing else", path)
     return draft
 
 
