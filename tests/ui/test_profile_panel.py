@@ -1,8 +1,11 @@
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.loading import loads
+from mdd_gpu.run.profiles import KernelProfile, Profile
+from mdd_gpu.ui.workers.messages import Figures, RunReport
 from support.editor import LEFT, PLAIN
 
 MODEL = """
@@ -52,3 +55,16 @@ def test_the_profile_sorts_by_number_leads_to_lines_and_stands_beside_them(user)
     user.settle()
     user.press("Ctrl+Shift+P")
     assert table.texts() == [[]]
+
+
+def test_times_from_a_gpu_come_longest_first_and_can_be_copied(user):
+    user.open(loads(MODEL.encode()).application)
+    kernels = KernelProfile("gather", "kernel.gather", 1, None, 0.009), KernelProfile("bump", "kernel.bump", 10, None, 0.01)
+    user.session.report_run(RunReport(figures=Figures(profile=Profile(kernels, (), is_counted=False))))
+    user.press("Ctrl+Shift+P", "Down", "Return", "Ctrl+C")
+    assert user.session.selection == [user.find(mm.Kernel, "gather")]
+    assert QApplication.clipboard().text().splitlines() == [
+        "Kernel\tLaunches\tGPU time\tEach",
+        "bump\t10\t10.000 ms\t1.000 ms",
+        "gather\t1\t9.000 ms\t9.000 ms",
+    ]

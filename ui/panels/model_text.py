@@ -53,7 +53,7 @@ class ModelText(QWidget):
         self.text.completion.names = self._names
         self.text.go_to_definition = self._go_to_definition
         self.text.installEventFilter(self)
-        self.setLayout(column(self.notice, self.text, margin=4))
+        self.setLayout(column(self.text, self.notice, margin=4))
         self._apply_later, self._write_later = QTimer(self, singleShot=True), QTimer(self, singleShot=True)
         self._apply_later.timeout.connect(self._apply)
         self._write_later.timeout.connect(self._catch_up)
