@@ -144,13 +144,15 @@ def test_a_local_is_found_by_its_scope(code):
     assert definitions.local_declaration(plain, name) == (code.index("^") if "^" in code else None)
 
 
-def test_a_shared_kernel_says_so(user, body):
+def test_a_shared_kernel_says_so_and_can_be_made_unique(user, body):
+    first, second = user.session.routine.steps
     assert body.sharing.isVisible()
     assert "2 launches" in body.sharing.text()
-    user.canvas.setFocus()
-    user.press("Del")
-    user.session.select([user.find(mm.Launch)])
+    user.push(body.unique_button)
     assert not body.sharing.isVisible()
+    user.press("Ctrl+7", "Ctrl+End")
+    user.type(";")
+    assert (first.kernel.body, second.kernel.body) == (f"{BODY};", BODY)
 
 
 @pytest.mark.parametrize(

@@ -126,8 +126,7 @@ class BodyPanel(QWidget):
     def _show_sharing(self) -> None:
         launches = 0
         if isinstance(self.element, mm.Kernel) and not self.text.isReadOnly():
-            steps = (step for r in self.session.application.routines for step in queries.steps_in(r))
-            launches = sum(isinstance(step, mm.Launch) and step.kernel is self.element for step in steps)
+            launches = len(queries.uses_of(self.session.application, self.element))
         self.sharing.setText(f"Shared: an edit changes {launches} launches")
         self.sharing.setVisible(launches > 1)
         self.unique_button.setVisible(launches > 1 and isinstance(self.session.selection[0], mm.Launch))
