@@ -59,7 +59,10 @@ def test_the_profile_sorts_by_number_leads_to_lines_and_stands_beside_them(user)
 
 def test_times_from_a_gpu_come_longest_first_and_can_be_copied(user):
     user.open(loads(MODEL.encode()).application)
-    kernels = KernelProfile("gather", "kernel.gather", 1, None, 0.009), KernelProfile("bump", "kernel.bump", 10, None, 0.01)
+    kernels = (
+        KernelProfile("gather", "kernel.gather", 1, None, 0.009),
+        KernelProfile("bump", "kernel.bump", 10, None, 0.01),
+    )
     user.session.report_run(RunReport(figures=Figures(profile=Profile(kernels, (), is_counted=False))))
     user.press("Ctrl+Shift+P", "Down", "Return", "Ctrl+C")
     assert user.session.selection == [user.find(mm.Kernel, "gather")]
