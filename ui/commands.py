@@ -11,8 +11,6 @@ from PySide6.QtWidgets import QApplication
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.layout import Place
 from mdd_gpu.model.tree import enclosing, siblings
-from mdd_gpu.ui.diagram import looks
-from mdd_gpu.ui.diagram.gestures import shift_nodes
 from mdd_gpu.ui.diagram.scene import Diagram
 from mdd_gpu.ui.editing import catalogue, clipboard, fixes, queries, structure
 from mdd_gpu.ui.editing.queries import Slot
@@ -60,9 +58,8 @@ class Commands:
             else:
                 slot = self._slot() or Slot(self.session.routine, "steps")
             element = entry.create(edit, slot)
-            if at is not None and isinstance(element, mm.Buffer | mm.Note):
-                corner = (at - QPointF(56, looks.BUFFER_HEIGHT / 2)) / looks.GRID
-                edit.place(element, Place(round(corner.x()) * looks.GRID, round(corner.y()) * looks.GRID))
+            if at is not None and isinstance(element, mm.Note):
+                edit.place(element, Place(round(at.x()), round(at.y())))
             return element
 
         if element := self.session.edit(f"Add {entry.title}", create):
@@ -136,26 +133,6 @@ class Commands:
         if steps:
             self.session.edit("Wrap", apply)
             self.session.select([container])
-
-    def align(self, edge: str) -> None:
-        """To the first node that was selected. `edge` is one of a node's x, middle, right and y."""
-        nodes = [
-            self.diagram.geometry.nodes[e]
-            for e in queries.outermost(self.session.selection)
-            if e in self.diagram.nodes
-        ]
-        if edge == "y":  # a step's height follows from its order
-            nodes = [node for node in nodes if not isinstance(node.element, mm.Step)]
-        distances = {node: getattr(nodes[0], edge) - getattr(node, edge) for node in nodes}
-        shifts = {node: (0.0, d) if edge == "y" else (d, 0.0) for node, d in distances.items()}
-        self.session.edit("Align", lambda edit: shift_nodes(edit, shifts, self.diagram))
-
-    def lay_out(self) -> None:
-        def forget_places(edit: Transaction) -> None:
-            for element in self.diagram.geometry.nodes:
-                edit.place(element, None)
-
-        self.session.edit("Automatic layout", forget_places)
 
     def make_explicit(self) -> None:
         if routine := self.session.routine:

@@ -32,7 +32,7 @@ class Report(ElementIndex):
         if must_prune or len(document.application.imports):
             whole, twins = combined(document.application)
             if must_prune:
-                remove_disabled(whole)
+                remove_disabled(whole, list(whole.routines)[: len(document.application.routines)])
             self.document = Document(whole, document.path)
             self.elements |= {self.keys[element]: twin for element, twin in twins.items()}
             self.keys |= {twin: self.keys[element] for element, twin in twins.items()}

@@ -52,6 +52,12 @@ def test_its_mistakes_and_those_of_its_kernel_are_not_reported(steps):
     assert dumps(loads(dumps_as(document.application, is_text=True, path=None), None).application) == before
 
 
+def test_a_librarys_routine_that_only_it_calls_is_left_out(tmp_path):
+    (tmp_path / "parts.mdd").write_text(TEXT.replace("routine r", "routine part") % "broken(x);")
+    text = 'use "parts.mdd"; routine r(inout x: float32[4]) { twice(x); part(x) disabled; }'
+    assert check(loads(text.encode(), tmp_path / "m.mdd")).diagnostics == ()
+
+
 def test_what_only_it_wrote_is_reported_as_unset():
     text = """map copy(in x, out y) { y = x; }
     routine r(in x: float32[4], out y: float32[4]) {

@@ -70,6 +70,13 @@ def test_what_cannot_be_ported_is_refused_on_its_line(line, words):
     assert (problem.code, problem.body_line, words in problem.message) == ("not-portable", 2, True)
 
 
+def test_the_words_for_logical_operators_work():
+    need("opencl")
+    text = """map k(in x: int32, out y: int32) { y = (x > 0 and not (x > 1)) or x == 3; }
+    routine r(in x: int32[4] = i, out y: int32[4]) { k(x, y); }"""
+    assert Model.parse(text).run(target="opencl")["y"].tolist() == [0, 1, 0, 1]
+
+
 def test_oclgrind_finds_a_race_on_its_line():
     need("opencl", "oclgrind")
     body = "__shared__ float s[64];\ns[threadIdx.x] = x[i];\nx[i] = s[63 - threadIdx.x];"

@@ -5,7 +5,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from passes.test_random_routines import A, B, TwoMemories
 
 from mdd_gpu import Model
 from mdd_gpu import metamodel as mm
@@ -20,6 +19,7 @@ from mdd_gpu.ui.editing.routines.inlining import inline
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
 from support import random_models
 from support.models import document, model
+from support.plan_interpreter import A, B, TwoMemories
 from support.random_models import Generator, with_explicit_transfers
 from support.tools import slow
 

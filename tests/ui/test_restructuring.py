@@ -10,6 +10,7 @@ from mdd_gpu.ui.editing.routines.extracting import extract
 from mdd_gpu.ui.editing.routines.inlining import inline
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
 from support.texts import diagnostics, named, parsed, results
+from support.tools import slow
 
 KERNELS = """
 map add(inout y: int64, by: int64) { y += by; }
@@ -186,6 +187,16 @@ def test_an_argument_that_can_fail_stays_behind_its_test():
         routine inner(inout x: int64[n], k: int64) {{ add(x, k); }}"""
     )
     assert "k = 6 / m;\n" in Model(inline_all(application)).text().partition("if m > 0")[2]
+
+
+@pytest.mark.parametrize("name", ["conjugate_gradient", *slow(("heat2d",), ("image_filter",))])
+def test_an_example_gives_the_same_bits_in_one_routine_and_in_many(name):
+    before = results(Model.example(name).application)
+    application = inline_all(Model.example(name).application)
+    for step in find_all(application.routines[0], mm.Step)[::-2]:
+        extract(Transaction(application, {}), [step], None)
+    assert [problem for problem in diagnostics(application) if problem.severity == "error"] == []
+    assert results(application) == before
 
 
 def test_each_is_one_step_of_undo_in_the_editor(user):

@@ -9,6 +9,7 @@ from mdd_gpu.checks.names import usable_name
 from mdd_gpu.checks.routines import MAX_NESTING
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Kind
+from mdd_gpu.model.layout import Place
 from mdd_gpu.model.libraries.uses import visible
 from mdd_gpu.model.tree import children, kind_of, lineage, references, siblings, walk
 from mdd_gpu.support.lexer import split_names
@@ -157,7 +158,8 @@ def move_steps(edit: Transaction, steps: Sequence[mm.Step], slot: Slot) -> None:
     for step in steps:
         edit.remove(step)
         edit.add(slot.owner, slot.feature, step, slot.position)
-        edit.place(step, None)
+        is_folded = edit.places.get(step, Place()).folded
+        edit.place(step, Place(folded=True) if is_folded else None)
 
 
 def shift(edit: Transaction, element: mm.Element, offset: int) -> None:

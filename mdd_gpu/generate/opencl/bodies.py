@@ -25,6 +25,8 @@ from mdd_gpu.platforms.opencl.names import own_name, type_words
 
 _ARRAYS = ("pointer", "array")
 _STATIC_ANYWAY = ("const", "constexpr", "__shared__")
+# C++ has these, and OpenCL C does not.
+_OPERATOR_WORDS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!=", "xor": "^", "compl": "~"}
 _LONG_LONG_SUFFIX = re.compile(r"(?i)(?<=[0-9a-fu])ll(?=u?$)")
 
 
@@ -124,6 +126,8 @@ class _Body(TokenEdits):
                 self.refuse(index, message)
         elif token.kind != "name":
             return
+        elif word in _OPERATOR_WORDS:
+            self.new[index] = _OPERATOR_WORDS[word]
         elif is_member:
             self.new[index] = own_name(word)
         elif word in library.THREAD_VARIABLES and following == "." and self.at(index + 2) in ("x", "y", "z"):
