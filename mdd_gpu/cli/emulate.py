@@ -26,7 +26,7 @@ def main(options: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:
         outcome = run_program(program, options.files[0], options.program_arguments, watch, Path(folder))
     if outcome.read_event_times:
-        say("note: the program's event timings are the emulator's CPU time, and say nothing about a GPU")
+        say("note: the program's event timings are the emulator's wall time, and say nothing about a GPU")
     if outcome.profile:
         say(profile_text(outcome.profile))  # standard output is the program's
     for diagnostic in (*(outcome.profile.advice if outcome.profile else ()), *outcome.diagnostics):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from mdd_gpu.ir.timeline import Span, Timeline
 from mdd_gpu.run.reports import Record
 
-EMULATED = "The emulator's order and CPU time, which say nothing of a GPU's"
+EMULATED = "The emulator's order and wall time, which say nothing of a GPU's"
 
 
 def timeline_of(records: Iterable[Record], device: str) -> Timeline:

@@ -150,6 +150,23 @@ def test_a_stream_is_seen_filling_and_an_item_ends_with_its_pipeline(tmp_path, o
     assert contents[first_source, row] is contents[second_source, other] is Contents.VALUES
 
 
+def test_an_explicit_caller_fetches_what_a_tapped_routine_needs_on_the_host(tmp_path):
+    text = """
+    model nested format 2;
+    map seven(out y: int64) { y = 7; }
+    routine outer(out z: int64) transfers(explicit) {
+        temp x: int64;
+        seven(x);
+        inner(z, by = x);
+        copy z to host;
+    }
+    routine inner(out z: int64, by: int64) { z = by + 1; }
+    """
+    look = Looker(parsed(text), tmp_path, "cuda", ["routine.outer.inner"])
+    (result,), frames = look(look.tapped.places[-1], {})
+    assert [result, *(frame.load() for (frame,) in frames.values())] == [8, 8]
+
+
 class Diarist(Generator):
     """Its meanings also note the state after each step, by the calls that led there."""
 

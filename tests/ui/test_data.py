@@ -210,6 +210,28 @@ def test_run_settings_survive_renames_and_reopening(start_editor, tmp_path):
         assert panel.order().settings == {}
 
 
+def test_a_library_s_routine_is_seen_and_a_changed_host_source_is_built_again(user, tmp_path):
+    (tmp_path / "parts.mdd").write_text(
+        "model parts format 2; routine count(inout n: int32) { temp old: int32; old = n; n = old + 1; }"
+    )
+    (header := tmp_path / "start.h").write_text("#define START 10\n")
+    (path := tmp_path / "main.mdd").write_text(
+        'model main format 2; use "parts.mdd";'
+        "routine main(out n: int32) { task start(out n) { *n = START; } repeat 3 { count(n); } }"
+    )
+    user.window.filing.open(path)
+    user.session.application.hostSources.append("start.h")
+    user.session.reread_libraries()
+    user.window.run_panel.target.setCurrentText("cpu")
+    user.window.activate(user.find(mm.Call))
+    count = user.session.routine
+    for start in (10, 200):
+        header.write_text(f"#define START {start}\n")
+        user.session.look_at(Probe(count.buffers[1], count.steps[0]))
+        assert finish(user)
+        assert user.window.data.viewer.shown.plane.tolist() == [start, start + 1, start + 2]
+
+
 def test_frames_up_to_a_crash_are_shown(user):
     text = """
     model crash format 2;

@@ -34,6 +34,12 @@ def _summary(report: RunReport) -> str:
     return f"Done on {where} in {figures['seconds'] * 1000:,.1f} ms of wall time. {work}."
 
 
+def _failure(report: RunReport) -> str:
+    first, *others = report.diagnostics
+    more = f" (and {len(others)} more in Problems)" if others else ""
+    return f"Failed: {first.message[:600]}{more}"
+
+
 def _verdict(report: RunReport, order: RunOrder) -> str:
     errors = sum(problem.severity == "error" for problem in report.diagnostics)
     sentences = []
@@ -61,7 +67,7 @@ class RunPanel(QWidget):
         self.session = session
         self.runs, self.form = Runs(session, self.order), RunForm(session)
         self.client, self.entries, self.init_boxes = self.runs.client, self.form.entries, self.form.init_boxes
-        self._failed = False
+        self._failed: Kind | None = None  # the run whose failure is shown
         self._order: RunOrder | None = None
         self._said = ""  # about the last run that was no probe
         self.target = Choice("Target", *session.targets)
@@ -159,7 +165,7 @@ class RunPanel(QWidget):
         self.edited.emit()
 
     def _clear(self) -> None:
-        self._failed, self._said = False, ""
+        self._failed, self._said = None, ""
         self.status.clear()
         self.console.clear()
         self.console.hide()
@@ -236,19 +242,25 @@ class RunPanel(QWidget):
         self.console.insertPlainText(text)
 
     def _finish(self, kind: Kind, report: RunReport | None) -> None:
-        order, had_failed = self._order, self._failed
+        order, earlier_failure = self._order, self._failed
         assert order is not None
         self._show_running(False)
+        # A run that watches nothing does not take back what the last one has found.
+        is_told = kind is Kind.WHOLE or (
+            kind is Kind.QUICK and (order.sanitize or order.profile or order.trace)
+        )
         if report is None:
             self._said = "Stopped."
+        elif order.probe and earlier_failure is Kind.WHOLE:
+            pass  # which has said more than a probe can
         elif report.diagnostics and (order.probe or not report.device):
-            self._failed = True
-            more = f" (and {len(report.diagnostics) - 1} more in Problems)" * (len(report.diagnostics) > 1)
-            self._said = f"Failed: {report.diagnostics[0].message[:600]}{more}"
-        elif not order.probe:
-            self._failed, self._said = False, _summary(report) + _verdict(report, order)
+            self._failed, self._said, is_told = kind, _failure(report), True
+        else:
+            self._failed, is_told = None, is_told or earlier_failure is not None
+            if not order.probe:
+                self._said = _summary(report) + _verdict(report, order)
+            elif earlier_failure:
+                self._said = ""
         self.status.setText(self._said)
-        # A rerun that watches nothing does not take back what the last run has found.
-        is_watched = not order.probe and (order.sanitize or order.profile or order.trace or had_failed)
-        if kind is Kind.WHOLE or is_watched or (self._failed and not had_failed):
+        if is_told:
             self.finished.emit(report or RunReport())

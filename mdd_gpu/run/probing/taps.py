@@ -185,14 +185,13 @@ class _Tapper:
         tapped = replace(routine, parameters=parameters, steps=steps)
         if level:
             tapped = replace(tapped, name=f"{routine.name}_probed")
-        if not is_target:
-            return tapped
-        self.find_contents(tapped)
+        if is_target:
+            self.find_contents(tapped)
         return replace(tapped, explicit=False, steps=ir.map_steps(steps, self.as_inferred))
 
     @staticmethod
     def as_inferred(step: ir.Step) -> list[ir.Step]:
-        """A tap needs copies that explicit transfers lack. The routine means the same either way."""
+        """A tap needs copies that explicit transfers lack, in callers too. The meaning is the same."""
         if isinstance(step, ir.Transfer):
             return [replace(step, accesses=(ir.Access(step.buffer, step.to),))]
         return [step]

@@ -6,6 +6,7 @@ import json
 import shutil
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,7 @@ def checks(machine: Machine) -> Iterator[Check]:
         yield Check(f"run --sanitize, {target}", partial(_sanitize, machine, target))
         yield Check(f"run --profile, {target}", partial(_profile, machine, target))
         yield Check(f"run --trace, {target}", partial(_trace, machine, target))
+        yield Check(f"run --after, {target}", partial(_after, machine, target))
         yield Check(f"compile, {target}", partial(_compile, machine, target))
 
 
@@ -71,6 +73,25 @@ def _plain_run(machine: Machine, target: str) -> str:
     words = f"heat2d took {launches} launches for {case.settings['steps']} steps"
     _require(launches < case.settings["steps"], f"{words}, so it was not temporally blocked")
     return words
+
+
+def _after(machine: Machine, target: str) -> str:
+    """A longer run has the case's result on its way."""
+    case = _wide_heat2d()
+    steps = int(case.settings["steps"])
+    longer = replace(case, settings={**case.settings, "steps": steps + 5})
+    _run(
+        machine,
+        model_path("heat2d"),
+        longer,
+        "--target",
+        target,
+        "--after",
+        "diffuse",
+        "--iteration",
+        steps - 1,
+    )
+    return f"u is right after {steps} of {steps + 5} steps"
 
 
 def _sanitize(machine: Machine, target: str) -> str:
