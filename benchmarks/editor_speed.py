@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from models import chain
@@ -36,20 +37,30 @@ main([])
 """
 
 
-def measure(name: str, action: Callable[[int], object], repeats: int) -> None:
+def measure(
+    name: str, action: Callable[[int], object], repeats: int, then: Callable[[], None] | None = None
+) -> None:
     times = []
     for repeat in range(repeats):
         start = time.perf_counter()
         action(repeat)
         QApplication.processEvents()
         times.append(time.perf_counter() - start)
+        if then:
+            then()
+            QApplication.processEvents()
     print(f"{name:<44}{statistics.median(times) * 1000:8.1f} ms")
 
 
-def wait_for_checks(window: Window) -> None:
+def wait_for_checks(window: Window) -> float:
+    """Returns the longest time for which input would have had to wait."""
+    longest = 0.0
     while not window.session.is_current:
+        start = time.perf_counter()
         QApplication.processEvents()
+        longest = max(longest, time.perf_counter() - start)
         time.sleep(0.002)
+    return longest
 
 
 def cold_start(_repeat: int) -> None:
@@ -74,6 +85,13 @@ def main(folder: Path) -> None:
     def pan(repeat: int) -> None:
         canvas.pan(QPoint(0, 9 if repeat % 2 else -9))
 
+    def trigger(name: str, _repeat: int) -> None:
+        window.menus.actions[name].trigger()
+
+    def undo() -> None:
+        session.undo_stack.undo()
+        session.select([step])
+
     measure("pan, a frame", pan, 60)
     step = session.application.routines[0].steps[1]
     node = canvas.diagram.geometry.nodes[step]
@@ -82,11 +100,20 @@ def main(folder: Path) -> None:
     measure("drag a step, a frame", lambda n: QTest.mouseMove(port, title + QPoint(8 + 3 * n, n)), 60)
     QTest.mouseRelease(port, Qt.MouseButton.LeftButton, pos=title)
     wait_for_checks(window)
+    window.show_dock("Body")
     measure("type a key in a body", lambda _: QTest.keyClick(window.body.text, Qt.Key.Key_Space), 20)
     buffer = session.application.routines[0].buffers[1]
     measure("rename a buffer", lambda n: session.edit("", lambda e: assign(e, buffer, "name", f"r{n}")), 9)
     measure("reorder steps", lambda n: window.commands.shift(-1 if n % 2 else 1), 10)
-    wait_for_checks(window)
+    for name in ("Duplicate", "Wrap in Loop", "Delete"):
+        measure(name.lower(), partial(trigger, name), 5, then=undo)
+    window.menus.actions["Duplicate"].trigger()
+    measure("undo or redo", lambda n: (session.undo_stack.redo if n % 2 else session.undo_stack.undo)(), 9)
+    entry = next(entry for entry in window.commands.entries() if entry.title == "Map")
+    measure("add a map", lambda _: window.commands.add(entry), 5, then=undo)
+    session.select([step])
+    window.commands.shift(1)
+    print(f"{'longest pause until the checks are shown':<44}{wait_for_checks(window) * 1000:8.1f} ms")
 
     def edit_and_wait(_repeat: int) -> None:
         QTest.keyClick(window.body.text, Qt.Key.Key_Space)

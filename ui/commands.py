@@ -52,7 +52,7 @@ class Commands:
                 if entry.title == "Routine":
                     return slot.owner
             elif at is not None:
-                slot = self.diagram.geometry.slot_at(at.x(), at.y())
+                slot = self.diagram.geometry.slot_at(at.y())
             elif len(steps) == 1 and (arms := queries.step_lists(steps[0])):
                 slot = Slot(steps[0], arms[0])
             else:

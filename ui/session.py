@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -14,9 +14,8 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.model.layout import Places
-from mdd_gpu.model.libraries.uses import all_keys, with_libraries
+from mdd_gpu.model.libraries.uses import with_libraries
 from mdd_gpu.model.relinking import move, relink
-from mdd_gpu.model.saving import dumps
 from mdd_gpu.model.tree import enclosing
 from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.targets import DEFAULT_TARGET, target_names, template_folders
@@ -29,21 +28,13 @@ from mdd_gpu.ui.editing.transaction import (
     RefusedError,
     Transaction,
 )
+from mdd_gpu.ui.snapshots import Exposure, Snapshot
 from mdd_gpu.ui.workers.clients import AnalystClient
 from mdd_gpu.ui.workers.messages import Answer, Question, RunReport
 
 T = TypeVar("T")
 _PAUSE_MILLISECONDS = 200  # after the last edit, before the checks start
 _TYPING_SECONDS = 2.0  # keys that come sooner after each other are undone together
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """The model's file at one moment, and the elements that its keys meant then."""
-
-    content: bytes = b""
-    keys: Mapping[mm.Element, str] = field(default_factory=dict)
-    elements: Mapping[str, mm.Element] = field(default_factory=dict)
 
 
 class Probe(NamedTuple):
@@ -123,7 +114,7 @@ class Session(QObject):
         self.answer = self._answer_alone = Answer()
         self._from_run = RunReport()
         self.answered_for = Snapshot()
-        self._snapshot: Snapshot | None = None
+        self._exposure = Exposure(self.application)
         self._asked_for = Snapshot()
         self._must_ask = False
         self._watched_kernel: mm.Kernel | None = None
@@ -143,7 +134,8 @@ class Session(QObject):
         self.trail, self.selection = list(application.routines)[:1], []
         self.probe = None
         self._answer_alone, self._from_run = Answer(), RunReport()
-        self.answer, self.answered_for, self._snapshot, self._waiting = Answer(), Snapshot(), None, []
+        self.answer, self.answered_for, self._waiting = Answer(), Snapshot(), []
+        self._exposure = Exposure(application)
         try:
             self.targets = target_names(template_folders(path))
         except MddError:  # which the checks report
@@ -184,7 +176,7 @@ class Session(QObject):
             if not isinstance(operation, Placement)
         }
         if touched:
-            self._snapshot, self._from_run = None, RunReport()
+            self._exposure, self._from_run = Exposure(self.application), RunReport()
             if not all(map(_changes_only_text, operations)):
                 self._relink()
             self.analyse()
@@ -207,7 +199,7 @@ class Session(QObject):
 
     def reread_libraries(self) -> None:
         self._relink(reread=True)
-        self._snapshot, self._from_run = None, RunReport()
+        self._exposure, self._from_run = Exposure(self.application), RunReport()
         self.analyse()
         self._show_changes(only_text=False)
 
@@ -215,7 +207,7 @@ class Session(QObject):
         """The model has been saved there, which may have changed the paths of its imports."""
         has_moved, self.path = path != self.path, path
         if has_moved and len(self.application.imports):
-            self._snapshot = None
+            self._exposure = Exposure(self.application)
             self._show_changes(only_text=False)
 
     def _relink(self, *, reread: bool = False) -> None:
@@ -304,12 +296,7 @@ class Session(QObject):
     # Checks and code, in the background
 
     def snapshot(self) -> Snapshot:
-        if self._snapshot is None:
-            ids = all_keys(self.application)
-            self._snapshot = Snapshot(
-                dumps(self.application, ids), ids, {key: each for each, key in ids.items()}
-            )
-        return self._snapshot
+        return self._exposure.finish()
 
     @property
     def is_current(self) -> bool:
@@ -329,6 +316,9 @@ class Session(QObject):
 
     def _ask(self) -> None:
         if self.analyst.busy or not self._must_ask:
+            return
+        if not self._exposure.advance():
+            self._pause.start(0)
             return
         self._must_ask = False
         asked = self._asked_for = self.snapshot()

@@ -29,6 +29,11 @@ class Place(NamedTuple):
     pinned: bool = True
     folded: bool = False  # a loop, branch or pipeline is drawn as one row
 
+    @property
+    def unmoved(self) -> Place | None:
+        """What is left of it when the element is placed automatically."""
+        return Place(folded=True) if self.folded else None
+
 
 Places = dict[mm.Element, Place]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 
 from mdd_gpu import metamodel as mm
@@ -74,15 +75,21 @@ def dumps_as(application: mm.Application, *, is_text: bool, path: Path | None = 
 
 def dumps(application: mm.Application, ids: dict[mm.Element, str] | None = None) -> bytes:
     """As XMI. A caller that has the model's keys at hand can pass them as `ids`."""
+    return "".join(f"{line}\n" for line in xmi_lines(application, ids)).encode()
+
+
+def xmi_lines(application: mm.Application, ids: dict[mm.Element, str] | None = None) -> Iterator[str]:
+    """Each is made when it is asked for."""
     ids, book = dict(ids or keys(application)), Addresses(application)
     for element, feature in references(application):
         target = getattr(element, feature.name)
         if address := book.of(target):
             ids[target] = str(address)
-    root = _lines(application, f"{reflect.PREFIX}:Application", _ROOT_ATTRIBUTES, "", ids)
     own = comments_of(application)
-    lines = [*map(spelled, own.before), *root, *map(spelled, own.after)]
-    return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *lines, ""]).encode()
+    yield '<?xml version="1.0" encoding="UTF-8"?>'
+    yield from map(spelled, own.before)
+    yield from _lines(application, f"{reflect.PREFIX}:Application", _ROOT_ATTRIBUTES, "", ids)
+    yield from map(spelled, own.after)
 
 
 @cache
@@ -134,23 +141,25 @@ def _inner_lines(element: mm.Element, indent: str, ids: dict[mm.Element, str]) -
     for entry in contents(element, ids):
         if isinstance(entry, Comment):
             yield indent + spelled(entry)
-            continue
-        if isinstance(entry, Text):
-            before, after = entry.before, entry.after
-            lines = [_text_line(entry, features[entry.feature], indent)]
+        elif isinstance(entry, Text):
+            yield from (indent + spelled(comment) for comment in entry.before)
+            yield _text_line(entry, features[entry.feature], indent) + _on_the_line(entry.after)
         else:
-            before, after = (own := comments_of(entry)).before, own.after
-            name, cls = reflect.containing_feature(entry), type(entry).__name__
+            own, name, cls = comments_of(entry), reflect.containing_feature(entry), type(entry).__name__
             typed = "" if cls == features[name].type_name else f' xsi:type="{reflect.PREFIX}:{cls}"'
-            lines = _lines(entry, name, typed, indent, ids)
-        yield from (indent + spelled(comment) for comment in before)
-        yield from lines[:-1]
-        yield lines[-1] + _on_the_line(after)
+            yield from (indent + spelled(comment) for comment in own.before)
+            yield from _lines(entry, name, typed, indent, ids, _on_the_line(own.after))
 
 
-def _lines(element: mm.Element, tag: str, head: str, indent: str, ids: dict[mm.Element, str]) -> list[str]:
+def _lines(
+    element: mm.Element, tag: str, head: str, indent: str, ids: dict[mm.Element, str], after: str = ""
+) -> Iterator[str]:
     start, opening = f"{indent}<{tag}{head}{_head(element, ids)}", comments_of(element).opening
-    inner = list(_inner_lines(element, indent + "  ", ids))
-    if not inner and not opening:
-        return [f"{start}/>"]
-    return [f"{start}>{_on_the_line(opening)}", *inner, f"{indent}</{tag}>"]
+    inner = _inner_lines(element, indent + "  ", ids)
+    first = list(islice(inner, 1))
+    if first or opening:
+        yield f"{start}>{_on_the_line(opening)}"
+        yield from chain(first, inner)
+        yield f"{indent}</{tag}>{after}"
+    else:
+        yield f"{start}/>{after}"

@@ -199,7 +199,7 @@ class Canvas(QGraphicsView):
 
         def forget_places(edit: Transaction) -> None:
             for element in (*self.diagram.nodes, *self.diagram.geometry.card_of):
-                edit.place(element, Place(folded=True) if edit.places.get(element, Place()).folded else None)
+                edit.place(element, edit.places.get(element, Place()).unmoved)
 
         self.diagram.choices.columns = Columns()
         self.session.edit("Automatic layout", forget_places)
@@ -437,7 +437,7 @@ class Canvas(QGraphicsView):
         if self._gesture and self._dragging:
             self._gesture.paint(painter)
         if self._drop_point is not None and self.session.routine:
-            slot = self.diagram.geometry.slot_at(self._drop_point.x(), self._drop_point.y())
+            slot = self.diagram.geometry.slot_at(self._drop_point.y())
             gestures.paint_slot(painter, self.diagram, slot)
         painter.save()
         painter.resetTransform()

@@ -278,7 +278,7 @@ class Geometry:
             return self.arms[slot.owner, slot.feature].bottom - GAP / 2
         return self.nodes[slot.before].y - GAP / 2
 
-    def slot_at(self, _x: float, y: float, ignoring: Iterable[mm.Element] = ()) -> Slot:
+    def slot_at(self, y: float, ignoring: Iterable[mm.Element] = ()) -> Slot:
         """Where a step that is dropped at a height goes."""
         assert self.routine is not None
         skipped = set(ignoring)

@@ -21,9 +21,7 @@ from mdd_gpu.ui.theme import faded, theme
 _MOST_CARRIED = 40  # that are painted under the pointer
 
 
-def shift_nodes(
-    edit: Transaction, shifts: Mapping[Node, tuple[float, float]], _diagram: Diagram | None = None
-) -> None:
+def _shift_nodes(edit: Transaction, shifts: Mapping[Node, tuple[float, float]]) -> None:
     """Stores that steps and notes are to lie this far from where they are."""
     for node, (dx, dy) in shifts.items():
         if isinstance(node, Card):
@@ -116,13 +114,13 @@ class Moving(Gesture):
             here = queries.slot_of(self.held.element)
             while here.before in self.steps and here.before:
                 here = queries.slot_of(here.before, after=True)
-            slot = self.diagram.geometry.slot_at(point.x(), point.y(), self.steps)
+            slot = self.diagram.geometry.slot_at(point.y(), self.steps)
             self.slot = None if slot == here else slot
 
     def finish(self) -> None:
         def apply(edit: Transaction) -> None:
             shifted = [node for node in self.nodes if not (self.slot and node.element in self.steps)]
-            shift_nodes(edit, dict.fromkeys(shifted, (self.shift.x(), self.shift.y())))
+            _shift_nodes(edit, dict.fromkeys(shifted, (self.shift.x(), self.shift.y())))
             if self.slot:
                 structure.move_steps(edit, self.steps, self.slot)
 

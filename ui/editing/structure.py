@@ -158,8 +158,7 @@ def move_steps(edit: Transaction, steps: Sequence[mm.Step], slot: Slot) -> None:
     for step in steps:
         edit.remove(step)
         edit.add(slot.owner, slot.feature, step, slot.position)
-        is_folded = edit.places.get(step, Place()).folded
-        edit.place(step, Place(folded=True) if is_folded else None)
+        edit.place(step, edit.places.get(step, Place()).unmoved)
 
 
 def shift(edit: Transaction, element: mm.Element, offset: int) -> None:
