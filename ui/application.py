@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 import traceback
 from pathlib import Path
 from types import TracebackType
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from mdd_gpu.support.diagnostics import MddError
@@ -24,10 +26,22 @@ def create_application() -> QApplication:
     return application
 
 
+def spare_the_collector(window: Window) -> None:
+    """Sets aside all that lives when a model is opened. Searching that for garbage would stall some edits."""
+
+    def set_aside() -> None:
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()
+
+    window.session.opened.connect(lambda: QTimer.singleShot(0, window, set_aside))
+
+
 def run_editor(model: Path | None) -> int:
     application = create_application()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would never see Python's handler
     window = Window()
+    spare_the_collector(window)
     application.setWindowIcon(icon("Application"))
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

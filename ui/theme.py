@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 from dataclasses import asdict, dataclass
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from string import Template
 
@@ -14,7 +14,6 @@ from PySide6.QtGui import (
     QColor,
     QFont,
     QFontDatabase,
-    QFontMetricsF,
     QIcon,
     QPalette,
 )
@@ -144,31 +143,11 @@ def faded(colour: str, opacity: float) -> QColor:
     return result
 
 
-@cache
-def font(style: str) -> QFont:
-    """A font of the diagram. Its size is in pixels, so that a drawing is the same on every screen."""
-    result = code_font() if style == "code" else QFont(QApplication.font())
-    result.setPixelSize({"title": 13, "text": 12, "small": 11, "code": 11, "tag": 9}[style])
-    result.setBold(style in ("title", "tag"))
-    result.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
-    return result
-
-
 def code_font() -> QFont:
     result = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
     result.setFamilies(["DejaVu Sans Mono", "Menlo", "Consolas", result.family()])
     result.setStyleHint(QFont.StyleHint.Monospace)
     return result
-
-
-@cache
-def metrics(style: str) -> QFontMetricsF:
-    return QFontMetricsF(font(style))
-
-
-@lru_cache(maxsize=100_000)
-def text_width(text: str, style: str) -> float:
-    return metrics(style).horizontalAdvance(text)
 
 
 def plain_tip(text: str) -> str:

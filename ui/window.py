@@ -14,9 +14,13 @@ from mdd_gpu.model.tree import code_feature, describe, find_all, walk
 from mdd_gpu.support.diagnostics import Diagnostic
 from mdd_gpu.support.folders import state_folder
 from mdd_gpu.ui.commands import Commands
+from mdd_gpu.ui.comparing.wiring import CompareCommand
 from mdd_gpu.ui.data.panel import DataPanel
 from mdd_gpu.ui.diagram.canvas import Canvas
 from mdd_gpu.ui.editing import catalogue
+from mdd_gpu.ui.examining.tune import TunePanel
+from mdd_gpu.ui.examining.verify import VerifyPanel
+from mdd_gpu.ui.examining.wiring import connect_examinations
 from mdd_gpu.ui.exports import Exports
 from mdd_gpu.ui.filing import Filing
 from mdd_gpu.ui.library_commands import LibraryCommands
@@ -59,6 +63,7 @@ class Window(QMainWindow):
         self.code, self.run_panel = GeneratedCode(session), RunPanel(session)
         self.timeline, self.report = TimelinePanel(session), PortingReport(session)
         self.data = DataPanel(self.run_panel)
+        self.verify, self.tune = VerifyPanel(session), TunePanel(session)
         self.verdict = text_label()
         self.manual: ManualWindow | None = None
         self.commands = Commands(session, self.canvas.diagram, self.settings)
@@ -72,6 +77,8 @@ class Window(QMainWindow):
         self.menus = Menus(self)
         self.structure = StructureCommands(self)
         self.running = RunCommands(self)
+        self.compare = CompareCommand(self)
+        connect_examinations(self)
         self._connect()
         self._apply_toggles()
         self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize() * 0.94))
@@ -210,12 +217,15 @@ class Window(QMainWindow):
 
     def _go_to_problem(self, problem: Diagnostic) -> None:
         if element := self.session.element_for(problem.element):
-            self.go_to(element)
-            if problem.body_line:
-                self.show_dock("Body")
-                self.body.go_to(problem.body_line, problem.column)
-            else:
+            self.go_to_finding(element, problem)
+            if not problem.body_line:
                 self.show_dock("Properties")
+
+    def go_to_finding(self, element: mm.Element, finding: Diagnostic) -> None:
+        self.go_to(element)
+        if finding.body_line:
+            self.show_dock("Body")
+            self.body.go_to(finding.body_line, finding.column)
 
     def activate(self, element: mm.Element) -> None:
         self.session.select([element])
@@ -337,7 +347,9 @@ class Window(QMainWindow):
             self.panels.save()
         self.settings.sync()
         QThreadPool.globalInstance().waitForDone()  # a result may be being saved
-        self.run_panel.client.close()
+        for panel in (self.run_panel, self.verify, self.tune):
+            panel.client.close()
+        self.compare.close()
         self.session.close()
         self.filing.close()
         self.libraries.close()

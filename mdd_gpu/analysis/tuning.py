@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.analysis.schedules import TUNED_ON, set_schedule
 from mdd_gpu.analysis.verifying import first_difference
 from mdd_gpu.checks import check
 from mdd_gpu.data.arrays import load_array
@@ -20,7 +21,6 @@ from mdd_gpu.ops.stencil.strategies import Tiling, candidates
 from mdd_gpu.ops.stencil.traits import traits_of
 from mdd_gpu.passes import make_plan
 from mdd_gpu.passes.stencils import stencil_uses
-from mdd_gpu.platforms import Platform
 from mdd_gpu.run.arguments import Arguments, resolve_arguments
 from mdd_gpu.run.runner import (
     Request,
@@ -33,11 +33,10 @@ from mdd_gpu.run.runner import (
     run_program,
 )
 from mdd_gpu.support.diagnostics import failure
-from mdd_gpu.targets import load_target
+from mdd_gpu.targets import load_target, template_folders
 
 _RUNS = 5
 _MOST_BLOCKED = 5  # depths that are tried: those that the cost model likes best
-TUNED_ON = "Tuned on "  # starts the line of a schedule's doc that says where it was timed
 SHORTEST_SECONDS = 0.01  # below this, starting and copying hide the differences
 
 
@@ -46,18 +45,6 @@ class Timing:
     tiling: Tiling
     seconds: float
     device: str
-
-
-def set_schedule(stencil: mm.Stencil, platform: Platform, tiling: Tiling, doc: str = "") -> None:
-    """A schedule that is there keeps its tags, and what the user wrote in its doc."""
-    if not any(each.platform.name == platform.name for each in stencil.schedules):
-        stencil.schedules.append(mm.Schedule(platform=getattr(mm.Platform, platform.name.upper())))
-    for schedule in stencil.schedules:
-        if schedule.platform.name == platform.name:
-            schedule.strategy = getattr(mm.Strategy, tiling.strategy.upper())
-            schedule.depth = str(tiling.depth) if tiling.depth > 1 else ""
-            kept = (line for line in schedule.doc.splitlines() if not line.startswith(TUNED_ON))
-            schedule.doc = "\n".join([*kept, doc]).strip()
 
 
 def _reached(routine: ir.Routine) -> Iterator[ir.Step]:
@@ -78,7 +65,7 @@ class Tuner:
         self.application = loading.loads(
             saving.dumps(document.application), self.path, self._shelf
         ).application
-        self.platform = load_target(request.target).platform
+        self.platform = load_target(request.target, template_folders(self.path, request.templates)).platform
         if self.platform.needs_nvcc and choose_gpu("auto")[0] is None:
             message = f"tuning {request.target} needs an NVIDIA GPU and nvcc; the emulator cannot stand in"
             raise failure("missing-tool", message)
@@ -134,6 +121,12 @@ class Tuner:
         ]
         set_schedule(stencil, self.platform, min(timings, key=lambda each: each.seconds).tiling)
         return timings
+
+    def doc_for(self, timing: Timing) -> str:
+        """For the schedule: where, and at which sizes, it was timed."""
+        values = self.arguments.values if self.arguments else {}
+        sizes = ", ".join(f"{name} = {value}" for name, value in values.items() if type(value) is int)
+        return f"{TUNED_ON}{timing.device} with {sizes}." if sizes else f"{TUNED_ON}{timing.device}."
 
     def _runner(self) -> Callable[[], Result]:
         document = loading.loads(saving.dumps(self.application), self.path, self._shelf)

@@ -22,7 +22,7 @@ from mdd_gpu.model.locating import ElementIndex
 from mdd_gpu.run.arguments import Arguments, resolve_arguments, resolve_values
 from mdd_gpu.run.runner import Built, Request, Result, build_model, choose_gpu, run_built
 from mdd_gpu.run.streams import STANDARD
-from mdd_gpu.support import tools
+from mdd_gpu.support import remedies, tools
 from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, has_errors, suggestion
 
 # Of an array's largest value. Another device may fuse a multiply with an add, and orders atomics freely.
@@ -185,7 +185,7 @@ class Verifier(Variants):
         if len(refusals) == len(all_sizes):
             raise refusals[-1]
         if len(refusals) + self._undecided_sizes == len(all_sizes):
-            message = "no invented integers suit this routine; give real ones with --in BUFFER=FILE"
+            message = f"no invented integers suit this routine; give real ones with {remedies.any_input()}"
             raise failure("bad-input", message, file)
 
     def _verify_size(self, trial: _Trial) -> str:
@@ -223,7 +223,7 @@ class Verifier(Variants):
         names = " and ".join(f"'{buffer.name}'" for buffer in inventor.first)
         advice = (
             f"this was with {_describe(inventor.safest)}, and no other invention of {names} passed; "
-            "if the routine needs particular values, give them with --in BUFFER=FILE"
+            f"if the routine needs particular values, give them with {remedies.any_input()}"
         )
         raise MddError(*fault.diagnostics, Diagnostic("bad-input", advice, "warning", self.document.file))
 

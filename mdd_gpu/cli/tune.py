@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.analysis.tuning import SHORTEST_SECONDS, TUNED_ON, Timing, Tuner, set_schedule
+from mdd_gpu.analysis.schedules import set_schedule
+from mdd_gpu.analysis.tuning import SHORTEST_SECONDS, Timing, Tuner
 from mdd_gpu.cli.common import load_checked, say
 from mdd_gpu.model import loading, saving
 from mdd_gpu.model.libraries.uses import all_keys
@@ -34,13 +35,11 @@ def main(options: argparse.Namespace) -> int:
     winners: dict[str, tuple[Timing, str]] = {}
     with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:
         tuner = Tuner(document, request, Path(folder), say)
-        values = tuner.arguments.values if tuner.arguments else {}
-        sizes = ", ".join(f"{name} = {value}" for name, value in values.items() if type(value) is int)
         timed = "the whole routine takes" if tuner.arguments else "all the program's routines take"
         for key in tuner.options:
             timings = tuner.tune(key)
             best = min(timings, key=lambda each: each.seconds)
-            winners[key] = best, f"{TUNED_ON}{best.device}{' with ' * bool(sizes)}{sizes}."
+            winners[key] = best, tuner.doc_for(best)
             print(f"{key.partition('.')[2]}, on {best.device}; {timed}")
             for each in timings:
                 mark = "  the fastest" * (each is best)

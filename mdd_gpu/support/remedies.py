@@ -15,6 +15,7 @@ class Wording(NamedTuple):
 
     setting: str
     input: str
+    any_input: str
     initializer: str
     choice: str
     switch: str
@@ -24,6 +25,7 @@ class Wording(NamedTuple):
 COMMAND_LINE = Wording(
     "--set {name}=VALUE",
     "--in {name}=FILE",
+    "--in BUFFER=FILE",
     "--init {name}",
     "--{name} {value}",
     "--{name}",
@@ -32,6 +34,7 @@ COMMAND_LINE = Wording(
 PYTHON = Wording(
     'arguments={{"{name}": VALUE}}',
     'arguments={{"{name}": ARRAY}}',
+    'arguments={"BUFFER": ARRAY}',
     'initialize=["{name}"]',
     '{name}="{value}"',
     "{name}=True",
@@ -40,6 +43,7 @@ PYTHON = Wording(
 EDITOR = Wording(
     "the Run panel's field {name}",
     "a file in the Run panel's field {name}",
+    "files in the Run panel",
     "Init beside that field",
     "the {name} {value}",
     "the choice {title}",
@@ -63,6 +67,10 @@ def setting(*parameters: str) -> str:
 
 def input_for(buffer: str) -> str:
     return _in_use[-1].input.format(name=buffer)
+
+
+def any_input() -> str:
+    return _in_use[-1].any_input
 
 
 def initializer_for(buffer: str) -> str:

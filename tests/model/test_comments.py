@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from mdd_gpu import Model
 from mdd_gpu import metamodel as mm
-from mdd_gpu.analysis.tuning import set_schedule
+from mdd_gpu.analysis.schedules import set_schedule
 from mdd_gpu.cli import main
 from mdd_gpu.metamodel.reflect import NAMESPACE
 from mdd_gpu.model.comparison import compare

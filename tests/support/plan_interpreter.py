@@ -1,6 +1,5 @@
 """Carries out the plan of a random routine in NumPy, with a memory for each side."""
 
-
 import numpy as np
 
 from mdd_gpu.ir import expressions as ex

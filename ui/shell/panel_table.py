@@ -27,6 +27,10 @@ def panel_table(w: Window) -> list[Panel]:
         Panel("Code", w.code, RIGHT, "code-braces", w.code.text, "Ctrl+5", share=0.4),
         Panel("Run Panel", w.run_panel, RIGHT, "play-box-outline", w.run_panel.run_button, "Ctrl+6", 0.23),
         Panel("Data", w.data, RIGHT, "chart-bell-curve", w.data.buffer, "Ctrl+Shift+D", share=0.3),
+        Panel(
+            "Verify Panel", w.verify, RIGHT, "check-decagram-outline", w.verify.start_button, "Shift+F6", 0.3
+        ),
+        Panel("Tune Panel", w.tune, RIGHT, "timer-outline", w.tune.start_button, "Shift+F7", 0.3),
         Panel("Body", w.body, BOTTOM, "function-variant", w.body.text, "Ctrl+7"),
         Panel("Problems", w.problems, BOTTOM, "alert-circle-outline", w.problems.list, "Ctrl+8", share=0.22),
         Panel("Profile", w.texts.profile, BOTTOM, "speedometer", w.texts.profile.table, "Ctrl+Shift+P"),

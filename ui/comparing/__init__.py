@@ -1,0 +1,1 @@
+"""The visual comparison of the open model with another version of it."""

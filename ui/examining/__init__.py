@@ -1,0 +1,1 @@
+"""Verify and Tune: their panels, and what they exchange with their process."""
