@@ -65,9 +65,8 @@ def main() -> None:
         window = Window()
         window.resize(1440, 900)
         window.show()
-        print(
-            "| Milliseconds | The routine | F5 | A slider | A lane | A frame |\n| --- | --- | --- | --- | --- | --- |"
-        )
+        print("| Milliseconds | The routine | F5 | A slider | A lane | A frame |")
+        print("| --- " * 6 + "|")
         for example in ("heat2d", "conjugate_gradient"):
             for target in ("cpu", "cuda"):
                 figures = " | ".join(f"{figure:,.0f}" for figure in measure(window, example, target))

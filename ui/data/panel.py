@@ -56,6 +56,7 @@ class DataPanel(QWidget):
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.playback = Playback(self.runs)
         top = row(self.buffer, self.where, self.back_button, self.save_button, self.float_button)
+        top.insertStretch(2)
         top.setStretch(1, 1)
         top.setSpacing(4)
         self._column = column(top, self.stale, self.remark, self.message, self.playback, margin=8)
@@ -86,9 +87,12 @@ class DataPanel(QWidget):
         runs, point, buffer = self.runs, self.runs.point, self.shown_buffer
         values = runs.probed if point else runs.results.get(buffer) if buffer else None
         self._list_buffers(buffer)
-        self.where.setText(point.words if point else "at the end" if buffer else "")
+        where = point.words if point else "at the end"
+        is_stale = runs.is_stale(values)
+        self.where.setText(f"{where} (running again…)" if is_stale and runs.client.running else where)
+        self.where.setVisible(buffer is not None)
         self.back_button.setVisible(point is not None)
-        self.stale.setVisible(not runs.client.running and runs.is_stale(values))
+        self.stale.setVisible(is_stale and not runs.client.running)
         has_frames = bool(values and values.frames)
         self.remark.setText(values.remark if values else "")
         self.remark.setVisible(has_frames and bool(self.remark.text()))

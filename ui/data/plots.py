@@ -21,7 +21,7 @@ from mdd_gpu.ui.panels.widgets import column
 from mdd_gpu.ui.theme import faded, theme
 
 _LONGEST_SIDE, _BINS, _MOST_DOTS = 1024, 1000, 100
-_AXIS_WIDTH, _BAR_HEIGHT = 38, 40
+_AXIS_WIDTH, _BAR_HEIGHT = 38, 34
 _MOST_OUT = 20  # times the whole, that a view can be away from it
 
 
@@ -135,7 +135,8 @@ class ImagePlot(_Plot):
         self.bar = pg.ColorBarItem(width=10, colorMapMenu=False, orientation="h")
         self.bar.setFixedHeight(_BAR_HEIGHT)
         self.bar.setToolTip("Drag the ends to change the scale")
-        self.bar.setContentsMargins(_AXIS_WIDTH, 0, 8, 0)
+        self.bar.setContentsMargins(_AXIS_WIDTH, 0, 16, 0)
+        self.bar.axis.setStyle(hideOverlappingLabels=False)  # or its ends have none
         self.plot.getAxis("left").setWidth(_AXIS_WIDTH)
         self.axes.append(self.bar.axis)
         self.box.sigRangeChanged.connect(self._draw)

@@ -14,6 +14,10 @@ from mdd_gpu.ui.panels.widgets import Choice, clear, text_label
 _LARGEST = 2**31 - 1
 
 
+def _title(axes: Sequence[int], names: Sequence[str]) -> str:
+    return " × ".join(names[axis] for axis in axes).replace("× axis ", "× ")
+
+
 class Slicer(QWidget):
     changed = Signal()
 
@@ -56,7 +60,7 @@ class Slicer(QWidget):
             return
         if (names, options) != (self._names, self._options):
             self.axes.clear()
-            self.axes.addItems([" × ".join(names[axis] for axis in option) for option in options])
+            self.axes.addItems([_title(option, names) for option in options])
             long = (n for n, option in enumerate(options) if all(shape[axis] > 4 for axis in option))
             self.axes.setCurrentIndex(next(long, 0))
             self._cuts = {}

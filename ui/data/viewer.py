@@ -87,6 +87,7 @@ class Viewer(QWidget):
         self.pages.setMinimumSize(160, 120)
         for choice in (self.view, self.field, self.slicer.axes, self.scale):
             choice.setMinimumWidth(60)
+        self.slicer.axes.setMinimumContentsLength(7)
         choices = row(self.view, self.field, self.slicer.axes, self.scale, None)
         choices.setSpacing(4)
         foot = row(self.readout, self.difference_button, self.log_button, self.lock_button, self.fit_button)

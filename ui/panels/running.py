@@ -225,14 +225,17 @@ class RunPanel(QWidget):
             self.console.clear()
         self._show_running(True)
 
+    @property
+    def _is_rerun(self) -> bool:
+        return bool(self._order and (self._order.is_quick or self._order.probe))
+
     def _show_progress(self, text: str) -> None:
-        is_rerun = self._order and (self._order.is_quick or self._order.probe)
-        if not (is_rerun and self._said and text.startswith("running")):  # which would only flicker
+        if not (self._is_rerun and self._said and text.startswith("running")):  # which would only flicker
             self.status.setText(f"{text[:1].upper()}{text[1:]}…")
 
     def _show_running(self, running: bool) -> None:
         self.progress.setVisible(running)
-        self.run_button.setEnabled(not (running and self._order and not self._order.is_quick))
+        self.run_button.setEnabled(not running or self._is_rerun)
         self.stop_button.setEnabled(running)
         self.running_changed.emit(running)
 

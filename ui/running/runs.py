@@ -145,6 +145,8 @@ class Runs(QObject):
             point = Point(routine, calls, probe.after, probe.buffer)
             if not point.is_in(self.session) and self.point:  # it is in another routine than the canvas has
                 point = replace(self.point, after=probe.after, buffer=probe.buffer)
+        if point and not point.is_in(self.session):
+            point = None
         if point != self.point:
             self.point, self.probed = point, None
         self._ask(Kind.PROBE)

@@ -28,6 +28,7 @@ class RunCommands(QObject):
         self.window, self.session, self.runs = window, window.session, window.run_panel.runs
         self.memory = RunMemory(window.run_panel, window.filing)
         self.dialog: IterationDialog | None = None
+        self._shared_for = 0  # the Run panel's wanted height
         add = window.menus.add
         add("Run", "Run to S&tep", self.run_to_step, "F4", icon="debug-step-into", after="Run", context=True)
         add(
@@ -84,6 +85,8 @@ class RunCommands(QObject):
     def _show_results(self, kind: Kind, report: RunReport | None) -> None:
         if kind in (Kind.WHOLE, Kind.QUICK) and report and report.frames:
             self._show_beside(_DATA, _RUN)
+        if kind is Kind.WHOLE:
+            QTimer.singleShot(0, self, self._share_height_anew)
 
     def _show_beside(self, name: str, other: str) -> None:
         """The two share a side, with the settings above the values."""
@@ -95,12 +98,18 @@ class RunCommands(QObject):
             pin.setChecked(was_pinned)
             QTimer.singleShot(0, self, self._share_height)  # once they are laid out
 
+    def _share_height_anew(self) -> None:
+        """What the user has dragged stays for as long as the Run panel holds as much."""
+        if self.window.run_panel.wanted_height() != self._shared_for:
+            self._share_height()
+
     def _share_height(self) -> None:
         run, data = self.window.docks[_RUN], self.window.docks[_DATA]
         if run.isVisible() and data.isVisible() and not (run.isFloating() or data.isFloating()):
             total = run.height() + data.height()
             title = self.window.run_panel.mapTo(run, QPoint()).y()
-            height = min(title + self.window.run_panel.wanted_height(), total * 9 // 20)
+            self._shared_for = self.window.run_panel.wanted_height()
+            height = min(title + self._shared_for, total * 9 // 20)
             self.window.resizeDocks([run, data], [height, total - height], Qt.Orientation.Vertical)
 
     def _float_or_dock(self) -> None:
