@@ -299,7 +299,7 @@ class Fold:
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
-    """The kernels for maps and perhaps a reduce or a select after them, or for a scan."""
+    """The kernels for maps, and perhaps a reduce, a scan or a select after them."""
 
     key: str
     label: str
@@ -310,10 +310,12 @@ class Pattern:
     constants: tuple[ConstantPort, ...]
     extents: tuple[str, ...]
     count: str
-    indices: tuple[tuple[str, str], ...]  # each that is used, and its value for the element `at`
-    by_lines: (
-        bool  # whether those values are in terms of `line`, over all axes but the last, to save divisions
-    )
+    by_lines: bool  # whether indices follow from `line`, `along` and `across`, and not from the flat `at`
+    coordinates: tuple[str, ...]  # which of those four are in use
+    line_indices: tuple[tuple[str, str], ...]  # the names and values of those that follow from `line`
+    indices: tuple[tuple[str, str], ...]  # and of the others that are used
+    divisors: tuple[str, ...]  # the parameters that turn a division by an extent into a multiplication
+    line_divisor: str  # the one of them with which a kernel that takes it gets `line` from `at`
     streams: tuple[Stream, ...]
     maps: tuple[Application, ...]
     last: Application | None  # the last pattern's body, if that returns a value
@@ -321,6 +323,7 @@ class Pattern:
     outputs: tuple[str, ...]  # the pointers for those of its ports that it cuts short
     fold: Fold | None
     width: int  # the elements that a CUDA thread moves at once
+    rounds: int  # how many times `width` elements a thread holds, in a kernel that has tiles
     is_uneven: bool  # whether some elements may take much longer than others
     launcher: Launcher
 

@@ -181,9 +181,11 @@ class LauncherSpeller:
             assert isinstance(value, tuple)
             struct = self.symbols.platform.runtime_struct(parameter.struct)
             # It is not converted on its way, any more than an array is.
-            declared = view.Variable(
-                parameter.name, self.symbols.type(INT64), f"{struct} {parameter.name}", True
-            )
+            name = self.names.get(parameter.name, parameter.name)
+            declared = view.Variable(name, self.symbols.type(INT64), f"{struct} {name}", True)
+            if parameter.maker:
+                given = ", ".join(map(self.value, value))
+                return view.Argument(f"{self.printer.runtime}{parameter.maker}({given})", declared)
             return view.Argument(self.printer.record(parameter.struct, value), declared)
         assert not isinstance(value, tuple)
         if argument.loaded and isinstance(value, host.Array):

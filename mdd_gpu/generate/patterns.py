@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from mdd_gpu.generate import context as view
@@ -14,14 +14,8 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ops.fold.kernels import Fold, Layout, Scan
+from mdd_gpu.ops.indexing import Coordinate
 from mdd_gpu.ops.sweeps import Stage, Stride, SweepCode, has_loop
-
-
-def _index_value(flat: str, extents: Sequence[str], axis: int) -> str:
-    faster = " * ".join(extents[axis + 1 :])
-    if faster:
-        flat += f" / ({faster})" if "*" in faster else f" / {faster}"
-    return f"{flat} % {extents[axis]}" if axis else flat
 
 
 class PatternBuilder:
@@ -45,6 +39,10 @@ class PatternBuilder:
         self.launcher_name = symbols.private(f"launch_{stem}")
         self.locals = shared_scope(symbols, launcher, [*self.functions.values(), *self.kernels.values()])
         self.names = name_all(launcher, self.locals, (slot.name for slot in sweep.slots))
+        divisors = [argument.parameter.name for argument in code.indexing.arguments()]
+        self.names |= {label: self.locals.take(label) for label in divisors}
+        self.divisors = tuple(self.names[label] for label in divisors)
+        self.quotient = "mdd_quotient" if translator else "mdd::quotient"
         self.extents = [self.names[extent.name] for extent in sweep.extents]
         self.streams = {
             number: view.Stream(
@@ -69,6 +67,11 @@ class PatternBuilder:
             self.launcher_name
         )
         docs = [*dict.fromkeys(stage.kernel.doc for stage in stages), self.fusion_note()]
+        indexing = self.code.indexing
+        indices = {
+            coordinate.name: tuple(self.indices_from(coordinate)) for coordinate in indexing.coordinates
+        }
+        coordinates = {*indices, *("at" for stream in self.streams.values() if stream.is_moved)}
         return view.Pattern(
             key=last.key,
             label=self.launcher.label,
@@ -81,8 +84,12 @@ class PatternBuilder:
             ),
             extents=tuple(self.extents),
             count=self.spelled(ex.product(self.sweep.extents)),
-            indices=tuple((name, self.index(axis)) for axis, name in sorted(self.indices.items())),
-            by_lines=self.code.by_lines,
+            by_lines=indexing.by_lines,
+            coordinates=tuple(sorted(coordinates)),
+            line_indices=indices.pop("line", ()),
+            indices=tuple(index for group in indices.values() for index in group),
+            divisors=self.divisors,
+            line_divisor=self.names[indexing.line_divisor.parameter.name] if indexing.line_divisor else "",
             streams=tuple(self.streams.values()),
             maps=tuple(maps),
             last=returning,
@@ -90,6 +97,7 @@ class PatternBuilder:
             outputs=tuple(self.names[slots[own[port]].name] for port in last.cut),
             fold=self.fold(stages[-1], last) if isinstance(last, Fold) else None,
             width=self.code.width,
+            rounds=self.code.rounds,
             is_uneven=has_loop(self.program, self.sweep),
             launcher=launcher,
         )
@@ -97,11 +105,18 @@ class PatternBuilder:
     def spelled(self, product: ex.Expr) -> str:
         return self.symbols.language(self.names).text(product)
 
-    def index(self, axis: int) -> str:
-        if not self.code.by_lines:
-            return _index_value("at", self.extents, axis)
-        *slower, last = self.extents
-        return f"at - line * {last}" if axis == len(slower) else _index_value("line", slower, axis)
+    def indices_from(self, coordinate: Coordinate) -> Iterator[tuple[str, str]]:
+        """Names and values, each in terms of those before it."""
+        indexing, number, slowest = self.code.indexing, coordinate.name, coordinate.axes[0]
+        if len(coordinate.axes) == 1:
+            yield self.indices[slowest], number
+        for axis in indexing.peeled(coordinate):
+            slower = self.indices.get(slowest) if axis == slowest + 1 else None
+            slower = slower or self.locals.take("outer")
+            yield slower, f"{self.quotient}({number}, {self.names[indexing.divisors[axis].parameter.name]})"
+            if axis in indexing.used:
+                yield self.indices[axis], f"{number} - {slower} * {self.extents[axis]}"
+            number = slower
 
     def fusion_note(self) -> str:
         if len(self.sweep.stages) == 1:

@@ -46,10 +46,11 @@ class Choice:
 
 @dataclass(frozen=True)
 class Record:
-    """A kernel's parameter that is a struct of the runtime's. All its members are int64."""
+    """A kernel's parameter that is a struct of the runtime's. All its members have 64 bits."""
 
     name: str
     struct: str
+    maker: str = ""  # the runtime's function that makes it of the values, if those are not its members
 
 
 Variable = Array | Name

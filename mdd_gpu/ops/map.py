@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ops.launchers import ONE, LauncherBuilder, any_is_empty, formula, passed
+from mdd_gpu.ops.launchers import LauncherBuilder, any_is_empty, formula, passed
 from mdd_gpu.ops.operation import Setting, ports_not_whole
-from mdd_gpu.ops.sweeps import PatternOperation, Sweep, SweepCode, has_lines, has_loop, vector_width
+from mdd_gpu.ops.sweeps import (
+    WARP,
+    PatternOperation,
+    Sweep,
+    SweepCode,
+    has_loop,
+    indexing_of,
+    power_of_two,
+    vector_width,
+)
 
 if TYPE_CHECKING:
     from mdd_gpu.checks.kernels import KernelResolver
@@ -53,20 +61,21 @@ class MapOperation(PatternOperation[mm.Map]):
         )
 
     def launch(self, setting: Setting, sweep: Sweep, build: LauncherBuilder) -> SweepCode:
-        platform, arguments = setting.platform, tuple(passed(sweep.parameters))
-        by_lines = platform.maps_by_lines and has_lines(setting.program, sweep)
+        platform, indexing = setting.platform, indexing_of(setting.program, sweep, build)
+        by_lines = platform.maps_by_lines and indexing.by_lines
+        arguments = (*passed(sweep.parameters), *indexing.arguments(counts_lines=by_lines))
         width = _width(setting.program, sweep) if platform.has_warps else 1
         if platform.runs_on_host:
             build.add(host.Start(arguments))
         elif by_lines:
-            _start_by_lines(build, sweep, platform.block_threads)
+            _start_by_lines(build, sweep, arguments, platform.block_threads)
         else:
             count, threads = ex.product(sweep.extents), ex.Literal(platform.block_threads)
             tile = platform.block_threads * width
             blocks = build.let("blocks", formula("ceil_div(count, tile)", count=count, tile=tile))
             build.add(host.Stop(any_is_empty([blocks])))
             build.add(host.Start(arguments, (blocks,), (threads,), fit="same_items"))
-        return SweepCode(sweep, width, by_lines)
+        return SweepCode(sweep, width, indexing)
 
 
 def _width(program: ir.Program, sweep: Sweep) -> int:
@@ -76,15 +85,15 @@ def _width(program: ir.Program, sweep: Sweep) -> int:
     return vector_width(moved) if moved and sweep.rank and not (gathers or has_loop(program, sweep)) else 1
 
 
-def _start_by_lines(build: LauncherBuilder, sweep: Sweep, block_threads: int) -> None:
+def _start_by_lines(
+    build: LauncherBuilder, sweep: Sweep, arguments: tuple[host.Argument, ...], block_threads: int
+) -> None:
     *slower, length = sweep.extents
     build.add(host.Stop(any_is_empty(sweep.extents)), host.Remark("Blocks are no wider than the lines need."))
-    across = build.let("across", ONE, varies=True)
-    with build.inside(partial(host.While, formula("across < min(n, 32)", across=across, n=length))):
-        build.add(host.Assign(across, formula("2 * across", across=across)))
+    across = power_of_two(build, "across", formula("min(length, most)", length=length, most=WARP))
     down = build.let("down", formula("threads / across", threads=block_threads, across=across))
     blocks = (
         formula("ceil_div(length, across)", length=length, across=across),
         formula("ceil_div(lines, down)", lines=ex.product(slower), down=down),
     )
-    build.add(host.Start(tuple(passed(sweep.parameters)), blocks, (across, down), fit="same_items"))
+    build.add(host.Start(arguments, blocks, (across, down), fit="same_items"))

@@ -21,16 +21,17 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import BOOL, INT64, UNKNOWN
-from mdd_gpu.ops.fold.lowering import look_back_scratch
+from mdd_gpu.ops.fold.scans import mailboxes
+from mdd_gpu.ops.indexing import Indexing
 from mdd_gpu.ops.launchers import ONE, LauncherBuilder, formula, passed
 from mdd_gpu.ops.operation import Setting, ports_not_whole
-from mdd_gpu.ops.sweeps import PatternOperation, Sweep, SweepCode
+from mdd_gpu.ops.sweeps import PatternOperation, Sweep, SweepCode, indexing_of
 from mdd_gpu.support.diagnostics import suggestion
 
 if TYPE_CHECKING:
     from mdd_gpu.checks.kernels import KernelResolver
 
-_ROUNDS = 8  # the elements that a CUDA thread holds, as in select.cuh
+_HELD_BYTES = 64  # of the elements that a CUDA thread may keep
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +53,8 @@ class Select(ir.Pattern):
 class SelectOperation(PatternOperation[mm.Select]):
     element, kernel = mm.Select, Select
     own_names = (
-        *("Item", "count", "flags", "place", "selected", "starts", "store", "sum", "sums"),
-        *("test", "tile", "tile_length", "tile_totals", "tiles"),
+        *("Item", "count", "finish", "mailboxes", "place", "selected", "starts", "store", "sum", "sums"),
+        *("test", "tile", "tile_length", "tiles"),
     )
 
     def shaping_ports(self, element: mm.Select) -> list[mm.Port]:
@@ -92,13 +93,15 @@ class SelectOperation(PatternOperation[mm.Select]):
         )
 
     def launch(self, setting: Setting, sweep: Sweep, build: LauncherBuilder) -> SweepCode:
-        lowering = _Lowering(sweep, build, setting.platform.block_threads)
+        indexing, rounds = indexing_of(setting.program, sweep, build), 0
+        lowering = _Lowering(sweep, build, indexing, setting.platform.block_threads)
         if setting.platform.has_warps:
-            lowering.in_one_pass()
+            rounds = min(max(_HELD_BYTES // sum(result.type.size for result in lowering.rooms), 2), 16)
+            lowering.in_one_pass(rounds)
         else:
             lowering.in_three_passes(4096 if setting.platform.runs_on_host else 128)
         lowering.tell_lengths()
-        return SweepCode(sweep)
+        return SweepCode(sweep, indexing=indexing, rounds=rounds)
 
 
 def _count_port(resolver: KernelResolver, name: str, written: dict[str, ir.Port]) -> ir.Port | None:
@@ -124,7 +127,7 @@ def _check_pair(resolver: KernelResolver, source: ir.Port, result: ir.Port) -> N
 class _Lowering:
     """The templates find an out port's arrays and room by their places among a kernel's parameters."""
 
-    def __init__(self, sweep: Sweep, build: LauncherBuilder, block_threads: int) -> None:
+    def __init__(self, sweep: Sweep, build: LauncherBuilder, indexing: Indexing, block_threads: int) -> None:
         kernel = sweep.stages[-1].kernel
         assert isinstance(kernel, Select)
         self.sweep, self.build, self.owner, self.block_threads = sweep, build, kernel.name, block_threads
@@ -142,6 +145,7 @@ class _Lowering:
             written.append(sweep.slot_of(kernel.count).array)
             self.counts.append(host.Argument(host.Array("count", INT64), written[-1]))
         self.tested = passed(variable for variable in sweep.parameters if variable not in written)
+        self.tested += indexing.arguments()
 
     def tiles(self, length: int) -> ex.Name:
         """At least one, which writes the count."""
@@ -158,12 +162,12 @@ class _Lowering:
             subject = f"port '{port.name}' of '{self.owner}'"
             self.build.add(host.Download(self.selected, length), host.Limit(length, room, subject))
 
-    def in_one_pass(self) -> None:
-        tiles = self.tiles(self.block_threads * _ROUNDS)
-        mailboxes = look_back_scratch(self.build, self.owner, INT64, tiles)
+    def in_one_pass(self, rounds: int) -> None:
+        tiles = self.tiles(self.block_threads * rounds)
+        totals = mailboxes(self.build, self.owner, INT64, tiles)
         results = passed(variable for pair in self.rooms.items() for variable in pair)
         self.build.add(
-            host.Start((*results, *self.counts, *passed(mailboxes), *self.tested), (tiles,), self.threads)
+            host.Start((*results, *self.counts, *passed([totals]), *self.tested), (tiles,), self.threads)
         )
 
     def in_three_passes(self, length: int) -> None:

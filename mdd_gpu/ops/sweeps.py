@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 from mdd_gpu.ir import expressions as ex
@@ -12,13 +13,15 @@ from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Fused, launches_in
 from mdd_gpu.ir.types import INT64, Scalar, Type
-from mdd_gpu.ops.launchers import Labels, LauncherBuilder, formula
+from mdd_gpu.ops.indexing import Indexing, plan_indexing
+from mdd_gpu.ops.launchers import ONE, Labels, LauncherBuilder, formula
 from mdd_gpu.ops.operation import Binding, ElementT, Operation, Setting
 
 ITEMS = ex.Name("<items>", INT64)  # in the batch at hand
+WARP = 32
 _VECTOR_BYTES = 16
 # What the templates that all patterns share declare.
-_SHARED_NAMES = ("at", "begin", "end", "item", "items", "lane", "line", "part", "program")
+_SHARED_NAMES = ("along", "at", "begin", "end", "item", "items", "lane", "line", "part", "program")
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,8 @@ class SweepCode:
 
     sweep: Sweep
     width: int = 1  # the elements that a thread moves at once, where there are wide accesses
-    by_lines: bool = False  # whether indices follow from `line`, over all axes but the last
+    indexing: Indexing = field(default_factory=Indexing)
+    rounds: int = 0  # how many times `width` elements a thread holds, if its kernel has tiles
 
 
 def vector_width(types: Sequence[Type]) -> int:
@@ -118,11 +122,22 @@ def has_loop(program: ir.Program, sweep: Sweep) -> bool:
     )
 
 
-def has_lines(program: ir.Program, sweep: Sweep) -> bool:
-    """Whether going line by line would spare divisions."""
-    uses_index = (not _used_names(program, s.kernel).isdisjoint(s.kernel.indices) for s in sweep.stages)
-    has_strides = any(strides for stage in sweep.stages for _, strides in stage.strides)
-    return sweep.rank > 1 and (has_strides or any(uses_index))
+def indexing_of(program: ir.Program, sweep: Sweep, labels: Labels, axis: int | None = None) -> Indexing:
+    """For kernels that go along that axis, or else along the last."""
+    used: set[int] = set()
+    for stage in sweep.stages:
+        names = _used_names(program, stage.kernel)
+        used.update(own for own, name in enumerate(stage.kernel.indices, sweep.is_batched) if name in names)
+        used.update(stride.axis for _, strides in stage.strides for stride in strides)
+    return plan_indexing(sweep.extents, frozenset(used), labels, axis)
+
+
+def power_of_two(build: LauncherBuilder, wanted: str, least: ex.Expr) -> ex.Name:
+    """Declares the smallest that is at least so large."""
+    number = build.let(wanted, ONE, varies=True)
+    with build.inside(partial(host.While, formula("number < least", number=number, least=least))):
+        build.add(host.Assign(number, formula("2 * number", number=number)))
+    return number
 
 
 def _used_names(program: ir.Program, kernel: ir.Pattern) -> set[str]:

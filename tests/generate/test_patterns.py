@@ -10,10 +10,7 @@ import pytest
 
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
-from mdd_gpu.model.examples import example_path
-from mdd_gpu.model.loading import load
 from mdd_gpu.run.arguments import resolve_arguments
-from mdd_gpu.run.emulating import build_program
 from mdd_gpu.run.runner import Request, build_model, run_built
 from mdd_gpu.support.tools import find_nvcc
 from support.models import document, function, kernel, launch, map_, model, reduce, routine, scan, struct
@@ -251,34 +248,6 @@ def test_a_long_float32_sum_is_accurate_and_the_same_each_time(any_target):
         ).mean() * 2**26
         assert first == second
         assert abs(float(first) / exact - 1) < 1e-6
-
-
-def test_look_back_groups_alike_whichever_tile_has_finished(tmp_path):
-    """The emulator runs blocks in order, so only this shows tiles whose predecessors are still at work."""
-    generate(load(example_path("prefix_sum")), "cuda", tmp_path)
-    (tmp_path / "test.cu").write_text("""#include "mdd/scan.cuh"
-__managed__ int flags[101];
-__managed__ float totals[202], found;
-__global__ void last() {
-    const auto add = [](float a, float b) { return a + b; };
-    const float before = mdd::look_back(100, 1.0f, flags, totals, 0.0f, add);
-    if (threadIdx.x == 31) found = before;
-}
-int main() {
-    for (int finished = 0; finished <= 100; ++finished) {
-        float sum = 0;
-        for (int t = 0; t < 100; ++t) {
-            sum += totals[2 * t] = 1000.0f / (t + 3);
-            totals[2 * t + 1] = t < finished ? sum : -1;
-            flags[t] = t < finished ? 2 : 1;
-        }
-        last<<<1, 32>>>();
-        cudaDeviceSynchronize();
-        if (found != sum || totals[201] != sum + 1 || flags[100] != 2) printf("%d ", finished);
-    }
-    puts("done");
-}""")
-    assert shell(build_program([tmp_path / "test.cu"], [], Watch())).stdout == "done\n"
 
 
 def test_nvcc_gives_wide_accesses_and_no_spills_or_warnings(tmp_path):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.ops.fold import lowering
+from mdd_gpu.ops.fold import reductions, scans
 from mdd_gpu.ops.fold.kernels import Fold, Reduce, Scan
 from mdd_gpu.ops.fold.resolving import resolve_fold
 from mdd_gpu.ops.launchers import LauncherBuilder
@@ -15,12 +15,29 @@ from mdd_gpu.ops.sweeps import PatternOperation, Sweep, SweepCode
 if TYPE_CHECKING:
     from mdd_gpu.checks.kernels import KernelResolver
 
-_SHARED_NAMES = ("combine", "identity", "left", "right", "span", "sum", "sums", "pass")
+_SHARED_NAMES = (
+    *(
+        "combine",
+        "count",
+        "first",
+        "identity",
+        "last",
+        "left",
+        "load",
+        "partials",
+        "pass",
+        "place",
+        "right",
+        "run",
+        "span",
+    ),
+    *("staged", "sum", "sums"),
+)
 
 
 class ReduceOperation(PatternOperation[mm.Reduce]):
     element, kernel = mm.Reduce, Reduce
-    own_names = (*_SHARED_NAMES, "count", "first", "last", "load", "partials", "results")
+    own_names = (*_SHARED_NAMES, "across", "lines", "results")
 
     def shaping_ports(self, element: mm.Reduce) -> list[mm.Port]:
         return [port for port in element.ports if port.direction is mm.Direction.IN]
@@ -29,12 +46,12 @@ class ReduceOperation(PatternOperation[mm.Reduce]):
         return resolve_fold(resolver, element)
 
     def launch(self, setting: Setting, sweep: Sweep, build: LauncherBuilder) -> SweepCode:
-        return lowering.reduce(setting, sweep, build)
+        return reductions.reduce(setting, sweep, build)
 
 
 class ScanOperation(PatternOperation[mm.Scan]):
     element, kernel = mm.Scan, Scan
-    own_names = (*_SHARED_NAMES, "count", "flags", "partials", "tiles", "tile_totals")
+    own_names = (*_SHARED_NAMES, "before", "distance", "done", "mailboxes", "mapped", "tile")
 
     def shaping_ports(self, element: mm.Scan) -> list[mm.Port]:
         return list(element.ports)
@@ -43,7 +60,4 @@ class ScanOperation(PatternOperation[mm.Scan]):
         return resolve_fold(resolver, element)
 
     def launch(self, setting: Setting, sweep: Sweep, build: LauncherBuilder) -> SweepCode:
-        kernel = sweep.stages[-1].kernel
-        if isinstance(kernel, Scan) and kernel.axis is not None:
-            return lowering.scan_along_axis(setting, sweep, build)
-        return lowering.scan(setting, sweep, build)
+        return scans.scan(setting, sweep, build)

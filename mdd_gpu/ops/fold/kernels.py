@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from mdd_gpu.ir import expressions as ex
+from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ops.launchers import passed
 from mdd_gpu.ops.sweeps import Sweep
 
 
 @dataclass(frozen=True, eq=False)
 class Fold(ir.Pattern):
     """`operator` takes two values and then the parameters; `neutral` takes the parameters."""
+
+    can_follow: ClassVar = True
 
     source: ir.Port
     result: ir.Port
@@ -32,7 +36,6 @@ class Fold(ir.Pattern):
 
 @dataclass(frozen=True, eq=False)
 class Reduce(Fold):
-    can_follow: ClassVar = True
     is_batchable: ClassVar = True
 
 
@@ -43,6 +46,25 @@ class Scan(Fold):
     @property
     def template(self) -> str:
         return "scan" if self.axis is None else "scan_axis"
+
+
+class Parts(NamedTuple):
+    """Of a sweep that ends in a fold."""
+
+    kernel: Fold
+    result: host.Array
+    others: list[host.Argument]  # what a kernel that loads the elements takes besides
+    operator_takes: list[host.Argument]
+
+    @staticmethod
+    def of(sweep: Sweep) -> Parts:
+        stage = sweep.stages[-1]
+        assert isinstance(stage.kernel, Fold)
+        result, used = sweep.slot_of(stage.kernel.result).array, sweep.scalars_of(stage).values()
+        others = passed(variable for variable in sweep.parameters if variable != result)
+        return Parts(
+            stage.kernel, result, others, passed(scalar for scalar in sweep.scalars if scalar in used)
+        )
 
 
 class Layout(NamedTuple):

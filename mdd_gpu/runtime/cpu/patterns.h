@@ -4,23 +4,34 @@
 #include <memory>
 
 #include "device.h"
+#include "divisor.h"
 
 MDD_BEGIN_NAMESPACE
 
-// Calls `work(row, begin, end)` for pieces of rows. If elements differ in cost, the pieces are small and
-// are handed out one by one.
+inline long long quotient(long long n, Divisor by) {
+    __extension__ using Wide = unsigned __int128;
+    return static_cast<unsigned long long>(static_cast<Wide>(2ULL * n) * by.multiplier >> 64) >> by.shift;
+}
+
+// Calls `work(line, begin, end)` for stretches of lines. Threads take pieces of equal size, whatever the length
+// of a line. If elements differ in cost, the pieces are small and are handed out one by one.
 template <bool is_uneven, typename Work>
-void map(long long rows, long long length, Work work) {
-    const long long piece = is_uneven ? 64 : 4096, per_row = ceil_div(length, piece), pieces = rows * per_row;
+void map(long long lines, long long length, Work work) {
+    const long long count = lines * length, piece = is_uneven ? 64 : 4096, pieces = ceil_div(count, piece);
     const auto run = [&](long long number) {
-        const long long begin = number % per_row * piece;
-        work(number / per_row, begin, std::min(begin + piece, length));
+        const long long first = number * piece;
+        long long line = first / length, begin = first % length;
+        for (long long left = std::min(piece, count - first); left > 0; ++line, begin = 0) {
+            const long long end = std::min(begin + left, length);
+            work(line, begin, end);
+            left -= end - begin;
+        }
     };
     if constexpr (is_uneven) {
 #pragma omp parallel for schedule(dynamic, 4) if (pieces > 4)
         for (long long number = 0; number < pieces; ++number) run(number);
     } else {
-#pragma omp parallel for schedule(static) if (rows * length >= parallel_from)
+#pragma omp parallel for schedule(static) if (count >= parallel_from)
         for (long long number = 0; number < pieces; ++number) run(number);
     }
 }
@@ -31,7 +42,8 @@ constexpr long long run_length = 32, span_length = run_length * run_length;
 template <typename T>
 struct Elements {
     const T *values;
-    T operator()(long long at, long long /* row */ = 0) const { return values[at]; }
+    template <typename... Place>
+    T operator()(long long at, Place...) const { return values[at]; }
 };
 
 // Asks for a run of elements 2 KiB ahead. The processor's own prefetching stops at the end of each page.
@@ -71,7 +83,8 @@ T fold(long long begin, long long end, T identity, Combine combine, Load load, c
     return total;
 }
 
-// Sees the elements as rows x length x columns, and combines along the length. `load(at, row)` gives one.
+// Sees the elements as rows x length x columns, and combines along the length. `load` gives one, and takes
+// its flat index and its place on each of the three.
 template <bool commutative, bool is_uneven, typename T, typename Combine, typename Load, typename... Source>
 void reduce(long long rows, long long length, long long columns, T *results, T identity, Combine combine, Load load,
             const Source *...sources) {
@@ -83,19 +96,19 @@ void reduce(long long rows, long long length, long long columns, T *results, T i
     for (long long row = 0; row < rows; ++row) {
         for (long long part = 0; part < spans; ++part) {
             for (long long strip = 0; strip < strips; ++strip) {
-                const long long begin = row * length + part * span, end = std::min(begin + span, (row + 1) * length);
+                const long long line = row * length, begin = part * span, end = std::min(begin + span, length);
                 T *const sums = target + (row * spans + part) * columns;
                 if (columns == 1) {
-                    *sums = fold<commutative>(begin, end, identity, combine, [&](long long at) { return load(at, row); },
-                                              sources...);
+                    const auto in_row = [&](long long at) { return load(at, row, at - line, 0LL); };
+                    *sums = fold<commutative>(line + begin, line + end, identity, combine, in_row, sources...);
                     continue;
                 }
                 const long long first = strip * 1024, last = std::min(first + 1024, columns);
                 std::fill(sums + first, sums + last, identity);
-                for (long long at = begin; at < end; ++at) {
+                for (long long along = begin; along < end; ++along) {
 #pragma omp simd
                     for (long long column = first; column < last; ++column) {
-                        sums[column] = combine(sums[column], load(at * columns + column, row));
+                        sums[column] = combine(sums[column], load((line + along) * columns + column, row, along, column));
                     }
                 }
             }
@@ -104,39 +117,40 @@ void reduce(long long rows, long long length, long long columns, T *results, T i
     if (spans > 1) reduce<commutative, false>(rows, spans, columns, results, identity, combine, Elements<T>{target});
 }
 
-// First the sum of each tile, then where each starts, then the results.
-template <bool commutative, bool exclusive, typename T, typename Combine>
-void scan(const T *values, T *results, long long count, T identity, Combine combine) {
+// First the sum of each tile, then where each starts, then the results. If `load` runs maps, it is called once
+// for each element, whose value then waits in the results.
+template <bool commutative, bool exclusive, bool runs_maps, typename T, typename Combine, typename Load>
+void scan(long long count, T *results, T identity, Combine combine, Load load) {
     const long long tiles = ceil_div(count, span_length);
     const std::unique_ptr<T[]> sums(new T[tiles]), starts(new T[tiles]);
-    if (tiles > 1) {
+    const auto load_first = [=](long long at) { return runs_maps ? results[at] = load(at) : load(at); };
+    if (tiles > 1 || runs_maps) {
 #pragma omp parallel for schedule(static) if (count >= parallel_from)
         for (long long tile = 0; tile < tiles; ++tile) {
             const long long begin = tile * span_length;
-            sums[tile] =
-                fold<commutative>(begin, std::min(begin + span_length, count), identity, combine, Elements<T>{values});
+            sums[tile] = fold<commutative>(begin, std::min(begin + span_length, count), identity, combine, load_first);
         }
-        scan<commutative, true>(sums.get(), starts.get(), tiles, identity, combine);
     }
+    if (tiles > 1) scan<commutative, true, false>(tiles, starts.get(), identity, combine, Elements<T>{sums.get()});
 #pragma omp parallel for schedule(static) if (count >= parallel_from)
     for (long long tile = 0; tile < tiles; ++tile) {
         const T start = tile > 0 ? starts[tile] : identity;
         T sum = identity;
         for (long long at = tile * span_length; at < std::min((tile + 1) * span_length, count); ++at) {
-            if (exclusive) results[at] = combine(start, sum);
-            sum = combine(sum, values[at]);
-            if (!exclusive) results[at] = combine(start, sum);
+            const T before = sum;
+            sum = combine(sum, runs_maps ? results[at] : load(at));
+            results[at] = combine(start, exclusive ? before : sum);
         }
     }
 }
 
 // Sees the elements as rows x length x columns, and scans along the length.
-template <bool commutative, bool exclusive, typename T, typename Combine>
-void scan_axis(const T *values, T *results, long long rows, long long length, long long columns, T identity,
-               Combine combine) {
+template <bool commutative, bool exclusive, bool runs_maps, typename T, typename Combine, typename Load>
+void scan_axis(long long rows, long long length, long long columns, T *results, T identity, Combine combine, Load load) {
     if (columns == 1 && length >= parallel_from) {  // each row is work for all threads
         for (long long first = 0; first < rows * length; first += length) {
-            scan<commutative, exclusive>(values + first, results + first, length, identity, combine);
+            const auto in_row = [=](long long along) { return load(first + along); };
+            scan<commutative, exclusive, runs_maps>(length, results + first, identity, combine, in_row);
         }
         return;
     }
@@ -153,7 +167,7 @@ void scan_axis(const T *values, T *results, long long rows, long long length, lo
                     const long long at = (row * length + along) * columns + first;
                     for (long long column = 0; column < width; ++column) {
                         const T before = sums[column];
-                        sums[column] = combine(before, values[at + column]);
+                        sums[column] = combine(before, load(at + column));
                         results[at + column] = combine(starts[column], exclusive ? before : sums[column]);
                     }
                 }

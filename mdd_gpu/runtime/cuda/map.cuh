@@ -1,6 +1,7 @@
 // Shares the elements of an array out among threads.
 #pragma once
 
+#include "divisor.h"
 #include "pack.cuh"
 
 MDD_BEGIN_NAMESPACE
@@ -46,6 +47,10 @@ struct LoosePart {
 };
 
 __device__ inline long long thread_number() { return static_cast<long long>(blockIdx.x) * blockDim.x + threadIdx.x; }
+
+__device__ inline long long quotient(long long n, Divisor by) {
+    return __umul64hi(2ULL * n, by.multiplier) >> by.shift;
+}
 
 // Calls `work` with this thread's part.
 template <int N, typename Work>

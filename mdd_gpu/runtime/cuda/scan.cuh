@@ -1,114 +1,67 @@
 // A scan that reads and writes each element once.
 #pragma once
 
+#include "look_back.cuh"
 #include "map.cuh"
-#include "warp.cuh"
 
 MDD_BEGIN_NAMESPACE
 
-// The combination of all tiles before this one, by decoupled look-back. A warp calls it with its tile's sum.
-// flags[t] is 1 once totals[2t] has tile t's sum, and 2 once totals[2t + 1] has the sum up to its end.
-template <typename T, typename Combine>
-__device__ T look_back(long long tile, T sum, volatile int *flags, T *totals, T identity, Combine combine) {
-    const int lane = threadIdx.x % 32;
-    const auto publish = [&](int flag, T value) {
-        if (lane > 0) return;
-        totals[2 * tile + flag - 1] = value;
-        __threadfence();
-        flags[tile] = flag;
-    };
-    publish(1, sum);
-
-    long long known = tile;  // becomes the nearest tile whose flag is 2, or else -1
-    for (unsigned finished = 0; !finished;) {
-        known -= 32;
-        int flag = 2;
-        if (known + lane >= 0) {
-            do flag = flags[known + lane];
-            while (flag == 0);
-        }
-        finished = __ballot_sync(whole_warp, flag == 2);
-        if (finished) known += 31 - __clz(finished);
-    }
-    __threadfence();
-    __syncwarp();
-
-    // One tile at a time from the left. The grouping is then the same whichever tile was the nearest.
-    T before = known < 0 ? identity : totals[2 * known + 1];
-    for (long long first = known + 1; first < tile; first += 32) {
-        const T own = first + lane < tile ? totals[2 * (first + lane)] : identity;
-        for (int other = 0; other < 32 && first + other < tile; ++other) {
-            before = combine(before, from_lane(own, other));
-        }
-    }
-    publish(2, combine(before, sum));
-    return before;
-}
-
-// Scans in one pass. A block of 256 threads takes a tile of 1024 N elements. `flags` start as zeros.
-template <int N, bool exclusive, typename T, typename Combine>
-__device__ void scan(const T *values, T *results, long long count, int *flags, T *totals, T identity,
-                     Combine combine) {
-    constexpr int warps = 8;
-    __shared__ int tile;
-    __shared__ T starts[warps];
+// A block takes a tile, and each of its warps `rounds` times 32 neighbouring parts of N elements.
+// `load` gives the elements of a part.
+template <int N, int rounds, bool exclusive, typename T, typename Combine, typename Load>
+__device__ void scan(long long count, bool aligned, T *results, Mail *mailboxes, T identity, Combine combine, Load load) {
+    constexpr int round_length = 32 * N;
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-    // Tiles are handed out in order, so a block waits only for blocks that have started.
-    if (threadIdx.x == 0) tile = atomicAdd(flags + gridDim.x, 1);
-    __syncthreads();
-    const long long first = ((static_cast<long long>(tile) * warps + warp) * rounds * 32 + lane) * N;
-    const bool is_whole = are_aligned<N>(values, results) && first + ((rounds - 1) * 32 + 1) * N <= count;
+    const unsigned tile = take_tile(mailboxes);
+    const long long first = (static_cast<long long>(tile) * block_warps + warp) * rounds * round_length + lane * N;
+    const bool is_whole = aligned && first + (rounds - 1) * round_length + N <= count;
 
     Pack<T, N> packs[rounds];
+    if (is_whole) {
 #pragma unroll
-    for (int round = 0; round < rounds; ++round) {
-        const long long at = first + round * 32 * N;
-        packs[round] = is_whole ? WholePart<N>{at}.load(values) : LoosePart<N>(at, count).load(values);
+        for (int round = 0; round < rounds; ++round) packs[round] = load(WholePart<N>{first + round * round_length});
+    } else {
+#pragma unroll
+        for (int round = 0; round < rounds; ++round) {
+            const LoosePart<N> part(first + round * round_length, count);
+            packs[round] = load(part);
+#pragma unroll
+            for (int item = 0; item < N; ++item) {
+                if (item >= part.lanes) packs[round][item] = identity;
+            }
+        }
     }
 
-    T before[rounds], sum = identity;  // within the warp
+    // Each element becomes its result within the warp.
+    T warp_total = identity;
 #pragma unroll
-    for (int round = 0; round < rounds; ++round) {
-        Pack<T, N> &pack = packs[round];
+    for (Pack<T, N> &pack : packs) {
+        Pack<T, N> sums = pack;
+#pragma unroll
+        for (int item = 1; item < N; ++item) sums[item] = combine(sums[item - 1], sums[item]);
+        const T so_far = warp_scan(sums[N - 1], combine), left = from_lane(so_far, lane - 1);
+        const T before = lane > 0 ? combine(warp_total, left) : warp_total;
 #pragma unroll
         for (int item = 0; item < N; ++item) {
-            if (!is_whole && first + round * 32 * N + item >= count) pack[item] = identity;
-            if (item > 0) pack[item] = combine(pack[item - 1], pack[item]);
+            pack[item] = item < exclusive ? before : combine(before, sums[item - exclusive]);
         }
-        T so_far = pack[N - 1];
-#pragma unroll
-        for (int distance = 1; distance < 32; distance *= 2) {
-            const T left = from_lane(so_far, lane - distance);
-            if (lane >= distance) so_far = combine(left, so_far);
-        }
-        const T left = from_lane(so_far, lane - 1);
-        before[round] = lane > 0 ? combine(sum, left) : sum;
-        sum = combine(sum, from_lane(so_far, 31));
+        warp_total = combine(warp_total, from_lane(so_far, 31));
     }
 
-    if (lane == 0) starts[warp] = sum;
-    __syncthreads();
-    if (warp == 0) {
-        T earlier = identity, whole = identity;
-        for (int other = 0; other < warps; ++other) {
-            if (other == lane) earlier = whole;
-            whole = combine(whole, starts[other]);
-        }
-        const T start = look_back(tile, whole, flags, totals, identity, combine);
-        if (lane < warps) starts[lane] = combine(start, earlier);
+    const T start = look_back(mailboxes, tile, warp_total, identity, combine);
+#pragma unroll
+    for (Pack<T, N> &pack : packs) {
+#pragma unroll
+        for (T &item : pack.items) item = combine(start, item);
     }
-    __syncthreads();
-
+    if (is_whole) {
 #pragma unroll
-    for (int round = 0; round < rounds; ++round) {
-        const T start = combine(starts[warp], before[round]);
-        Pack<T, N> pack;
+        for (int round = 0; round < rounds; ++round) WholePart<N>{first + round * round_length}.store(results, packs[round]);
+    } else {
 #pragma unroll
-        for (int item = 0; item < N; ++item) {
-            pack[item] = item < exclusive ? start : combine(start, packs[round][item - exclusive]);
+        for (int round = 0; round < rounds; ++round) {
+            LoosePart<N>(first + round * round_length, count).store(results, packs[round]);
         }
-        const long long at = first + round * 32 * N;
-        is_whole ? WholePart<N>{at}.store(results, pack) : LoosePart<N>(at, count).store(results, pack);
     }
 }
 

@@ -1,7 +1,7 @@
-// Scans along an axis. Each line is cut into spans, which the `pass` describes.
+// Scans along an axis. Each line is cut into spans, which the `pass` describes. `load(at)` gives an element.
 //
 // With `results` null, these give each span's combination in `totals`. Else they write the results, and a span
-// starts from its value in `totals`, unless that is null. `values` may be the `results`.
+// starts from its value in `totals`, unless that is null. `load` may read the `results`.
 #pragma once
 
 #include "map.cuh"
@@ -10,34 +10,29 @@
 
 MDD_BEGIN_NAMESPACE
 
-// A warp takes one span of a row, 32 elements at a time.
-template <bool exclusive, typename T, typename Combine>
-__device__ void scan_rows(Pass pass, const T *values, T *totals, T *results, T identity, Combine combine) {
-    const long long warp = thread_number() / 32, row = warp / pass.spans;
-    if (row >= pass.rows) return;
-    const int lane = threadIdx.x % 32;
-    const long long begin = row * pass.length + warp % pass.spans * pass.span;
-    const long long end = min(begin + pass.span, (row + 1) * pass.length);
-    const T start = results && totals ? totals[warp] : identity;
+// A `team` of lanes takes one span of a row, an element each at a time. It is a whole warp unless rows are short.
+template <bool exclusive, typename T, typename Combine, typename Load>
+__device__ void scan_rows(Pass pass, int team, T *totals, T *results, T identity, Combine combine, Load load) {
+    const long long part = thread_number() >> (__ffs(team) - 1), row = pass.spans > 1 ? part / pass.spans : part;
+    const int lane = threadIdx.x % 32, member = lane & (team - 1);
+    const bool has_row = row < pass.rows;  // a team without one still takes part in its warp's shuffles
+    const long long begin = row * pass.length + (part - row * pass.spans) * pass.span;
+    const long long end = has_row ? min(begin + pass.span, (row + 1) * pass.length) : begin;
+    const T start = results && totals && has_row ? totals[part] : identity;
     T sum = identity;
-    for (long long first = begin; first < end; first += 32) {
-        const long long at = first + lane;
-        T so_far = at < end ? values[at] : identity;
-#pragma unroll
-        for (int distance = 1; distance < 32; distance *= 2) {
-            const T left = from_lane(so_far, lane - distance);
-            if (lane >= distance) so_far = combine(left, so_far);
-        }
+    for (long long first = begin; __any_sync(whole_warp, first < end); first += team) {
+        const long long at = first + member;
+        const T so_far = warp_scan(at < end ? load(at) : identity, combine, team);
         const T own = exclusive ? from_lane(so_far, lane - 1) : so_far;
-        if (results && at < end) results[at] = combine(start, exclusive && lane == 0 ? sum : combine(sum, own));
-        sum = combine(sum, from_lane(so_far, 31));
+        if (results && at < end) results[at] = combine(start, exclusive && member == 0 ? sum : combine(sum, own));
+        sum = combine(sum, from_lane(so_far, lane | (team - 1)));
     }
-    if (!results && lane == 0) totals[warp] = sum;
+    if (!results && has_row && member == 0) totals[part] = sum;
 }
 
 // A thread takes one span of a column, so that neighbouring threads read neighbouring elements.
-template <bool exclusive, typename T, typename Combine>
-__device__ void scan_columns(Pass pass, const T *values, T *totals, T *results, T identity, Combine combine) {
+template <bool exclusive, typename T, typename Combine, typename Load>
+__device__ void scan_columns(Pass pass, T *totals, T *results, T identity, Combine combine, Load load) {
     const long long thread = thread_number(), piece = thread / pass.columns, row = piece / pass.spans;
     if (row >= pass.rows) return;
     const long long begin = row * pass.length + piece % pass.spans * pass.span;
@@ -47,7 +42,7 @@ __device__ void scan_columns(Pass pass, const T *values, T *totals, T *results, 
     for (long long along = begin; along < end; ++along) {
         const long long at = along * pass.columns + thread % pass.columns;
         const T before = sum;
-        sum = combine(sum, values[at]);
+        sum = combine(sum, load(at));
         if (results) results[at] = combine(start, exclusive ? before : sum);
     }
     if (!results) totals[thread] = sum;

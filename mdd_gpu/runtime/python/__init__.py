@@ -20,11 +20,11 @@ from .calls import Call
 from .context import Context, Streams
 from .device_arrays import DeviceArray
 from .host_code import HostCode
-from .launches import Kernels, record
+from .launches import Kernels, divisor, record
 
 __all__ = [
     "Array", "Call", "Context", "DeviceArray", "DeviceBuffer", "HostCode", "Kernels", "Shape", "Streams",
-    "as_bytes", "byte_count", "cast", "ceil_div", "count", "divide", "finite", "host_array", "put_row",
-    "ratio", "record", "remainder", "require_equal", "rounded", "scalar", "send", "shift_left", "shift_right",
-    "sqrt", "swap_contents", "take_row", "within_room",
+    "as_bytes", "byte_count", "cast", "ceil_div", "count", "divide", "divisor", "finite", "host_array",
+    "put_row", "ratio", "record", "remainder", "require_equal", "rounded", "scalar", "send", "shift_left",
+    "shift_right", "sqrt", "swap_contents", "take_row", "within_room",
 ]  # fmt: skip

@@ -20,6 +20,13 @@ def record(*members: int) -> Array:
     return np.array(members, np.int64)
 
 
+def divisor(extent: int) -> Array:
+    """The multiplier and the shift that divide by an extent, as divisor.h describes them."""
+    by = max(int(extent), 1)
+    shift = (by - 1).bit_length()
+    return np.array([-(-(2 ** (63 + shift)) // by), shift], np.uint64)
+
+
 def _triple(sizes: tuple[int, ...]) -> Triple:
     x, y, z = (*sizes, 1, 1)[:3]
     return x, y, z
