@@ -67,10 +67,10 @@ class Filing(QObject):
         self._settle.timeout.connect(self.look_at_disk)
         self._watcher.fileChanged.connect(lambda _: self._settle.start())
         self._watcher.directoryChanged.connect(lambda _: self._settle.isActive() or self._settle.start())
-        self._autosave = QTimer(self, singleShot=True, interval=_AUTOSAVE_MILLISECONDS)
-        self._autosave.timeout.connect(self.autosave)
-        session.changed.connect(lambda _: self._autosave.isActive() or self._autosave.start())
-        session.drafted.connect(lambda: self._autosave.isActive() or self._autosave.start())
+        self._autosave = QTimer(self, singleShot=True)
+        self._autosave.timeout.connect(self._autosave_in_slices)
+        session.changed.connect(self._autosave_soon)
+        session.drafted.connect(self._autosave_soon)
 
     @property
     def is_modified(self) -> bool:
@@ -245,6 +245,16 @@ class Filing(QObject):
             make_folder(place.parent)
             write_atomically(place, origin)
         return True
+
+    def _autosave_soon(self) -> None:
+        if not self._autosave.isActive():
+            self._autosave.start(_AUTOSAVE_MILLISECONDS)
+
+    def _autosave_in_slices(self) -> None:
+        if self.session.exposure.advance():
+            self.autosave()
+        else:
+            self._autosave.start(0)
 
     def autosave(self) -> None:
         if not self.is_modified:

@@ -114,7 +114,7 @@ class Session(QObject):
         self.answer = self._answer_alone = Answer()
         self._from_run = RunReport()
         self.answered_for = Snapshot()
-        self._exposure = Exposure(self.application)
+        self.exposure = Exposure(self.application)
         self._asked_for = Snapshot()
         self._must_ask = False
         self._watched_kernel: mm.Kernel | None = None
@@ -135,7 +135,7 @@ class Session(QObject):
         self.probe = None
         self._answer_alone, self._from_run = Answer(), RunReport()
         self.answer, self.answered_for, self._waiting = Answer(), Snapshot(), []
-        self._exposure = Exposure(application)
+        self.exposure = Exposure(application)
         try:
             self.targets = target_names(template_folders(path))
         except MddError:  # which the checks report
@@ -176,7 +176,7 @@ class Session(QObject):
             if not isinstance(operation, Placement)
         }
         if touched:
-            self._exposure, self._from_run = Exposure(self.application), RunReport()
+            self.exposure, self._from_run = Exposure(self.application), RunReport()
             if not all(map(_changes_only_text, operations)):
                 self._relink()
             self.analyse()
@@ -199,7 +199,7 @@ class Session(QObject):
 
     def reread_libraries(self) -> None:
         self._relink(reread=True)
-        self._exposure, self._from_run = Exposure(self.application), RunReport()
+        self.exposure, self._from_run = Exposure(self.application), RunReport()
         self.analyse()
         self._show_changes(only_text=False)
 
@@ -207,7 +207,7 @@ class Session(QObject):
         """The model has been saved there, which may have changed the paths of its imports."""
         has_moved, self.path = path != self.path, path
         if has_moved and len(self.application.imports):
-            self._exposure = Exposure(self.application)
+            self.exposure = Exposure(self.application)
             self._show_changes(only_text=False)
 
     def _relink(self, *, reread: bool = False) -> None:
@@ -296,7 +296,7 @@ class Session(QObject):
     # Checks and code, in the background
 
     def snapshot(self) -> Snapshot:
-        return self._exposure.finish()
+        return self.exposure.finish()
 
     @property
     def is_current(self) -> bool:
@@ -317,7 +317,7 @@ class Session(QObject):
     def _ask(self) -> None:
         if self.analyst.busy or not self._must_ask:
             return
-        if not self._exposure.advance():
+        if not self.exposure.advance():
             self._pause.start(0)
             return
         self._must_ask = False
