@@ -127,7 +127,7 @@ class BodyPanel(QWidget):
         launches = 0
         if isinstance(self.element, mm.Kernel) and not self.text.isReadOnly():
             launches = len(queries.uses_of(self.session.application, self.element))
-        self.sharing.setText(f"Shared: an edit changes {launches} launches")
+        self.sharing.setText(f"Shared by {launches} launches: a change reaches them all.")
         self.sharing.setVisible(launches > 1)
         self.unique_button.setVisible(launches > 1 and isinstance(self.session.selection[0], mm.Launch))
 
