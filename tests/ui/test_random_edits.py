@@ -3,8 +3,9 @@
 import random
 
 import pytest
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QComboBox, QLineEdit
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
@@ -68,6 +69,19 @@ class Monkey:
         value = self.random.choice(values or [None, *queries.candidates(element, feature)])
         self.session.edit("Change", lambda edit: assign(edit, element, feature.name, value))
 
+    def fill_in(self):
+        self.select()
+        self.user.window.properties.refresh()
+        fields = self.user.window.properties.fields.values()
+        widgets = [field.widget for field in fields if isinstance(field.widget, QLineEdit | QComboBox)]
+        if not widgets:
+            return
+        widget = self.random.choice(widgets)
+        if isinstance(widget, QLineEdit):
+            widget.setText(self.random.choice(TEXTS) if widget.isEnabled() else widget.text())
+        key = Qt.Key.Key_Return if isinstance(widget, QLineEdit) else Qt.Key.Key_Down
+        QTest.keyClick(widget, key)
+
     def menu(self):
         names = ["Delete", "Cut", "Copy", "Paste", "Paste", "Duplicate", "Earlier", "Later", "Wrap in Loop"]
         names += [
@@ -76,6 +90,10 @@ class Monkey:
             "Automatic Layout",
             "Fold All",
             "Unfold All",
+            "Extract Routine",
+            "Inline Call",
+            "Make Unique",
+            "Disable or Enable",
         ]
         self.user.window.menus.actions[self.random.choice(names)].trigger()
 
@@ -100,6 +118,7 @@ def test_undo_redo_save_and_reload_agree_with_history(user, tmp_path, seed, exam
         monkey.drag,
         monkey.connect,
         monkey.change,
+        monkey.fill_in,
         monkey.menu,
         monkey.menu,
     ] * 2
