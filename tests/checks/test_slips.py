@@ -69,6 +69,17 @@ def test_it_gets_plain_words(kind, body, words):
 
 
 @pytest.mark.parametrize(
+    ("condition", "words"),
+    [("n > 1 and n < 3", "write &&"), ("n = 3", "write =="), ("x[0] > 1", "no array's elements")],
+)
+def test_a_condition_gets_plain_words_too(condition, words):
+    application = parsed("routine r(inout x: float32[n]) { if n > 0 {} }")
+    application.routines[0].steps[0].condition = condition
+    (problem,) = diagnostics(application)
+    assert words in problem.message
+
+
+@pytest.mark.parametrize(
     "body",
     [
         "y = x > 0 and not (x > 1);",

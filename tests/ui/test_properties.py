@@ -58,6 +58,17 @@ def test_a_calls_buffers_and_arguments_are_chosen_in_the_form(user):
     assert (len(call.arguments), user.problems()) == (0, [])
 
 
+def test_rename_reaches_the_folded_name_of_a_step(user):
+    user.open("heat2d")
+    loop = user.find(mm.Loop)
+    loop.name = ""
+    user.session.select([loop])
+    user.press("F2")
+    user.type("time")
+    user.press("Return")
+    assert (loop.name, loop.count) == ("time", "steps")
+
+
 def test_a_new_shape_is_one_edit_that_says_what_else_changed(user):
     user.open("custom_saxpy")
     before = user.content()

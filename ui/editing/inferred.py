@@ -23,6 +23,8 @@ _FIXED = {
     (mm.Loop, "count"): "no limit",
     (mm.Loop, "condition"): "true",
     (mm.Loop, "until"): "false",
+    (mm.Loop, "counter"): "none",
+    (mm.Pipeline, "counter"): "none",
     (mm.Pipeline, "count"): "all items",
     (mm.Pipeline, "inFlight"): "one in each stage",
     (mm.Pipeline, "batch"): "as fill 256 KiB",
@@ -38,6 +40,8 @@ def inferred(element: mm.Element, feature: str, step: mm.Step | None = None) -> 
         return _shape(element, step) or "scalar"
     if isinstance(element, mm.Port | mm.Parameter) and feature == "type":
         return queries.chosen_type(step, element.type) if step and queries.has_open_type(element) else ""
+    if getattr(element, feature) and feature in ("type", "returns"):
+        return ""
     if isinstance(element, mm.CustomKernel) and feature == "range":
         return ", ".join(_range(element)) or "one thread"
     if isinstance(element, mm.CustomKernel) and feature == "block":

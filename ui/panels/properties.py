@@ -65,6 +65,11 @@ class Properties(QWidget):
     def focus_name(self) -> None:
         self.refresh()
         first = next(iter(self.fields.values()), None)
+        subject = self.subjects()[0]
+        if isinstance(subject, mm.Named) and not (first and first.feature.name == "name"):
+            if (subject, "name") not in self.fields:
+                self._toggle_fold()
+            first = self.fields[subject, "name"]
         if first:
             first.widget.setFocus()
             if isinstance(first.widget, QLineEdit):

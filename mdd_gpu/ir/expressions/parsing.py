@@ -31,6 +31,13 @@ _TYPES = {
     "size_t": "int64",
 }
 _C_CAST = re.compile(rf"\(\s*({'|'.join(_TYPES)})\s*\)(?=\s*[\w(.])")
+_HABITS = {
+    "and": "; write &&",
+    "or": "; write ||",
+    "=": "; to compare, write ==",
+    ".": "; a function has no prefix, as in sqrt(x)",
+    "[": "; an expression can use single values, but no array's elements",
+}
 _POWER = "there is no operator for powers; write pow(x, y)"
 
 
@@ -55,7 +62,8 @@ def parse_list(text: str) -> tuple[Expr, ...]:
     parser = _Parser(text)
     expressions = parser.several()
     if parser.pending:
-        raise ExpressionError(f"unexpected '{parser.pending[-1].text[:20]}'")
+        word = parser.pending[-1].text
+        raise ExpressionError(f"unexpected '{word[:20]}'{_HABITS.get(word, '')}")
     return expressions
 
 
