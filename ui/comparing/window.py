@@ -17,6 +17,7 @@ from mdd_gpu.ui.comparing.comparison import Comparison, Side
 from mdd_gpu.ui.comparing.line_diff import LineDiff
 from mdd_gpu.ui.comparing.marked_view import MARKS, MarkedView
 from mdd_gpu.ui.comparing.versions import Version, commits_of
+from mdd_gpu.ui.diagram.painting import NEAR
 from mdd_gpu.ui.filing import MODEL_FILES, Filing
 from mdd_gpu.ui.panels.message_list import MessageList
 from mdd_gpu.ui.panels.widgets import Choice, button, column, flat_button, row, text_label
@@ -26,7 +27,7 @@ from mdd_gpu.ui.workers.clients import AnalystClient
 from mdd_gpu.ui.workers.messages import Answer, Question
 
 _MOST_LISTED = 2000
-_LEAST_FITTING_ZOOM = 0.55
+
 
 
 def _titled(title: QLabel, view: QWidget) -> QWidget:
@@ -99,7 +100,7 @@ class ComparisonWindow(QWidget):
         )
         self.list.setProperty("flat", True)
         whole = _split(
-            across, {_titled(self.summary, self.list): 220, _split(down, {views: 750, self.lines: 250}): 780}
+            across, {_titled(self.summary, self.list): 190, _split(down, {views: 750, self.lines: 250}): 810}
         )
         self.setLayout(layout := column(bar, whole))
         layout.setSpacing(0)
@@ -269,7 +270,7 @@ class ComparisonWindow(QWidget):
     def _fit(self) -> None:
         views = (self.old_view, self.new_view)
         fitting = min((view.width() - 16) / view.sceneRect().width() for view in views)
-        self._zoom_by(min(max(fitting, _LEAST_FITTING_ZOOM), 1) / self._zoom)
+        self._zoom_by(min(max(fitting, NEAR + 0.01), 1) / self._zoom)
         self._is_fitted = True
 
     def _zoom_by(self, factor: float) -> None:
