@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from mdd_gpu import Model
 from mdd_gpu import metamodel as mm
+from mdd_gpu.cli import main
 from mdd_gpu.data.frames import Frame
 from mdd_gpu.ui.data.colouring import NAN
 from mdd_gpu.ui.data.measures import difference
@@ -230,6 +231,49 @@ def test_a_library_s_routine_is_seen_and_a_changed_host_source_is_built_again(us
         user.session.look_at(Probe(count.buffers[1], count.steps[0]))
         assert finish(user)
         assert user.window.data.viewer.shown.plane.tolist() == [start, start + 1, start + 2]
+
+
+@pytest.mark.parametrize("target", ["cpu", pytest.param("cuda", marks=pytest.mark.slow)])
+def test_an_imported_program_s_array_is_seen_in_each_call(user, tmp_path, target):
+    (source := tmp_path / "steps.c").write_text(
+        """#include <stdio.h>
+        static void grow(int *a, int n, int by) {
+            for (int i = 0; i < n; i++) a[i] += by * i;
+        }
+        int main(void) {
+            int a[4] = {0};
+            for (int by = 1; by < 4; by++) { grow(a, 4, by); printf("%d\\n", a[3]); }
+        }
+        """
+    )
+    assert main(["import", str(source), "-o", str(tmp_path / "gpu")]) == 0
+    user.window.filing.open(tmp_path / "gpu/steps.mddgpu")
+    user.window.run_panel.target.setCurrentText(target)
+    user.session.look_at(Probe(user.find(mm.Buffer, "a"), user.find(mm.Launch)))
+    finish(user)
+    playback = user.window.data.playback
+    assert [frame.load().tolist() for frame in playback.frames] == [
+        [0, 1, 2, 3],
+        [0, 3, 6, 9],
+        [0, 6, 12, 18],
+    ]
+    ((box, pin),) = zip(playback.boxes.values(), playback.pins.values(), strict=True)
+    enter(box, "1")
+    user.push(pin)
+    assert not finish(user)
+    assert (box.accessibleName(), [frame.iterations for frame in playback.frames]) == ("call", [(1,)])
+
+
+def test_a_run_ends_at_the_point_unless_that_would_cut_a_file_short(user, tmp_path):
+    text = "model m format 2; routine m(out u: int32) { u = 5; task later(in u) { %s } }"
+    writing = f'FILE *file = fopen("{tmp_path}/log", "w"); fprintf(file, "%d", *u); fclose(file);'
+    for body in ("for (volatile int never = 1; never;) {}", writing):
+        user.open(Model.parse(text % body).application)
+        user.window.run_panel.target.setCurrentText("cpu")
+        user.session.look_at(Probe(user.find(mm.Buffer), user.find(mm.Assign)))
+        finish(user)
+        assert user.result() == 5
+    assert (tmp_path / "log").read_text() == "5"
 
 
 def test_frames_up_to_a_crash_are_shown(user):

@@ -134,6 +134,7 @@ class RunPanel(QWidget):
         self.runs.started.connect(self._begin)
         self.runs.ended.connect(self._finish)
         self.whole.toggled.connect(self._show_form)
+        self.whole.clicked.connect(lambda: session.look_at(None))  # a point is of one kind of run
         self.arguments.returnPressed.connect(self.run_requested)
         self.form.returned.connect(self.run_requested)
         self.form.slid.connect(self.runs.rerun)
@@ -188,9 +189,9 @@ class RunPanel(QWidget):
             self.caller.setText(f"Runs {routine.name}, which calls {shown.name}.")
         self.form.show_routine(routine)
 
-    def order(self, routine: mm.Routine | None = None) -> RunOrder | None:
+    def order(self) -> RunOrder | None:
         """The run that the panel asks for. None if it cannot be made, and the status then says why."""
-        session, routine = self.session, routine or self._routine
+        session, routine = self.session, self._routine
         try:
             words = [] if routine else shlex.split(self.arguments.text())
         except ValueError as error:

@@ -14,7 +14,7 @@ from mdd_gpu.ui.editing.queries import flow_of
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.workers.messages import ProbeOrder
 
-AnyLoop = mm.Loop | mm.Pipeline
+AnyLoop = mm.Loop | mm.Pipeline | mm.Routine  # a routine stands for a C program's calls of it
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,15 @@ class Point:
     calls: tuple[mm.Call, ...]
     after: mm.Step | None
     buffer: mm.Buffer
+    is_in_program: bool  # whether the model's C program is run, and calls that routine
 
     @property
     def loops(self) -> list[AnyLoop]:
         """Around it, the outermost first."""
         steps = (*self.calls, self.after)
         around = (outer for step in steps for outer in reversed(list(lineage(step))[1:]))
-        return [outer for outer in around if isinstance(outer, mm.Loop | mm.Pipeline)]
+        loops: list[AnyLoop] = [self.routine] if self.is_in_program else []
+        return loops + [outer for outer in around if isinstance(outer, mm.Loop | mm.Pipeline)]
 
     @property
     def words(self) -> str:
@@ -47,7 +49,7 @@ class Point:
         after = self._enabled_step()
         calls = tuple(keys[call] for call in self.calls)
         chosen = tuple(iterations.get(loop) for loop in self.loops)
-        return ProbeOrder(calls, keys[after] if after else "", keys[self.buffer], chosen)
+        return ProbeOrder(self.routine.name, calls, keys[after] if after else "", keys[self.buffer], chosen)
 
     def _enabled_step(self) -> mm.Step | None:
         """After a disabled step, things are as they were before it."""
@@ -69,6 +71,8 @@ def name_of(step: mm.Step) -> str:
 
 
 def counter_of(loop: AnyLoop) -> str:
+    if isinstance(loop, mm.Routine):
+        return "call"
     return loop.counter.strip() or loop.name or ("item" if isinstance(loop, mm.Pipeline) else "iteration")
 
 

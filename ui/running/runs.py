@@ -59,8 +59,7 @@ class Runs(QObject):
     ended = Signal(object, object)  # the Kind, and the RunReport or None if it was stopped
     changed = Signal()  # the values, or the point
 
-    def __init__(self, session: Session, make_order: Callable[[mm.Routine | None], RunOrder | None]) -> None:
-        """`make_order` gives the run of that routine, or with none whatever the Run panel would run."""
+    def __init__(self, session: Session, make_order: Callable[[], RunOrder | None]) -> None:
         super().__init__(session)
         self.session, self.make_order = session, make_order
         self.client, self.calls = RunClient(self), Calls(session)
@@ -116,8 +115,7 @@ class Runs(QObject):
             self.iterations[loop] = iteration
 
     def is_stale(self, values: Values | None) -> bool:
-        routine = self.point.routine if self.point else None
-        return values is not None and values.basis != self._basis_of(self.make_order(routine))
+        return values is not None and values.basis != self._basis_of(self.make_order())
 
     def _basis_of(self, order: RunOrder | None) -> object:
         if order is None:
@@ -139,12 +137,18 @@ class Runs(QObject):
         if point and not (point.is_in(self.session) and point.routine is self.calls.path()[0]):
             self.session.look_at(None)
 
+    def point_at(self, probe: Probe) -> Point | None:
+        """In the routine on the canvas."""
+        (routine, calls), order = self.calls.path(), self.make_order()
+        if routine is None or order is None:
+            return None
+        return Point(routine, calls, probe.after, probe.buffer, is_in_program=not order.routine)
+
     def _look(self) -> None:
-        probe, (routine, calls), point = self.session.probe, self.calls.path(), None
-        if probe and routine:
-            point = Point(routine, calls, probe.after, probe.buffer)
-            if not point.is_in(self.session) and self.point:  # it is in another routine than the canvas has
-                point = replace(self.point, after=probe.after, buffer=probe.buffer)
+        probe = self.session.probe
+        point = self.point_at(probe) if probe else None
+        if point and self.point and not point.is_in(self.session):  # it is of a routine that has been left
+            point = replace(self.point, after=point.after, buffer=point.buffer)
         if point and not point.is_in(self.session):
             point = None
         if point != self.point:
@@ -162,7 +166,7 @@ class Runs(QObject):
             point = self.point if kind in (Kind.PROBE, Kind.BETWEEN) else None
             if point is None and kind in (Kind.PROBE, Kind.BETWEEN):
                 continue
-            if (order := self.make_order(point.routine if point else None)) is None:
+            if (order := self.make_order()) is None:
                 continue
             snapshot = self.session.snapshot()
             self._job = _Job(kind, self._basis_of(order), snapshot, point)

@@ -71,12 +71,12 @@ class RunCommands(QObject):
 
     def _selected_point(self) -> Point | None:
         steps = (enclosing(element, mm.Step) for element in self.session.selection)
-        step, (routine, calls) = next(filter(None, steps), None), self.runs.calls.path()
+        step = next(filter(None, steps), None)
         buffer = result_of(step) if step else None
-        if not (routine and buffer):
+        if buffer is None:
             self.session.refused.emit("Select the step to run to, in a routine that has a buffer.")
             return None
-        return Point(routine, calls, step, buffer)
+        return self.runs.point_at(Probe(buffer, step))
 
     def _show_probe(self) -> None:
         if self.session.probe:

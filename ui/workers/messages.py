@@ -124,8 +124,9 @@ class Answer:
 class ProbeOrder(NamedTuple):
     """A point in a run at which to record a buffer."""
 
-    calls: tuple[str, ...]  # that lead to its routine
-    after: str  # empty for that routine's start
+    routine: str  # the name of the one that is run, or that the C program calls
+    calls: tuple[str, ...]  # that lead on from there
+    after: str  # empty for a routine's start
     buffer: str
     iterations: tuple[int | None, ...]  # of the loops around it, the outermost first; None is all
 

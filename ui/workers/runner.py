@@ -18,6 +18,8 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.model.libraries.uses import libraries
 from mdd_gpu.model.loading import Document, loads
 from mdd_gpu.run import runner
+from mdd_gpu.run.probing.c_programs import variables_for
+from mdd_gpu.run.probing.host_tasks import may_write_files
 from mdd_gpu.run.probing.recording import Recording
 from mdd_gpu.run.probing.taps import Contents, Tapped, called_by, places_in, with_taps
 from mdd_gpu.run.runner import Built, Request, Result
@@ -51,9 +53,12 @@ class _Opened:
 
     def stamps_now(self) -> object:
         """Of the other files that its builds are made from."""
-        path = self.document.path
+        path, program = self.document.path, self.program
         files = [library.file for library in libraries(self.document.application)]
-        files += (source.path for source in self.program.host_sources)
+        files += (
+            source.path
+            for source in (*program.host_sources, *program.program_sources, *program.program_headers)
+        )
         files += filter(None, [find_config(path)])
         files += (file for folder in template_folders(path) for file in folder.rglob("*"))
         return {file: stamp_of(file) for file in files}
@@ -136,25 +141,31 @@ def _run(opened: _Opened, request: Request, folder: Path, *, is_quick: bool) -> 
 
 
 def _probe(opened: _Opened, request: Request, probe: ProbeOrder, folder: Path) -> RunReport:
-    file = opened.document.file
-    routine = runner.choose_routine(opened.program, request.routine, file)
+    file, is_in_program = opened.document.file, not request.routine
+    routine = runner.choose_routine(opened.program, probe.routine, file)
     inner = called_by(routine, probe.calls)
     if inner is None or probe.after not in places_in(inner):
         return RunReport(remark="The run never gets here, because a step is disabled.")
     buffer = next(buffer for buffer in inner.buffers if buffer.key == probe.buffer)
-    tapped = _tapped(opened, routine, inner, probe, buffer)
+    tapped = _tapped(opened, routine, probe, buffer, is_in_program=is_in_program)
     contents = tapped.contents[probe.after, buffer]
     if contents is Contents.NOTHING:
         return RunReport(remark=f"{buffer.name} holds nothing here.")
-    arguments = runner.arguments_for(tapped.routine, file, request, tell)
-    arguments.values.update(tapped.choosing(probe.after, buffer, probe.iterations))
-    built = _build(opened, tapped.program, request)
-    recording = Recording(folder / "probe", ends_the_run=None not in probe.iterations)
-    tell(f"running {routine.name} on {built.where}")
+    choices = tapped.choosing(probe.after, buffer, probe.iterations)
+    arguments = None if is_in_program else runner.arguments_for(tapped.routine, file, request, tell)
+    ends_early = None not in probe.iterations and not may_write_files(opened.program)
+    recording = Recording(folder / "probe", ends_the_run=ends_early)
+    built = _build(opened, tapped.program, request).with_variables(recording.begin())
+    tell(f"running {request.routine or opened.program.name} on {built.where}")
     errors: tuple[Diagnostic, ...] = ()
     try:
-        recorded = built.with_variables(recording.begin())
-        runner.run_built(recorded, tapped.routine, arguments, folder, request, quietly=True)
+        if arguments:
+            arguments.values.update(choices)
+            runner.run_built(built, tapped.routine, arguments, folder, request, quietly=True)
+        else:
+            runner.run_program(
+                built.with_variables(variables_for(choices)), folder, request, Path(os.devnull)
+            )
     except MddError as error:
         errors = _errors_in(error)
     frames = tuple(recording.frames_of(tapped.buffers.index(buffer), buffer))
@@ -165,15 +176,15 @@ def _probe(opened: _Opened, request: Request, probe: ProbeOrder, folder: Path) -
     remark = ""
     if contents is Contents.PERHAPS and not frames[0].load().reshape(-1).view("uint8").any():
         remark = f"{buffer.name} is zeros until a step writes it."
-    return RunReport(
-        () if recording.ends_the_run else errors, built.where, {buffer.key: frames}, remark=remark
-    )
+    return RunReport(() if ends_early else errors, built.where, {buffer.key: frames}, remark=remark)
 
 
 def _tapped(
-    opened: _Opened, routine: ir.Routine, inner: ir.Routine, probe: ProbeOrder, buffer: ir.Buffer
+    opened: _Opened, routine: ir.Routine, probe: ProbeOrder, buffer: ir.Buffer, *, is_in_program: bool
 ) -> Tapped:
     """With as many other taps as is cheap, so that the next click needs no build."""
+    inner = called_by(routine, probe.calls)
+    assert inner is not None
     places = places_in(inner)
     # A tap makes an array of a stream.
     buffers = [other for other in inner.buffers if other is buffer or other not in inner.streamed]
@@ -181,9 +192,11 @@ def _tapped(
         places = [probe.after]
     if len(buffers) > _MOST_TAPS:
         buffers = [buffer]
-    key = routine, probe.calls, tuple(places), tuple(buffers)
+    key = routine, probe.calls, tuple(places), tuple(buffers), is_in_program
     if key not in opened.tapped:
-        opened.tapped[key] = with_taps(opened.program, routine, probe.calls, places, buffers)
+        opened.tapped[key] = with_taps(
+            opened.program, routine, probe.calls, places, buffers, is_called_from_c=is_in_program
+        )
     return opened.tapped[key]
 
 

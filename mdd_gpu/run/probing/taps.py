@@ -26,6 +26,8 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.dataflow import EVERYTHING, Bits, Guarantees
 from mdd_gpu.ir.types import INT64, Value
+from mdd_gpu.run.probing.c_programs import stand_in_for
+from mdd_gpu.run.probing.host_tasks import task_on, with_their_facts
 
 START = ""  # the place before a routine's first step. Any other has the key of the step that it follows
 _RECORDER = ir.HostSource("mdd_probe_recorder.hpp", Path(__file__).with_name("recorder.h"), is_c=False)
@@ -40,7 +42,7 @@ class Contents(Enum):
 
 @dataclass(frozen=True)
 class Tapped:
-    program: ir.Program  # whose only routine is the one to run
+    program: ir.Program  # whose first routine is the one to run
     buffers: tuple[ir.Buffer, ...]  # by the number of their tap
     places: tuple[str, ...]
     depths: Mapping[str, int]  # how many loops are around each place
@@ -62,14 +64,6 @@ class Tapped:
         for depth, iteration in enumerate(iterations):
             values[f"{self.prefix}only{depth}"] = -1 if iteration is None else iteration
         return values
-
-
-class _Task(ir.HostTask):
-    """It has the key of its buffer. Those of one name share a function."""
-
-    @property
-    def identity(self) -> str:
-        return self.name
 
 
 def places_in(routine: ir.Routine) -> list[str]:
@@ -98,17 +92,30 @@ def with_taps(
     calls: Sequence[str],
     places: Sequence[str],
     buffers: Sequence[ir.Buffer],
+    *,
+    is_called_from_c: bool = False,
 ) -> Tapped:
     """The places and buffers are of the routine that `calls` lead to."""
-    tapper = _Tapper(program, routine, calls, places, buffers)
-    tapped = tapper.routine(routine, 0, 0)
-    changed = replace(
-        program,
-        routines=(tapped,),
-        host_sources=(*program.host_sources, _RECORDER),
-        facts={**program.facts, **tapper.facts},
+    outer_loops = int(is_called_from_c)
+    tapper = _Tapper(program, routine, calls, places, buffers, outer_loops)
+    tapped = tapper.routine(routine, 0, outer_loops)
+    routines = [tapped]
+    if is_called_from_c:
+        stand_in = stand_in_for(routine, _renamed(tapped))
+        routines = [stand_in, *(other for other in program.routines if other is not routine)]
+    changed = replace(program, routines=tuple(routines), host_sources=(*program.host_sources, _RECORDER))
+    return Tapped(
+        with_their_facts(changed),
+        tuple(buffers),
+        tuple(places),
+        tapper.depths,
+        tapper.contents,
+        tapper.prefix,
     )
-    return Tapped(changed, tuple(buffers), tuple(places), tapper.depths, tapper.contents, tapper.prefix)
+
+
+def _renamed(routine: ir.Routine) -> ir.Routine:
+    return replace(routine, name=f"{routine.name}_probed")
 
 
 def _free_prefix(program: ir.Program) -> str:
@@ -155,12 +162,12 @@ class _Tapper:
         calls: Sequence[str],
         places: Sequence[str],
         buffers: Sequence[ir.Buffer],
+        outer_loops: int,
     ) -> None:
         self.calls, self.places, self.buffers = calls, places, buffers
         self.prefix = _free_prefix(program)
-        only = (f"only{depth}" for depth in range(_depth_of(entry.steps, calls)))
+        only = (f"only{depth}" for depth in range(outer_loops + _depth_of(entry.steps, calls)))
         self.choices = tuple(map(self.parameter, ["place", "buffer", *only]))
-        self.facts: dict[str, ir.Facts] = {}
         self.depths: dict[str, int] = {}
         self.contents: dict[tuple[str, ir.Buffer], Contents] = {}
         self.target = entry
@@ -183,8 +190,6 @@ class _Tapper:
         steps = (*starts, *first, *self.block(routine.steps[len(starts) :], level, counters))
         parameters = (*routine.parameters, *self.choices, *outer)
         tapped = replace(routine, parameters=parameters, steps=steps)
-        if level:
-            tapped = replace(tapped, name=f"{routine.name}_probed")
         if is_target:
             self.find_contents(tapped)
         return replace(tapped, explicit=False, steps=ir.map_steps(steps, self.as_inferred))
@@ -222,9 +227,8 @@ class _Tapper:
             return replace(step, counter=counter, steps=inside)
         if isinstance(step, ir.Call) and self.leads_to_a_tap(step, level):
             arguments = (*step.arguments, *(choice.reference for choice in self.choices), *counters)
-            return replace(
-                step, routine=self.routine(step.routine, level + 1, len(counters)), arguments=arguments
-            )
+            callee = self.routine(step.routine, level + 1, len(counters))
+            return replace(step, routine=_renamed(callee), arguments=arguments)
         return step
 
     def leads_to_a_tap(self, step: ir.Loop | ir.Call, level: int) -> bool:
@@ -286,26 +290,8 @@ class _Tapper:
         *,
         writes: bool = False,
     ) -> ir.HostTask:
-        name, is_counted = f"{self.prefix}{verb}_{self.buffers.index(buffer)}", buffer in self.target.counted
-        extents = [ir.Parameter("", f"extent{axis}", "", INT64) for axis in range(len(buffer.shape))]
-        turns = [ir.Parameter("", f"turn{depth}", "", INT64) for depth in range(len(counters))]
-        shape = tuple(extent.reference for extent in extents)
-        port = ir.Port(buffer.key, "values", "", buffer.type, shape, not writes, writes)
-        names = frozenset(part.name for part in (port, *extents, *turns))
-        self.facts[name] = ir.Facts(empty=False, used=names)
-        return _Task(
-            buffer.key,
-            name,
-            "",
-            (ir.Access(buffer, ir.HOST, not writes, writes),),
-            (buffer,),
-            (*(buffer.shape_in_use if is_counted else buffer.shape), *counters),
-            (),
-            (port,),
-            (*extents, *turns),
-            body,
-            counted=frozenset([buffer] if is_counted else []),
-        )
+        name = f"{self.prefix}{verb}_{self.buffers.index(buffer)}"
+        return task_on(buffer, name, body, counters, is_counted=buffer in self.target.counted, writes=writes)
 
     def find_contents(self, routine: ir.Routine) -> None:
         bits = Bits(routine.buffers)
