@@ -9,7 +9,11 @@ from support.models import kernel, launch, model, routine, stencil
 
 
 def stepping(body):
-    return model(routine("f", "int64 n = 256; inout float32 z[n] = i", launch(kernel("step", "inout float32 z[n]", body))))
+    return model(
+        routine(
+            "f", "int64 n = 256; inout float32 z[n] = i", launch(kernel("step", "inout float32 z[n]", body))
+        )
+    )
 
 
 def smoothing():
@@ -80,7 +84,10 @@ def test_tune_stores_the_fastest_as_one_edit_and_any_other_row_on_request(user):
     assert (direct.text(0), direct.text(2)) == ("direct", "1.00 ×")
     QTest.mouseClick(tune.table.viewport(), LEFT, PLAIN, tune.table.visualItemRect(direct).center())
     user.push(tune.use_button)
-    assert (smooth.schedules[-1].platform, smooth.schedules[-1].strategy) == (mm.Platform.CPU, mm.Strategy.DIRECT)
+    assert (smooth.schedules[-1].platform, smooth.schedules[-1].strategy) == (
+        mm.Platform.CPU,
+        mm.Strategy.DIRECT,
+    )
     user.press("Ctrl+Z", "F7")
     user.session.edit("Edit", lambda edit: edit.set(smooth, "doc", "meanwhile"))
     assert finish(user, tune).startswith("Nothing is stored yet")

@@ -86,7 +86,9 @@ def test_no_two_actions_share_a_shortcut(user):
 def test_text_and_controls_stand_out_from_their_background(name):
     def contrast(*colours):
         def brightness(colour):
-            parts = [p / 12.92 if p <= 0.04045 else ((p + 0.055) / 1.055) ** 2.4 for p in QColor(colour).getRgbF()]
+            parts = [
+                p / 12.92 if p <= 0.04045 else ((p + 0.055) / 1.055) ** 2.4 for p in QColor(colour).getRgbF()
+            ]
             return 0.2126 * parts[0] + 0.7152 * parts[1] + 0.0722 * parts[2] + 0.05
 
         darker, lighter = sorted(map(brightness, colours))
@@ -162,4 +164,7 @@ def test_every_link_between_pages_of_the_manual_arrives():
     assert {file.stem for file in FOLDER.glob("*.md")} - set(names) == {"index", "changelog"}
     for name in names:
         for target, anchor in re.findall(r'href="(?:([\w-]+)\.md)?#([^"]+)"', pages.page(name).html):
-            assert anchor in [section.anchor for section in pages.page(target or name).sections], (name, target)
+            assert anchor in [section.anchor for section in pages.page(target or name).sections], (
+                name,
+                target,
+            )

@@ -29,7 +29,6 @@ from mdd_gpu.ui.workers.messages import Answer, Question
 _MOST_LISTED = 2000
 
 
-
 def _titled(title: QLabel, view: QWidget) -> QWidget:
     made = QWidget()
     title.setContentsMargins(8, 2, 8, 0)
