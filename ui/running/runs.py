@@ -14,7 +14,7 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.model.libraries.uses import with_libraries
 from mdd_gpu.support.files import stamp_of
 from mdd_gpu.ui.running.points import AnyLoop, Calls, Point
-from mdd_gpu.ui.session import Session
+from mdd_gpu.ui.session import Probe, Session
 from mdd_gpu.ui.snapshots import Snapshot
 from mdd_gpu.ui.workers.clients import RunClient
 from mdd_gpu.ui.workers.messages import RunOrder, RunReport

@@ -33,7 +33,8 @@ def stand_in_for(routine: ir.Routine, tapped: ir.Routine) -> ir.Routine:
     accesses += (
         ir.Access(buffer, side, buffer.reads, buffer.writes) for buffer, side in routine.homes.items()
     )
-    arguments = tuple(given.reference for given in (*routine.parameters, *values))
+    givens: list[ir.Parameter | ir.Buffer] = [*routine.parameters, *values]
+    arguments = tuple(given.reference for given in givens)
     call = ir.Call(routine.key, "", "", tuple(accesses), routine.interface, arguments, (), tapped)
     buffers = (*routine.interface, *values)
     return replace(routine, explicit=False, buffers=buffers, steps=(*tasks, call), counted=frozenset())
