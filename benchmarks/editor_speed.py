@@ -18,7 +18,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from mdd_gpu.model.saving import save
-from mdd_gpu.ui.application import create_application
+from mdd_gpu.ui.application import create_application, spare_the_collector
 from mdd_gpu.ui.editing.renaming import assign
 from mdd_gpu.ui.window import Window
 
@@ -76,6 +76,7 @@ def main(folder: Path) -> None:
     application = chain(LAUNCHES)
     save(application, folder / "chain.mddgpu")
     window = Window()
+    spare_the_collector(window)
     window.resize(1440, 900)
     window.show()
     session, canvas, port = window.session, window.canvas, window.canvas.viewport()

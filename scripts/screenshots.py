@@ -31,10 +31,11 @@ def wait_until(condition: Callable[[], bool]) -> None:
 def shoot(window: Window, example: str, theme: str, panel: str, path: Path) -> None:
     window.choose_theme(theme)
     window.filing.open_example(example)
-    window.session.select(find_all(window.session.application, mm.Launch)[:1])
     window.show_dock(panel)
     if panel == "Run Panel":
         window.run()
+    else:
+        window.session.select(find_all(window.session.routine or window.session.application, mm.Launch)[:1])
     wait_until(lambda: window.session.is_current and not window.run_panel.client.running)
     window.grab().save(str(path))
 
@@ -48,7 +49,7 @@ def main(folder: Path | None) -> None:
         window.resize(1440, 900)
         window.show()
         if folder is None:
-            shoot(window, "heat2d", "light", "Run Panel", ROOT / "docs/editor.png")
+            shoot(window, "conjugate_gradient", "light", "Run Panel", ROOT / "docs/editor.png")
         else:
             folder.mkdir(parents=True, exist_ok=True)
             wait_until(window.isVisible)
