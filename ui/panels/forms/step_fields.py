@@ -27,6 +27,9 @@ class ConnectionField(ChoiceField):
     def value(self) -> object:
         return self.socket.buffer
 
+    def inferred(self) -> str:
+        return ""
+
     def choices(self) -> list[object]:
         socket = self.socket
         buffers = sorted(queries.routine_of(self.step).buffers, key=lambda b: not queries.fits(socket, b))
