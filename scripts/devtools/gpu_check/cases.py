@@ -14,7 +14,7 @@ from mdd_gpu.model.examples import example_paths
 
 
 def _long_scan() -> Iterator[Case]:
-    """Nearly 5,000 tiles: far more than run at once, so blocks look back over others that are running."""
+    """Over 2,400 tiles: far more than run at once, so blocks look back over others that are running."""
     yield from references.CASES["prefix_sum"]()
     x = np.random.default_rng(0).integers(-1000, 1001, 20_000_003, np.int32)
     yield Case(f"n={len(x)}", {}, {"x": x}, {"y": np.cumsum(x, dtype=np.int32)})
@@ -78,6 +78,15 @@ def _expressions() -> Iterator[Case]:
         yield Case(f"ny={ny}, nx={nx}", {}, {"x": x, "weights": weights}, expected, 0)
 
 
+def _tiles() -> Iterator[Case]:
+    """The last has over 1,024 tiles, so that blocks look back through three levels."""
+    for shape in ((3001, 7), (41, 1000), (2, 9001), (260_003, 17)):
+        x = np.random.default_rng(0).integers(-1000, 1001, shape, np.int32)
+        i, j = np.indices(shape)
+        sums = (x * np.int64(4294967311) + (i - j)).cumsum().reshape(shape)
+        yield Case(f"m, n = {shape}", {}, {"x": x}, {"sums": sums, "row_sums": x.sum(1, np.int32)})
+
+
 CASES: dict[str, Callable[[], Iterator[Case]]] = {
     **references.CASES,
     "prefix_sum": _long_scan,
@@ -88,6 +97,7 @@ CASES: dict[str, Callable[[], Iterator[Case]]] = {
     "graph_loop": _graph_loop,
     "single_values": _single_values,
     "expressions": _expressions,
+    "tiles": _tiles,
 }
 
 

@@ -1,0 +1,81 @@
+"""What the CUDA kernels of patterns.mdd ask of a GPU: their traffic on the emulator, and their code for sm_90.
+
+The second table needs nvcc, and cuobjdump and nvdisasm on PATH (PyPI: nvidia-cuda-cuobjdump, nvidia-cuda-nvdisasm).
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from mdd_gpu.support.tools import find_nvcc
+
+MODEL = Path(__file__).with_name("patterns.mdd")
+CASES = [
+    ("plain_map", 1024, 1023),
+    ("indexed_map", 1024, 1023),
+    ("dot", 2048, 2048),
+    *(("rows", 2**20 // length, length) for length in (3, 16, 100, 1001, 2**18)),
+    *(("columns", 2**20 // width, width) for width in (3, 1024)),
+    ("scan_all", 1024, 1024),
+    ("map_and_scan", 1024, 1024),
+    ("scan_rows", 2**18, 4),
+]
+# A 64-bit division is a subroutine, and a 32-bit one has a reciprocal.
+OPCODES = {"fences": r"MEMBAR", "divisions": r"CALL\.REL|MUFU\.RCP", "wide loads": r"LDG\.E\.128"}
+
+
+def output_of(*command: object) -> str:
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+
+
+def print_traffic(folder: Path) -> None:
+    print(
+        f"{'':<28}{'launches':>9}{'bytes':>8}{'by sectors':>12}{'requests':>10}   (a launch; an element; 128 elements)"
+    )
+    for routine, rows, length in CASES:
+        np.save(folder / "x.npy", np.random.default_rng(0).standard_normal((rows, length), np.float32))
+        inputs = [f"--in={name}={folder / 'x.npy'}" for name in ("xy" if routine == "dot" else "x")]
+        options = ["--device=emulator", "--profile", "--no-sanitize", f"--stats={folder / 'stats.json'}"]
+        output_of(sys.executable, "-m", "mdd_gpu", "run", MODEL, f"--routine={routine}", *inputs, *options)
+        figures = json.loads((folder / "stats.json").read_text())
+        moved = figures["global_bytes_read"] + figures["global_bytes_written"]
+        launches, sectors, requests = (
+            sum(kernel[name] for kernel in figures["kernels"] for name in names)
+            for names in (
+                ["launches"],
+                ["read_sectors", "write_sectors"],
+                ["read_requests", "write_requests"],
+            )
+        )
+        count, label = rows * length, f"{routine} {rows} x {length}"
+        print(
+            f"{label:<28}{launches:9}{moved / count:8.2f}{32 * sectors / count:12.2f}{128 * requests / count:10.1f}"
+        )
+
+
+def print_machine_code(folder: Path) -> None:
+    output_of(sys.executable, "-m", "mdd_gpu", "generate", MODEL, "-o", folder / "project")
+    cubin = folder / "kernels.cubin"
+    output_of(find_nvcc(), "-std=c++17", "-arch=sm_90", "-cubin", "-o", cubin, folder / "project/kernels.cu")
+    usage = output_of("cuobjdump", "-res-usage", cubin)
+    registers = dict(re.findall(r"Function (\w+):\s+REG:(\d+)", usage))
+    print(f"\n{'':<36}{'instructions':>13}{'registers':>11}", *(f"{name:>11}" for name in OPCODES))
+    for listing in output_of("cuobjdump", "-sass", cubin).split("Function : ")[1:]:
+        symbol = listing.split()[0]
+        (name,) = re.findall(r"_gpu\d+(\w+?)_kernel", symbol)
+        instructions = re.findall(r"/\*[0-9a-f]{4,}\*/\s+(?!NOP)\S.*;", listing)
+        counts = (f"{len(re.findall(opcode, listing)):11}" for opcode in OPCODES.values())
+        print(f"{name:<36}{len(instructions):13}{registers[symbol]:>11}", *counts)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        print_traffic(Path(scratch))
+        print_machine_code(Path(scratch))
