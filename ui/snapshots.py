@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.model.libraries.uses import all_keys
+from mdd_gpu.model.libraries.uses import all_keyed
 from mdd_gpu.model.saving import xmi_lines
 
-_LINES_IN_A_SLICE = 500  # about 10 ms
+_ELEMENTS_IN_A_SLICE = 250  # at most about 5 ms
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,13 @@ class Exposure:
         return self._snapshot
 
     def _take(self, application: mm.Application) -> Iterator[bool]:
-        ids = all_keys(application)
+        ids: dict[mm.Element, str] = {}
+        pairs = all_keyed(application)
+        while some_ids := dict(islice(pairs, _ELEMENTS_IN_A_SLICE)):
+            ids |= some_ids
+            yield False
         lines, parts = xmi_lines(application, ids), []
-        yield False
-        while some := list(islice(lines, _LINES_IN_A_SLICE)):
+        while some := list(islice(lines, _ELEMENTS_IN_A_SLICE)):
             parts.append("\n".join([*some, ""]).encode())
             yield False
         self._snapshot = Snapshot(b"".join(parts), ids, {key: element for element, key in ids.items()})

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import TypeVar, cast
 
 from mdd_gpu import metamodel as mm
@@ -92,6 +93,7 @@ def xmi_attributes(element: mm.Element) -> dict[str, str]:
     return cast("dict[str, str]", vars(element).setdefault("_xmi_attributes", {}))
 
 
+@lru_cache(maxsize=8192)
 def slug(name: str) -> str:
     """A name in ASCII letters, digits and single underscores. May be empty."""
     if not name.isascii():
@@ -144,10 +146,14 @@ def keys(application: mm.Application) -> dict[mm.Element, str]:
     Keys are the IDs in model files, and how diagnostics, layouts and generated code refer to elements.
     They follow from the names, so equal models have equal keys.
     """
-    found: dict[mm.Element, str] = {application: "application"}
+    return dict(keyed(application))
+
+
+def keyed(application: mm.Application) -> Iterator[tuple[mm.Element, str]]:
+    """The items of `keys`, one at a time."""
     seen: Counter[str] = Counter()
 
-    def visit(element: mm.Element, prefix: str) -> None:
+    def visit(element: mm.Element, prefix: str) -> Iterator[tuple[mm.Element, str]]:
         name = label(element)
         if isinstance(element, mm.Import):  # whose key stays when the model moves
             name = name.rpartition("/")[2]
@@ -155,10 +161,10 @@ def keys(application: mm.Application) -> dict[mm.Element, str]:
         seen[key] += 1
         if seen[key] > 1:
             key = f"{key}-{seen[key]}"
-        found[element] = key
+        yield element, key
         for child in children(element):
-            visit(child, prefix if isinstance(element, mm.Loop | mm.Pipeline | mm.Branch) else key)
+            yield from visit(child, prefix if isinstance(element, mm.Loop | mm.Pipeline | mm.Branch) else key)
 
+    yield application, "application"
     for definition in children(application):
-        visit(definition, kind_of(definition))
-    return found
+        yield from visit(definition, kind_of(definition))

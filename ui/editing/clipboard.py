@@ -62,6 +62,8 @@ def _with_needs(
 
 def _imports_for(application: mm.Application, needed: set[mm.Element]) -> list[mm.Import]:
     """With whole paths, since the model that it is pasted into may be anywhere."""
+    if not len(application.imports):
+        return []
     models = {definition.eContainer() for definition in needed_by(application, needed)}
     imports = []
     for used in application.imports:
@@ -87,8 +89,9 @@ def copy(application: mm.Application, routine: mm.Routine | None, selection: Seq
         if element in needed:
             getattr(fragment, reflect.containing_feature(element)).append(clone(element, twins))
     redirect(fragment, twins)
-    for element in walk(routine) if routine else ():
-        if element in needed and element is not routine:
+    members = [member for member in children(routine) if not isinstance(member, mm.Step)] if routine else []
+    for element in (*members, *queries.steps_in(routine)) if routine else ():
+        if element in needed:
             feature = "steps" if isinstance(element, mm.Step) else reflect.containing_feature(element)
             getattr(holder, feature).append(clone(element, twins))
     redirect(holder, twins)

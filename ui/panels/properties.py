@@ -24,9 +24,14 @@ class Properties(QWidget):
         self.session = session
         self.is_unfolded = False
         self.page: Page | None = None
+        # The form for an empty selection is the largest, and is wanted after each deletion. So it is kept.
+        self._overview: Page | None = None
+        self._pages = column()
         self.scroller = QScrollArea(widgetResizable=True)
         self.scroller.setFrameShape(QFrame.Shape.NoFrame)
         self.scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.scroller.setWidget(holder := QWidget())
+        holder.setLayout(self._pages)
         self.help = text_label(faint=True, wrap=True)
         self.help.setMargin(8)
         self.help.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -83,17 +88,33 @@ class Properties(QWidget):
         subjects = self.subjects()
         is_same = self.page is not None and self.page.subjects == subjects
         scrolled = self.scroller.verticalScrollBar().value() if is_same else 0
-        page = self.page = Page(self.session, subjects, self.is_unfolded)
+        self._turn_to(self._page_for(subjects))
+        self.scroller.verticalScrollBar().setValue(scrolled)
+        self.help.setText(reflect.doc(type(subjects[0]).__name__))
+
+    def _page_for(self, subjects: list[mm.Element]) -> Page:
+        if self._overview and self._overview.is_for(subjects, self.is_unfolded):
+            self._overview.show_values()
+            return self._overview
+        page = Page(self.session, subjects, self.is_unfolded, self.scroller.widget())
         page.fold_toggled.connect(self._toggle_fold)
         page.row_requested.connect(self._add_row)
         page.unique_requested.connect(self.unique_requested)
         for field in page.fields.values():
             field.said.connect(self.said)
-        if old := self.scroller.takeWidget():
-            old.deleteLater()
-        self.scroller.setWidget(page)
-        self.scroller.verticalScrollBar().setValue(scrolled)
-        self.help.setText(reflect.doc(type(subjects[0]).__name__))
+        self._pages.addWidget(page)
+        return page
+
+    def _turn_to(self, page: Page) -> None:
+        before = {self.page, self._overview}
+        self.page = page
+        if not self.session.selection:
+            self._overview = page
+        for old in filter(None, before - {page}):
+            old.hide()
+            if old is not self._overview:
+                old.deleteLater()
+        page.show()
 
     def _toggle_fold(self) -> None:
         self.is_unfolded = not self.is_unfolded

@@ -13,7 +13,7 @@ from typing import NamedTuple, cast
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.document import Document
 from mdd_gpu.model.libraries.paths import SHIPPED, file_at, is_shipped, path_to, real
-from mdd_gpu.model.tree import enclosing, keys, slug
+from mdd_gpu.model.tree import enclosing, keyed, slug
 
 # The lists of a model whose members compete for a name.
 IN_STEPS = ("kernels", "routines")
@@ -161,10 +161,13 @@ def _file_key(file: Path, folder: Path) -> str:
 
 def all_keys(application: mm.Application) -> dict[mm.Element, str]:
     """With those of its libraries' elements, which also name the file: `kernel.patterns/sum.values`."""
-    found = keys(application)
+    return dict(all_keyed(application))
+
+
+def all_keyed(application: mm.Application) -> Iterator[tuple[mm.Element, str]]:
+    yield from keyed(application)
     for library in libraries(application):
         stem = _file_key(library.file, folder_of(application))
-        for element, key in keys(library.application).items():
+        for element, key in keyed(library.application):
             kind, _, rest = key.partition(".")
-            found[element] = f"{kind}.{stem}/{rest}"
-    return found
+            yield element, f"{kind}.{stem}/{rest}"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
@@ -65,6 +67,7 @@ def tables(cls: type[mm.Element]) -> list[Feature]:
     return sorted(found, key=lambda feature: feature.name not in ("ports", "buffers"))
 
 
+@cache
 def _is_tabular(feature: Feature) -> bool:
     classes = reflect.concrete_classes(feature.type_name) if feature.kind is Kind.CHILDREN else []
     if len(classes) != 1 or not columns(classes[0]):

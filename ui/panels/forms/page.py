@@ -31,8 +31,10 @@ class Page(QWidget):
     row_requested = Signal(object, object)  # the owner, and its list
     unique_requested = Signal()
 
-    def __init__(self, session: Session, subjects: list[mm.Element], is_unfolded: bool) -> None:
-        super().__init__()
+    def __init__(
+        self, session: Session, subjects: list[mm.Element], is_unfolded: bool, parent: QWidget | None
+    ) -> None:
+        super().__init__(parent)
         self.session, self.subjects, self.is_unfolded = session, subjects, is_unfolded
         self.step = subjects[-1] if isinstance(subjects[-1], mm.BoundStep) else None
         self.fields: dict[tuple[mm.Element, str | mm.Element], Field] = {}
@@ -40,6 +42,7 @@ class Page(QWidget):
         self._outline = list(self._members())
         self._folded = [part for part in self._parts() if importance.is_folded(*part)]
         self._sections = column(margin=8)
+        self.setLayout(self._sections)
         self._sharing = QWidget(self)
         self.sharing_label = text_label(wrap=True)
         self.unique_button = button("Make Unique", self.unique_requested.emit)
@@ -59,7 +62,6 @@ class Page(QWidget):
         for subject in subjects if is_unfolded else ():
             self._add_titled(subject, [part for part in self._folded if part[0] is subject])
         self._sections.addStretch(1)
-        self.setLayout(self._sections)
         self.show_values()
 
     def is_for(self, subjects: list[mm.Element], is_unfolded: bool) -> bool:
