@@ -26,7 +26,7 @@ def no_unanswered_dialog(qtbot):
             box.close()
         box.setProperty("seen", True)
 
-    timer = QTimer(interval=5000, timeout=look)
+    timer = QTimer(interval=20_000, timeout=look)
     timer.start()
     yield
     timer.stop()

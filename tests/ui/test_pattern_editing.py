@@ -51,18 +51,15 @@ def test_a_function_is_dragged_to_another_kernel(user):
 
 def test_the_diagram_says_what_is_fused_and_why_not(user):
     double = map_("double_it", "in float32 x; out float32 y", "y = 2 * x;")
-    members = "input float32 x[3] = i; temporary float32 s[3]; temporary float32 t[3]; output float32 y[3]"
-    steps = launch(double, y="s"), launch(double, x="s", y="t"), launch(scan("total", "float32"), x="t")
+    members = "input float32 x[3] = i; temporary float32 s[3]; output float32 t[3]; output float32 y[3]"
+    members += "; input float32 w[3] = i"
+    steps = launch(double, y="s"), launch(double, x="s", y="t"), launch(scan("total", "float32"), x="w")
     user.open(model(routine("r", members, *steps)))
     first, second, third = (
         user.diagram.findings.facts.insights.get(step) for step in user.session.routine.steps
     )
-    assert (first, second.title, third.title, third.words) == (
-        None,
-        "fused",
-        "not fused",
-        "A scan is not fused.",
-    )
+    assert (first, second.title, third.title) == (None, "fused", "not fused")
+    assert third.words == "It scans something else."
     assert "never stores 's'" in " ".join(second.words.split())
 
 

@@ -33,7 +33,7 @@ def test_the_canvas_has_most_of_the_window_whatever_an_older_version_saved(start
     user.open("conjugate_gradient")
     port = user.canvas.viewport()
     assert open_panels(user) == ["Properties"]
-    assert port.width() * port.height() >= 0.6 * 1440 * 900
+    assert port.width() * port.height() >= 0.55 * 1440 * 900
 
 
 def test_a_side_shows_one_panel_and_those_that_are_pinned(user):

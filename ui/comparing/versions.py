@@ -39,7 +39,7 @@ def commits_of(path: Path) -> list[Version]:
                 "log",
                 f"-{_MOST_COMMITS}",
                 "--no-show-signature",
-                "--diff-filter=d",
+                "--diff-filter=ACMRT",  # all but deletions. With `d`, some versions of git list nothing
                 "--format=%H %h · %as · %s",
             ),
             *("--", file.name),
