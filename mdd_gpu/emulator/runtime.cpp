@@ -1,5 +1,6 @@
 // The runtime as one unit, which builds several times faster than its parts do one by one.
 // Link it before the program, whose globals may already use it.
+#include "runtime/async_copies.cpp"
 #include "runtime/fibers.cpp"
 #include "runtime/scheduler.cpp"
 

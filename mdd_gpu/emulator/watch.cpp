@@ -2,6 +2,7 @@
 // Link it after the runtime and before the program.
 #include "watch/access.cpp"
 #include "watch/addresses.cpp"
+#include "watch/arrivals.cpp"
 #include "watch/findings.cpp"
 #include "watch/hazards.cpp"
 #include "watch/host_atomics.cpp"

@@ -38,7 +38,7 @@ def test_with_the_default_compiler(source):
     conforms(require_cxx(), source)
 
 
-@pytest.mark.parametrize("name", ["capture", "devices", "kernels", "language", "runtime", "threads"])
+@pytest.mark.parametrize("name", [path.stem for path in PROGRAMS if path.stem != "errors"])
 @pytest.mark.parametrize(
     "watch", [Watch(sanitize=True, profile=True), Watch(sample=True)], ids=["all", "auto"]
 )

@@ -8,6 +8,7 @@
 
 namespace emu {
 
+struct AsyncCopy;
 struct Region;
 
 // One row of a copy or a fill. A region is null for pageable memory, and `from` is null in a fill.
@@ -53,6 +54,8 @@ struct Observer {
     virtual void lane_arrives(const char * /*operation*/, unsigned /*mask*/, const void * /*instruction*/) {}
     // A shuffle has given the running thread this value of an absent lane.
     virtual void took_from_absent(unsigned /*lane*/, void * /*value*/, size_t /*bytes*/, const void * /*instruction*/) {}
+    // The running thread has waited for this copy, whose target is about to be written.
+    virtual void copy_arrives(const AsyncCopy &) {}
     virtual void launch_ends() {}
     virtual void program_ends() {}
 };

@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "async_copies.h"
 #include "crash.h"
 #include "fibers.h"
 #include "observer.h"
@@ -132,6 +133,7 @@ void begin_block() {
     cursor.next = 0;
     cursor.limit = cursor.count;
     is_polling = false;
+    forget_async_copies();
     notify(&Observer::block_begins);
 }
 

@@ -12,6 +12,10 @@ void check_races(const Access &access, Range cells);
 void check_read_only(const Access &access, Range cells);
 void settle_writes();
 
+// arrivals.cpp: asynchronous copies to shared memory.
+void check_arrived(const Access &access, Range cells);
+void finish_copy(const AsyncCopy &copy);
+
 // unwritten.cpp: reads of memory that nothing has written.
 void check_written(const Access &access, Range cells, const void *host_instruction);
 void check_written(const Move &move);

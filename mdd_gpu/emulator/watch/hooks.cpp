@@ -136,6 +136,26 @@ void read_only(const void *address, size_t bytes) {
     sanitize_read_only(region, static_cast<const char *>(address), bytes, CALLER);
 }
 
+void watch_copy(void *to, const void *from, size_t bytes, size_t source_bytes) {
+    Region *const target = region_at(to), *const source = region_at(from);
+    if (is_watching_thread()) {
+        const bool is_near = source ? source->space == Space::shared || source->space == Space::constant
+                                    : is_on_own_stack(static_cast<const char *>(from));
+        if (!target || target->space != Space::shared || is_near) {
+            report_and_exit(wrong_memory, "an asynchronous copy must go from global to shared memory");
+        }
+        check_alignment(to, bytes, "target of an asynchronous copy");
+        check_alignment(from, bytes, "source of an asynchronous copy");
+        if (!source && source_bytes) report_and_exit("host-pointer", "the source of an asynchronous copy is not in device memory");
+    }
+    if (source_bytes) on_access(from, source_bytes, CALLER, {Kind::read});
+    on_access(to, bytes, CALLER, {Kind::write});
+    if (!is_watching_thread()) return;
+    const unsigned write = site_at(CALLER, Kind::write), read = site_at(CALLER, Kind::read);
+    sites[write].source_site = read;
+    mark_arriving({static_cast<const char *>(to), bytes, *target, Kind::write, write});
+}
+
 }  // namespace emu
 
 using namespace emu;

@@ -38,6 +38,7 @@ bool check_stream_use(const Move &move) {
 }
 
 EMU_HOT void check_cells(const Access &access, Range cells) {
+    if (access.region.shadow->arriving) check_arrived(access, cells);
     check_written(access, cells, nullptr);
     if (access.region.space != Space::shared) check_streams(access, cells);
     if (access.region.space != Space::constant) check_races(access, cells);
@@ -142,6 +143,8 @@ class Sanitizer : public Observer {
         }
         vary_undefined(instruction, value, bytes);
     }
+
+    void copy_arrives(const AsyncCopy &copy) override { finish_copy(copy); }
 
     void barrier_reached(const void *instruction) override {
         if (!starter.is_watched) return;

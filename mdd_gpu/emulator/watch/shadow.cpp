@@ -62,6 +62,7 @@ void Shadow::forget_most() {
         }
         shadow->strong.clear();
         shadow->read_only.clear();
+        shadow->arriving.clear();
         shadow->written.clear();
         shadow->streams.clear();
         shadow->operation = 0;
@@ -89,6 +90,7 @@ __attribute__((noinline)) void Shadow::split() {
     plain.split(used);
     strong.split(used);
     read_only.split(used);
+    arriving.split(used);
     written.split(used);
     for (StreamHistory &history : streams) history.cells.split(used);
     charge_memory(3 * (used.size() << chunk_bits >> shift) * bytes_per_cell);

@@ -119,6 +119,7 @@ struct Shadow {
     Cells<PlainHistory> plain;
     Cells<StrongHistory> strong;
     Cells<Stamp> read_only;  // the last __ldg
+    Cells<Stamp> arriving;   // the start of an asynchronous copy that is under way, if that was in the running block
 
     Cells<unsigned char> written;
     uint64_t written_in_block = 0;  // of shared memory, which every block gets anew

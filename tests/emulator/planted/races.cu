@@ -1,3 +1,5 @@
+#include <cuda_pipeline_primitives.h>
+
 #include "cases.h"
 
 __global__ void reverse(int *out, bool bug) {
@@ -219,3 +221,44 @@ __global__ void uneven(bool bug) {
     for (int i = bug ? threadIdx.x : 0; i < 100; i += 64) __syncthreads();  // finds uneven_loop divergent-barrier
 }
 CASE(uneven_loop) { uneven<<<1, 64>>>(bug); }
+
+// Asynchronous copies. A wait leaves out the newest groups, and what has not been committed.
+__global__ void own_copy(const int *in, int *out, int commits, int groups_left) {
+    __shared__ int tile[64];
+    __pipeline_memcpy_async(&tile[threadIdx.x], &in[threadIdx.x], 4);  // other copy_not_awaited, copy_not_committed
+    for (int i = 0; i < commits; ++i) __pipeline_commit();
+    __pipeline_wait_prior(groups_left);
+    out[threadIdx.x] = tile[threadIdx.x];  // finds copy_not_awaited race, copy_not_committed race
+}
+CASE(copy_not_awaited) { own_copy<<<1, 64>>>(zeros(64), zeros(64), 2, bug ? 2 : 1); }
+CASE(copy_not_committed) { own_copy<<<1, 64>>>(zeros(64), zeros(64), !bug, 0); }
+
+__global__ void others_copy(const int *in, int *out, bool bug) {
+    __shared__ int tile[64];
+    __pipeline_memcpy_async(&tile[threadIdx.x], &in[threadIdx.x], 4);  // other barrier_before_wait
+    __pipeline_commit();
+    if (bug) __syncthreads();
+    __pipeline_wait_prior(0);
+    if (!bug) __syncthreads();
+    if (threadIdx.x == 63) *out = tile[0];  // finds barrier_before_wait race
+}
+CASE(barrier_before_wait) { others_copy<<<1, 64>>>(zeros(64), zeros(1), bug); }
+
+__global__ void changed_source(int *data, bool bug) {
+    __shared__ int value;
+    __pipeline_memcpy_async(&value, data, 4);  // finds source_of_copy race
+    __pipeline_commit();
+    if (!bug) __pipeline_wait_prior(0);
+    *data = 7;
+    __pipeline_wait_prior(0);
+}
+CASE(source_of_copy) { changed_source<<<1, 1>>>(zeros(1), bug); }
+
+__global__ void wide_copy(const int *in, int *out) {
+    __shared__ int4 tile;
+    __pipeline_memcpy_async(out ? out : &tile.x, in, 16);
+    // above: copy_to_global wrong-memory, misaligned_copy misaligned, copy_past_the_end out-of-bounds
+}
+CASE(copy_to_global) { wide_copy<<<1, 1>>>(zeros(4), bug ? zeros(4) : nullptr); }
+CASE(misaligned_copy) { wide_copy<<<1, 1>>>(zeros(8) + bug, nullptr); }
+CASE(copy_past_the_end) { wide_copy<<<1, 1>>>(zeros(4 - bug), nullptr); }

@@ -183,6 +183,17 @@ EMU_INLINE void pass_fence([[maybe_unused]] Scope scope) {
 // The next read goes through the cache for data that the kernel never writes.
 void read_only(const void *address, size_t bytes);
 
+// A function of its own, so that an optimised profile sees one access.
+template <typename T>
+__forceinline__ void store_whole(T *to, const T *from) { *to = *from; }
+
+// For cuda_pipeline_primitives.h. A copy reads `source_bytes`, and fills the rest of its `bytes` with zeros.
+void check_copy_size(size_t bytes, size_t zeros);
+void watch_copy(void *to, const void *from, size_t bytes, size_t source_bytes);
+void start_copy(void *to, const void *from, size_t bytes, size_t source_bytes);
+void commit_copies();
+void wait_for_copies(size_t groups_left);
+
 }  // namespace emu
 
 EMU_INLINE void __syncthreads() { emu::barrier(false); }
@@ -203,3 +214,10 @@ T __ldg(const T *pointer) {
     EMU_IF_WATCHED(emu::read_only(pointer, sizeof(T)));
     return *pointer;
 }
+
+// These differ from a plain store only in what a GPU's caches keep.
+#define EMU_STORE(name)   \
+    template <typename T> \
+    EMU_INLINE void name(T *pointer, std::common_type_t<T> value) { emu::store_whole(pointer, &value); }
+EMU_STORE(__stwb) EMU_STORE(__stcg) EMU_STORE(__stcs) EMU_STORE(__stwt)
+#undef EMU_STORE

@@ -1,0 +1,2 @@
+// Of NVIDIA's header of this name, the emulator has the primitives.
+#include <cuda_pipeline_primitives.h>
