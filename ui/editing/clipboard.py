@@ -18,10 +18,10 @@ from mdd_gpu.model.libraries.uses import brought_by, library_of
 from mdd_gpu.model.loading import loads
 from mdd_gpu.model.relinking import relink
 from mdd_gpu.model.saving import dumps
-from mdd_gpu.model.tree import children, enclosing, keys, label, walk
+from mdd_gpu.model.tree import children, enclosing, keys, label, lineage, walk
 from mdd_gpu.model.usage import texts
 from mdd_gpu.support.diagnostics import MddError
-from mdd_gpu.ui.editing import queries, structure
+from mdd_gpu.ui.editing import queries, scope, structure
 from mdd_gpu.ui.editing.libraries import use_library
 from mdd_gpu.ui.editing.queries import Slot
 from mdd_gpu.ui.editing.renaming import rename
@@ -135,7 +135,9 @@ def paste(edit: Transaction, content: bytes, slot: Slot | None) -> list[mm.Eleme
     members: list[mm.Named] = [*holder.parameters, *holder.constants, *holder.buffers]
     pairs: list[tuple[mm.Named, mm.Element]] = [(each, edit.application) for each in definitions]
     pairs += [(each, routine) for each in members if routine]
-    shared = _settle_names(fragment, pairs, selected)
+    if slot:
+        _keep_apart(fragment, holder, slot)
+    shared = _settle_names(fragment, pairs, selected, routine)
     twins: Twins = {}
     for ours, theirs in shared.items():
         twins.update(zip(walk(ours), walk(theirs), strict=False))
@@ -151,12 +153,48 @@ def paste(edit: Transaction, content: bytes, slot: Slot | None) -> list[mm.Eleme
         edit.add(owner, reflect.containing_feature(element), detached(element))
     for step in list(holder.steps) if slot else ():
         assert slot is not None
-        structure.add_step(edit, detached(step), slot)
+        structure.put_step(edit, detached(step), slot)
     return selected
 
 
+def _keep_apart(fragment: mm.Application, holder: mm.Routine, slot: Slot) -> None:
+    """Renames what would hide a name of another scope, or be hidden by one. `holder` goes to `slot`."""
+    routine = queries.routine_of(slot.owner)
+    constants, counters = scope.model_constants(routine), scope.counters(queries.steps_in(routine))
+    values_there = scope.values_of(routine)
+    seen_at_slot = values_there | scope.counters(lineage(slot.owner))
+    hidden = (scope.mentioned_in(holder) - scope.values_of(holder)) & seen_at_slot
+    taken = {*structure.taken_names(routine), *scope.mentioned_in(fragment)}
+    taken |= {named.name for named in walk(fragment) if isinstance(named, mm.Named)}
+    taken |= scope.counters(queries.steps_in(holder))
+
+    def rename_afresh(element: mm.Element, feature: str) -> None:
+        taken.add(name := usable_name(getattr(element, feature).strip(), taken))
+        rename(Transaction(fragment, {}), element, name, feature)
+
+    for constant in fragment.constants:
+        if constant.name in hidden:
+            rename_afresh(constant, "name")
+    if borrowed := hidden & scope.model_constants(fragment):
+        raise RefusedError(f"Not pasted: '{min(borrowed)}' of this routine would hide a library's constant.")
+    arriving = scope.values_of(holder) - values_there
+    clashing = arriving & counters
+    if arriving & constants:
+        clashing |= arriving & constants & scope.mentioned_in(routine)
+    members: list[mm.Named] = [*holder.parameters, *holder.constants, *holder.buffers]
+    for member in members:
+        if member.name in clashing and scope.can_hide(member):
+            rename_afresh(member, "name")
+    for loop in queries.steps_in(holder):
+        if scope.counters([loop]) & seen_at_slot:
+            rename_afresh(loop, "counter")
+
+
 def _settle_names(
-    fragment: mm.Application, pairs: Sequence[tuple[mm.Named, mm.Element]], selected: Sequence[mm.Element]
+    fragment: mm.Application,
+    pairs: Sequence[tuple[mm.Named, mm.Element]],
+    selected: Sequence[mm.Element],
+    routine: mm.Routine | None,
 ) -> Twins:
     """Renames what would clash in its new owner. Returns the owner's own element for what it has already."""
 
@@ -175,9 +213,7 @@ def _settle_names(
         )
 
     scratch = Transaction(fragment, {})
-    words = {
-        word for owner, name in texts(fragment, "Code") for word in queries.words_of(getattr(owner, name))
-    }
+    words = scope.mentioned_in(fragment)
     while True:  # a new name changes the elements that use it, which may then clash in their turn
         found = {ours: theirs for ours, owner in pairs if (theirs := namesakes(ours, owner).get(ours.name))}
         clashing = [
@@ -186,5 +222,6 @@ def _settle_names(
         if not clashing:
             return dict(found.items())
         for ours, owner in clashing:
-            taken = {*words, *namesakes(ours, owner), *(other.name for other, _ in pairs)}
+            taken = {*words, *structure.taken_names(owner), *(other.name for other, _ in pairs)}
+            taken |= structure.taken_names(routine) if routine else set()
             rename(scratch, ours, usable_name(ours.name, taken))

@@ -66,7 +66,7 @@ def connect_new_buffer(edit: Transaction, socket: Socket, role: mm.Role | None =
             else shape_in_routine(edit, step, port)
         )
         like = mm.Buffer(type=of, shape=shape)
-        taken = [each.name for each in (*routine.buffers, *routine.parameters)]
+        taken = structure.taken_names(routine)
         buffer = structure.add_buffer(edit, routine, role or by_flow, like)
         edit.set(buffer, "name", usable_name(socket.port.name, taken))
     connect(edit, socket, buffer)

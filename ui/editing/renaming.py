@@ -5,9 +5,9 @@ from __future__ import annotations
 from mdd_gpu import metamodel as mm
 from mdd_gpu.cfront.reserved import name_problem
 from mdd_gpu.checks.renaming import respellings
-from mdd_gpu.model.tree import describe
+from mdd_gpu.model.tree import describe, lineage
 from mdd_gpu.support import lexer
-from mdd_gpu.ui.editing import queries
+from mdd_gpu.ui.editing import queries, scope
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
 
 
@@ -31,13 +31,23 @@ def rename(edit: Transaction, element: mm.Element, new: str, feature: str = "nam
     if new or feature == "name":
         _check_name(edit, element, new)
     if new and lexer.is_identifier(old) and not any(rival.name == old for rival in _rivals(element)):
-        for owner, text_feature, text, captured in respellings(edit.application, element, old, new):
-            if captured:
+        changes = respellings(edit.application, element, old, new)
+        for owner, text_feature, _, captured in changes:
+            if captured or _would_be_hidden(element, new, owner, text_feature):
                 raise RefusedError(
-                    f"Not renamed: {describe(owner)} already uses '{captured}' for something else."
+                    f"Not renamed: {describe(owner)} already uses '{captured or new}' for something else."
                 )
+        for owner, text_feature, text, _ in changes:
             edit.set(owner, text_feature, text)
     edit.set(element, feature, new)
+
+
+def _would_be_hidden(element: mm.Element, new: str, user: mm.Element, feature: str) -> bool:
+    """Whether the name means something else in a text that uses the element, even if nothing mentions it."""
+    if isinstance(element, mm.Constant) and not scope.can_hide(element):
+        around = (outer for outer in lineage(user) if not isinstance(outer, mm.Application))
+        return any(new in scope.local_names(outer) for outer in around)
+    return scope.can_hide(element) and feature in ("body", "initializer") and new in scope.local_names(user)
 
 
 def _rivals(element: mm.Element) -> list[mm.Named]:
@@ -56,3 +66,7 @@ def _check_name(edit: Transaction, element: mm.Element, new: str) -> None:
         raise RefusedError(f"Not renamed: {problem[1]}.")
     if rival := next((each for each in _rivals(element) if each.name == new), None):
         raise RefusedError(f"Not renamed: {describe(rival)} has that name.")
+    if scope.can_hide(element) and new in scope.model_constants(element):
+        reach = element if isinstance(element, mm.Loop | mm.Pipeline) else element.eContainer()
+        if reach and new in scope.mentioned_in(reach):
+            raise RefusedError(f"Not renamed: it would hide the constant '{new}' from {describe(reach)}.")

@@ -1,12 +1,15 @@
-"""The names that a body can use."""
+"""The names that a body or an expression can use."""
 
 from __future__ import annotations
+
+from collections.abc import Iterable
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.values import DEFAULT_INDICES, bare_names
 from mdd_gpu.ir.spelling import next_name
-from mdd_gpu.model.libraries.uses import IN_CODE, meanings
-from mdd_gpu.model.tree import children, lineage
+from mdd_gpu.model.libraries.uses import IN_CODE, meanings, visible
+from mdd_gpu.model.tree import children, enclosing, lineage
+from mdd_gpu.model.usage import texts
 from mdd_gpu.ops import shaping_ports
 from mdd_gpu.support import lexer
 from mdd_gpu.ui.editing import queries
@@ -52,3 +55,34 @@ def global_names(application: mm.Application) -> list[str]:
     known = meanings(application, IN_CODE)
     structs = (each for meant in known.values() for each in meant if isinstance(each, mm.Struct))
     return [*known, *(field.name for struct in structs for field in struct.fields)]
+
+
+def model_constants(element: mm.Element) -> set[str]:
+    """Those of the element's model and its libraries. A value of such a name hides the constant."""
+    application = enclosing(element, mm.Application)
+    return {constant.name for constant in visible(application, "constants")} if application else set()
+
+
+def can_hide(element: mm.Element) -> bool:
+    """Whether its name, or its counter, takes the place of a model's constant of that name."""
+    if isinstance(element, mm.Buffer):
+        return not element.shape.strip()
+    if isinstance(element, mm.Field) or isinstance(element.eContainer(), mm.Application):
+        return False
+    return isinstance(element, mm.Typed | mm.Constant | mm.Loop | mm.Pipeline)
+
+
+def counters(elements: Iterable[mm.Element]) -> set[str]:
+    return {loop.counter.strip() for loop in elements if isinstance(loop, mm.Loop | mm.Pipeline)} - {""}
+
+
+def values_of(routine: mm.Routine) -> set[str]:
+    """What all of its steps can use in an expression, but for the model's constants."""
+    members: list[mm.Named] = [*routine.parameters, *routine.constants, *routine.buffers]
+    return {member.name for member in members if can_hide(member)}
+
+
+def mentioned_in(root: mm.Element) -> set[str]:
+    """The names in its expressions and bodies, and in those of all that it holds."""
+    found = texts(root, "Expression", "ExpressionList", "Code", "CValue")
+    return {word for owner, feature in found for word in queries.words_of(getattr(owner, feature))}

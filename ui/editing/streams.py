@@ -27,7 +27,7 @@ def add_pipeline(edit: Transaction, slot: Slot) -> mm.Element:
             edit.set(
                 buffer,
                 "name",
-                usable_name(wanted, (each.name for each in (*routine.buffers, *routine.parameters))),
+                usable_name(wanted, structure.taken_names(routine)),
             )
     return pipeline
 

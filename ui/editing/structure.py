@@ -13,7 +13,7 @@ from mdd_gpu.model.layout import Place
 from mdd_gpu.model.libraries.uses import visible
 from mdd_gpu.model.tree import children, kind_of, lineage, references, siblings, walk
 from mdd_gpu.support.lexer import split_names
-from mdd_gpu.ui.editing import queries
+from mdd_gpu.ui.editing import queries, scope
 from mdd_gpu.ui.editing.libraries import refuse_if_needed
 from mdd_gpu.ui.editing.queries import Slot
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
@@ -32,9 +32,17 @@ _NAMES = {
 }
 
 
-def free_name(kind: str, *scopes: mm.Element) -> str:
-    """A name for a new thing of a kind that none of the scopes holds."""
-    taken = {each.name for scope in scopes for each in children(scope) if isinstance(each, mm.Named)}
+def taken_names(owner: mm.Element) -> set[str]:
+    """Those that a new member must not have, because they would clash, or hide a constant."""
+    members = (member for member in children(owner) if not isinstance(member, mm.Step))
+    taken = {member.name for member in members if isinstance(member, mm.Named)}
+    loops = queries.steps_in(owner) if isinstance(owner, mm.Routine) else ()
+    return taken | scope.counters(loops) | scope.model_constants(owner)
+
+
+def free_name(kind: str, owner: mm.Element) -> str:
+    """For a new member of a kind."""
+    taken = taken_names(owner) | {step.name for step in children(owner) if isinstance(step, mm.Step)}
     choices = _NAMES.get(kind, (kind.replace(" ", "_"),))
     return next((name for name in choices if name not in taken), usable_name(choices[0], taken))
 
@@ -70,7 +78,7 @@ def add_member(edit: Transaction, owner: mm.Element, feature: str) -> mm.Element
 def ensure_parameter(edit: Transaction, routine: mm.Routine, name: str, type_: str, default: str) -> str:
     """The name of a routine parameter: the one called `name`, which is made if there is none."""
     if not any(parameter.name == name for parameter in routine.parameters):
-        name = usable_name(name, (named.name for named in (*routine.buffers, *routine.constants)))
+        name = usable_name(name, taken_names(routine))
         edit.add(routine, "parameters", mm.Parameter(name=name, type=type_, default=default))
     return name
 
