@@ -1,6 +1,7 @@
-"""What the CUDA kernels of patterns.mdd ask of a GPU: their traffic on the emulator, and their code for sm_90.
+"""What the CUDA kernels of patterns.mdd ask of a GPU: traffic on the emulator, and code for sm_90.
 
-The second table needs nvcc, and cuobjdump and nvdisasm on PATH (PyPI: nvidia-cuda-cuobjdump, nvidia-cuda-nvdisasm).
+The second table needs nvcc, and cuobjdump and nvdisasm on PATH. PyPI has them as nvidia-cuda-cuobjdump and
+nvidia-cuda-nvdisasm.
 """
 
 from __future__ import annotations
@@ -36,9 +37,8 @@ def output_of(*command: object) -> str:
 
 
 def print_traffic(folder: Path) -> None:
-    print(
-        f"{'':<28}{'launches':>9}{'bytes':>8}{'by sectors':>12}{'requests':>10}   (a launch; an element; 128 elements)"
-    )
+    """Bytes are for an element, and requests for 128."""
+    print(f"{'':<28}{'launches':>9}{'bytes':>8}{'by sectors':>12}{'requests':>10}")
     for routine, rows, length in CASES:
         np.save(folder / "x.npy", np.random.default_rng(0).standard_normal((rows, length), np.float32))
         inputs = [f"--in={name}={folder / 'x.npy'}" for name in ("xy" if routine == "dot" else "x")]
@@ -55,9 +55,8 @@ def print_traffic(folder: Path) -> None:
             )
         )
         count, label = rows * length, f"{routine} {rows} x {length}"
-        print(
-            f"{label:<28}{launches:9}{moved / count:8.2f}{32 * sectors / count:12.2f}{128 * requests / count:10.1f}"
-        )
+        amounts = f"{moved / count:8.2f}{32 * sectors / count:12.2f}{128 * requests / count:10.1f}"
+        print(f"{label:<28}{launches:9}{amounts}")
 
 
 def print_machine_code(folder: Path) -> None:
