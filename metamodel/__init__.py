@@ -24,6 +24,7 @@ Elementwise = reflect.python_class("Elementwise")
 Map = reflect.python_class("Map")
 Select = reflect.python_class("Select")
 Stencil = reflect.python_class("Stencil")
+Edge = reflect.python_class("Edge")
 Schedule = reflect.python_class("Schedule")
 Fold = reflect.python_class("Fold")
 Reduce = reflect.python_class("Reduce")
@@ -102,6 +103,18 @@ class Platform:
     CUDA = reflect.enums()["Platform"]["cuda"]
     OPENCL = reflect.enums()["Platform"]["opencl"]
     CPU = reflect.enums()["Platform"]["cpu"]
+
+
+class EdgeKind:
+    FIXED = reflect.enums()["EdgeKind"]["fixed"]
+    CONSTANT = reflect.enums()["EdgeKind"]["constant"]
+    CLAMPED = reflect.enums()["EdgeKind"]["clamped"]
+    MIRRORED = reflect.enums()["EdgeKind"]["mirrored"]
+    PERIODIC = reflect.enums()["EdgeKind"]["periodic"]
+    SYMMETRIC = reflect.enums()["EdgeKind"]["symmetric"]
+    ANTISYMMETRIC = reflect.enums()["EdgeKind"]["antisymmetric"]
+    FLUX = reflect.enums()["EdgeKind"]["flux"]
+    VALUE = reflect.enums()["EdgeKind"]["value"]
 
 
 class Strategy:

@@ -69,6 +69,18 @@ class Platform:
     OPENCL: ClassVar[Platform]
     CPU: ClassVar[Platform]
 
+class EdgeKind:
+    name: str
+    FIXED: ClassVar[EdgeKind]
+    CONSTANT: ClassVar[EdgeKind]
+    CLAMPED: ClassVar[EdgeKind]
+    MIRRORED: ClassVar[EdgeKind]
+    PERIODIC: ClassVar[EdgeKind]
+    SYMMETRIC: ClassVar[EdgeKind]
+    ANTISYMMETRIC: ClassVar[EdgeKind]
+    FLUX: ClassVar[EdgeKind]
+    VALUE: ClassVar[EdgeKind]
+
 class Strategy:
     name: str
     DIRECT: ClassVar[Strategy]
@@ -308,6 +320,9 @@ class Select(Elementwise):
 class Stencil(Elementwise):
     edges: str
     outside: str
+    mask: str
+    redBlack: bool
+    edgeRules: Many[Edge]
     schedules: Many[Schedule]
     def __init__(
         self,
@@ -324,7 +339,26 @@ class Stencil(Elementwise):
         body: str = ...,
         edges: str = ...,
         outside: str = ...,
+        mask: str = ...,
+        redBlack: bool = ...,
+        edgeRules: Iterable[Edge] = ...,
         schedules: Iterable[Schedule] = ...,
+    ) -> None: ...
+
+class Edge(Element):
+    kind: EdgeKind
+    value: str
+    sides: str
+    fields: str
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        kind: EdgeKind = ...,
+        value: str = ...,
+        sides: str = ...,
+        fields: str = ...,
     ) -> None: ...
 
 class Schedule(Element):

@@ -90,7 +90,7 @@ class Tuner:
             stencil_uses(make_plan(program), self.platform), key=lambda pair: pair[1].is_repeated
         ):
             if step.key in launched:
-                ways = candidates(traits_of(program, use.kernel), self.platform, can_block=use.is_repeated)
+                ways = candidates(traits_of(program, use.time_step), self.platform, can_block=use.is_repeated)
                 ways = list({(each.engine, each.depth): each for each in ways}.values())
                 deep = sorted((each for each in ways if each.depth > 1), key=lambda each: each.time)[
                     :_MOST_BLOCKED

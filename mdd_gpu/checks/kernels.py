@@ -78,8 +78,10 @@ class KernelResolver:
         ]
         return taken + [ir.FunctionParameter("", name, "", INT64, "scalar") for name in indices]
 
-    def whole_ports(self, kernel: mm.Elementwise, *, broadcasts: bool = False) -> frozenset[ir.Port]:
-        """All but the shaping ones, which are checked to have one shape."""
+    def whole_ports(
+        self, kernel: mm.Elementwise, *, broadcasts: bool = False, staggers: bool = False
+    ) -> frozenset[ir.Port]:
+        """All but the shaping ones, which are checked to have one shape, or staggered ones nearly so."""
         by_name = {port.name: port for port in kernel.ports}
         for name in lexer.split_names(kernel.whole):
             if name not in by_name:
@@ -91,6 +93,9 @@ class KernelResolver:
         for element in self.shaping:
             shape = self.ports[element].shape
             if broadcasts and element.direction is mm.Direction.IN and can_stretch(shape, self.shape):
+                continue
+            is_alike = len(shape) == len(self.shape) and None not in map(ex.difference, shape, self.shape)
+            if staggers and is_alike:
                 continue
             if shape != self.shape and ex.is_valid(*shape, *self.shape):
                 wanted = f"[{ex.show_list(self.shape)}]"

@@ -67,12 +67,13 @@ def _changes(application: mm.Application, element: mm.Element, old: str, new: st
         )
     kinds = ["TypeList"] * isinstance(element, mm.Struct) + ["NameList"] * isinstance(element, mm.Port)
     kinds += ["CValue"] * isinstance(
-        element, mm.Struct | mm.Function | mm.Parameter | mm.FunctionPort | mm.Constant
+        element, mm.Struct | mm.Function | mm.Parameter | mm.FunctionPort | mm.Constant | mm.Port
     )
     for owner, name in texts(scope, *kinds):
         text = getattr(owner, name)
         if (
-            name not in ("indices", "typeParameters", "edges")
+            name not in ("indices", "typeParameters", "edges", "sides")
+            and not (isinstance(element, mm.Port) and name == "identity")
             and not _is_hidden(owner, element, old)
             and (uses := _tokens_named(text, old, members=False))
         ):

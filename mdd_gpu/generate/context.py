@@ -344,7 +344,7 @@ class Grid:
 class GridAxis:
     letter: str  # z, y or x
     extent: str
-    edge: str
+    edge: str  # "mixed" if its sides or fields differ
     below: int  # how far the stencil reads
     above: int
 
@@ -364,7 +364,7 @@ class Stencil:
     fields: tuple[Grid, ...]
     parameters: tuple[Variable, ...]  # of the kernel
     constants: tuple[ConstantPort, ...]
-    function: str  # the update
+    function: str  # the update of the first stencil
     launcher: Launcher
     internals: Any  # how it is tiled; only for the built-in templates, and different in each release
 

@@ -85,15 +85,20 @@ class LauncherSpeller:
         return [array for array in arrays if array.passing == "owner"]
 
     def on_pointers(
-        self, built: view.Launcher, shape: tuple[str, ...], alignment: int, namer: Namer
+        self, built: view.Launcher, shapes: Mapping[str, tuple[str, ...]], alignment: int, namer: Namer
     ) -> view.Borrowing:
-        """The launcher for a caller who has only pointers. All owners have that shape."""
+        """The launcher for a caller who has only pointers. `shapes` has those of the owners, by label."""
         buffers: dict[host.Variable, str] = {
             array: namer.take(f"{self.value(array).rstrip('_')}_buffer") for array in self.owners
         }
         arrays = tuple(
             view.Borrowed(
-                array.name, self.value(array), buffers[array], self.symbols.type(array.type), shape, True
+                array.name,
+                self.value(array),
+                buffers[array],
+                self.symbols.type(array.type),
+                shapes[array.name],
+                True,
             )
             for array in self.owners
         )

@@ -56,11 +56,18 @@ class Fill(ir.Step):
 
 @dataclass(frozen=True, eq=False)
 class Advance(ir.Step):
-    """Steps of a stencil, for which the cost model chooses a strategy."""
+    """Time steps, for which the cost model chooses a strategy. Each runs all the stencils and maps."""
 
-    launch: ir.Launch
+    launches: tuple[ir.Launch, ...]
     steps: Expr
     obstacle: str  # why it has not taken over a loop, and so is one step; or empty
+    counter: str = ""  # of that loop, which arguments may use
+    dropped: frozenset[ir.Buffer] = frozenset()  # that never reach memory
+
+    @property
+    def leader(self) -> ir.Launch:
+        """The first of a stencil."""
+        return next(launch for launch in self.launches if isinstance(launch.kernel, ir.Stencil))
 
 
 Place = tuple[ir.Buffer, ir.Side]
@@ -200,9 +207,9 @@ class Pass:
 
 def launches_in(step: ir.Step) -> tuple[ir.Launch, ...]:
     """The model's launches that a step of a plan stands for."""
-    if isinstance(step, Fused):
+    if isinstance(step, Fused | Advance):
         return step.launches
-    if isinstance(step, Advance | Fill):
+    if isinstance(step, Fill):
         return (step.launch,)
     return (step,) if isinstance(step, ir.Launch) else ()
 

@@ -39,7 +39,10 @@ def headline(step: ir.Step) -> str:
             unstored = _names(sorted(step.dropped, key=lambda buffer: buffer.name))
             return "as one kernel" + (f", never storing {unstored}" if unstored else "")
         case plan.Advance():
-            return f"advance {_invoked(step.launch.kernel.name, step.launch)} by {ex.show(step.steps)}"
+            stages = " + ".join(_invoked(launch.kernel.name, launch) for launch in step.launches)
+            return f"advance {stages} by {ex.show(step.steps)}" + (
+                f" as {step.counter}" if step.counter else ""
+            )
         case ir.Launch():
             return f"launch {_invoked(step.kernel.name, step)}"
         case ir.Call():

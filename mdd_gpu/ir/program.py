@@ -191,7 +191,7 @@ class Function(Definition):
     returns: Type | None
     parameters: tuple[FunctionParameter, ...]
     body: str
-    role: OneOf["", "element", "update", "operator", "identity"] = ""
+    role: OneOf["", "element", "update", "edge", "operator", "identity"] = ""
     feature: str = "body"  # that holds its text; empty for a ready operator
     template: Function | None = None  # the generic function that this is one use of
     is_expression: bool = False  # whether the body is only the value that it returns
@@ -273,13 +273,25 @@ class Schedule:
     depth: int | None
 
 
+@dataclass(frozen=True)
+class Edge:
+    """What a stencil reads beyond one side of one field."""
+
+    kind: str
+    function: Function | None = None  # gives its value, which is else 0. It takes `inner` first
+
+
 @dataclass(frozen=True, eq=False)
 class Stencil(Elementwise):
     """`update` takes the ports, with the new value after each inout one; then the parameters and indices."""
 
     update: Function
-    edges: tuple[str, ...]  # for each axis
-    outside: Mapping[Port, Expr]  # if an edge is constant: for each field that is read
+    shortfalls: Mapping[Port, tuple[int, ...]]  # by how much each field's extents are less than `shape`
+    edges: Mapping[Port, tuple[tuple[Edge, Edge], ...]]  # of each field and axis: the low side, and the high
+    mask: Port | None
+    walls: Mapping[Port, Edge]  # of the fields that do not show what they hold in an obstacle
+    is_red_black: bool
+    outside: Mapping[Port, Expr]  # for each field that is read, and has a constant edge
     schedules: Mapping[str, Schedule]  # by platform, or for "all"
 
     @property
@@ -288,7 +300,9 @@ class Stencil(Elementwise):
 
     @property
     def functions(self) -> tuple[Function, ...]:
-        return (self.update,)
+        sides = (edge for axes in self.edges.values() for pair in axes for edge in pair)
+        given = (edge.function for edge in (*sides, *self.walls.values()) if edge.function)
+        return self.update, *dict.fromkeys(given)
 
     @property
     def host_expressions(self) -> tuple[Expr, ...]:
@@ -390,7 +404,7 @@ class Launch(Invocation):
 
     @property
     def elements(self) -> tuple[Expr, ...]:
-        """The shape that a pattern or a stencil goes through."""
+        """The shape that a pattern goes through."""
         bound = zip(self.kernel.ports, self.buffers, strict=True)
         first = next(buffer for port, buffer in bound if port not in self.gathered)
         return first.shape_in_use if first in self.counted else first.shape

@@ -8,7 +8,7 @@ from dataclasses import replace
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.plan import Plan, Staged, launches_in, runs_kernel
+from mdd_gpu.ir.plan import Advance, Plan, Staged, launches_in, runs_kernel
 from mdd_gpu.ops import operation_of
 from mdd_gpu.ops.assign import launch_of
 from mdd_gpu.ops.custom.lowering import KernelUse, lower_custom
@@ -28,7 +28,7 @@ def lower_launches(plan: Plan, platform: Platform) -> Plan:
     calls: dict[ir.Step, host.Call] = {}
     for step in filter(runs_kernel, steps):
         launching = assignments.get(step, step)
-        kernel = launches_in(launching)[-1].kernel
+        kernel = (step.leader if isinstance(step, Advance) else launches_in(launching)[-1]).kernel
         operation, known = operation_of(kernel), uses.setdefault(kernel, {})
         use, buffers, arguments = operation.bind(setting, launching, is_batched=step in batched)
         loaded = {position: value for position, value in enumerate(arguments) if ex.is_loaded(value)}

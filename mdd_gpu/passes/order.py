@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cache, partial
 
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Pass, Plan, Procedure
@@ -15,9 +16,9 @@ from mdd_gpu.passes.one_memory import plan_in_one_memory
 from mdd_gpu.passes.pipelines import stage_pipelines
 from mdd_gpu.passes.procedures import lower, plan_procedure
 from mdd_gpu.passes.reuse import reuse_memory
-from mdd_gpu.passes.stencils import block_stencils
+from mdd_gpu.passes.stencils import block_stencils, has_stencil_loop
 from mdd_gpu.passes.streams import use_streams
-from mdd_gpu.platforms import Platform
+from mdd_gpu.platforms import CUDA, Platform
 
 
 def _hoist_copies(plan: Plan) -> Plan:
@@ -41,13 +42,19 @@ def _by_procedure(name: str, change: Callable[[Procedure], Procedure]) -> Pass:
     return Pass(name, lambda plan: replace(plan, procedures=tuple(map(change, plan.procedures))))
 
 
+@cache
+def _blocking(platform: Platform) -> Pass:
+    """Whether steps are worth joining depends on the platform."""
+    return Pass("block-stencils", partial(block_stencils, platform=platform))
+
+
 _HOIST = Pass("hoist-copies", _hoist_copies)
-_GRAPHS = _by_procedure("replay-graphs", replay_loops)
+_GRAPHS = Pass("replay-graphs", replay_loops)
 _STREAMS = Pass("use-streams", use_streams)
 PASSES = (
     _HOIST,
     Pass("fuse", _fuse),
-    _by_procedure("block-stencils", block_stencils),
+    _blocking(CUDA),
     Pass("stage-pipelines", stage_pipelines),
     _by_procedure("reuse-memory", reuse_memory),
     _GRAPHS,
@@ -67,16 +74,21 @@ def make_plan(program: ir.Program, passes: Iterable[Pass] = PASSES) -> Plan:
 
 def for_platform(plan: Plan, platform: Platform) -> Plan:
     """Kernels that run on the host get a plan of their own, with no copies to hoist and no streams."""
+    passes = tuple(_blocking(platform) if each is _blocking(CUDA) else each for each in plan.passes)
     if platform.may_lack_float64 and (program := without_float64(plan.program)) is not plan.program:
-        return make_plan(program, plan.passes)
+        return make_plan(program, passes)
     if not platform.runs_on_host:
-        return plan
+        return (
+            make_plan(plan.program, passes)
+            if passes != plan.passes and has_stencil_loop(plan.program)
+            else plan
+        )
     planned = (
         replace(plan_in_one_memory(routine), is_public=routine in plan.program.routines)
         for routine in plan.program.all_routines
     )
     lowered = Plan(plan.program, tuple(planned))
-    return _optimized(lowered, (each for each in plan.passes if each not in (_HOIST, _GRAPHS, _STREAMS)))
+    return _optimized(lowered, (each for each in passes if each not in (_HOIST, _GRAPHS, _STREAMS)))
 
 
 def with_device_routines(plan: Plan, platform: Platform) -> Plan:

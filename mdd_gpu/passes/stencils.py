@@ -1,72 +1,234 @@
-"""Stencil launches, and the loops that only repeat one."""
+"""Stencil launches, and the loops that only repeat stencils and maps."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.dataflow import Bits, Needs
 from mdd_gpu.ir.plan import Advance, Plan, Procedure, launches_in
+from mdd_gpu.ops.map import Map
 from mdd_gpu.ops.operation import Setting
+from mdd_gpu.ops.stencil.strategies import choose, schedule_of
+from mdd_gpu.ops.stencil.time_step import CannotJoinError, Grid, time_step_of
+from mdd_gpu.ops.stencil.traits import traits_of
 from mdd_gpu.ops.stencil.uses import StencilUse, bind_stencil
 from mdd_gpu.platforms import Platform
+
+# More would not fit a kernel's registers and arguments, and take long to compile.
+_MOST_STAGES, _MOST_ARRAYS = 8, 24
+_OTHER_STEPS = "its loop has other steps or copies"
 
 
 def is_stencil(step: ir.Step) -> bool:
     return isinstance(step, ir.Launch) and isinstance(step.kernel, ir.Stencil)
 
 
-def block_stencils(procedure: Procedure) -> Procedure:
-    """Hands each stencil to the cost model, together with its loop if nothing else happens in that."""
-    if not any(map(is_stencil, ir.walk(procedure.steps))):
-        return procedure
-    return replace(procedure, steps=_block(procedure.steps, "it is not in a loop"))
+def _reaches_stencil(steps: Sequence[ir.Step]) -> bool:
+    return any(
+        _reaches_stencil(step.routine.steps) if isinstance(step, ir.Call) else is_stencil(step)
+        for step in ir.walk(steps)
+    )
 
 
-def _block(steps: Sequence[ir.Step], obstacle: str) -> tuple[ir.Step, ...]:
-    return tuple(_step(step, obstacle) for step in steps)
+def has_stencil_loop(program: ir.Program) -> bool:
+    steps = (step for routine in program.all_routines for step in ir.walk(routine.steps))
+    return any(isinstance(step, ir.Loop) and _reaches_stencil(step.steps) for step in steps)
 
 
-def _step(step: ir.Step, obstacle: str) -> ir.Step:
-    if isinstance(step, ir.Launch) and is_stencil(step):
-        return Advance(step.key, step.name, step.doc, step.accesses, step, ex.Literal(1), obstacle)
-    if isinstance(step, ir.Branch):
-        obstacle = "it is in a branch"
-        return replace(
-            step, then_steps=_block(step.then_steps, obstacle), else_steps=_block(step.else_steps, obstacle)
+def block_stencils(plan: Plan, platform: Platform) -> Plan:
+    """Hands each stencil to the cost model, together with its loop if that is one time step."""
+    if not any(isinstance(kernel, ir.Stencil) for kernel in plan.program.kernels):
+        return plan
+    setting = Setting(plan.program, platform)
+    procedures = (
+        replace(procedure, steps=_Blocker(setting, procedure).block(procedure.steps, "it is not in a loop"))
+        for procedure in plan.procedures
+    )
+    return replace(plan, procedures=tuple(procedures))
+
+
+class _Blocker:
+    def __init__(self, setting: Setting, procedure: Procedure) -> None:
+        self.setting, self.procedure, self.bits = setting, procedure, Bits(procedure.buffers)
+
+    @cached_property
+    def needs(self) -> Needs:
+        return Needs(self.bits, self.procedure.steps, self.procedure.homes, explicit=True)
+
+    def block(self, steps: Sequence[ir.Step], obstacle: str) -> tuple[ir.Step, ...]:
+        return tuple(self.step(step, obstacle) for step in steps)
+
+    def step(self, step: ir.Step, obstacle: str) -> ir.Step:
+        if isinstance(step, ir.Launch) and is_stencil(step):
+            return Advance(step.key, step.name, step.doc, step.accesses, (step,), ex.Literal(1), obstacle)
+        if isinstance(step, ir.Branch):
+            obstacle = "it is in a branch"
+            return replace(
+                step,
+                then_steps=self.block(step.then_steps, obstacle),
+                else_steps=self.block(step.else_steps, obstacle),
+            )
+        if isinstance(step, ir.Pipeline):
+            return replace(step, steps=self.block(step.steps, "it is not in a loop"))
+        if not (isinstance(step, ir.Loop) and _reaches_stencil(step.steps)):
+            return step
+        try:
+            return self.advance(step)
+        except CannotJoinError as error:
+            return replace(step, steps=self.block(step.steps, str(error)))
+
+    def advance(self, loop: ir.Loop) -> Advance:
+        steps = loop.steps[:-1] if loop.until else loop.steps
+        launches = tuple(launch for step in steps for launch in self.launches_of(step))
+        if loop.condition or loop.until or not loop.count:
+            raise CannotJoinError("its loop tests a condition; put a loop with a count inside that one")
+        for launch in launches:
+            _require_steady_shapes(launch, loop.counter, is_alone=len(launches) == 1)
+        bound = time_step_of(self.setting, launches, loop.counter)
+        if not any(grid.is_exchanged for grid in bound.time_step.grids):
+            raise CannotJoinError("it has no inout field")
+        own = set(self.procedure.buffers)
+        dropped = {buffer for buffer in bound.buffers if buffer not in own}  # the temporaries of callees
+        if len(launches) > 1:
+            arrays = zip(bound.time_step.arrays, bound.buffers, strict=True)
+            passed = (buffer for array, buffer in arrays if isinstance(array, Grid) and not array.is_loaded)
+            needed = self.needs.after[loop]
+            dropped |= {buffer for buffer in own.intersection(passed) if not needed & self.bits.both(buffer)}
+            self.require_gain(launches, loop.counter, dropped)
+        leader = next(launch for launch in launches if is_stencil(launch))
+        varies = any(number.varying for number in bound.time_step.numbers)
+        return Advance(
+            *(leader.key, leader.name if len(launches) == 1 else ""),
+            doc="\n".join(filter(None, (loop.doc, *(step.doc for step in steps)))),
+            accesses=loop.accesses + _accesses(launches, dropped),
+            launches=launches,
+            steps=loop.count,
+            obstacle="",
+            counter=loop.counter if varies else "",
+            dropped=frozenset(dropped),
         )
-    if not isinstance(step, ir.Loop):
-        return step
-    if obstacle := _obstacle(step):
-        return replace(step, steps=_block(step.steps, obstacle))
-    (launch,) = step.steps
-    assert isinstance(launch, ir.Launch) and step.count
-    doc = "\n".join(filter(None, (step.doc, launch.doc)))
-    return Advance(launch.key, launch.name, doc, step.accesses + launch.accesses, launch, step.count, "")
+
+    def launches_of(self, step: ir.Step) -> Sequence[ir.Launch]:
+        if isinstance(step, ir.Call):
+            on_device = all(access.side == ir.DEVICE for access in step.port_accesses)
+            if not (on_device or self.setting.platform.runs_on_host):
+                raise CannotJoinError(_OTHER_STEPS)
+            return [launch for inner in _inlined(step) for launch in self.launches_of(inner)]
+        launches = launches_in(step)
+        if not launches or not all(isinstance(launch.kernel, ir.Stencil | Map) for launch in launches):
+            raise CannotJoinError(_OTHER_STEPS)
+        return launches
+
+    def require_gain(self, launches: Sequence[ir.Launch], counter: str, dropped: set[ir.Buffer]) -> None:
+        program, platform = self.setting.program, self.setting.platform
+        time_step = time_step_of(self.setting, launches, counter, dropped).time_step
+        if len(time_step.stages) > _MOST_STAGES or len(time_step.arrays) > _MOST_ARRAYS:
+            raise CannotJoinError(f"its loop has more than {_MOST_STAGES} stages or {_MOST_ARRAYS} buffers")
+        if traits_of(program, time_step).has_effects:
+            raise CannotJoinError("a body in its loop has effects that must not be repeated")
+        joined, schedule = choose(program, time_step, platform, ""), schedule_of(time_step, platform)
+        if schedule and schedule.strategy == "direct":
+            raise CannotJoinError("a direct schedule keeps the steps of its loop apart")
+        if joined.engine == "direct":
+            raise CannotJoinError("the steps of its loop do not fit the chip together")
+        is_asked = schedule and schedule.strategy == joined.strategy
+        if not is_asked and joined.time >= sum(map(self.time_alone, launches)):
+            raise CannotJoinError("the steps of its loop are quicker apart")
+
+    def time_alone(self, launch: ir.Launch) -> float:
+        """For a map, that of moving its elements."""
+        if is_stencil(launch):
+            time_step = time_step_of(self.setting, [launch]).time_step
+            return choose(self.setting.program, time_step, self.setting.platform, _OTHER_STEPS).time
+        ports = (port for port in launch.kernel.ports if port not in launch.gathered)
+        return sum(port.type.size * (port.reads + port.writes) for port in ports)
 
 
-def _obstacle(loop: ir.Loop) -> str:
-    """Why the loop cannot become the steps of a stencil."""
-    if isinstance(loop, ir.Pipeline):
-        return "it is not in a loop"
-    steps = loop.steps[:-1] if loop.until else loop.steps
-    launch = steps[0] if len(steps) == 1 else None
-    if not (isinstance(launch, ir.Launch) and isinstance(launch.kernel, ir.Stencil)):
-        return "its loop has other steps or copies"
-    if not launch.kernel.exchanged:
-        return "it has no inout field"
+def _require_steady_shapes(launch: ir.Launch, counter: str, *, is_alone: bool) -> None:
     if launch.lengths:
-        return f"it sets the length of '{launch.lengths[0][0].name}'"
-    if loop.condition or loop.until:
-        return "its loop tests a condition; put a loop with a count inside that one"
-    checked = (extent for each in launch.requirements for extent in (each.found, each.wanted))
-    if any(name.name == loop.counter for name in ex.names_in(*launch.arguments, *checked)):
-        return f"an argument uses the counter {loop.counter}"
-    return ""
+        raise CannotJoinError(f"a step sets the length of '{launch.lengths[0][0].name}'")
+    if launch.broadcasts:
+        raise CannotJoinError(f"'{launch.kernel.name}' broadcasts '{launch.broadcasts[0].port.name}'")
+    if launch.counted and not is_alone:
+        raise CannotJoinError("a length in its loop depends on the data")
+    checked = (extent for need in launch.requirements for extent in (need.found, need.wanted))
+    if any(name.name == counter for name in ex.names_in(*checked)):
+        raise CannotJoinError(f"a shape uses the counter {counter}")
+
+
+def _inlined(call: ir.Call) -> Iterator[ir.Step]:
+    """The callee's steps, on the caller's buffers and values. Its temporaries are new in each call."""
+    callee = call.routine
+    if call.counted or callee.counted:
+        raise CannotJoinError("a length in its loop depends on the data")
+    values = {taken.name: value for taken, value in zip(callee.parameters, call.arguments, strict=True)}
+    buffers = dict(zip(callee.interface, call.buffers, strict=True))
+    for temporary in (buffer for buffer in callee.buffers if buffer.is_temporary):
+        buffers[temporary] = replace(
+            temporary, shape=tuple(_given(extent, values) for extent in temporary.shape)
+        )
+    sides = {access.buffer: access.side for access in call.port_accesses}
+    side = next(iter(sides.values()), ir.DEVICE)
+    given = call.accesses[: len(call.accesses) - len(call.buffers)]  # to the single values in its arguments
+    requirements = call.requirements
+    unset = {buffer for buffer in callee.buffers if not buffer.reads}
+    for step in callee.steps:
+        if not isinstance(step, ir.Launch | ir.Call) or len(step.accesses) > len(step.buffers):
+            raise CannotJoinError(_OTHER_STEPS)
+        if any(buffer.is_constant for buffer in step.buffers):
+            raise CannotJoinError(_OTHER_STEPS)
+        if zeros := [access.buffer for access in step.accesses if access.reads and access.buffer in unset]:
+            raise CannotJoinError(f"each call starts with a new '{zeros[0].name}'")
+        unset -= {access.buffer for access in step.accesses}
+        requirements += tuple(
+            replace(need, found=_given(need.found, values), wanted=_given(need.wanted, values))
+            for need in step.requirements
+        )
+        moved = (replace(access, buffer=buffers[access.buffer], side=side) for access in step.accesses)
+        yield replace(
+            step,
+            accesses=(*given, *moved),
+            buffers=tuple(buffers[buffer] for buffer in step.buffers),
+            arguments=tuple(_given(argument, values) for argument in step.arguments),
+            requirements=requirements,
+        )
+        requirements = ()
+    if zeros := [buffer for buffer in callee.interface if buffer in unset]:
+        raise CannotJoinError(f"each call starts with a new '{zeros[0].name}'")
+
+
+def _given(expression: ex.Expr, values: dict[str, ex.Expr]) -> ex.Expr:
+    """A number has the value that the callee's parameter would hold."""
+    rounded = {
+        name.name: ex.Literal(name.type.rounded(value.value))
+        for name in ex.names_in(expression)
+        if isinstance(value := values.get(name.name), ex.Literal) and name.type.category == "float"
+    }
+    try:
+        return ex.simplify(ex.substitute(expression, values | rounded))
+    except ex.ExpressionError as error:
+        raise CannotJoinError(f"an argument in a call is wrong: {error}") from None
+
+
+def _accesses(launches: Sequence[ir.Launch], dropped: set[ir.Buffer]) -> tuple[ir.Access, ...]:
+    """What one launch reads of another's results does not come from memory."""
+    found: list[ir.Access] = []
+    written: set[ir.Buffer] = set()
+    for access in (
+        access for launch in launches for access in launch.accesses if access.buffer not in dropped
+    ):
+        if access.buffer not in written:
+            found.append(access)
+        written |= {access.buffer} if access.writes else set()
+    return tuple(dict.fromkeys(found))
 
 
 def stencil_uses(plan: Plan, platform: Platform) -> Iterator[tuple[ir.Step, StencilUse]]:
+    """For a plan that was made for that platform."""
     for step in ir.walk(step for procedure in plan.procedures for step in procedure.steps):
         if any(map(is_stencil, launches_in(step))):
             yield step, bind_stencil(Setting(plan.program, platform), step).use

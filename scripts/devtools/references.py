@@ -94,6 +94,63 @@ def _heat3d() -> Iterator[Case]:
         yield Case(name, {"steps": steps}, {"u": start}, expected, is_wide=shape[-1] == 124)
 
 
+def _channel() -> Iterator[Case]:
+    for ny, nx, steps in ((67, 131, 25), (1, 1, 3), (5, 4, 0), (200, 348, 17)):
+        start = _random(ny, nx)
+        u = start.astype(float)
+        for _ in range(steps):
+            wide = np.hstack([np.full((ny, 1), 2.0), u, u[:, -1:] - 0.25])
+            u = u + 0.2 * (np.roll(u, 1, 0) + np.roll(u, -1, 0) + wide[:, :-2] + wide[:, 2:] - 4 * u)
+        settings = {"alpha": 0.2, "hot": 2, "flux": -0.25, "steps": steps}
+        yield Case(f"{ny}x{nx}", settings, {"u": start}, {"u": u.astype(np.float32)}, is_wide=nx == 348)
+
+
+def _fdtd2d() -> Iterator[Case]:
+    for ny, nx, steps in ((67, 131, 25), (2, 2, 3), (1, 5, 2), (5, 4, 0), (200, 348, 17)):
+        inputs = {"ez": _random(ny, nx), "hx": _random(ny - 1, nx), "hy": _random(ny, nx - 1) / 2}
+        ez, hx, hy = (field.astype(float) for field in inputs.values())
+        for _ in range(steps):
+            hx -= 0.5 * (ez[1:, :] - ez[:-1, :])
+            hy += 0.5 * (ez[:, 1:] - ez[:, :-1])
+            ez[1:-1, 1:-1] += 0.5 * ((hy[1:-1, 1:] - hy[1:-1, :-1]) - (hx[1:, 1:-1] - hx[:-1, 1:-1]))
+        expected = {"ez": ez.astype("f4"), "hx": hx.astype("f4"), "hy": hy.astype("f4")}
+        yield Case(f"{ny}x{nx}", {"c": 0.5, "steps": steps}, inputs, expected, is_wide=nx == 348)
+
+
+def _cavity() -> Iterator[Case]:
+    """The same differences in space, solved another way: by Newton's method for a stream function."""
+
+    def velocities(stream: Array, n: int) -> tuple[Array, Array]:
+        corners = np.pad(stream.reshape(n - 1, n - 1), 1)
+        return np.diff(corners, axis=0) * n, -np.diff(corners, axis=1) * n
+
+    def curl_of_force(stream: Array, n: int, reynolds: float) -> Array:
+        u, v = velocities(stream, n)
+        tall, wide = np.vstack([-u[:1], u, 2 - u[-1:]]), np.hstack([-v[:, :1], v, -v[:, -1:]])
+        shear = (tall[1:] + tall[:-1]) * (wide[:, 1:] + wide[:, :-1]) / 4
+        shear_x, shear_y = (
+            shear - np.diff(field, axis=axis) * n / reynolds for axis, field in enumerate((tall, wide))
+        )
+        normal_x = (u[:, 1:] + u[:, :-1]) ** 2 / 4 - np.diff(u, axis=1) * n / reynolds
+        normal_y = (v[1:] + v[:-1]) ** 2 / 4 - np.diff(v, axis=0) * n / reynolds
+        force_x = np.diff(normal_x, axis=1) + np.diff(shear_x, axis=0)[:, 1:-1]
+        force_y = np.diff(normal_y, axis=0) + np.diff(shear_y, axis=1)[1:-1]
+        curl: Array = np.diff(force_y, axis=1) - np.diff(force_x, axis=0)
+        return curl.ravel()
+
+    for n, reynolds in ((8, 10), (5, 40)):
+        stream = np.zeros((n - 1) ** 2)
+        for _ in range(8):
+            error = curl_of_force(stream, n, reynolds)
+            slopes = [
+                (curl_of_force(stream + 1e-7 * unit, n, reynolds) - error) * 1e7
+                for unit in np.eye(len(stream))
+            ]
+            stream -= np.linalg.solve(np.transpose(slopes), error)
+        u, v = (field.astype(np.float32) for field in velocities(stream, n))
+        yield Case(f"n={n}", {"n": n, "reynolds": reynolds}, {}, {"u": u, "v": v}, 2e-3)
+
+
 def _life() -> Iterator[Case]:
     for height, width in ((90, 260), (3, 2)):
         start = cells = (_random(height, width) < 0.4).astype(np.uint8)
@@ -321,6 +378,9 @@ CASES: dict[str, Callable[[], Iterator[Case]]] = {
     "custom_dot": _dot,
     "heat2d": _heat2d,
     "heat3d": _heat3d,
+    "channel": _channel,
+    "fdtd2d": _fdtd2d,
+    "cavity": _cavity,
     "life": _life,
     "image_filter": _image_filter,
     "wave": _wave,

@@ -113,7 +113,8 @@ def test_a_body_that_could_fail_is_never_run_on_cells_that_mean_nothing(body, is
         for name, sign in (("twice", "*"), ("inverse", "/"))
     ]
     program = program_of(repeating(body), *helpers)
-    assert traits_of(program, program.kernels[0]).is_harmless == is_harmless
+    ((_, use),) = stencil_uses(make_plan(program), CUDA)
+    assert traits_of(program, use.time_step).is_harmless == is_harmless
 
 
 CROSS = "u_next = u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1);"

@@ -21,7 +21,7 @@ WARNINGS = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-Wno-unknown-pragmas"]
 def headers_of(platform):
     common = [path for path in (runtime.FOLDER / "common").glob("*.h") if path.name != "min_max.h"]
     if platform == "opencl":  # its stencils are OpenCL C
-        common.remove(runtime.FOLDER / "common/stencil.h")
+        common = [path for path in common if not path.name.startswith("stencil")]
     return sorted([*common, *(runtime.FOLDER / platform).glob("*.*h")])
 
 

@@ -104,8 +104,9 @@ class TwoMemories:
         self.memory[places[-1]] = function(*(self.memory[place] for place in places))
 
     def advance(self, step):
-        for _ in range(self.value(step.steps)):
-            self.launch(step.launch)
+        for turn in range(self.value(step.steps)):
+            self.parameters[step.counter] = turn
+            self.fused(step)
 
     def source(self, step):
         self.memory[step.item, "host"] = self.memory[step.stream, "host"][self.item].copy()
@@ -144,7 +145,8 @@ class TwoMemories:
             self.memory[a], self.memory[b] = self.memory[b], self.memory[a]
 
     def loop(self, step):
-        for _ in range(self.value(step.count)):
+        for turn in range(self.value(step.count)):
+            self.parameters[step.counter] = turn
             if step.condition and not self.value(step.condition):
                 break
             self.block(step.steps[:-1] if step.until else step.steps)

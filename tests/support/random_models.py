@@ -2,6 +2,7 @@
 
 import math
 import random
+from functools import partial
 
 import numpy as np
 
@@ -95,8 +96,18 @@ OTHERS = {
     "columns": lambda x, y: x.sum(0, dtype=np.uint32),
     "spread": lambda x, y: 7 * y + len(x) + np.resize(x, len(y)),
 }
+
+
+def _walled(y, by):
+    for colour in (0, 1):
+        wide = np.concatenate([y[:1] + np.uint32(by % 2**32), y, y[-1:] + 3])
+        y = np.where(np.arange(len(y)) % 2 == colour, wide[:-2] + 2 * wide[2:], y)
+    return y
+
+
 # Those that take a number, in NumPy.
 SHIFTS = {
+    "walled": _walled,
     "shift": lambda y, by: 3 * y + np.uint32(by % 2**32),
     "shift_ring": lambda y, by: np.roll(y, 1) + np.uint32(by % 2**32),
 }
@@ -140,6 +151,14 @@ def value_of(text, state):
     return VALUES[text](p=state["p"], q=state["q"], **values)
 
 
+def _shift_state(function, y, by, pace, state, turn):
+    state[y] = function(state[y], value_of(by, state) + pace * turn)
+
+
+def _operate_on_state(function, x, y, state, _turn):
+    state[y] = function(state[x], state[y])
+
+
 class Generator:
     """`make` returns a routine, and a function that does the same to a dictionary of arrays."""
 
@@ -153,6 +172,15 @@ class Generator:
         self.patterns = {name: make(f"{name}_pattern") for name, make in PATTERNS.items()}
         self.smear = stencil(
             "smear", "in uint32 x; inout uint32 y", "y_next = y(-1) + 3 * y(1) + x(1);", edges="periodic"
+        )
+        self.walled = stencil(
+            "walled", "inout uint32 y; int64 by", "y_next = y(-1) + 2 * y(1);", "temporal", 2, redBlack=True
+        )
+        self.walled.edgeRules.extend(
+            [
+                mm.Edge(kind=mm.EdgeKind.VALUE, value="inner + by", sides="x_low"),
+                mm.Edge(kind=mm.EdgeKind.FLUX, value="3", sides="x_high"),
+            ]
         )
         self.pick = select("pick", "in uint32 x; out uint32 y", "return x % 3 != 1;")
         self.ripple = stencil("ripple", "inout uint32 y", "y_next = y(-1) + 3 * y(1);", edges="periodic")
@@ -221,7 +249,9 @@ class Generator:
 
     def step(self, depth):
         kinds = [self.operation] * 9 + [self.swap, self.swap, self.transfer, self.stencil, self.broadcast]
-        kinds += [self.selection] * 2 + [self.assignment, self.shift, self.after_a_sum] * 2
+        kinds += (
+            [self.time_steps] + [self.selection] * 2 + [self.assignment, self.shift, self.after_a_sum] * 2
+        )
         kinds += [self.loop, self.loop, self.branch, self.branch] * (depth < 3) + [self.call] * bool(
             self.callees
         )
@@ -308,6 +338,25 @@ class Generator:
 
         step = launch(self.smear, x=x, y=y)
         return self.loop(depth, ([step], apply)) if self.random.random() < 0.6 else (step, apply)
+
+    def time_steps(self, _depth):
+        """A loop of stencils and maps, whose arguments may use its counter."""
+        choose, steps, meanings = self.random.choice, [], []
+        for kind in self.random.sample(["walled", choose(["walled", "shift", "assign", "mix", "sift"])], 2):
+            y = choose(WRITABLE)
+            if kind in SHIFTS:
+                by, pace = choose([*VALUES]), choose([0, 0, 2])
+                chosen = self.walled if kind == "walled" else self.shifts[1]
+                steps.append(launch(chosen, y=y, by=f"({by}) + 2 * turn" if pace else by))
+                meanings.append(partial(_shift_state, SHIFTS[kind], y, by, pace))
+            else:
+                x = choose([other for other in "abcde" if other != y])
+                steps.append(launch(self.patterns[kind], x=x, y=y))
+                meanings.append(partial(_operate_on_state, OPERATIONS[kind][2], x, y))
+        count, times = choose([("p", lambda state: state["p"]), ("5", lambda state: 5)])
+        return loop(*steps, count=count, counter="turn"), lambda state: [
+            meaning(state, turn) for turn in range(times(state)) for meaning in meanings
+        ]
 
     def broadcast(self, _depth):
         """Of a single value to a buffer, or of either to a table, which is then scanned and summed up."""

@@ -121,37 +121,45 @@ class RandomStencil:
             )
         return new
 
+    def document(self, schedules):
+        return document(model(*(self.routine(f"{way}{depth}", way, depth) for way, depth in schedules)))
 
-def faults_of(seed, target, schedules, sizes=None, sanitize=True):
-    drawn, dice = RandomStencil.draw(seed), np.random.default_rng(seed)
-    opened = document(model(*(drawn.routine(f"{way}{depth}", way, depth) for way, depth in schedules)))
+    def inputs(self, shape, dice):
+        return {name: dice.integers(0, 250, shape).astype(of) for name, of in self.types.items()}
+
+    def advance(self, grids, shape, steps):
+        for _ in range(steps * all(shape)):
+            grids = self.step(grids)
+        return grids
+
+
+def faults_of(seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES):
+    drawn, dice = draw(seed), np.random.default_rng(seed)
+    opened = drawn.document(schedules)
     program = check(opened).require_ok()
+    routines = [each for each in program.routines if each.parameters[-1].name == "steps"]
+    assert len(routines) == len(schedules)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        request = Request(target, "emulator", watch=Watch(sanitize=sanitize and target == "cuda"))
+        request = Request(target, "emulator", watch=Watch(sanitize=target == "cuda"))
         built = build_model(opened, program, request, folder / "source")
-        for number, shape in enumerate(sizes or SIZES[drawn.rank]):
+        for number, shape in enumerate(sizes[drawn.rank]):
             steps = 0 if number == 1 and seed % 2 else (7, 4, 5)[(seed + number) % 3]
-            grids = {name: dice.integers(0, 250, shape).astype(of) for name, of in drawn.types.items()}
+            grids = drawn.inputs(shape, dice)
             files = {name: folder / f"{name}.npy" for name in grids}
             for name, grid in grids.items():
                 np.save(files[name], grid)
-            for _ in range(steps * all(shape)):
-                grids = drawn.step(grids)
-            for each in program.routines:
-                label, results = (
-                    f"seed {seed}, {each.name}, {shape}, {steps} steps",
-                    folder / f"{each.name}-{number}",
-                )
-                results.mkdir()
+            grids = drawn.advance(grids, shape, steps)
+            settings = {"steps": str(steps)} | {f"n{axis}": str(n) for axis, n in enumerate(shape)}
+            for each in routines:
+                label = f"seed {seed}, {each.name}, {shape}, {steps} steps"
+                (results := folder / f"{each.name}-{number}").mkdir()
                 try:
-                    result = run_built(
-                        built, each, resolve_arguments(each, "", {"steps": str(steps)}, files), results
-                    )
+                    result = run_built(built, each, resolve_arguments(each, "", settings, files), results)
                 except MddError as error:
                     yield f"{label}: {error}"
                     continue
                 yield from (f"{label}: {finding}" for finding in result.findings)
                 for buffer, path in result.files.items():
                     if len(wrong := np.argwhere(np.load(path) != grids[buffer.name])):
-                        yield f"{label}: {buffer.name} differs at {wrong[0]}; {drawn}"
+                        yield f"{label}: {buffer.name} differs at {wrong[0]}"

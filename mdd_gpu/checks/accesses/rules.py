@@ -146,7 +146,7 @@ def check_accesses(report: Report, program: ir.Program, syntax: Mapping[str, Syn
         if isinstance(kernel, Owner) and _is_resolved(kernel) and (body := checker.body_of(kernel)):
             if kernel not in checker.launched:
                 checker.add_outcome(kernel, _analyze(body, scene_of(program, kernel, {})))
-            if isinstance(kernel, ir.Stencil) and "fixed" in kernel.edges:
+            if isinstance(kernel, ir.Stencil):
                 checker.check_edges(kernel, body)
     for function in program.functions:
         if function.role in ("", "operator") and (body := syntax.get(function.identity)):
@@ -182,7 +182,7 @@ class _Checker:
     def check_edges(self, stencil: ir.Stencil, body: Syntax) -> None:
         """It is an error unless the user has chosen fixed edges, and so knows of them."""
         element = self.report.elements[stencil.key]
-        is_chosen = isinstance(element, mm.Stencil) and bool(element.edges.strip())
+        is_chosen = isinstance(element, mm.Stencil) and bool(element.edges.strip() or element.edgeRules)
         message = (
             "this branch is only for cells at a fixed edge, where the body does not run; "
             "give them their values beforehand, or choose other edges"

@@ -15,6 +15,7 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.expressions.nodes import COMPARISONS, SHIFTS
 from mdd_gpu.ir.spelling import next_name
+from mdd_gpu.ops.stencil import geometry
 
 Owner = ir.CustomKernel | ir.Pattern | ir.Stencil | ir.HostTask  # of a body that has ports
 _LOCKING = frozenset(
@@ -135,16 +136,12 @@ class _Builder:
 
 def interior(program: ir.Program, stencil: ir.Stencil, axes: Sequence[Axis]) -> Condition:
     """The cells that fixed edges leave to the body."""
-    read = program.facts_of(stencil.update).neighbourhood.offsets
-    offsets = [(0,) * len(axes), *(offset for cells in read.values() for offset in cells)]
+    idle = geometry.combined(geometry.margins_of(program, stencil, stencil.shortfalls).values(), min)
     return both(
         *(
-            both(
-                terms.at_least(axis.position.term, -min(along)),
-                terms.less(axis.position.term + max(along), axis.extent),
-            )
-            for axis, edge, along in zip(axes, stencil.edges, zip(*offsets, strict=True), strict=True)
-            if edge == "fixed"
+            both(terms.at_least(axis.position.term, low), terms.less(axis.position.term + high, axis.extent))
+            for axis, (low, high) in zip(axes, idle, strict=True)
+            if low or high
         )
     )
 

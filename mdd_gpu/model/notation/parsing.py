@@ -143,7 +143,7 @@ class _Parser:
         if "REPEAT" in wanted:
             return "a step, such as kernel(arguments);" + (" or '}'" if "RBRACE" in wanted else "")
         if "STRING" in wanted and "NAME" in wanted:  # docs and options can stand nearly anywhere
-            wanted = wanted - {"STRING", "NAME", "SCHEDULE"}
+            wanted = wanted - {"STRING", "NAME", "EDGE", "SCHEDULE"}
         if "NAME" in wanted:
             wanted = wanted - {"PREFIX", "FUNCTION", "BIND", "SET"}
         *first, last = sorted({_WORDS.get(name) or f"'{self.spellings.get(name, name)}'" for name in wanted})

@@ -23,9 +23,9 @@ from mdd_gpu.support.diagnostics import suggestion
 
 E = TypeVar("E", bound=mm.Element)
 _VALUES = {"NAME", "STRING", "CODE", "KIND", "PREFIX", *spelling.RAW}
-_LISTS = {"temporary": "buffers", "function_port": "functionPorts"}
+_LISTS = {"temporary": "buffers", "function_port": "functionPorts", "edge": "edgeRules"}
 _TRUTH = {"true": True, "false": False}
-_ALIASES = {"test": "condition"}
+_ALIASES = {"test": "condition", "edge_value": "value"}
 
 
 @dataclass
@@ -113,6 +113,7 @@ class Reader:
                 "struct",
                 "function",
                 "routine",
+                "edge",
                 "schedule",
                 "function_port",
                 "binding",

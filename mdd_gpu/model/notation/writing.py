@@ -105,12 +105,19 @@ class _Writer:
 
     def kernel(self, kernel: mm.Kernel) -> str:
         head = self.signature(_KIND_WORDS[type(kernel)], kernel, "")
-        for schedule in getattr(kernel, "schedules", ()):
-            doc = f" {spelling.string(schedule.doc)}" if schedule.doc else ""
-            options = self.notes.options(schedule, ["strategy"], ["before"])
-            above = self.notes.lines(schedule, "before", INDENT)
-            head += f"\n{above}{INDENT}schedule {schedule.strategy.name}{options}{doc}"
+        if isinstance(kernel, mm.Stencil):
+            for edge in kernel.edgeRules:
+                value = f"({spelling.raw(edge.value, 'IN_PARENS')})" if edge.value else ""
+                head += self.clause(edge, f"edge {edge.kind.name}{value}", ["kind", "value"])
+            for schedule in kernel.schedules:
+                head += self.clause(schedule, f"schedule {schedule.strategy.name}", ["strategy"])
         return self.with_body(head, getattr(kernel, "body", ""), "")
+
+    def clause(self, element: mm.Element, start: str, spelled: Collection[str]) -> str:
+        """On a line of its own, between a kernel's head and its body."""
+        doc = f" {spelling.string(element.doc)}" if element.doc else ""
+        options = self.notes.options(element, spelled, ["before"])
+        return f"\n{self.notes.lines(element, 'before', INDENT)}{INDENT}{start}{options}{doc}"
 
     def routine(self, routine: mm.Routine) -> str:
         items, temporaries = self.lists.of_routine(routine)

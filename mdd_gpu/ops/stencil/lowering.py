@@ -1,29 +1,30 @@
 """A stencil's tiles, its spare grids, and its loop over passes.
 
-A pass reads each inout field from one grid and writes it to another. On a device the two then exchange their
-memory. On the host the field is the caller's array, so the passes go to and fro, and are made even in number
-where they can be.
+A pass reads each inout field from one grid and writes it to another, unless it is safe in place. On a device
+the two then exchange their memory. On the host the field is the caller's array, so direct steps go to and
+fro, and the others work in place.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
-from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import BOOL, INT64, Scalar
+from mdd_gpu.ir.types import BOOL, INT64, SCALARS
 from mdd_gpu.ops.launchers import LauncherBuilder, any_is_empty, formula, passed
 from mdd_gpu.ops.operation import Setting
+from mdd_gpu.ops.stencil.time_step import Grid, Number, Table
 from mdd_gpu.ops.stencil.uses import StencilUse
 
 # What the templates declare.
-_OWN_NAMES = """Cell Read Result Streamer Visit X Y Z at cell changes contains end exists held index
-    is_harmless is_last is_outside is_star level next now outside own program read reads shares size span
-    stencil steps tx ty tz update visit writes x x0 y y0 z z0"""
+_OWN_NAMES = """Cell Exchanged Fields Inputs Loaded Mask Outputs Read Regions Result Stages Streamer Visit
+    X Y Z at cell colour contains edge_value end exists groups inner is_in_place is_last last_step next now
+    own program read size source_of span stencil step steps tx ty tz update visit writes x x0 y y0 z z0"""
 _STEPS, _SPAN, _IS_LAST = ex.Name("steps", INT64), ex.Name("span", INT64), ex.Name("is_last", BOOL)
+_COLOUR = ex.Name("colour", SCALARS["int32"])
 # So many threads keep a large GPU busy, with little left over at the end.
 _WANTED_THREADS = 1 << 18
 
@@ -33,21 +34,22 @@ class StencilCode:
     """The labels of what a stencil's kernel takes."""
 
     use: StencilUse
-    sources: Mapping[ir.Port, host.Array]  # for each port that is read
-    targets: Mapping[ir.Port, host.Array]  # for each that is written
+    labels: Mapping[Grid | Table, str]
+    sources: Mapping[Grid | Table, host.Array]  # for each that is loaded
+    targets: Mapping[Grid | Table, host.Array]  # for each that is stored. In place, it is the source
     extents: tuple[ex.Name, ...]
-    scalars: Mapping[str, ex.Name]  # by the name of the parameter
-    outside: Mapping[ir.Port, ex.Name]
-
-    @property
-    def numbers(self) -> list[ex.Name]:
-        return [*self.extents, *self.scalars.values(), *self.outside.values()]
+    numbers: Mapping[Number, tuple[ex.Name, ...]]  # of one that varies, for each step of a pass
 
     @property
     def members(self) -> list[host.Variable]:
-        """An inout field has two arrays."""
-        ports, groups = self.use.kernel.ports, (self.sources, self.targets)
-        return [*(arrays[port] for port in ports for arrays in groups if port in arrays), *self.numbers]
+        groups = self.sources, self.targets
+        arrays = dict.fromkeys(group[array] for array in self.labels for group in groups if array in group)
+        return [*arrays, *self.extents, *(name for names in self.numbers.values() for name in names)]
+
+    @property
+    def stores_last(self) -> bool:
+        """Whether there are results that only the last of several passes has to store."""
+        return self.use.is_repeated and any(array not in self.sources for array in self.targets)
 
 
 def lower_stencil(setting: Setting, use: StencilUse) -> host.Launcher:
@@ -56,63 +58,98 @@ def lower_stencil(setting: Setting, use: StencilUse) -> host.Launcher:
         lowering.on_host()
     else:
         lowering.on_device()
-    parameters: list[host.Variable] = [*lowering.given.values(), *lowering.code.numbers]
+    code = lowering.code
+    parameters: list[host.Variable] = [*lowering.given.values(), *code.extents]
+    parameters += (names[0] for number, names in code.numbers.items() if not number.varying)
+    parameters += lowering.ingredients.values()
     if use.is_repeated:
         parameters.append(_STEPS)
-    return lowering.build.finish(use.kernel.name, parameters, lowering.code)
+    return lowering.build.finish(lowering.name, parameters, code)
 
 
 class _Lowering:
     def __init__(self, setting: Setting, use: StencilUse) -> None:
-        self.setting, self.use, self.tiling, kernel = setting, use, use.tiling, use.kernel
-        self.rank = len(kernel.shape)
+        self.setting, self.use, self.tiling, time_step = setting, use, use.tiling, use.time_step
+        self.rank, self.name = time_step.rank, "_".join(kernel.name for kernel in time_step.kernels)
         self.build = build = LauncherBuilder(_OWN_NAMES.split())
-        arrays = {port: host.Array(build.label(port.name), port.type, port.writes) for port in kernel.ports}
-        extents = tuple(
-            build.number(extent.name if isinstance(extent, ex.Name) else f"n{axis}")
-            for axis, extent in enumerate(kernel.shape)
-        )
-        scalars = {scalar.name: ex.Name(build.label(scalar.name), scalar.type) for scalar in use.scalars}
-        sources = {port: replace(array, writes=False) for port, array in arrays.items() if port.reads}
-        targets = {port: array for port, array in arrays.items() if port.writes}
-        for port in kernel.exchanged:
-            targets[port] = host.Array(build.label(f"{port.name}_next"), port.type)
-            if not setting.platform.runs_on_host:
-                arrays[port] = replace(arrays[port], passing="owner")
-        outside = {
-            port: ex.Name(build.label(f"{port.name}_outside"), port.type)
-            for port in kernel.outside
-            if isinstance(port.type, Scalar)
+        labels = {array: build.label(array.name) for array in time_step.arrays}
+        extents = tuple(map(build.number, time_step.extent_names))
+        numbers = {number: self.names_of(number) for number in time_step.numbers}
+        self.ingredients = {
+            name.name: ex.Name(build.label(name.name if name.name.isidentifier() else "length"), name.type)
+            for name in use.ingredients
         }
-        self.code = StencilCode(use, sources, targets, extents, scalars, outside)
-        self.given = {port: array for port, array in arrays.items() if port not in dict(use.constants)}
+        sources, targets, self.given = {}, {}, {}
+        for array, label in labels.items():
+            is_loaded, is_stored = (
+                (array.is_loaded, array.is_stored) if isinstance(array, Grid) else (True, False)
+            )
+            given = host.Array(label, array.type, is_stored)
+            if is_loaded:
+                sources[array] = given
+            if is_stored:
+                targets[array] = given
+            if array in use.spared:
+                sources[array] = replace(given, writes=False)
+                targets[array] = host.Array(build.label(f"{array.name}_next"), array.type)
+            if is_loaded and is_stored and not setting.platform.runs_on_host:
+                given = replace(given, passing="owner")
+            if array in use.given:
+                self.given[array] = given
+        self.code = StencilCode(use, labels, sources, targets, extents, numbers)
+        self.colours: list[list[host.Argument]] = [[]]
+        if use.sweeps > 1:
+            self.colours = [[host.Argument(_COLOUR, ex.Literal(colour))] for colour in (0, 1)]
 
-    def arguments(self, grids: Mapping[host.Variable, host.Value]) -> list[host.Argument]:
+    def names_of(self, number: Number) -> tuple[ex.Name, ...]:
+        steps = self.tiling.depth if number.varying else 1
+        wanted = [f"{number.name}_{step}" for step in range(steps)] if number.varying else [number.name]
+        return tuple(ex.Name(self.build.label(label), number.type) for label in wanted)
+
+    def arguments(
+        self, grids: Mapping[host.Variable, host.Value], done: ex.Expr | None = None
+    ) -> list[host.Argument]:
         """`grids` has the values of those members that are not the launcher's variables of their name."""
-        constant = [self.code.sources[port] for port, _ in self.use.constants]
+        values = dict(grids)
+        for number, names in self.code.numbers.items():
+            for ahead, name in enumerate(names):
+                if number.varying and done:  # the loop never has a later step, for which it might fail
+                    step = formula("min(done + ahead, steps - 1)", done=done, ahead=ahead, steps=_STEPS)
+                    scope = {**self.ingredients, self.use.counter: step if ahead else done}
+                    values[name] = ex.substitute(number.varying, scope)
+        constant = [self.code.sources[array] for array, _ in self.use.constants]
         members = (member for member in self.code.members if member not in constant)
-        return [host.Argument(member, grids.get(member, member)) for member in members]
+        return [host.Argument(member, values.get(member, member)) for member in members]
 
-    def spare(self, port: ir.Port, name: str) -> host.Array:
-        return self.build.scratch(self.use.kernel.name, name, port.type, *self.code.extents)
+    def spare(self, grid: Grid, name: str) -> host.Array:
+        sides = zip(self.code.extents, grid.shortfall, strict=True)
+        shape = (formula("extent - 1", extent=extent) if short else extent for extent, short in sides)
+        return self.build.scratch(self.name, name, grid.type, *shape)
 
     def on_device(self) -> None:
-        build, kernel, arguments = self.build, self.use.kernel, self.arguments({})
+        build = self.build
         build.add(host.Stop(any_is_empty(self.code.extents)))
+        done = build.number("done") if self.use.is_repeated else None
+        arguments = self.arguments({}, done)
         if self.setting.platform.limits_grids:
             blocks, threads = self.numbered_tiles(), (self.tiling.block_threads,)
             arguments += passed([_SPAN] if self.tiling.engine == "registers" else [])
             shape = partial(host.Start, blocks=(blocks,), threads=tuple(map(ex.Literal, threads)))
         else:
             shape = self.tiles_by_axis()
-        spares = {port: self.spare(port, self.code.targets[port].name) for port in kernel.exchanged}
-        swaps = [host.Swap(self.given[port], spare) for port, spare in spares.items()]
-        if not self.use.is_repeated:
-            build.add(shape(tuple(arguments)), *swaps)
-            return
-        done = build.number("done")
-        arguments.append(host.Argument(_STEPS, formula("steps - done", steps=_STEPS, done=done)))
-        build.add(host.For(done, _STEPS, self.tiling.depth, (shape(tuple(arguments)), *swaps)))
+        swaps = [
+            host.Swap(self.given[grid], self.spare(grid, self.code.targets[grid].name))
+            for grid in self.use.spared
+        ]
+        if done:
+            arguments.append(host.Argument(_STEPS, formula("steps - done", steps=_STEPS, done=done)))
+        one_pass: list[host.Operation] = []
+        for colour in self.colours:
+            one_pass += [shape((*arguments, *colour)), *swaps]
+        self.repeat(done, one_pass)
+
+    def repeat(self, done: ex.Name | None, one_pass: Sequence[host.Operation]) -> None:
+        self.build.add(*([host.For(done, _STEPS, self.tiling.depth, tuple(one_pass))] if done else one_pass))
 
     def tile_counts(self) -> list[ex.Expr]:
         sizes = zip(self.code.extents, self.tiling.along_axes(self.tiling.useful, self.rank), strict=True)
@@ -138,36 +175,40 @@ class _Lowering:
         return partial(host.Start, blocks=tuple(self.tile_counts()[::-1]), threads=threads, fit=fit)
 
     def on_host(self) -> None:
-        build, code, kernel = self.build, self.code, self.use.kernel
-        if not kernel.exchanged or self.is_safe_in_place():
-            in_place = self.arguments({code.targets[port]: self.given[port] for port in kernel.exchanged})
-            build.add(host.Start(tuple(in_place)))
-            return
-        spares = {port: self.spare(port, build.label(f"{port.name}_spare")) for port in kernel.exchanged}
-        copies = tuple(host.Download(spare, self.given[port]) for port, spare in spares.items())
-        if not self.use.is_repeated:
-            once = self.arguments({code.targets[port]: spare for port, spare in spares.items()})
-            build.add(host.Start(tuple(once)), *copies)
-            return
-        fewest = build.let("fewest", formula("ceil_div(max(n, 0), depth)", n=_STEPS, depth=self.tiling.depth))
-        build.add(host.Remark("After an even number of passes the result is where the input was."))
-        passes = build.let("passes", formula("n % 2 == 1 && n < steps ? n + 1 : n", n=fewest, steps=_STEPS))
-        number = build.number("pass")
-        counted = partial(formula, number=number, passes=passes, steps=_STEPS)
-        grids: dict[host.Variable, host.Value] = {}
-        for port, spare in spares.items():
-            grids[code.sources[port]] = host.Choice(counted("number % 2 == 0"), self.given[port], spare)
-            grids[code.targets[port]] = host.Choice(counted("number % 2 == 0"), spare, self.given[port])
-        arguments = self.arguments(grids)
-        if self.tiling.engine != "direct":
-            arguments.append(host.Argument(_STEPS, counted("(steps + number) / passes")))
-        if not all(port.reads for port in kernel.fields):
-            arguments.append(host.Argument(_IS_LAST, counted("number == passes - 1")))
-        build.add(host.For(number, passes, 1, (host.Start(tuple(arguments)),)))
-        build.add(host.If(counted("passes % 2 == 1"), copies))
+        build, code = self.build, self.code
+        spares = {grid: self.spare(grid, build.label(f"{grid.name}_spare")) for grid in self.use.spared}
+        there: dict[host.Variable, host.Value] = {code.targets[grid]: spare for grid, spare in spares.items()}
+        copies = tuple(host.Download(spare, self.given[grid]) for grid, spare in spares.items())
+        if not spares or len(self.colours) > 1:  # each pass ends where it began
+            back: dict[host.Variable, host.Value] = {
+                code.sources[grid]: spare for grid, spare in spares.items()
+            }
+            back |= {code.targets[grid]: self.given[grid] for grid in spares}
+            done = build.number("done") if self.use.is_repeated else None
+            last, left = [], partial(formula, steps=_STEPS, depth=self.tiling.depth)
+            if done and self.tiling.engine == "rings":
+                last.append(host.Argument(_STEPS, left("steps - done", done=done)))
+            if done and code.stores_last:
+                last.append(host.Argument(_IS_LAST, left("steps - done <= depth", done=done)))
+            ways = zip((there, back), self.colours, strict=False)
+            self.repeat(
+                done, [host.Start((*self.arguments(way, done), *last, *colour)) for way, colour in ways]
+            )
+        elif self.use.is_repeated:
+            self.to_and_fro(spares, copies)
+        else:
+            build.add(host.Start(tuple(self.arguments(there))), *copies)
 
-    def is_safe_in_place(self) -> bool:
-        """For one step in which no cell reads another's inout field."""
-        offsets = self.setting.program.facts_of(self.use.kernel.update).neighbourhood.offsets
-        read = (offset for port in self.use.kernel.exchanged for offset in offsets.get(port.name, ()))
-        return self.tiling.engine == "direct" and not self.use.is_repeated and not any(map(any, read))
+    def to_and_fro(self, spares: Mapping[Grid, host.Array], copies: tuple[host.Download, ...]) -> None:
+        build, code, done = self.build, self.code, self.build.number("done")
+        counted = partial(formula, done=done, steps=_STEPS)
+        grids: dict[host.Variable, host.Value] = {}
+        for grid, spare in spares.items():
+            grids[code.sources[grid]] = host.Choice(counted("done % 2 == 0"), self.given[grid], spare)
+            grids[code.targets[grid]] = host.Choice(counted("done % 2 == 0"), spare, self.given[grid])
+        arguments = self.arguments(grids, done)
+        if code.stores_last:
+            arguments.append(host.Argument(_IS_LAST, counted("done == steps - 1")))
+        self.repeat(done, [host.Start(tuple(arguments))])
+        build.add(host.Remark("After an even number of steps the result is where the input was."))
+        build.add(host.If(counted("steps > 0 && steps % 2 == 1"), copies))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from mdd_gpu import metamodel as mm
@@ -10,20 +11,20 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.spelling import next_name
 from mdd_gpu.ir.types import BOOL, INT64, Scalar
-from mdd_gpu.support import lexer
+from mdd_gpu.ops.stencil.edges import EdgeResolver
+from mdd_gpu.ops.stencil.geometry import common_grid
 from mdd_gpu.support.diagnostics import suggestion
 
 if TYPE_CHECKING:
     from mdd_gpu.checks.kernels import KernelResolver
     from mdd_gpu.checks.values import Values
 
-EDGES = ("fixed", "constant", "clamped", "mirrored", "periodic")
 MAX_DEPTH = 64
 
 
 def resolve_stencil(resolver: KernelResolver, kernel: mm.Stencil) -> ir.Stencil | None:
     values, choices, rank = resolver.values, resolver.choices, len(resolver.shape)
-    ports, whole = tuple(resolver.ports.values()), resolver.whole_ports(kernel)
+    ports, whole = tuple(resolver.ports.values()), resolver.whole_ports(kernel, staggers=True)
     fields = [port for port in ports if port not in whole]
     if not (resolver.require_result(whole) and _check_fields(values, kernel, fields)):
         return None
@@ -31,11 +32,27 @@ def resolve_stencil(resolver: KernelResolver, kernel: mm.Stencil) -> ir.Stencil 
     indices = values.indices(kernel, rank, kernel.body, resolver.taken)
     taken += resolver.scalars(resolver.parameters, indices)
     update = ir.Function(*resolver.part, None, tuple(taken), kernel.body, "update", choices=choices)
-    edges = _edges(values, kernel, rank)
-    read_outside = [field for field in fields if field.reads and "constant" in edges]
-    settings = edges, _outside(values, kernel, read_outside, resolver.visible), _schedules(values, kernel)
-    elementwise = *resolver.part, ports, resolver.parameters, resolver.shape, whole, indices
-    return ir.Stencil(*elementwise, update, *settings, choices=choices)
+    (shape, shortfalls), mask = _staggering(resolver, fields), _mask(resolver, kernel, fields)
+    edges, walls = EdgeResolver(resolver, kernel, update, shortfalls, mask).resolve()
+    constant = [
+        field
+        for field in fields
+        if field.reads and ir.Edge("constant") in (*chain(*edges[field]), walls.get(field))
+    ]
+    read = [field for field in fields if field.reads and constant]
+    outside = _outside(values, kernel, read, constant, resolver.visible)
+    return ir.Stencil(
+        *(*resolver.part, ports, resolver.parameters, shape, whole, indices),
+        update=update,
+        shortfalls=shortfalls,
+        edges=edges,
+        mask=mask,
+        walls=walls,
+        is_red_black=kernel.redBlack,
+        outside=outside,
+        schedules=_schedules(values, kernel),
+        choices=choices,
+    )
 
 
 def _check_fields(values: Values, kernel: mm.Stencil, fields: Sequence[ir.Port]) -> bool:
@@ -68,20 +85,48 @@ def _port_parameters(
     return parameters
 
 
-def _edges(values: Values, kernel: mm.Stencil, rank: int) -> tuple[str, ...]:
-    names = lexer.split_names(kernel.edges) or ["fixed"]
-    problems = [f"there is no edge '{name}'{suggestion(name, EDGES)}" for name in names if name not in EDGES]
-    if not problems and len(names) not in (1, rank):
-        problems = [f"it has {rank} {'axis' if rank == 1 else 'axes'}, but edges names {len(names)}"]
-    for message in problems:
-        values.report.add(kernel, "pattern", message, feature="edges")
-    return ("fixed",) * rank if problems else tuple(names * (rank // len(names)))
+def _staggering(
+    resolver: KernelResolver, fields: Sequence[ir.Port]
+) -> tuple[tuple[ex.Expr, ...], dict[ir.Port, tuple[int, ...]]]:
+    """The grid, which has the largest extent of each axis, and by how much each field falls short of it."""
+    flush = resolver.shape, dict.fromkeys(fields, (0,) * len(resolver.shape))
+    if not (found := common_grid([field.shape for field in fields])):
+        return flush  # it has been reported
+    shape, shortfalls = found
+    for field, shortfall in zip(fields, shortfalls, strict=True):
+        element = resolver.report.elements[field.key]
+        if max(shortfall) > 1:
+            message = (
+                f"the stencil goes through [{ex.show_list(shape)}], and a staggered field is shorter by "
+                "at most one; to index another shape, name this port in whole"
+            )
+            resolver.report.add(element, "pattern", message, feature="shape")
+            return flush
+        if any(map(any, shortfalls)) and isinstance(element, mm.Port) and not element.shape.strip():
+            message = "the fields are staggered, so each needs a shape of its own"
+            resolver.report.add(element, "pattern", message, feature="shape")
+    return shape, dict(zip(fields, shortfalls, strict=True))
+
+
+def _mask(resolver: KernelResolver, kernel: mm.Stencil, fields: Sequence[ir.Port]) -> ir.Port | None:
+    name, by_name = kernel.mask.strip(), {field.name: field for field in fields}
+    if name and name not in by_name:
+        resolver.refuse(f"mask names '{name}', which is no field{suggestion(name, by_name)}", "mask")
+    elif name and by_name[name].writes:
+        resolver.refuse(f"'{name}' cannot be the mask, because it is written; make it an in port", "mask")
+    else:
+        return by_name.get(name)
+    return None
 
 
 def _outside(
-    values: Values, kernel: mm.Stencil, fields: Sequence[ir.Port], parameters: Iterable[ir.Parameter]
+    values: Values,
+    kernel: mm.Stencil,
+    fields: Sequence[ir.Port],
+    constant: Collection[ir.Port],
+    parameters: Iterable[ir.Parameter],
 ) -> dict[ir.Port, ex.Expr]:
-    """`fields` is empty if no edge is constant."""
+    """For those of the fields that have a constant edge. If none has, `fields` is empty."""
     if not fields and kernel.outside.strip():
         message = "outside is not used, because no edge is constant"
         values.report.add(kernel, "pattern", message, severity="warning", feature="outside")
@@ -93,6 +138,8 @@ def _outside(
                 f"give one value, or one for each of the {len(fields)} fields that are read"
             )
         for number, port in enumerate(fields):
+            if port not in constant:
+                continue
             assert isinstance(port.type, Scalar)
             value = given[number % len(given)] if given else ex.Literal(False if port.type is BOOL else 0)
             found[port] = ex.convert(

@@ -9,6 +9,7 @@ from itertools import product
 
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import round_up
+from mdd_gpu.ops.stencil.time_step import TimeStep
 from mdd_gpu.ops.stencil.traits import Traits, Triple, traits_of
 from mdd_gpu.platforms import Platform
 
@@ -16,6 +17,7 @@ STRATEGIES = ("direct", "tile", "streaming", "temporal")
 _SHARED_ACCESS = 4  # in instructions: shared memory serves a quarter of the lanes that arithmetic does
 _REGISTERS = 128
 _CACHE_BYTES = 450 << 10  # about half of a core's second level, as data streams through the rest
+_DEEPEST_VARYING = 8  # a kernel takes a number that varies once for each step
 _WORTH_IT = 0.88  # a more involved way has to take at most this share of the time
 
 
@@ -71,10 +73,10 @@ def _halo(traits: Traits, depth: int) -> Triple:
 def _direct(traits: Traits, platform: Platform) -> Tiling:
     """A cache holds the neighbours, but each read is an instruction, with arithmetic for its address."""
     block: Triple = ((1, 1, 256), (4, 1, 64), (2, 4, 32))[traits.rank - 1]
-    instructions = (
-        traits.operations + platform.costs.neighbour_read * traits.reads + platform.costs.cell_start
-    )
-    return _priced(traits, platform, Tiling("direct", "direct", 1, block, (0, 0, 0), block), instructions)
+    costs, stages = platform.costs, traits.stages
+    instructions = (traits.operations + costs.neighbour_read * traits.reads) / stages**2 + costs.cell_start
+    once = _priced(traits, platform, Tiling("direct", "direct", 1, block, (0, 0, 0), block), instructions)
+    return replace(once, bytes_moved=once.bytes_moved * stages, time=once.time * stages)  # for each colour
 
 
 def _shared(traits: Traits, platform: Platform, depth: int) -> Iterator[Tiling]:
@@ -84,40 +86,40 @@ def _shared(traits: Traits, platform: Platform, depth: int) -> Iterator[Tiling]:
         [(16, 16, 32), (12, 16, 16), (8, 16, 32), (16, 16, 16), (8, 8, 32), (8, 8, 16)],
     ][traits.rank - 1]
     halo, threads = _halo(traits, depth), (1, 1, 256)
-    instructions = (
-        traits.operations + _SHARED_ACCESS * (traits.reads + len(traits.read_sizes)) + 12 + 30 / depth
-    )
+    accesses = traits.reads + traits.cell_words * (2 * traits.stages - 1)
+    instructions = traits.operations + _SHARED_ACCESS * accesses + 12 * traits.stages + 30 / depth
+    copies = min(depth * traits.stages, 2)
     for size in sizes:
         z, y, x = (cells - 2 * each for cells, each in zip(size, halo, strict=True))
-        if (
-            min(z, y, x) > 0
-            and math.prod(size) * traits.cell_bytes * min(depth, 2) <= platform.costs.shared_bytes
-        ):
+        if min(z, y, x) > 0 and math.prod(size) * traits.cell_bytes * copies <= platform.costs.shared_bytes:
             tiling = Tiling("tile" if depth == 1 else "temporal", "shared", depth, (z, y, x), halo, threads)
             yield _priced(traits, platform, tiling, instructions)
 
 
 def _warps(traits: Traits, platform: Platform, depth: int) -> Iterator[Tiling]:
     """CUDA's threads walk along z with a few cells each. Neighbours along x are other lanes of the warp."""
-    if traits.rank == 1:
+    if traits.rank == 1 or not traits.has_harmless_edges:
         return
-    (rz, ry, rx), words = traits.reach, sum(-(-size // 4) for size in traits.read_sizes)
+    (rz, ry, rx), words, levels = traits.widest, traits.cell_words, depth * traits.stages
     is_3d, grids = traits.rank == 3, len(traits.read_sizes) + len(traits.written_sizes)
     threads: Triple = (1, 16, 16) if is_3d else (1, 1, 32)
     lag = rz if not ry else max(rz, 1) if traits.is_star else rz + 1
+    queued, turns = words * levels * (rz + lag), levels * lag
+    if traits.stages > 1 and not ry:  # each stage then keeps only what it reads
+        queued, turns = depth * traits.queued_words, depth * traits.ahead
     for rows, width in product((2, 1) if is_3d else (1,), (4, 2)):
-        halo = (depth * rz, depth * ry, round_up(depth * rx, width))
+        *slower, along_x = _halo(traits, depth)
+        halo = (slower[0], slower[1], round_up(along_x, width))
         useful = (max(8 * halo[0], 16), threads[1] * rows - 2 * halo[1], threads[2] * width - 2 * halo[2])
         cells = rows * width
         borrowed = (rows + 2 * ry) * (width + 2 * rx) - cells
         borrowed = 2 * (ry * width + rx * rows) if traits.is_star else (2 * rz + 1) * borrowed
         # Fitted to what nvcc needs: the planes under way and one window, then addresses and the rest.
-        registers = (
-            words * (cells * (depth * (rz + lag) + 3) + borrowed) + 20 + 6 * grids + 2 * cells * (grids - 2)
-        )
+        registers = cells * queued + words * (3 * cells + borrowed) + 20 + 6 * grids
+        registers += 2 * cells * (grids - 2) if traits.stages == 1 else 0
         planes = (1 if traits.is_star else 2 * rz + 1) * bool(ry)
-        plane_bytes = math.prod(threads) * cells * traits.cell_bytes * depth * bool(ry)
-        fits = registers <= _REGISTERS and depth * lag < 32  # a word has a bit for each plane under way
+        plane_bytes = math.prod(threads) * cells * traits.cell_bytes * levels * bool(ry)
+        fits = registers <= _REGISTERS and turns < 32  # a word has a bit for each plane under way
         if min(useful) > 0 and fits and planes * plane_bytes <= platform.costs.shared_bytes:
             spare = (planes + 1) * plane_bytes <= platform.costs.shared_bytes
             strategy = "streaming" if depth == 1 else "temporal"
@@ -133,7 +135,9 @@ def _warps(traits: Traits, platform: Platform, depth: int) -> Iterator[Tiling]:
 
 def _columns(traits: Traits, platform: Platform, depth: int) -> Iterator[Tiling]:
     """OpenCL 1.2 has no shuffles, so an item keeps only what it has read itself."""
-    if traits.rank == 1 or depth > 1:
+    if traits.rank == 1 or depth * traits.stages > 1:
+        return
+    if traits.has_walls or traits.is_staggered or not traits.has_harmless_edges:
         return
     threads: Triple = (1, 4, 32) if traits.rank == 3 else (1, 1, 128)
     tiling = Tiling("streaming", "registers", 1, (32, *threads[1:]), (traits.reach[0], 0, 0), threads)
@@ -145,9 +149,11 @@ def _rings(traits: Traits, platform: Platform, depth: int) -> Iterator[Tiling]:
     """A core walks along z, and keeps the last few planes of each step in its cache."""
     halo, width = _halo(traits, depth), (8192, 1024, 256)[traits.rank - 1]
     width = round_up(max(width, 4 * halo[2]), 64)
-    row_bytes = (2 * halo[0] + depth * (not traits.is_star) + 1) * width * traits.cell_bytes  # in all planes
+    row_bytes = (2 * halo[0] + depth * traits.stages * (not traits.is_star) + 1) * width * traits.cell_bytes
     rows = max(_CACHE_BYTES // row_bytes - 2 * halo[1], 2 * halo[1], 1)
-    instructions = traits.operations + traits.reads + 2 * len(traits.read_sizes) * (1 + 1 / depth)
+    instructions = (
+        traits.operations + traits.reads + 2 * traits.cell_reads + 2 * len(traits.read_sizes) / depth
+    )
     if (rows + 2 * halo[1]) * row_bytes <= 64 * _CACHE_BYTES:
         for strategy in ("tile", "streaming") if depth == 1 else ("temporal",):
             tiling = Tiling(strategy, "rings", depth, (max(16 * halo[0], 16), rows, width), halo, (1, 1, 1))
@@ -169,7 +175,8 @@ def tilings(traits: Traits, platform: Platform, depth: int) -> list[Tiling]:
 def candidates(traits: Traits, platform: Platform, *, can_block: bool) -> list[Tiling]:
     """The simplest first."""
     depths = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32) if can_block and not traits.has_effects else (1,)
-    return [each for depth in depths for each in tilings(traits, platform, depth)]
+    allowed = (depth for depth in depths if depth <= _DEEPEST_VARYING or not traits.varies)
+    return [each for depth in allowed for each in tilings(traits, platform, depth)]
 
 
 def _cheapest(options: list[Tiling]) -> Tiling:
@@ -179,15 +186,24 @@ def _cheapest(options: list[Tiling]) -> Tiling:
     return min((each for each in options if each.strategy == strategy), key=lambda each: each.time)
 
 
-def choose(program: ir.Program, kernel: ir.Stencil, platform: Platform, obstacle: str | None) -> Tiling:
-    """`obstacle` says why a pass is only one step, if it is. It is None without optimisation."""
-    traits = traits_of(program, kernel)
+def schedule_of(time_step: TimeStep, platform: Platform) -> ir.Schedule | None:
+    """That of the first stencil which has one."""
+    found = (kernel.schedules.get(name) for name in (platform.name, "all") for kernel in time_step.stencils)
+    return next(filter(None, found), None)
+
+
+def choose(program: ir.Program, time_step: TimeStep, platform: Platform, obstacle: str | None) -> Tiling:
+    """`obstacle` says why a pass is only one step, if it is. It is None without optimisation.
+
+    Several launches have no direct kernel. If that is chosen for them, they have to stay apart.
+    """
+    traits = traits_of(program, time_step)
     direct = _direct(traits, platform)
     if obstacle is None:
         return replace(direct, reason="Optimisation is off.")
     obstacle = obstacle or "its body has effects that must not be repeated" * traits.has_effects
     options, words = candidates(traits, platform, can_block=not obstacle), []
-    if schedule := kernel.schedules.get(platform.name) or kernel.schedules.get("all"):
+    if schedule := schedule_of(time_step, platform):
         is_deep = schedule.strategy == "temporal" and schedule.depth and not obstacle
         asked = tilings(traits, platform, schedule.depth or 1) if is_deep else options
         asked = [
@@ -195,9 +211,13 @@ def choose(program: ir.Program, kernel: ir.Stencil, platform: Platform, obstacle
         ]
         words.append("Set in the model." if asked else _why_not(schedule, traits, obstacle))
         options = asked or options
+    if len(time_step.kernels) > 1 and not (schedule and schedule.strategy == "direct"):
+        options = [each for each in options if each.engine != "direct"] or options
+        *first, last = (f"'{kernel.name}'" for kernel in time_step.kernels)
+        words.append(f"One kernel runs {', '.join(first)} and {last}.")
     chosen = _cheapest(options)
     if chosen.depth > 1:
-        moved, plainly = chosen.bytes_moved, direct.bytes_moved
+        moved, plainly = chosen.bytes_moved, sum(traits.read_sizes + traits.written_sizes)
         words.append(f"About {moved:.2g} bytes an update, where one step a pass moves {plainly:g}.")
     elif obstacle:
         words.append(f"One step a pass, because {obstacle}.")

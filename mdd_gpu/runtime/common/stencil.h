@@ -1,158 +1,191 @@
-// What all engines for stencils share: places, edges, and the fields that an update reads.
+// What all engines for stencils share: how a stage reads across edges, and what it does to one cell.
+// stencil_grid.h explains the terms.
+//
+// Closures hold each other by value. With a chain of references, gcc leaves them in memory and vectorises nothing.
 #pragma once
 
 #include <stdio.h>
 
-#include "config.h"
+#include "stencil_grid.h"
 
 MDD_BEGIN_NAMESPACE
-
-// The engines see every grid as having three axes, and walk along z. So the rows of a grid of two axes lie
-// along their z, and its y has one cell.
-template <typename T>
-struct Triple {
-    T z, y, x;
-    MDD_DEVICE T slowest() const { return z; }
-};
-using Place = Triple<long long>;
-using Offset = Triple<int>;
-
-MDD_DEVICE inline Place grid_size(long long nx) { return {1, 1, nx}; }
-MDD_DEVICE inline Place grid_size(long long ny, long long nx) { return {ny, 1, nx}; }
-MDD_DEVICE inline Place grid_size(long long nz, long long ny, long long nx) { return {nz, ny, nx}; }
-
-MDD_DEVICE inline Place operator+(Place at, Offset by) { return {at.z + by.z, at.y + by.y, at.x + by.x}; }
-
-MDD_DEVICE inline bool is_inside(long long at, long long n) { return at >= 0 && at < n; }
-
-enum class Edge { fixed, constant, clamped, mirrored, periodic };
-
-// An axis of n cells, along which a stencil reads so far below and above.
-template <Edge edge_, int below_, int above_>
-struct Axis {
-    static constexpr Edge edge = edge_;
-    static constexpr int below = below_, above = above_, reach = below > above ? below : above;
-    static constexpr bool is_constant = edge == Edge::constant, is_periodic = edge == Edge::periodic;
-    static constexpr bool folds_back = edge == Edge::clamped || edge == Edge::mirrored;
-
-    // A tile that reaches over a periodic edge works out the cells there as well. This is the real one.
-    MDD_DEVICE static long long own(long long at, long long n) {
-        while (is_periodic && !is_inside(at, n)) at += at < 0 ? n : -n;
-        return at;
-    }
-
-    // Where a tile has the value for a place that may be beyond the edge.
-    MDD_DEVICE static long long held(long long at, long long n) {
-        while (folds_back && !is_inside(at, n)) {
-            if (edge == Edge::clamped || n == 1) return at < 0 ? 0 : n - 1;
-            at = at < 0 ? -at : 2 * (n - 1) - at;
-        }
-        return at;
-    }
-
-    MDD_DEVICE static bool exists(long long at, long long n) { return is_periodic || is_inside(at, n); }
-    MDD_DEVICE static bool is_outside(long long at, long long n) { return is_constant && !is_inside(at, n); }
-    MDD_DEVICE static bool changes(long long at, long long n) {
-        return edge == Edge::fixed ? at >= below && at < n - above : exists(at, n);
-    }
-};
-
-// The same, for all axes at once.
-template <typename Z_, typename Y_, typename X_>
-struct Grid3 {
-    using Z = Z_;
-    using Y = Y_;
-    using X = X_;
-    Place size;
-
-    MDD_DEVICE Place own(Place at) const { return {Z::own(at.z, size.z), Y::own(at.y, size.y), X::own(at.x, size.x)}; }
-    MDD_DEVICE Place held(Place at) const { return {Z::held(at.z, size.z), Y::held(at.y, size.y), X::held(at.x, size.x)}; }
-    MDD_DEVICE bool exists(Place at) const {
-        return Z::exists(at.z, size.z) && Y::exists(at.y, size.y) && X::exists(at.x, size.x);
-    }
-    MDD_DEVICE bool is_outside(Place at) const {
-        return Z::is_outside(at.z, size.z) || Y::is_outside(at.y, size.y) || X::is_outside(at.x, size.x);
-    }
-    MDD_DEVICE bool changes(Place at) const {
-        return Z::changes(at.z, size.z) && Y::changes(at.y, size.y) && X::changes(at.x, size.x);
-    }
-    MDD_DEVICE bool contains(Place at) const {
-        return is_inside(at.z, size.z) && is_inside(at.y, size.y) && is_inside(at.x, size.x);
-    }
-    MDD_DEVICE long long index(Place at) const { return (at.z * size.y + at.y) * size.x + at.x; }
-};
-
-using NoAxis = Axis<Edge::fixed, 0, 0>;
-template <typename X>
-using Grid1 = Grid3<NoAxis, NoAxis, X>;
-template <typename Z, typename X>
-using Grid2 = Grid3<Z, NoAxis, X>;
 
 #define MDD_OUT_OF_REACH \
     "a stencil reads an offset that its kernel was not generated for; mdd-gpu sync the edit, and generate again"
 
-// The offsets at which a field can be read: a box, or in a star only those along the box's axes.
-template <bool is_star, int z0, int z1, int y0, int y1, int x0, int x1>
-struct Reach3 {
-    MDD_DEVICE_INLINE static constexpr bool has(int z, int y, int x) {
-        const bool is_in_box = z >= z0 && z <= z1 && y >= y0 && y <= y1 && x >= x0 && x <= x1;
-        return is_in_box && !(is_star && (z != 0) + (y != 0) + (x != 0) > 1);
-    }
-};
-
-template <bool is_star, int x0, int x1>
-using Reach1 = Reach3<is_star, 0, 0, 0, 0, x0, x1>;
-template <bool is_star, int y0, int y1, int x0, int x1>
-using Reach2 = Reach3<is_star, y0, y1, 0, 0, x0, x1>;
-
-// A field as the update sees it. `read` fetches a neighbour from wherever the strategy keeps it.
-template <typename Read, typename Cell, typename T, typename Near_>
-struct Field {
-    using Near = Near_;
+// A field as the model's body sees it. `read` fetches a neighbour from wherever the engine keeps it.
+template <typename Read, typename Input>
+struct Neighbours {
+    using Near = typename Input::Near;
     template <bool is_beyond>
     struct Refuse {
         static_assert(!is_beyond, MDD_OUT_OF_REACH);
     };
 
-    const Read &read;
-    using Member = T Cell::*;
-    Member member;
-    const T *grid;
+    Read read;
 
-    MDD_DEVICE Field(const Read &read, T Cell::*member, const T *grid, Near_) : read(read), member(member), grid(grid) {}
-    MDD_DEVICE_INLINE T operator()(int x) const { return (*this)(0, 0, x); }
-    MDD_DEVICE_INLINE T operator()(int z, int x) const { return (*this)(z, 0, x); }
-    MDD_DEVICE_INLINE T operator()(int z, int y, int x) const {
+    MDD_DEVICE Neighbours(const Read &read, Input) : read(read) {}
+    MDD_DEVICE_INLINE auto operator()(int x) const { return (*this)(0, 0, x); }
+    MDD_DEVICE_INLINE auto operator()(int z, int x) const { return (*this)(z, 0, x); }
+    MDD_DEVICE_INLINE auto operator()(int z, int y, int x) const {
         if (!Near::has(z, y, x)) MDD_ABORT(MDD_OUT_OF_REACH);
-        return read(member, grid, Offset{z, y, x});
+        return read(Input{}, Offset{z, y, x});
     }
 };
 
-// So many cells, with an array for each field.
-template <typename Cell, int count>
-struct alignas(64) Cells {
-    unsigned char bytes[count * sizeof(Cell)];
+// The cell of a field that is nearest to a place.
+template <typename Field, typename Stencil>
+MDD_DEVICE inline Place nearest_cell(const Stencil &stencil, Place at) {
+    const Place own = stencil.own(at), n = Field::extents(stencil.size);
+    return {mdd_nearest(own.z, 0, n.z - 1), mdd_nearest(own.y, 0, n.y - 1), mdd_nearest(own.x, 0, n.x - 1)};
+}
 
-    template <typename T>
-    MDD_DEVICE T *operator[](T Cell::*member) {
-        Cell cell;
-        const auto offset = reinterpret_cast<char *>(&(cell.*member)) - reinterpret_cast<char *>(&cell);
-        return reinterpret_cast<T *>(bytes + offset * count);
+template <typename Edge, typename Stencil, typename T>
+MDD_DEVICE inline T beyond_edge(const Stencil &stencil, int step, T inner, Place at, int distance) {
+    T given{};
+    if constexpr (Edge::number >= 0) given = stencil.edge_value(Number<Edge::number>{}, step, inner, at);
+    (void)stencil, (void)step, (void)at;
+    return T(MDD_BEYOND_EDGE(Edge::rule, inner, given, distance));
+}
+
+// The two edges of one axis of an input.
+template <typename Along, typename Input>
+struct Crossing {
+    using Field = typename Input::Field;
+    using Low = typename Along::template Of<typename Input::Edges>::Low;
+    using High = typename Along::template Of<typename Input::Edges>::High;
+    using Near = typename Along::template Of<typename Input::Near>;
+    static constexpr bool is_crossed = Low::is_crossed || High::is_crossed;
+
+    MDD_DEVICE static long long extent(Place size) {
+        const Place extents = Field::extents(size);
+        return Along::of(extents);
+    }
+    // Whether the value at a place is made from a cell, and which that is.
+    MDD_DEVICE static bool has_source(long long at, long long n) {
+        if (Low::is_crossed && at < 0) return Low::shows_a_cell && n > 0;
+        return !(High::is_crossed && at >= n) || (High::shows_a_cell && n > 0);
+    }
+    MDD_DEVICE static long long source(long long at, long long n) { return mdd_source(Low::rule, High::rule, at, n); }
+
+    // The value at a place whose source holds `inner`. The model's expression sees no place that it could not read.
+    template <typename Stencil, typename T>
+    MDD_DEVICE static T value(const Stencil &stencil, int step, T inner, Place at) {
+        const long long n = extent(stencil.size);
+        const long long along = mdd_nearest(Along::of(at), -Near::below, Along::of(stencil.size) - 1 + Near::above);
+        const auto beyond = [&](auto edge, long long distance) {
+            Place seen = nearest_cell<Field>(stencil, at);
+            Along::of(seen) = along;
+            return beyond_edge<decltype(edge)>(stencil, step, inner, seen, int(distance));
+        };
+        if (Low::is_crossed && Along::of(at) < 0) return beyond(Low{}, -along);
+        if (High::is_crossed && Along::of(at) >= n) return beyond(High{}, along - n + 1);
+        return inner;
     }
 };
 
-// One step for one cell of the grid itself.
-template <bool at_edge, typename Stencil>
-MDD_DEVICE inline void update_in_place(const Stencil &stencil, Place at) {
-    const auto read = [&]([[maybe_unused]] auto member, auto *grid, Offset by) {
-        if (!at_edge) return grid[stencil.index(at + by)];
-        if (stencil.is_outside(at + by)) return stencil.outside().*member;
-        return grid[stencil.index(stencil.own(stencil.held(at + by)))];
+// Reads a neighbour that may lie beyond edges. fetch(field, offset) gives a cell that the engine holds. Beyond a
+// corner, the edge of a slower axis shows what lies beyond that of a faster one.
+template <bool crosses_rows, bool crosses_x, typename Input, typename Stencil, typename Fetch>
+MDD_DEVICE_FLAT inline auto read_across(const Stencil &stencil, int step, const Fetch &fetch, Place at, Offset by) {
+    using Field = typename Input::Field;
+    using Z = Crossing<AlongZ, Input>;
+    using Y = Crossing<AlongY, Input>;
+    using X = Crossing<AlongX, Input>;
+    if constexpr (!crosses_rows || !(Z::is_crossed || Y::is_crossed || (crosses_x && X::is_crossed))) return fetch(Field{}, by);
+    const Place n = Field::extents(stencil.size), wanted = at + by;
+    const Place source{Z::source(wanted.z, n.z), Y::source(wanted.y, n.y), crosses_x ? X::source(wanted.x, n.x) : wanted.x};
+    const bool has_plane = Z::has_source(wanted.z, n.z), has_row = has_plane && Y::has_source(wanted.y, n.y);
+    decltype(fetch(Field{}, by)) value{};
+    if (has_row && (!crosses_x || X::has_source(wanted.x, n.x))) {
+        value = fetch(Field{}, by + Offset{int(source.z - wanted.z), int(source.y - wanted.y), int(source.x - wanted.x)});
+    }
+    if (crosses_x && has_row) value = X::value(stencil, step, value, {source.z, source.y, wanted.x});
+    if (has_plane) value = Y::value(stencil, step, value, {source.z, wanted.y, wanted.x});
+    return Z::value(stencil, step, value, wanted);
+}
+
+// Whether a cell has the stage's colour, if that has one. `at` is in the grid.
+template <typename Stage>
+MDD_DEVICE inline bool has_turn(Place at) {
+    return Stage::colour < 0 || ((unsigned(at.z) + unsigned(at.y) + unsigned(at.x)) & 1) == unsigned(Stage::colour);
+}
+
+// Where the mask has an obstacle, an input with a wall shows that in place of the cell.
+template <typename Stage, typename Input, typename Stencil, typename Read>
+MDD_DEVICE_FLAT inline auto read_past_walls(const Stencil &stencil, int step, const Read &read, Place at, Offset by) {
+    using Wall = typename Input::Edges::Wall;
+    auto value = read(Input{}, by);
+    if constexpr (Wall::is_crossed) {
+        if ((by.z || by.y || by.x) && read(typename Stage::Mask{}, by)) {
+            const Place wall = nearest_cell<typename Input::Field>(stencil, at + by);
+            value = beyond_edge<Wall>(stencil, step, read(Input{}, Offset{0, 0, 0}), wall, 1);
+        }
+    }
+    (void)stencil, (void)step, (void)at;
+    return value;
+}
+
+// Does a stage for one cell, which comes with its old values. read(input, offset) gives a neighbour, and
+// changes(margins) says whether the cell is within an output's margins.
+//
+// If it `speculates`, the body runs whether or not its result is kept, which is cheaper than a branch. Otherwise it
+// runs only for a cell that changes and `is_needed`.
+template <typename Stage, bool speculates, typename Stencil, typename Read, typename Changes>
+MDD_DEVICE_FLAT inline void update_cell(const Stencil &stencil, int step, Place at, typename Stencil::Result &cell,
+                                   const Read &read, const Changes &changes, bool is_due = true, bool is_needed = true) {
+    bool runs = false;
+    Stage::Outputs::each([&](auto output) {
+        using Output = decltype(output);
+        if (Output::starts_as_zero && is_due && has_turn<Stage>(at)) Output::Field::of(cell) = {};
+        runs |= changes(typename Output::Margins{});
+    });
+    bool is_free = has_turn<Stage>(at);
+    if constexpr (!IsSame<typename Stage::Mask, void>::value) {
+        if (speculates || (runs && is_free)) is_free &= !read(typename Stage::Mask{}, Offset{0, 0, 0});
+    }
+    typename Stencil::Result next = cell;
+    const auto seen = [&stencil, step, read, at](auto input, Offset by) {
+        return read_past_walls<Stage, decltype(input)>(stencil, step, read, at, by);
     };
-    typename Stencil::Result next = {};
-    stencil.reads([&](auto member, auto *grid) { next.*member = grid[stencil.index(at)]; });
-    if (!at_edge || stencil.changes(at)) stencil.update(read, next, at);
-    stencil.writes([&](auto member, auto *grid) { grid[stencil.index(at)] = next.*member; });
+    if (speculates || (runs && is_free && is_needed)) stencil.update(Stage{}, step, seen, next, at);
+    Stage::Outputs::each([&](auto output) {
+        using Output = decltype(output);
+        if (is_free && changes(typename Output::Margins{})) Output::Field::of(cell) = Output::Field::of(next);
+    });
+}
+
+// The same, where the engine can fetch any cell that it holds. `at` may lie over a periodic edge. Along the axes
+// that it does not cross, no edge is near.
+template <typename Stage, bool crosses_rows, bool crosses_x, bool speculates, typename Stencil, typename Fetch>
+MDD_DEVICE_FLAT inline void update_fetching(const Stencil &stencil, int step, Place at, typename Stencil::Result &cell,
+                                       const Fetch &fetch) {
+    const auto read = [&stencil, step, fetch, at](auto input, Offset by) {
+        return read_across<crosses_rows, crosses_x, decltype(input)>(stencil, step, fetch, at, by);
+    };
+    const auto changes = [&](auto margins) {
+        using Rows = Box<typename decltype(margins)::Z, typename decltype(margins)::Y, Span<0, 0>>;
+        return !crosses_rows || (crosses_x ? stencil.contains(margins, at) : stencil.contains(Rows{}, {at.z, at.y, 0}));
+    };
+    update_cell<Stage, speculates>(stencil, step, stencil.own(at), cell, read, changes);
+}
+
+// One stage for one cell of the arrays themselves. A cell of the other colour is copied, unless they are the same.
+template <typename Stage, bool at_edge, typename Stencil>
+MDD_DEVICE_FLAT inline void update_directly(const Stencil &stencil, Place at) {
+    if (Stencil::is_in_place && !has_turn<Stage>(at)) return;
+    const auto fetch = [&stencil, at](auto field, Offset by) {
+        return stencil.source_of(field)[field.index(stencil.size, at_edge ? stencil.own(at + by) : at + by)];
+    };
+    typename Stencil::Result cell = {};
+    Stencil::Loaded::each([&](auto field) {
+        if (!at_edge || field.has_cell(stencil.size, at)) field.of(cell) = stencil.source_of(field)[field.index(stencil.size, at)];
+    });
+    update_fetching<Stage, at_edge, at_edge, /* speculates */ false>(stencil, 0, at, cell, fetch);
+    stencil.writes([&](auto field, auto *array) {
+        const bool is_set = Stencil::Loaded::template has<decltype(field)> || has_turn<Stage>(at);
+        if (is_set && (!at_edge || field.has_cell(stencil.size, at))) array[field.index(stencil.size, at)] = field.of(cell);
+    });
 }
 
 MDD_END_NAMESPACE

@@ -12,6 +12,8 @@
 #define MDD_DEVICE
 // These are inlined early, so that the compiler drops their tests before it decides which loops to unroll.
 #define MDD_DEVICE_INLINE [[gnu::always_inline]]
+// These take in all that they call, and are simplified before they are inlined themselves.
+#define MDD_DEVICE_FLAT [[gnu::flatten]]
 
 // Ends the program from a kernel.
 #define MDD_ABORT(message) (fprintf(stderr, "%s\n", message), __builtin_abort())

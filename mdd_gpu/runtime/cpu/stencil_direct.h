@@ -5,24 +5,38 @@
 
 MDD_BEGIN_NAMESPACE
 
-// Direct: one step, row by row.
+template <typename Stage, typename Stencil>
+__attribute__((flatten)) void update_row_directly(const Stencil &given, Place first, long long end) {
+    const Stencil stencil = given;  // a copy can stay in registers
+    const long long z = first.z, y = first.y, inner_end = stencil.size.x - Stage::X::above - Stencil::X::shortfall;
+    const bool is_inner = stencil.contains({z - Stage::Z::below, y - Stage::Y::below, 0},
+                                           {z + Stage::Z::above, y + Stage::Y::above, 0});
+    const long long from = is_inner ? std::clamp<long long>(Stage::X::below, first.x, end) : end;
+    const long long to = std::clamp(inner_end, from, end);
+    for (long long x = first.x; x < end; ++x) {
+        if (x == from && (x = to) == end) break;
+        update_directly<Stage, true>(stencil, {z, y, x});
+    }
+    if constexpr (Stencil::is_in_place && Stage::colour >= 0) {
+        const long long start = from + !has_turn<Stage>({z, y, from});
+        each_cell(0LL, (to - start + 1) / 2, [&](long long i) { update_directly<Stage, false>(stencil, {z, y, start + 2 * i}); });
+    } else {
+        each_cell(from, to, [&](long long x) { update_directly<Stage, false>(stencil, {z, y, x}); });
+    }
+}
+
+// Direct: one step, or one colour of it, row by row.
 template <typename Stencil>
-void run_direct(const Stencil &given) {
-    using X = typename Stencil::X;
-    const Place size = given.size;
+void run_direct(const Stencil &stencil, int colour = 0) {
+    const Place size = stencil.size;
 #pragma omp parallel for collapse(3) schedule(static) if (size.z * size.y * size.x >= parallel_from)
     for (long long z = 0; z < size.z; ++z) {
         for (long long y = 0; y < size.y; ++y) {
-            for (long long begin = 0; begin < size.x; begin += 8192) {
-                const Stencil stencil = given;  // a copy can stay in registers
-                const long long end = std::min(begin + 8192, size.x);
-                const bool is_inner = stencil.contains({z - Stencil::Z::below, y - Stencil::Y::below, 0}) &&
-                                      stencil.contains({z + Stencil::Z::above, y + Stencil::Y::above, 0});
-                const long long from = is_inner ? std::clamp<long long>(X::below, begin, end) : end;
-                const long long to = std::clamp(size.x - X::above, from, end);
-                for (long long x = begin; x < from; ++x) update_in_place<true>(stencil, {z, y, x});
-                each_cell(from, to, [&](long long x) { update_in_place<false>(stencil, {z, y, x}); });
-                for (long long x = to; x < end; ++x) update_in_place<true>(stencil, {z, y, x});
+            for (long long x = 0; x < size.x; x += 8192) {
+                Stencil::Stages::each([&](auto stage) {
+                    if (stage.number != colour) return;
+                    update_row_directly<decltype(stage)>(stencil, {z, y, x}, std::min(x + 8192, size.x));
+                });
             }
         }
     }

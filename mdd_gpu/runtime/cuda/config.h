@@ -11,6 +11,7 @@
 // Marks the functions that kernels call.
 #define MDD_DEVICE __device__
 #define MDD_DEVICE_INLINE __device__
+#define MDD_DEVICE_FLAT __device__
 
 // Ends the program from a kernel.
 #define MDD_ABORT(message) (printf("%s\n", message), __trap())

@@ -5,11 +5,16 @@
 
 MDD_BEGIN_NAMESPACE
 
+// One step, or one colour of it.
 template <int threads_z, int threads_y, int threads_x, typename Stencil>
-__device__ void run_direct(const Stencil &stencil) {
+__device__ void run_direct(const Stencil &stencil, int colour = 0) {
     const Offset in_block = CellBox<threads_z, threads_y, threads_x>::offset(threadIdx.x);
     const Place at = first_cell<threads_y, threads_x>(stencil.size, threads_z) + in_block;
-    if (stencil.contains(at)) update_in_place</* at_edge */ true>(stencil, at);
+    if (!stencil.contains(at)) return;
+    Stencil::Stages::each([&](auto stage) {
+        using Stage = decltype(stage);
+        if (Stage::number == colour) update_directly<Stage, /* at_edge */ true>(stencil, at);
+    });
 }
 
 MDD_END_NAMESPACE

@@ -11,19 +11,19 @@ template <typename T, int width>
 __device__ __forceinline__ void copy_pack(Pack<T, width> *to, const Pack<T, width> *from) { *to = *from; }
 
 // These two move one field of `width` cells, in accesses of up to 128 bits. The address must be aligned for that.
-template <int width, typename T, typename Member, typename Cell>
-__device__ void load_wide(const T *from, Member field, Cell *cells) {
+template <int width, typename T, typename Field, typename Cell>
+__device__ void load_wide(const T *from, Field, Cell *cells) {
     Pack<T, width> values;
     copy_pack(&values, reinterpret_cast<const Pack<T, width> *>(from));
 #pragma unroll
-    for (int i = 0; i < width; ++i) cells[i].*field = values.items[i];
+    for (int i = 0; i < width; ++i) Field::of(cells[i]) = values.items[i];
 }
 
-template <int width, typename T, typename Member, typename Cell>
-__device__ void store_wide(T *to, Member field, const Cell *cells) {
+template <int width, typename T, typename Field, typename Cell>
+__device__ void store_wide(T *to, Field, const Cell *cells) {
     Pack<T, width> values;
 #pragma unroll
-    for (int i = 0; i < width; ++i) values.items[i] = cells[i].*field;
+    for (int i = 0; i < width; ++i) values.items[i] = Field::of(cells[i]);
     copy_pack(reinterpret_cast<Pack<T, width> *>(to), &values);
 }
 
@@ -37,18 +37,26 @@ struct PatchMemory {
 
     const Stencil &stencil;
     const Patch<Shape> &patch;
-    bool is_aligned;  // then each row of a patch is one wide access, and lies all inside the grid or all outside
-    long long row_starts[rows];  // within a plane
+    // For fields with each shortfall along x. If they are aligned, each row of a patch is one wide access, and lies
+    // all inside the field or all outside.
+    bool is_aligned[2];
 
-    __device__ PatchMemory(const Stencil &stencil, const Patch<Shape> &patch)
-        : stencil(stencil), patch(patch), is_aligned(stencil.size.x % width == 0) {
-        const auto check = [&](auto, auto *grid) { is_aligned &= are_aligned<width>(grid); };
-        stencil.reads(check);
+    __device__ PatchMemory(const Stencil &stencil, const Patch<Shape> &patch) : stencil(stencil), patch(patch) {
+        for (int shortfall = 0; shortfall < 2; ++shortfall) is_aligned[shortfall] = (stencil.size.x - shortfall) % width == 0;
+        const auto check = [&](auto field, auto *array) { is_aligned[decltype(field)::short_x] &= are_aligned<width>(array); };
+        Stencil::Loaded::each([&](auto field) { check(field, stencil.source_of(field)); });
         stencil.writes(check);
-#pragma unroll
-        for (int row = 0; row < rows; ++row) {
-            row_starts[row] = stencil.index(stencil.own({0, patch.origin.y + row, patch.origin.x}));
-        }
+    }
+
+    // Staggered fields cannot all be aligned, so with them even a tile far from the edges has to ask.
+    __device__ bool suits_plain_walk() const { return X::shortfall || is_aligned[0]; }
+    template <bool at_edge, typename Field>
+    __device__ bool is_wide() const { return (!at_edge && !X::shortfall) || is_aligned[Field::short_x]; }
+
+    template <typename Field>
+    __device__ long long start_of(long long z, int row) const {
+        const Place own = stencil.own({0, patch.origin.y + row, patch.origin.x});
+        return Field::index(stencil.size, {z, own.y, own.x});
     }
 
     // Gives zeros for cells that do not exist, and for planes after the halo.
@@ -59,46 +67,51 @@ struct PatchMemory {
         const bool is_after_halo = plane >= patch.span + Shape::halo_walk;
         if (is_after_halo || (at_edge && !Walk::exists(origin.z + plane, size.z))) return loaded;
         const long long z = at_edge ? Walk::own(origin.z + plane, size.z) : origin.z + plane;
-        const long long plane_start = z * (size.y * size.x);
+        Stencil::Loaded::each([&](auto field) {
+            using Field = decltype(field);
+            if (at_edge && Field::short_z && z == size.z - 1) return;
+            const CellSet<width> existing = patch.existing[Field::short_y][Field::short_x];
 #pragma unroll
-        for (int row = 0; row < rows; ++row) {
-            stencil.reads([&](auto field, auto *grid) {
-                const auto *const from = grid + plane_start + row_starts[row];
-                if (at_edge && !is_aligned) {
+            for (int row = 0; row < rows; ++row) {
+                const auto *const from = stencil.source_of(field) + start_of<Field>(z, row);
+                if (!is_wide<at_edge, Field>()) {
 #pragma unroll
                     for (int column = 0; column < width; ++column) {
                         // It differs from `column` where the row wraps around a periodic edge.
                         const long long offset = X::own(origin.x + column, size.x) - X::own(origin.x, size.x);
-                        if (patch.existing.has(row, column)) loaded.cells[row][column].*field = from[offset];
+                        if (!at_edge || existing.has(row, column)) Field::of(loaded.cells[row][column]) = from[offset];
                     }
-                } else if (!at_edge || patch.existing.has(row, 0)) {
+                } else if (!at_edge || existing.has(row, 0)) {
                     load_wide<width>(from, field, loaded.cells[row]);
                 }
-            });
-        }
+            }
+        });
         return loaded;
     }
 
-    // Leaves out the halo, and what is beyond the grid.
+    // Leaves out the halo, and what is beyond a field.
     template <bool at_edge>
     __device__ void store(int plane, const typename Stencil::Result (&results)[rows][width]) const {
         if (plane < 0 || plane >= patch.span) return;
-        const long long plane_start = (patch.origin.z + plane) * (stencil.size.y * stencil.size.x);
+        const long long z = patch.origin.z + plane;
+        stencil.writes([&](auto field, auto *array) {
+            using Field = decltype(field);
+            if (at_edge && Field::short_z && z == stencil.size.z - 1) return;
+            const CellSet<width> stored = at_edge ? patch.stored[Field::short_y][Field::short_x] : patch.stored[0][0];
 #pragma unroll
-        for (int row = 0; row < rows; ++row) {
-            if (!patch.stored.has(row, 0)) continue;
-            const long long start = plane_start + row_starts[row];
-            stencil.writes([&](auto field, auto *grid) {
-                if (at_edge && !is_aligned) {
+            for (int row = 0; row < rows; ++row) {
+                if (!stored.has(row, 0)) continue;
+                auto *const to = array + start_of<Field>(z, row);
+                if (!is_wide<at_edge, Field>()) {
 #pragma unroll
                     for (int column = 0; column < width; ++column) {
-                        if (patch.stored.has(row, column)) grid[start + column] = results[row][column].*field;
+                        if (!at_edge || stored.has(row, column)) to[column] = Field::of(results[row][column]);
                     }
                 } else {
-                    store_wide<width>(grid + start, field, results[row]);
+                    store_wide<width>(to, field, results[row]);
                 }
-            });
-        }
+            }
+        });
     }
 };
 

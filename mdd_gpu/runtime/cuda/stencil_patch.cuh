@@ -10,11 +10,15 @@ struct TileShape {
     using Stencil = Stencil_;
     using Cell = typename Stencil::Cell;
     using Walk = typename Stencil::Z;
+    using Stages = typename Stencil::Stages;
+    using Reach = typename Stages::Reach;
+    using Widest = typename Stages::Widest;
     static constexpr int depth = depth_, threads_x = threads_x_, rows = rows_, width = width_;
     static constexpr int size_y = threads_y * rows, size_x = threads_x * width;
-    static constexpr int reach_walk = Walk::reach, reach_y = Stencil::Y::reach, reach_x = Stencil::X::reach;
-    static constexpr int halo_walk = depth * reach_walk, halo_y = depth * reach_y;
-    static constexpr int halo_x = (depth * reach_x + width - 1) / width * width;  // whole patches, to keep them aligned
+    static constexpr int reach_walk = Widest::Z::reach, reach_y = Widest::Y::reach, reach_x = Widest::X::reach;
+    static constexpr int halo_walk = depth * Reach::Z::reach, halo_y = depth * Reach::Y::reach;
+    static constexpr int halo_x = (depth * Reach::X::reach + width - 1) / width * width;  // whole patches, for alignment
+    static constexpr int levels = depth * Stages::count;
 
     using Tile = CellBox<1, size_y, size_x>;
     struct Plane {  // the cells of a thread's patch in one plane
@@ -39,9 +43,10 @@ struct Patch {
     int y, x;  // where it starts in the tile
     Place origin;  // where it starts in the grid, in plane 0
     int span;  // the block finishes the planes from 0 to span - 1
-    CellSet<Shape::width> existing;  // in the grid, or over a periodic edge
-    CellSet<Shape::width> changing;  // existing, and not kept as they are by a fixed edge
-    CellSet<Shape::width> stored;  // in the grid, and not in the halo
+    // These two are for fields with each shortfall along y and x.
+    CellSet<Shape::width> existing[2][2];  // in the field, or over a periodic edge
+    CellSet<Shape::width> stored[2][2];  // in the field, and not in the halo
+    CellSet<Shape::width> changing[Shape::Stencil::Regions::count];  // within each of the outputs' margins
 
     // `corner` is where the tile starts in the grid, halo included.
     __device__ Patch(Place size, Place corner, int span)
@@ -55,20 +60,28 @@ struct Patch {
         for (int i = 0; i < Shape::rows * Shape::width; ++i) {
             const int row = i / Shape::width, column = i % Shape::width;
             const Place at = origin + Offset{0, row, column};
-            const bool is_useful = Shape::Tile::is_within({0, y + row, x + column}, {0, Shape::halo_y, Shape::halo_x});
-            existing.add_if(Y::exists(at.y, size.y) && X::exists(at.x, size.x), row, column);
-            changing.add_if(Y::changes(at.y, size.y) && X::changes(at.x, size.x), row, column);
-            stored.add_if(is_useful && at.y < size.y && at.x < size.x, row, column);
+            const Offset halo{0, Shape::halo_y, Shape::halo_x};
+            const bool is_useful = Shape::Tile::is_within({0, y + row, x + column}, {halo, halo});
+#pragma unroll
+            for (int kind = 0; kind < 4; ++kind) {
+                const long long ny = size.y - kind / 2, nx = size.x - kind % 2;
+                existing[kind / 2][kind % 2].add_if(Y::exists(at.y, ny) && X::exists(at.x, nx), row, column);
+                stored[kind / 2][kind % 2].add_if(is_useful && at.y < ny && at.x < nx, row, column);
+            }
+            Shape::Stencil::Regions::each([&](auto margins) {
+                using Margins = decltype(margins);
+                const bool is_within = Y::template is_within<typename Margins::Y>(at.y, size.y) &&
+                                       X::template is_within<typename Margins::X>(at.x, size.x);
+                changing[Margins::number].add_if(is_within, row, column);
+            });
         }
     }
 
-    // Whether the steps that are left can carry a cell's value out of the halo. If so, its neighbours are not spoilt.
-    __device__ bool is_needed(int steps_left, int plane, int row, int column) const {
-        const int margin_walk = steps_left * Shape::reach_walk;
-        const int unneeded_y = Shape::halo_y - steps_left * Shape::reach_y;
-        const int unneeded_x = Shape::halo_x - steps_left * Shape::reach_x;
-        return plane >= -margin_walk && plane < span + margin_walk &&
-               Shape::Tile::is_within({0, y + row, x + column}, {0, unneeded_y, unneeded_x});
+    // Whether the stages that are left can carry a cell's value out of the halo. If so, its neighbours are not spoilt.
+    __device__ bool is_needed(Rim unneeded, int plane, int row, int column) const {
+        const Rim across{{0, unneeded.low.y, unneeded.low.x}, {0, unneeded.high.y, unneeded.high.x}};
+        return plane >= unneeded.low.z - Shape::halo_walk && plane < span + Shape::halo_walk - unneeded.high.z &&
+               Shape::Tile::is_within({0, y + row, x + column}, across);
     }
 };
 

@@ -1,11 +1,6 @@
 // What the CUDA engines for stencils share: which tile a block has, and how the cells of a tile are numbered.
 // They see every grid as having three axes. z is the slowest, so it stands for y of a 2D grid.
-//
-// An engine's `Stencil` is the struct that stands before the kernel. Beside the axes and edges of stencil.h, it has:
-//   Cell, Result           a member for each field that is read; the same, and one for each field that is only written
-//   reads(f), writes(f)    call f(field, grid) for each such field. `cell.*field` is its value in a Cell or a Result.
-//   shares(f)              calls f(field) for each field that a thread reads in other threads' cells
-//   update(read, next, at) runs the model's body, which gets each neighbour from read(field, grid, offset)
+// stencil_grid.h says what an engine's `Stencil` has.
 #pragma once
 
 #include "stencil.h"
@@ -21,6 +16,25 @@ __device__ Place first_cell(Place size, long long useful_z) {
     return {tile_z * useful_z, tile_y * useful_y, tile_x * useful_x};
 }
 
+// The cells at each side of a tile that no later stage needs.
+struct Rim {
+    Offset low, high;
+
+    // Before so many steps, after which the rim is the halo.
+    template <typename Reach>
+    __device__ static Rim inside_halo(Offset halo, int steps) {
+        const Offset below = Reach::below(), above = Reach::above();
+        return {{halo.z - steps * below.z, halo.y - steps * below.y, halo.x - steps * below.x},
+                {halo.z - steps * above.z, halo.y - steps * above.y, halo.x - steps * above.x}};
+    }
+
+    template <typename Stage>
+    __device__ void widen() {
+        low = low + Stage::below();
+        high = high + Stage::above();
+    }
+};
+
 // A box of cells, numbered along x first.
 template <int size_z, int size_y, int size_x>
 struct CellBox {
@@ -31,10 +45,9 @@ struct CellBox {
     }
     __device__ static int index(Offset at) { return (at.z * size_y + at.y) * size_x + at.x; }
 
-    // Whether a cell is at least `margin` away from the faces.
-    __device__ static bool is_within(Offset at, Offset margin) {
-        return is_inside(at.z - margin.z, size_z - 2 * margin.z) && is_inside(at.y - margin.y, size_y - 2 * margin.y) &&
-               is_inside(at.x - margin.x, size_x - 2 * margin.x);
+    __device__ static bool is_within(Offset at, Rim rim) {
+        return at.z >= rim.low.z && at.z < size_z - rim.high.z && at.y >= rim.low.y && at.y < size_y - rim.high.y &&
+               at.x >= rim.low.x && at.x < size_x - rim.high.x;
     }
 };
 
