@@ -8,7 +8,7 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.cfront.callees import instantiate
 from mdd_gpu.checks.functions import resolve_function, result_type, type_parameters
 from mdd_gpu.checks.inference import Inference
-from mdd_gpu.checks.kernels import chosen_rank, resolve_kernel
+from mdd_gpu.checks.kernels import awaits_rank, chosen_rank, resolve_kernel
 from mdd_gpu.checks.values import Values
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import UNKNOWN, Type, type_variable
@@ -56,9 +56,9 @@ class Instances:
         return (*self._functions.values(), *of_kernels)
 
     def add_unlaunched(self) -> None:
-        """They are checked too, unless only a use could say what their types are."""
+        """They are checked too, unless only a use could say what their types or axes are."""
         for kernel, uses in self._kernels.items():
-            if not uses and not is_generic(kernel):
+            if not uses and not is_generic(kernel) and not awaits_rank(kernel):
                 self._kernel(kernel, ir.Choices(rank=chosen_rank(kernel, {})))
 
     def launched(

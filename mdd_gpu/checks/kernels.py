@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.broadcasting import can_stretch
-from mdd_gpu.checks.values import Values
+from mdd_gpu.checks.values import DEFAULT_INDICES, Values
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import INT64, Type
@@ -23,6 +23,18 @@ def chosen_rank(kernel: mm.Kernel, connected: Mapping[mm.Port, ir.Buffer]) -> in
     if not ports or any(port.shape.strip() for port in ports):
         return None
     return max((len(connected[port].shape) for port in ports if port in connected), default=1)
+
+
+def awaits_rank(kernel: mm.Kernel) -> bool:
+    """Whether it leaves the number of axes to its launches, and may be meant for more than one."""
+    if chosen_rank(kernel, {}) is None:
+        return False
+    if isinstance(kernel, mm.Stencil):
+        return True
+    if isinstance(kernel, mm.Elementwise):
+        words = {token.text for token in lexer.code_tokens(kernel.body)}
+        return len(lexer.split_names(kernel.indices)) > 1 or not words.isdisjoint(DEFAULT_INDICES[1:])
+    return isinstance(kernel, mm.Fold) and kernel.axis.strip() not in ("", "0", "-1")
 
 
 def resolve_kernel(values: Values, kernel: mm.Kernel, choices: ir.Choices) -> ir.Kernel | None:
