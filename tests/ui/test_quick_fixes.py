@@ -102,6 +102,8 @@ def in_routine(steps):
         (in_routine("repeat 3 { k = k * 2; }"), "read-before-write"),
         (in_routine("repeat 3 { e = 1.0 / k; k = 2; }"), "read-before-write"),
         ("map k(inout x: float32, alpha: float32) { x *= alpah; }", "body"),
+        ("kernel k(out y: float32[n]) { y[idx] = 1; }", "body"),
+        ("kernel k(out y: float32[m, n]) { y[row * n + column] = 1; }", "body"),
         ("map k(in x: float32, out y: float32) { y == x; }", "read-before-write"),
         ("kernel k(out y: float32[n]) { __syncthreads(); y[i] = 1; }", "barrier-under-guard"),
         ("kernel k(out y: float32[n]) block(2048) { y[i] = 2047 - threadIdx.x; }", "block-size"),

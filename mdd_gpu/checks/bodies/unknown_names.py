@@ -6,6 +6,8 @@ or a variable would compile, and compute something else.
 
 from __future__ import annotations
 
+from itertools import accumulate
+
 from mdd_gpu import metamodel as mm
 from mdd_gpu.cfront.units import Body
 from mdd_gpu.checks.report import Report
@@ -32,10 +34,10 @@ def explain(report: Report, body: Body, name: str, message: str) -> tuple[str, F
         return f"'{name}' takes functions; to call it, plug it into a function port", None
     if cause := _about_port(element, name, outside):
         return cause, None
-    if name in _INDICES and not outside and not isinstance(element, mm.Function):
-        is_subscript = any((before, after) == ("[", "]") for before, _, after, _ in uses)
-        if name != "k" or is_subscript:
-            return f"{message}; {_about_indices(body, declared)}", None
+    is_subscript = any((before, after) == ("[", "]") for before, _, after, _ in uses)
+    is_index = name in ("i", "j") or (is_subscript and (name == "k" or "did you mean" not in message))
+    if is_index and not outside and not isinstance(element, mm.Function):
+        return f"{message}; {_about_indices(body, declared)}", None
     is_misspelt = "did you mean" in message and not outside
     if not outside and not is_misspelt and (meant := closest(name, declared)):
         message += f"; did you mean '{meant}'?"
@@ -47,9 +49,16 @@ def explain(report: Report, body: Body, name: str, message: str) -> tuple[str, F
         return message, None
     if is_assigned:
         return f"{message}; a variable needs a type where it is first set, as in float {name} = ...;", None
+    if not outside and _is_in_a_subscript(words, name):
+        return message, None
     return message, Fix(
         f"Add the parameter {name}", "declare", body.owner.key, name, _type_for(body, outside)
     )
+
+
+def _is_in_a_subscript(words: list[str], name: str) -> bool:
+    depths = accumulate((word == "[") - (word == "]") for word in words)
+    return any(word == name and depth > 0 for word, depth in zip(words, depths, strict=True))
 
 
 def _value_outside(report: Report, element: mm.Element, name: str) -> mm.Element | None:
