@@ -24,6 +24,12 @@ class Commands:
         self.session = session
         self.nearby = NearbyLibraries(session, settings)
         self.diagram = diagram
+        self._gap: Slot | None = None  # where steps were cut, until the next change
+        session.changed.connect(self._forget_gap)
+        session.routine_shown.connect(self._forget_gap)
+
+    def _forget_gap(self) -> None:
+        self._gap = None
 
     def entries(self) -> Iterator[catalogue.Entry]:
         return catalogue.entries(self.session.application, self.session.routine, self.nearby.models())
@@ -38,10 +44,10 @@ class Commands:
         )
 
     def _slot(self) -> Slot | None:
-        """Where a new step goes: after the selected one, or else at the end."""
+        """Where a new step goes: after the selected one, where steps were just cut, or else at the end."""
         if steps := self.selected_steps():
             return queries.slot_of(steps[-1], after=True)
-        return Slot(self.session.routine, "steps") if self.session.routine else None
+        return self._gap or (Slot(self.session.routine, "steps") if self.session.routine else None)
 
     def add(self, entry: catalogue.Entry, at: QPointF | None = None) -> mm.Element | None:
         steps = self.selected_steps()
@@ -84,9 +90,12 @@ class Commands:
 
     def cut(self) -> None:
         self.copy()
+        gap = self._slot()
         self.session.edit(
             "Cut", lambda edit: structure.delete(edit, filter(clipboard.can_copy, self.session.selection))
         )
+        if gap and self.session.holds(gap.owner):
+            self._gap = gap
 
     def paste(self) -> None:
         data = QApplication.clipboard().mimeData()
@@ -118,20 +127,14 @@ class Commands:
         self.session.edit("Reorder", move)
 
     def nest(self, *, inwards: bool) -> None:
-        steps = self.selected_steps() if inwards else self.selected_steps()[::-1]
         move = structure.indent if inwards else structure.outdent
-        self.session.edit("Reorder", lambda edit: [move(edit, step) for step in steps])
+        self.session.edit("Reorder", lambda edit: move(edit, self.selected_steps()))
 
     def wrap(self, make: Callable[[], mm.Step]) -> None:
         """Puts the selected steps into a new loop or branch."""
-        steps, container = self.selected_steps(), make()
-
-        def apply(edit: Transaction) -> None:
-            structure.add_step(edit, container, queries.slot_of(steps[0]))
-            structure.move_steps(edit, steps, Slot(container, queries.step_lists(container)[0]))
-
-        if steps:
-            self.session.edit("Wrap", apply)
+        container = make()
+        self.session.edit("Wrap", lambda edit: structure.wrap(edit, self.selected_steps(), container))
+        if self.session.holds(container):
             self.session.select([container])
 
     def make_explicit(self) -> None:

@@ -107,6 +107,7 @@ class Window(QMainWindow):
         session, filing, canvas = self.session, self.filing, self.canvas
         session.opened.connect(self._show_editor)
         session.opened.connect(self._show_report)
+        session.opened.connect(self.statusBar().clearMessage)
         session.refused.connect(self._explain_refusal)
         session.undo_stack.cleanChanged.connect(self._show_title)
         session.drafted.connect(self._show_title)

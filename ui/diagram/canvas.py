@@ -253,9 +253,16 @@ class Canvas(QGraphicsView):
         if self._keeps_fitting:
             self.fit(readable=True)
         else:
+            self._use_the_width()
             self._keep_selection_in_view()
         self.legend.setGeometry(0, self.height() - LEGEND_HEIGHT, self.width(), LEGEND_HEIGHT)
         self.minimap.follow()
+
+    def _use_the_width(self) -> None:
+        """Gives up empty space on the left for what is cut off on the right."""
+        view, bounds = self._in_view(), self.diagram.bounds().adjusted(-14, 0, 18, 0)
+        if (by := min(bounds.left() - view.left(), bounds.right() - view.right())) > 0:
+            self.pan(QPoint(-round(by * self.transform().m11()), 0))
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         super().scrollContentsBy(dx, dy)

@@ -10,6 +10,8 @@ from mdd_gpu.ui.diagram.scene import Diagram
 from mdd_gpu.ui.theme import faded, theme
 
 WIDTH = 64
+_TALLEST, _MARGINS = 180, 12
+_NARROWEST_VIEW = 6 * WIDTH  # in less, it would cover too much
 
 
 class Minimap(QWidget):
@@ -20,17 +22,20 @@ class Minimap(QWidget):
         self.wanted = True
         self._bounds = QRectF(0, 0, 1, 1)
         self._picture: QPixmap | None = None
-        self.setFixedSize(WIDTH, 180)
+        self.setFixedSize(WIDTH, _TALLEST)
         self.setAccessibleName("Minimap")
 
     def redraw(self, bounds: QRectF) -> None:
         self._bounds, self._picture = bounds, None
+        height = (WIDTH - _MARGINS) * bounds.height() / max(bounds.width(), 1) + _MARGINS
+        self.setFixedHeight(min(max(round(height), WIDTH // 2), _TALLEST))
         self.follow()
 
     def follow(self) -> None:
         port = self.view.viewport().geometry()
         self.move(port.right() - self.width() - 8, port.bottom() - self.height() - 8)
-        self.setVisible(self.wanted and not self._in_view().contains(self._bounds.adjusted(12, 12, -12, -12)))
+        is_all_in_view = self._in_view().contains(self._bounds.adjusted(12, 12, -12, -12))
+        self.setVisible(self.wanted and not is_all_in_view and port.width() >= _NARROWEST_VIEW)
         self.update()
 
     def _in_view(self) -> QRectF:
@@ -39,8 +44,8 @@ class Minimap(QWidget):
     def _transform(self) -> QTransform:
         """A tall diagram is squeezed, or it would be a hairline."""
         across, down = (
-            (self.width() - 12) / self._bounds.width(),
-            (self.height() - 12) / self._bounds.height(),
+            (self.width() - _MARGINS) / self._bounds.width(),
+            (self.height() - _MARGINS) / self._bounds.height(),
         )
         transform = QTransform().translate(self.width() / 2, self.height() / 2)
         transform.scale(across, min(across, down))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import islice
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import program as ir
@@ -13,7 +14,7 @@ from mdd_gpu.ui.editing import connections, queries, structure
 from mdd_gpu.ui.editing.queries import Slot
 from mdd_gpu.ui.editing.renaming import assign
 from mdd_gpu.ui.editing.transaction import Transaction
-from mdd_gpu.ui.workers.messages import Traffic
+from mdd_gpu.ui.workers.messages import Ghost, Traffic
 
 
 def apply_fix(edit: Transaction, fix: Fix, elements: Mapping[str, mm.Element]) -> None:
@@ -91,19 +92,39 @@ def _transfer(edit: Transaction, reader: mm.Element, buffer: mm.Buffer, side: st
     structure.add_step(edit, _copying(buffer, side), slot)
 
 
+def _copies_first_zeros(ghost: Ghost, traffic: Traffic, buffer: mm.Buffer) -> bool:
+    """With explicit transfers, they are on both sides from the start."""
+    if queries.flow_of(buffer)[0] or buffer.initializer.strip() not in ir.ZEROS:
+        return False
+    changes = (mark.at for mark in traffic.marks if mark.buffer == ghost.buffer)
+    return list(islice(changes, 2)) == [ghost.owner, ghost]
+
+
 def make_explicit(
     edit: Transaction, routine: mm.Routine, traffic: Traffic, elements: Mapping[str, mm.Element]
 ) -> None:
+    at_start = [
+        mark for mark in traffic.marks if isinstance(mark.at, str) and elements.get(mark.at) is routine
+    ]
+    filled = {mark.buffer for mark in at_start}
     for ghost in traffic.ghosts:
         before, buffer = elements.get(ghost.before), elements[ghost.buffer]
         assert isinstance(buffer, mm.Buffer)
+        # A Transfer cannot read the zeros that a buffer only gets for being read too early.
+        if ghost.buffer in filled and not queries.flow_of(buffer)[0] and not buffer.initializer.strip():
+            edit.set(buffer, "initializer", "{}")
+        if _copies_first_zeros(ghost, traffic, buffer) and elements[ghost.owner] is routine:
+            continue
         slot = Slot(elements[ghost.owner], ghost.feature, before if isinstance(before, mm.Step) else None)
         structure.add_step(edit, _copying(buffer, ghost.to), slot)
     # With explicit transfers an initialiser runs on the host, so one that ran on the device needs a copy too.
-    for mark in reversed(traffic.marks):
+    for mark in reversed(at_start):
         started = elements.get(mark.buffer)
-        is_first = isinstance(mark.at, str) and elements.get(mark.at) is routine and mark.sides == {ir.DEVICE}
-        if is_first and isinstance(started, mm.Buffer) and started.initializer.strip() not in ("", *ir.ZEROS):
+        if (
+            mark.sides == {ir.DEVICE}
+            and isinstance(started, mm.Buffer)
+            and started.initializer.strip() not in ("", *ir.ZEROS)
+        ):
             structure.add_step(
                 edit, _copying(started, ir.DEVICE), Slot(routine, "steps", next(iter(routine.steps), None))
             )

@@ -177,23 +177,46 @@ def shift(edit: Transaction, element: mm.Element, offset: int) -> None:
         edit.add(owner, feature, element, index)
 
 
-def indent(edit: Transaction, step: mm.Step) -> None:
-    """Moves a step into the loop or branch before it, or else after it."""
-    steps = list(siblings(step))
-    index = steps.index(step)
-    if index > 0 and (arms := queries.step_lists(steps[index - 1])):
-        move_steps(edit, [step], Slot(steps[index - 1], arms[-1]))
-    elif index + 1 < len(steps) and (arms := queries.step_lists(steps[index + 1])):
-        move_steps(
-            edit,
-            [step],
-            Slot(steps[index + 1], arms[0], next(iter(getattr(steps[index + 1], arms[0])), None)),
-        )
+def _runs(steps: Sequence[mm.Step]) -> list[list[mm.Step]]:
+    """Groups steps, which are in program order, into those that follow each other."""
+    runs: list[list[mm.Step]] = []
+    for step in steps:
+        if runs and queries.slot_of(runs[-1][-1], after=True).before is step:
+            runs[-1].append(step)
+        else:
+            runs.append([step])
+    return runs
 
 
-def outdent(edit: Transaction, step: mm.Step) -> None:
-    if isinstance(container := step.eContainer(), mm.Step):
-        move_steps(edit, [step], queries.slot_of(container, after=True))
+def _step_before(step: mm.Step) -> mm.Step | None:
+    index = siblings(step).index(step)
+    return siblings(step)[index - 1] if index else None
+
+
+def indent(edit: Transaction, steps: Sequence[mm.Step]) -> None:
+    """Moves steps into the loop or branch before them, or else after them."""
+    for run in _runs(steps):
+        before, after = _step_before(run[0]), queries.slot_of(run[-1], after=True).before
+        if before and (arms := queries.step_lists(before)):
+            move_steps(edit, run, Slot(before, arms[-1]))
+        elif after and (arms := queries.step_lists(after)):
+            move_steps(edit, run, Slot(after, arms[0], next(iter(getattr(after, arms[0])), None)))
+
+
+def outdent(edit: Transaction, steps: Sequence[mm.Step]) -> None:
+    """Moves steps behind their container or, if they lead its other steps, ahead of it."""
+    for run in reversed(_runs(steps)):
+        if isinstance(container := run[0].eContainer(), mm.Step):
+            inside = [step for step in children(container) if isinstance(step, mm.Step)]
+            leads = inside[0] is run[0] and len(inside) > len(run)
+            move_steps(edit, run, queries.slot_of(container, after=not leads))
+
+
+def wrap(edit: Transaction, steps: Sequence[mm.Step], container: mm.Step) -> None:
+    if len(_runs(steps)) != 1:
+        raise RefusedError("Select steps that follow each other.")
+    add_step(edit, container, queries.slot_of(steps[0]))
+    move_steps(edit, steps, Slot(container, queries.step_lists(container)[0]))
 
 
 def delete(edit: Transaction, elements: Iterable[mm.Element]) -> None:
