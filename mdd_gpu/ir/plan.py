@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
@@ -54,6 +54,14 @@ class Fill(ir.Step):
     launch: ir.Launch
 
 
+class Folding(NamedTuple):
+    """The last step's values of a buffer are not stored, but combined into a few, for a reduce to finish."""
+
+    buffer: ir.Buffer
+    reduce: ir.Kernel
+    partials: ir.Buffer
+
+
 @dataclass(frozen=True, eq=False)
 class Advance(ir.Step):
     """Time steps, for which the cost model chooses a strategy. Each runs all the stencils and maps."""
@@ -63,6 +71,8 @@ class Advance(ir.Step):
     obstacle: str  # why it has not taken over a loop, and so is one step; or empty
     counter: str = ""  # of that loop, which arguments may use
     dropped: frozenset[ir.Buffer] = frozenset()  # that never reach memory
+    folding: Folding | None = None
+    shares_spares: bool = True  # with other stencils. A graph has to know which memory goes where
 
     @property
     def leader(self) -> ir.Launch:
@@ -121,7 +131,7 @@ class Procedure:
     is_public: bool  # whether users call it, with arrays on the host. It then returns with its work done
     # For a buffer that has no device memory of its own: the buffer whose memory it uses.
     owners: Mapping[ir.Buffer, ir.Buffer] = field(default_factory=dict)
-    hidden: tuple[ir.Buffer, ...] = ()  # single values that hold arguments on the device
+    hidden: tuple[ir.Buffer, ...] = ()  # single values that hold arguments on the device, and partial results
 
     @property
     def buffers(self) -> tuple[ir.Buffer, ...]:
@@ -132,8 +142,14 @@ class Procedure:
         """Whether a kernel, or a routine called in a loop, allocates memory that is worth keeping."""
         steps = list(ir.walk(self.steps))
         kernels = (each.kernel for step in steps for each in launches_in(step))
-        return any(each.needs_scratch for each in kernels) or any(
-            isinstance(step, ir.Call) for step in ir.walk(each for each in steps if isinstance(each, ir.Loop))
+        has_spares = any(isinstance(step, Advance) and len(step.launches) > 1 for step in steps)
+        return (
+            has_spares
+            or any(each.needs_scratch for each in kernels)
+            or any(
+                isinstance(step, ir.Call)
+                for step in ir.walk(each for each in steps if isinstance(each, ir.Loop))
+            )
         )
 
     @property

@@ -40,9 +40,11 @@ def headline(step: ir.Step) -> str:
             return "as one kernel" + (f", never storing {unstored}" if unstored else "")
         case plan.Advance():
             stages = " + ".join(_invoked(launch.kernel.name, launch) for launch in step.launches)
-            return f"advance {stages} by {ex.show(step.steps)}" + (
-                f" as {step.counter}" if step.counter else ""
-            )
+            text = f"advance {stages} by {ex.show(step.steps)}"
+            text += f" as {step.counter}" if step.counter else ""
+            if step.folding:
+                text += f", combining {step.folding.buffer.name} into {step.folding.partials.name}"
+            return text
         case ir.Launch():
             return f"launch {_invoked(step.kernel.name, step)}"
         case ir.Call():

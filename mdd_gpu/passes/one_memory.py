@@ -1,7 +1,8 @@
 """Plans for a machine whose kernels run in the host's memory.
 
 Kernels work on the caller's arrays, and nothing is copied. Only buffers that are swapped are kept "on the
-device", in memory of the routine's own, so that a swap still exchanges two pointers.
+device", in memory of the routine's own, so that a swap still exchanges two pointers. So are the fields
+that a pipeline takes snapshots of, as their copy lets the sink write one while the kernels go on.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from mdd_gpu.passes.procedures import host_homes, plan_placed
 def plan_in_one_memory(routine: ir.Routine) -> Procedure:
     swaps = [step for step in ir.walk(routine.steps) if isinstance(step, ir.Swap)]
     swapped = {buffer for swap in swaps for buffer in (swap.first, swap.second)}
+    filmed = _filmed(routine)
 
     def moved(steps: Iterable[ir.Step]) -> tuple[ir.Step, ...]:
         return tuple(moved_step(step) for step in steps if not isinstance(step, ir.Transfer))
@@ -31,17 +33,30 @@ def plan_in_one_memory(routine: ir.Routine) -> Procedure:
             launch = moved_step(step.launch)
             assert isinstance(launch, ir.Launch)
             return replace(step, accesses=launch.accesses, launch=launch)
-        is_launch = isinstance(step, ir.Launch)
-        stays = (
-            each if is_launch and each.buffer in swapped else replace(each, side=ir.HOST)
-            for each in step.accesses
-        )
+        apart = swapped | filmed if isinstance(step, ir.Launch) else set()
+        stays = [each if each.buffer in apart else replace(each, side=ir.HOST) for each in step.accesses]
+        if isinstance(step, ir.Call):  # which takes a pointer to either memory
+            stays = [replace(each, side=ir.DEVICE) if each.buffer in filmed else each for each in stays]
         return replace(step, accesses=tuple(dict.fromkeys(stays)))
 
     homes = host_homes(routine)
     placed = replace(routine, explicit=False, steps=moved(_with_kernels(routine.steps)), homes=homes)
     planned = plan_placed(routine, placed, hoist=True, is_public=True)
     return replace(planned, steps=tuple(step for step in planned.steps if not isinstance(step, Synchronize)))
+
+
+def _filmed(routine: ir.Routine) -> set[ir.Buffer]:
+    """The arrays that a sink takes, and that kernels carry from item to item."""
+    found: set[ir.Buffer] = set()
+    for pipeline in (step for step in ir.walk(routine.steps) if isinstance(step, ir.Pipeline)):
+        first: dict[ir.Buffer, ir.Access] = {}
+        for access in ir.accesses_in(pipeline.steps):
+            first.setdefault(access.buffer, access)
+        on_host = ir.accesses_in(step for step in ir.walk(pipeline.steps) if isinstance(step, ir.HostTask))
+        changed = ir.written_in(pipeline.steps) - {access.buffer for access in on_host if access.writes}
+        items = (step.item for step in pipeline.steps if isinstance(step, ir.Sink))
+        found |= {item for item in items if item.shape and item in changed and first[item].reads}
+    return found - routine.counted
 
 
 def _with_kernels(steps: Sequence[ir.Step]) -> tuple[ir.Step, ...]:

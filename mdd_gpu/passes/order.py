@@ -16,7 +16,7 @@ from mdd_gpu.passes.one_memory import plan_in_one_memory
 from mdd_gpu.passes.pipelines import stage_pipelines
 from mdd_gpu.passes.procedures import lower, plan_procedure
 from mdd_gpu.passes.reuse import reuse_memory
-from mdd_gpu.passes.stencils import block_stencils, has_stencil_loop
+from mdd_gpu.passes.stencils import block_stencils, has_stencil
 from mdd_gpu.passes.streams import use_streams
 from mdd_gpu.platforms import CUDA, Platform
 
@@ -79,9 +79,7 @@ def for_platform(plan: Plan, platform: Platform) -> Plan:
         return make_plan(program, passes)
     if not platform.runs_on_host:
         return (
-            make_plan(plan.program, passes)
-            if passes != plan.passes and has_stencil_loop(plan.program)
-            else plan
+            make_plan(plan.program, passes) if passes != plan.passes and has_stencil(plan.program) else plan
         )
     planned = (
         replace(plan_in_one_memory(routine), is_public=routine in plan.program.routines)

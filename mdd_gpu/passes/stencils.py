@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.dataflow import Bits, Needs
-from mdd_gpu.ir.plan import Advance, Plan, Procedure, launches_in
+from mdd_gpu.ir.plan import Advance, Plan, Procedure, launches_in, map_blocks
 from mdd_gpu.ops.map import Map
 from mdd_gpu.ops.operation import Setting
 from mdd_gpu.ops.stencil.strategies import choose, schedule_of
 from mdd_gpu.ops.stencil.time_step import CannotJoinError, Grid, time_step_of
 from mdd_gpu.ops.stencil.traits import traits_of
 from mdd_gpu.ops.stencil.uses import StencilUse, bind_stencil
+from mdd_gpu.passes.residuals import fold_residuals
 from mdd_gpu.platforms import Platform
 
 # More would not fit a kernel's registers and arguments, and take long to compile.
@@ -34,21 +37,26 @@ def _reaches_stencil(steps: Sequence[ir.Step]) -> bool:
     )
 
 
-def has_stencil_loop(program: ir.Program) -> bool:
-    steps = (step for routine in program.all_routines for step in ir.walk(routine.steps))
-    return any(isinstance(step, ir.Loop) and _reaches_stencil(step.steps) for step in steps)
+def has_stencil(program: ir.Program) -> bool:
+    return any(isinstance(kernel, ir.Stencil) for kernel in program.kernels)
 
 
 def block_stencils(plan: Plan, platform: Platform) -> Plan:
-    """Hands each stencil to the cost model, together with its loop if that is one time step."""
-    if not any(isinstance(kernel, ir.Stencil) for kernel in plan.program.kernels):
+    """Hands each stencil to the cost model, together with the rest of its time step, and its loop."""
+    if not has_stencil(plan.program):
         return plan
     setting = Setting(plan.program, platform)
-    procedures = (
-        replace(procedure, steps=_Blocker(setting, procedure).block(procedure.steps, "it is not in a loop"))
-        for procedure in plan.procedures
-    )
-    return replace(plan, procedures=tuple(procedures))
+
+    def blocked(procedure: Procedure) -> Procedure:
+        steps = _Blocker(setting, procedure).block(procedure.steps, "it is not in a loop")
+        return fold_residuals(setting, replace(procedure, steps=steps))
+
+    return replace(plan, procedures=tuple(map(blocked, plan.procedures)))
+
+
+def _is_stage(step: ir.Step) -> bool:
+    launches = launches_in(step)
+    return bool(launches) and all(isinstance(launch.kernel, ir.Stencil | Map) for launch in launches)
 
 
 class _Blocker:
@@ -66,29 +74,43 @@ class _Blocker:
         if isinstance(step, ir.Launch) and is_stencil(step):
             return Advance(step.key, step.name, step.doc, step.accesses, (step,), ex.Literal(1), obstacle)
         if isinstance(step, ir.Branch):
-            obstacle = "it is in a branch"
-            return replace(
-                step,
-                then_steps=self.block(step.then_steps, obstacle),
-                else_steps=self.block(step.else_steps, obstacle),
-            )
+            return map_blocks(step, lambda steps: self.block(steps, "it is in a branch"))
         if isinstance(step, ir.Pipeline):
             return replace(step, steps=self.block(step.steps, "it is not in a loop"))
         if not (isinstance(step, ir.Loop) and _reaches_stencil(step.steps)):
             return step
         try:
-            return self.advance(step)
+            return self.whole_loop(step)
         except CannotJoinError as error:
-            return replace(step, steps=self.block(step.steps, str(error)))
+            return replace(step, steps=tuple(self.turn(step, str(error))))
 
-    def advance(self, loop: ir.Loop) -> Advance:
+    def whole_loop(self, loop: ir.Loop) -> Advance:
         steps = loop.steps[:-1] if loop.until else loop.steps
-        launches = tuple(launch for step in steps for launch in self.launches_of(step))
+        launches = [launch for step in steps for launch in self.launches_of(step)]
         if loop.condition or loop.until or not loop.count:
             raise CannotJoinError("its loop tests a condition; put a loop with a count inside that one")
+        advance = self.joined(launches, loop, loop.counter, "")
+        doc = "\n".join(filter(None, (loop.doc, *(step.doc for step in steps))))
+        return replace(advance, doc=doc, accesses=loop.accesses + advance.accesses, steps=loop.count)
+
+    def turn(self, loop: ir.Loop, obstacle: str) -> Iterator[ir.Step]:
+        """The steps of a loop that stays. Neighbouring stencils and maps can still be one kernel."""
+        for are_stages, group in groupby(loop.steps, _is_stage):
+            steps = list(group)
+            launches = [launch for step in steps for launch in launches_in(step)]
+            if are_stages and len(launches) > 1 and any(map(is_stencil, launches)) and not loop.graph:
+                with suppress(CannotJoinError):
+                    advance = self.joined(launches, steps[-1], "", obstacle)
+                    yield replace(advance, doc="\n".join(filter(None, (step.doc for step in steps))))
+                    continue
+            for step in self.block(steps, obstacle):
+                yield replace(step, shares_spares=False) if loop.graph and isinstance(step, Advance) else step
+
+    def joined(self, launches: Sequence[ir.Launch], last: ir.Step, counter: str, obstacle: str) -> Advance:
+        """One time step of them. They end with the step `last`."""
         for launch in launches:
-            _require_steady_shapes(launch, loop.counter, is_alone=len(launches) == 1)
-        bound = time_step_of(self.setting, launches, loop.counter)
+            _require_steady_shapes(launch, counter, is_alone=len(launches) == 1)
+        bound = time_step_of(self.setting, launches, counter)
         if not any(grid.is_exchanged for grid in bound.time_step.grids):
             raise CannotJoinError("it has no inout field")
         own = set(self.procedure.buffers)
@@ -96,19 +118,17 @@ class _Blocker:
         if len(launches) > 1:
             arrays = zip(bound.time_step.arrays, bound.buffers, strict=True)
             passed = (buffer for array, buffer in arrays if isinstance(array, Grid) and not array.is_loaded)
-            needed = self.needs.after[loop]
+            needed = self.needs.after[last]
             dropped |= {buffer for buffer in own.intersection(passed) if not needed & self.bits.both(buffer)}
-            self.require_gain(launches, loop.counter, dropped)
+            self.require_gain(launches, counter, dropped, obstacle)
         leader = next(launch for launch in launches if is_stencil(launch))
-        varies = any(number.varying for number in bound.time_step.numbers)
         return Advance(
-            *(leader.key, leader.name if len(launches) == 1 else ""),
-            doc="\n".join(filter(None, (loop.doc, *(step.doc for step in steps)))),
-            accesses=loop.accesses + _accesses(launches, dropped),
-            launches=launches,
-            steps=loop.count,
-            obstacle="",
-            counter=loop.counter if varies else "",
+            *(leader.key, leader.name if len(launches) == 1 else "", ""),
+            accesses=_accesses(launches, dropped),
+            launches=tuple(launches),
+            steps=ex.Literal(1),
+            obstacle=obstacle,
+            counter=counter if any(number.varying for number in bound.time_step.numbers) else "",
             dropped=frozenset(dropped),
         )
 
@@ -118,19 +138,20 @@ class _Blocker:
             if not (on_device or self.setting.platform.runs_on_host):
                 raise CannotJoinError(_OTHER_STEPS)
             return [launch for inner in _inlined(step) for launch in self.launches_of(inner)]
-        launches = launches_in(step)
-        if not launches or not all(isinstance(launch.kernel, ir.Stencil | Map) for launch in launches):
+        if not _is_stage(step):
             raise CannotJoinError(_OTHER_STEPS)
-        return launches
+        return launches_in(step)
 
-    def require_gain(self, launches: Sequence[ir.Launch], counter: str, dropped: set[ir.Buffer]) -> None:
+    def require_gain(
+        self, launches: Sequence[ir.Launch], counter: str, dropped: set[ir.Buffer], obstacle: str
+    ) -> None:
         program, platform = self.setting.program, self.setting.platform
         time_step = time_step_of(self.setting, launches, counter, dropped).time_step
         if len(time_step.stages) > _MOST_STAGES or len(time_step.arrays) > _MOST_ARRAYS:
             raise CannotJoinError(f"its loop has more than {_MOST_STAGES} stages or {_MOST_ARRAYS} buffers")
         if traits_of(program, time_step).has_effects:
             raise CannotJoinError("a body in its loop has effects that must not be repeated")
-        joined, schedule = choose(program, time_step, platform, ""), schedule_of(time_step, platform)
+        joined, schedule = choose(program, time_step, platform, obstacle), schedule_of(time_step, platform)
         if schedule and schedule.strategy == "direct":
             raise CannotJoinError("a direct schedule keeps the steps of its loop apart")
         if joined.engine == "direct":
@@ -172,7 +193,6 @@ def _inlined(call: ir.Call) -> Iterator[ir.Step]:
             temporary, shape=tuple(_given(extent, values) for extent in temporary.shape)
         )
     sides = {access.buffer: access.side for access in call.port_accesses}
-    side = next(iter(sides.values()), ir.DEVICE)
     given = call.accesses[: len(call.accesses) - len(call.buffers)]  # to the single values in its arguments
     requirements = call.requirements
     unset = {buffer for buffer in callee.buffers if not buffer.reads}
@@ -188,7 +208,8 @@ def _inlined(call: ir.Call) -> Iterator[ir.Step]:
             replace(need, found=_given(need.found, values), wanted=_given(need.wanted, values))
             for need in step.requirements
         )
-        moved = (replace(access, buffer=buffers[access.buffer], side=side) for access in step.accesses)
+        moved = [replace(access, buffer=buffers[access.buffer]) for access in step.accesses]
+        moved = [replace(access, side=sides.get(access.buffer, ir.DEVICE)) for access in moved]
         yield replace(
             step,
             accesses=(*given, *moved),

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import (
+    Advance,
     Copy,
     Fill,
     Plan,
@@ -101,7 +102,10 @@ class _Scheduler:
         uses: list[tuple[object, bool]] = [
             (self.memory(each.buffer), each.writes) for each in own_accesses(step) if each.side == ir.DEVICE
         ]
-        uses += [(each.kernel.key, True) for each in launches_in(step) if each.kernel.needs_scratch]
+        kernels = (launch.kernel for launch in launches_in(step) if launch.kernel.needs_scratch)
+        uses += [("spare grids" if kernel.exchanged else kernel.key, True) for kernel in kernels]
+        if isinstance(step, Advance) and len(step.launches) > 1:  # one may write what another reads
+            uses.append(("spare grids", True))
         before = [self.earlier]
         for memory, writes in uses:
             before += [

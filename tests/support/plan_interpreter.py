@@ -107,6 +107,8 @@ class TwoMemories:
         for turn in range(self.value(step.steps)):
             self.parameters[step.counter] = turn
             self.fused(step)
+            if step.folding:
+                self.memory[step.folding.partials, "device"] = self.memory[step.folding.buffer, "device"]
 
     def source(self, step):
         self.memory[step.item, "host"] = self.memory[step.stream, "host"][self.item].copy()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from mdd_gpu.generate import context as view
-from mdd_gpu.generate.stencils.scope import Scope, result_name
+from mdd_gpu.generate.stencils.scope import Fold, Scope, result_name
 from mdd_gpu.generate.symbols import words_in
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ops.stencil import geometry
@@ -72,6 +72,7 @@ class Description:
     edge_values: tuple[EdgeValue, ...]
     members: tuple[view.Variable, ...]  # pointers, extents and scalars
     stores_last: bool  # whether it has out ports, which only the last of several passes has to store
+    fold: Fold | None
     lanes: int  # the cells in a cache line
     shifts: tuple[int, ...]  # of each stage, in a ring
 
@@ -114,6 +115,8 @@ class Describer:
         ]
         if code.use.tiling.engine == "rings":
             aliases.append(_listed("Exchanged", (self.fields[grid] for grid in grids if grid.is_exchanged)))
+        if time_step.folded:
+            aliases.append(Alias("Folded", self.fields[time_step.folded], ()))
         return Description(
             name,
             code.use.tiling,
@@ -128,6 +131,7 @@ class Describer:
             edge_values=tuple(self.edge_values),
             members=tuple(members),
             stores_last=code.stores_last,
+            fold=scope.fold(),
             lanes=_CACHE_LINE // min(grid.type.size for grid in carried),
             shifts=tuple(ring_shifts(time_step)),
         )
@@ -142,9 +146,8 @@ class Describer:
     def member(self, grid: Grid) -> Member:
         scope = self.scope
         source, of = scope.source(grid) if grid.is_loaded else "", scope.symbols.type(grid.type)
-        return Member(
-            scope.name(grid), of, self.fields[grid], source, scope.target(grid), grid in self.inputs
-        )
+        target = "" if grid.reduce else scope.target(grid)
+        return Member(scope.name(grid), of, self.fields[grid], source, target, grid in self.inputs)
 
     def field(self, grid: Grid, group: int) -> Alias:
         arguments = [

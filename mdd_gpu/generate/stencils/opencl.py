@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from mdd_gpu.generate.filters import cpp_list
 from mdd_gpu.generate.opencl.translator import Translator
 from mdd_gpu.generate.stencils.opencl_reads import Fetch, Reads, moved, rules_in_opencl
-from mdd_gpu.generate.stencils.scope import Scope, result_name
+from mdd_gpu.generate.stencils.scope import Fold, Scope, result_name
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ops.stencil import geometry
 from mdd_gpu.ops.stencil.geometry import Box
@@ -71,6 +71,7 @@ class StencilWriter:
             for grid in self.grids
             if any(grid == out.grid for stage in self.time_step.stages for out in stage.outputs)
         ]
+        self.fold = scope.fold()
         self._lines: list[str] = []
         self._indent = 4
 
@@ -222,8 +223,13 @@ class StencilWriter:
             tests = [self.has_cell(grid)]
             if not grid.is_loaded:
                 tests += [turn, f"steps <= {self.tiling.depth}" if self.use.is_repeated else ""]
-            target = f"{self.scope.target(grid)}[{self.index(grid, self.letters)}]"
-            self.add(f"{f'if ({_all(tests)}) ' if any(tests) else ''}{target} = {self.names[grid, 'value']};")
+            target, value = (
+                f"{self.scope.target(grid)}[{self.index(grid, self.letters)}]",
+                self.names[grid, "value"],
+            )
+            if grid.reduce and self.fold:
+                target, value = "folded", f"{self.fold.combine}(folded, {value})"
+            self.add(f"{f'if ({_all(tests)}) ' if any(tests) else ''}{target} = {value};")
 
     # The engines
 
@@ -303,6 +309,8 @@ class StencilWriter:
                 self.add(f"{self.own_cell(grid, '0')} = {self.loaded(grid, self.own_place())};")
         depth, stages = self.tiling.depth, self.time_step.stages
         self.add("", f"const int last_step = {f'min(steps, {depth}L) - 1' if depth > 1 else 0};")
+        if self.fold:
+            self.add(f"{self.fold.type.opencl} folded = {self.fold.identity}();")
         with self.block("for (int now = 0, step = 0; step <= last_step; ++step)"):
             for number, stage in enumerate(stages):
                 self.add("barrier(CLK_LOCAL_MEM_FENCE);")
@@ -311,6 +319,19 @@ class StencilWriter:
                     self.skip_absent_cell()
                     self.stage_cell(stage, is_final=stage is stages[-1])
                 self.add("now ^= 1;")
+        if self.fold:
+            self.store_partials(self.fold)
+
+    def store_partials(self, fold: Fold) -> None:
+        """A work-group has room for the most items that it can have."""
+        items, group = self.tiling.block_threads, "0"
+        for dimension in reversed(self.axes):
+            slower = "" if group == "0" else f"{group} * get_num_groups({dimension}) + "
+            group = f"({slower}get_group_id({dimension}))" if slower else f"get_group_id({dimension})"
+        if self.use.is_repeated:
+            self.add(f"if (steps > {self.tiling.depth}) return;")
+        with self.block(f"for (int cell = get_local_id(0); cell < {items}; cell += get_local_size(0))"):
+            self.add(f"{fold.partials}[{group} * {items} + cell] = folded;", f"folded = {fold.identity}();")
 
     @contextmanager
     def each_cell(self, sizes: Sequence[int]) -> Iterator[None]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
+from mdd_gpu.generate import context as view
 from mdd_gpu.generate.launchers import name_all, shared_scope
 from mdd_gpu.generate.symbols import Symbols
 from mdd_gpu.ir import host
@@ -12,6 +14,16 @@ from mdd_gpu.ir.spelling import next_name
 from mdd_gpu.ops.stencil.geometry import INNER, uses_inner
 from mdd_gpu.ops.stencil.lowering import StencilCode
 from mdd_gpu.ops.stencil.time_step import Grid, Input, Number, Stage, Table
+
+
+class Fold(NamedTuple):
+    """The names for a grid of which only partial results are stored."""
+
+    grid: Grid
+    type: view.ElementType
+    partials: str
+    combine: str
+    identity: str
 
 
 class Scope:
@@ -29,6 +41,8 @@ class Scope:
             for kernel in self.time_step.kernels
             for function in kernel.functions
         }
+        if (folded := self.time_step.folded) and folded.reduce:
+            self.functions |= {function: function_name(function) for function in folded.reduce.functions}
         self.namer = shared_scope(symbols, launcher, [*self.functions.values(), *taken])
         self.names = name_all(
             launcher, self.namer, [*(member.name for member in code.members), *code.labels.values()]
@@ -44,6 +58,12 @@ class Scope:
 
     def target(self, grid: Grid) -> str:
         return self.names[self.code.targets[grid].name] if grid.is_stored else ""
+
+    def fold(self) -> Fold | None:
+        if not ((grid := self.time_step.folded) and grid.reduce):
+            return None
+        combine, identity = (self.functions[function] for function in grid.reduce.functions)
+        return Fold(grid, self.symbols.type(grid.type), self.target(grid), combine, identity)
 
     def values(self, number: Number) -> list[str]:
         """For each step of a pass, if it varies."""

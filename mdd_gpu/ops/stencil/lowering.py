@@ -16,13 +16,16 @@ from mdd_gpu.ir import host
 from mdd_gpu.ir.types import BOOL, INT64, SCALARS
 from mdd_gpu.ops.launchers import LauncherBuilder, any_is_empty, formula, passed
 from mdd_gpu.ops.operation import Setting
+from mdd_gpu.ops.stencil.partials import partials_shape
 from mdd_gpu.ops.stencil.time_step import Grid, Number, Table
 from mdd_gpu.ops.stencil.uses import StencilUse
 
 # What the templates declare.
-_OWN_NAMES = """Cell Exchanged Fields Inputs Loaded Mask Outputs Read Regions Result Stages Streamer Visit
-    X Y Z at cell colour contains edge_value end exists groups inner is_in_place is_last last_step next now
-    own program read size source_of span stencil step steps tx ty tz update visit writes x x0 y y0 z z0"""
+_OWN_NAMES = """Cell Exchanged Fields Folded Inputs Loaded Mask Outputs Read Regions Result Stages Streamer
+    Visit X Y Z at cell colour combine contains edge_value end exists folded groups identity inner
+    is_in_place is_last last_step next now own partial_count partials program read size source_of span stencil
+    step steps tx ty tz update visit writes x x0 y y0 z z0"""
+_PARTIAL_COUNT = ex.Name("partial_count", INT64)
 _STEPS, _SPAN, _IS_LAST = ex.Name("steps", INT64), ex.Name("span", INT64), ex.Name("is_last", BOOL)
 _COLOUR = ex.Name("colour", SCALARS["int32"])
 # So many threads keep a large GPU busy, with little left over at the end.
@@ -39,12 +42,18 @@ class StencilCode:
     targets: Mapping[Grid | Table, host.Array]  # for each that is stored. In place, it is the source
     extents: tuple[ex.Name, ...]
     numbers: Mapping[Number, tuple[ex.Name, ...]]  # of one that varies, for each step of a pass
+    counts: tuple[ex.Name, ...]  # of the partial results, if a kernel has to be told
 
     @property
     def members(self) -> list[host.Variable]:
         groups = self.sources, self.targets
         arrays = dict.fromkeys(group[array] for array in self.labels for group in groups if array in group)
-        return [*arrays, *self.extents, *(name for names in self.numbers.values() for name in names)]
+        return [
+            *arrays,
+            *self.extents,
+            *(name for names in self.numbers.values() for name in names),
+            *self.counts,
+        ]
 
     @property
     def stores_last(self) -> bool:
@@ -84,7 +93,10 @@ class _Lowering:
             is_loaded, is_stored = (
                 (array.is_loaded, array.is_stored) if isinstance(array, Grid) else (True, False)
             )
-            given = host.Array(label, array.type, is_stored)
+            is_folded = array == time_step.folded
+            given = host.Array(
+                build.label(f"{array.name}_partials") if is_folded else label, array.type, is_stored
+            )
             if is_loaded:
                 sources[array] = given
             if is_stored:
@@ -96,7 +108,8 @@ class _Lowering:
                 given = replace(given, passing="owner")
             if array in use.given:
                 self.given[array] = given
-        self.code = StencilCode(use, labels, sources, targets, extents, numbers)
+        counts = (_PARTIAL_COUNT,) if time_step.folded and setting.platform.has_warps else ()
+        self.code = StencilCode(use, labels, sources, targets, extents, numbers, counts)
         self.colours: list[list[host.Argument]] = [[]]
         if use.sweeps > 1:
             self.colours = [[host.Argument(_COLOUR, ex.Literal(colour))] for colour in (0, 1)]
@@ -124,11 +137,23 @@ class _Lowering:
     def spare(self, grid: Grid, name: str) -> host.Array:
         sides = zip(self.code.extents, grid.shortfall, strict=True)
         shape = (formula("extent - 1", extent=extent) if short else extent for extent, short in sides)
-        return self.build.scratch(self.name, name, grid.type, *shape)
+        if not self.use.shares_spares:
+            return self.build.scratch(self.name, name, grid.type, *shape)
+        spare = host.Array(name, grid.type, passing="owner")
+        self.build.add(
+            host.Allocate(spare, tuple(shape), "spare grid")
+        )  # the pool hands one out by its label
+        return spare
 
     def on_device(self) -> None:
         build = self.build
         build.add(host.Stop(any_is_empty(self.code.extents)))
+        for count in self.code.counts:
+            build.add(
+                host.Let(
+                    count, ex.product(partials_shape(self.setting.platform, self.use, self.code.extents))
+                )
+            )
         done = build.number("done") if self.use.is_repeated else None
         arguments = self.arguments({}, done)
         if self.setting.platform.limits_grids:

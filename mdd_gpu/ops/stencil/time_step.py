@@ -21,8 +21,10 @@ from itertools import chain
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.plan import Folding
 from mdd_gpu.ir.types import INT64, Scalar, Type
 from mdd_gpu.model.tree import unique_name
+from mdd_gpu.ops.fold.kernels import Reduce
 from mdd_gpu.ops.operation import Setting
 from mdd_gpu.ops.stencil import geometry
 from mdd_gpu.ops.stencil.geometry import UNCROSSED, Box, Reading
@@ -39,6 +41,7 @@ class Grid:
     shortfall: tuple[int, ...]
     is_loaded: bool  # whether a step reads what it held before
     is_stored: bool
+    reduce: Reduce | None = None  # if what is stored are only partial results of that
 
     @property
     def is_exchanged(self) -> bool:
@@ -122,6 +125,10 @@ class TimeStep:
         return [array for array in self.arrays if isinstance(array, Grid)]
 
     @property
+    def folded(self) -> Grid | None:
+        return next((grid for grid in self.grids if grid.reduce), None)
+
+    @property
     def kernels(self) -> list[ir.Elementwise]:
         """One for each launch."""
         return [stage.kernel for stage in self.stages if not stage.colour]
@@ -153,10 +160,14 @@ class Bound:
 
 
 def time_step_of(
-    setting: Setting, launches: Sequence[ir.Launch], counter: str = "", dropped: Collection[ir.Buffer] = ()
+    setting: Setting,
+    launches: Sequence[ir.Launch],
+    counter: str = "",
+    dropped: Collection[ir.Buffer] = (),
+    folding: Folding | None = None,
 ) -> Bound:
     """Raises CannotJoinError, but never for a single stencil."""
-    return _Joiner(setting, launches, counter, dropped).join()
+    return _Joiner(setting, launches, counter, dropped, folding).join()
 
 
 def _bound_ports(launch: ir.Launch) -> list[tuple[ir.Port, ir.Buffer]]:
@@ -174,8 +185,14 @@ class _Joiner:
     """
 
     def __init__(
-        self, setting: Setting, launches: Sequence[ir.Launch], counter: str, dropped: Collection[ir.Buffer]
+        self,
+        setting: Setting,
+        launches: Sequence[ir.Launch],
+        counter: str,
+        dropped: Collection[ir.Buffer],
+        folding: Folding | None,
     ) -> None:
+        self.folding = folding
         self.setting, self.program, self.launches = setting, setting.program, launches
         self.counter, self.dropped, self.is_alone = counter, dropped, len(launches) == 1
         self.extents, self.shortfalls = self.shapes_of_one() if self.is_alone else self.shapes_of_several()
@@ -258,6 +275,10 @@ class _Joiner:
             array: Grid | Table
             if port in launch.gathered:
                 array = Table(name, port.type)
+            elif self.folding and buffer is self.folding.buffer:
+                assert isinstance(self.folding.reduce, Reduce)
+                array = Grid(name, port.type, self.shortfalls[source], False, True, self.folding.reduce)
+                buffer = self.folding.partials
             else:
                 writers = (
                     other for step in self.launches for other, same in _bound_ports(step) if same is buffer

@@ -137,7 +137,7 @@ def traits_of(program: ir.Program, time_step: TimeStep) -> Traits:
         reads=sum(_neighbours(program, stage) for stage in stages),
         cell_reads=len(inputs),
         read_sizes=tuple(grid.type.size for grid in time_step.grids if grid.is_loaded),
-        written_sizes=tuple(grid.type.size for grid in time_step.grids if grid.is_stored),
+        written_sizes=tuple(grid.type.size for grid in time_step.grids if grid.is_stored and not grid.reduce),
         cell_words=_words(carried),
         queued_words=_words(carried) * ahead + behind,
         cell_bytes=round_up(end, max((grid.type.size for grid in carried), default=1)),

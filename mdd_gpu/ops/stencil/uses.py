@@ -23,6 +23,7 @@ class StencilUse:
     is_repeated: bool  # whether its launcher takes a number of steps
     counter: str  # what the numbers that vary call the step
     constants: tuple[tuple[Grid | Table, ir.Buffer], ...]
+    shares_spares: bool
 
     @property
     def kernel(self) -> ir.Stencil:
@@ -59,12 +60,14 @@ def bind_stencil(setting: Setting, step: ir.Step) -> Binding[StencilUse]:
     """The arguments are the extents, the steady numbers, the others' ingredients, and perhaps the steps."""
     advance = step if isinstance(step, Advance) else None
     counter, dropped = (advance.counter, advance.dropped) if advance else ("", frozenset())
-    bound = time_step_of(setting, launches_in(step), counter, dropped)
+    bound = time_step_of(setting, launches_in(step), counter, dropped, advance.folding if advance else None)
     time_step, obstacle = bound.time_step, advance.obstacle if advance else None
     arrays = list(zip(time_step.arrays, bound.buffers, strict=True))
     constants = tuple((array, buffer) for array, buffer in arrays if setting.is_constant(buffer))
     tiling = choose(setting.program, time_step, setting.platform, obstacle)
-    use = StencilUse(time_step, tiling, obstacle == "", counter, constants)
+    use = StencilUse(
+        time_step, tiling, obstacle == "", counter, constants, bool(advance and advance.shares_spares)
+    )
     steady = (
         value for number, value in zip(time_step.numbers, bound.values, strict=True) if not number.varying
     )

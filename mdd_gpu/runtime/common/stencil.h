@@ -171,8 +171,9 @@ MDD_DEVICE_FLAT inline void update_fetching(const Stencil &stencil, int step, Pl
 }
 
 // One stage for one cell of the arrays themselves. A cell of the other colour is copied, unless they are the same.
-template <typename Stage, bool at_edge, typename Stencil>
-MDD_DEVICE_FLAT inline void update_directly(const Stencil &stencil, Place at) {
+// fold(cell) gets the result, if that has a new value of the folded field.
+template <typename Stage, bool at_edge, typename Stencil, typename Fold>
+MDD_DEVICE_FLAT inline void update_directly(const Stencil &stencil, Place at, [[maybe_unused]] Fold fold) {
     if (Stencil::is_in_place && !has_turn<Stage>(at)) return;
     const auto fetch = [&stencil, at](auto field, Offset by) {
         return stencil.source_of(field)[field.index(stencil.size, at_edge ? stencil.own(at + by) : at + by)];
@@ -186,6 +187,9 @@ MDD_DEVICE_FLAT inline void update_directly(const Stencil &stencil, Place at) {
         const bool is_set = Stencil::Loaded::template has<decltype(field)> || has_turn<Stage>(at);
         if (is_set && (!at_edge || field.has_cell(stencil.size, at))) array[field.index(stencil.size, at)] = field.of(cell);
     });
+    if constexpr (has_fold<Stencil>) {
+        if (has_turn<Stage>(at) && (!at_edge || Stencil::Folded::has_cell(stencil.size, at))) fold(cell);
+    }
 }
 
 MDD_END_NAMESPACE

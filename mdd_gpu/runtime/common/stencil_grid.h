@@ -11,6 +11,9 @@
 //   writes(visit)      calls visit(field, array) for each field that this pass stores
 //   update(stage, step, read, next, at)     runs the model's body, which gets a neighbour from read(input, offset)
 //   edge_value(number, step, inner, at)     the value that the model gives for an edge
+//
+// If a reduce follows, the field `Folded` is not stored. Where partials() is not null, the engine combines that field's
+// cells with combine(left, right), starting from identity(), and puts a value for each of its parts there.
 #pragma once
 
 #include "stencil_rules.h"
@@ -140,6 +143,7 @@ struct Grid3 {
     using Z = Z_;
     using Y = Y_;
     using X = X_;
+    using Folded = void;
     Place size;
 
     MDD_DEVICE Place own(Place at) const { return {Z::own(at.z, size.z), Y::own(at.y, size.y), X::own(at.x, size.x)}; }
@@ -182,6 +186,9 @@ struct Field {
         return (!short_z || at.z < size.z - 1) && (!short_y || at.y < size.y - 1) && (!short_x || at.x < size.x - 1);
     }
 };
+
+template <typename Stencil>
+constexpr bool has_fold = !IsSame<typename Stencil::Folded, void>::value;
 
 // `number` says which edge_value it takes. With none, that is 0.
 template <mdd_rule rule_, int number_ = -1>

@@ -88,8 +88,9 @@ class Rings {
         }
 
         template <typename Stage, bool is_last, bool at_edge>
-        __attribute__((flatten)) void put(int x, const Result &cell) const {
+        __attribute__((flatten)) void put(int x, const Result &cell, FoldedRow<Stencil, useful_x> &folded) const {
             if constexpr (is_last) {
+                folded.put(x, cell);
                 stencil.writes([&](auto field, auto *array) {
                     if (at_edge && !field.has_cell(stencil.size, first + Offset{0, 0, x})) return;
                     array[field.index(stencil.size, first) + x] = field.of(cell);
@@ -129,6 +130,7 @@ public:
 #pragma omp for schedule(dynamic)
             for (long long number = 0; number < tiles.count(); ++number) {
                 if (!rings.lines_) rings.allocate(tiles.rows());
+                rings.piece_ = tiles.column_of(number);
                 rings.walk(tiles[number], halos + starts[number]);
             }
         }
@@ -334,14 +336,17 @@ private:
         } else {
             update_cells<Stage, is_last, true>(level, number, from, to);
         }
-        for_ends([&](int i, int x) { row.template put<Stage, is_last, true>(x, ends[i]); });
+        for_ends([&](int i, int x) { row.template put<Stage, is_last, true>(x, ends[i], folded_); });
+        if constexpr (is_last) folded_.finish(stencil_, row.first, piece_, width_);
     }
 
     // The loop has a Row of its own, which no edge of x indexes and so can stay in registers.
     template <typename Stage, bool is_last, bool at_edge>
-    __attribute__((flatten)) void update_cells(const Level &level, int number, int from, int to) const {
+    __attribute__((flatten)) void update_cells(const Level &level, int number, int from, int to) {
         const Row row(stencil_, level, number, corner_);
-        each_cell(from, to, [&row](int x) { row.template put<Stage, is_last, at_edge>(x, row.template updated<Stage, at_edge, false>(x)); });
+        each_cell(from, to, [&row, &folded = folded_](int x) {
+            row.template put<Stage, is_last, at_edge>(x, row.template updated<Stage, at_edge, false>(x), folded);
+        });
     }
 
     const Stencil stencil_;
@@ -354,6 +359,8 @@ private:
     const unsigned char *halo_ = nullptr;  // what is left of the tile's
     Place corner_ = {};
     int width_ = 0, share_ = 0;  // of the tile, and of one level's prefetching
+    long long piece_ = 0;        // of its rows that the tile has
+    FoldedRow<Stencil, useful_x> folded_;
 };
 
 MDD_END_NAMESPACE

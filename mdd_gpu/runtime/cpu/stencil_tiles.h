@@ -67,6 +67,7 @@ public:
     }
 
     long long count() const { return counts_.z * counts_.y * counts_.x; }
+    long long column_of(long long number) const { return number % counts_.x; }
     int rows() const { return static_cast<int>(extent_.y); }
 
     Region operator[](long long number) const {

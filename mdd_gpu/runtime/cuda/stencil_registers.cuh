@@ -23,6 +23,7 @@
 #pragma once
 
 #include "stencil_edges.cuh"
+#include "stencil_fold.cuh"
 #include "stencil_memory.cuh"
 #include "stencil_neighbours.cuh"
 #include "stencil_patch.cuh"
@@ -94,6 +95,7 @@ struct Streamer {
         for (int i = 0; i < prefetch; ++i) loading[i] = memory.template load<at_edge>(i - halo_walk);
         Exchange exchange{patch, Exchange::allocate_rings()};
         exchange.clear_rings();
+        Folder<Stencil> folder;
         ChangingPlanes<Shape> changing_planes[Regions::count];
         PlaneHistory histories[Regions::count];
         Regions::each([&](auto margins) {
@@ -144,7 +146,20 @@ struct Streamer {
                     });
                 }
                 memory.template store<at_edge>(entering - depth * step_lag, results);
+                if constexpr (has_fold<Stencil>) fold(folder, entering - depth * step_lag, results);
             }
+        }
+        folder.finish(stencil);
+    }
+
+    // For the cells that are stored.
+    __device__ void fold(Folder<Stencil> &folder, int plane, const Result (&results)[rows][width]) const {
+        using Field = typename Stencil::Folded;
+        if (!stencil.partials() || plane < 0 || plane >= patch.span) return;
+        if (Field::short_z && patch.origin.z + plane == stencil.size.z - 1) return;
+#pragma unroll
+        for (int i = 0; i < rows * width; ++i) {
+            if (patch.stored[Field::short_y][Field::short_x].has(i / width, i % width)) folder.add(results[i / width][i % width]);
         }
     }
 

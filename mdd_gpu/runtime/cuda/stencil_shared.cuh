@@ -8,6 +8,7 @@
 //   second       u u u u
 #pragma once
 
+#include "stencil_fold.cuh"
 #include "stencil_tile.cuh"
 
 MDD_BEGIN_NAMESPACE
@@ -38,6 +39,7 @@ __device__ void run_in_shared_memory(const Stencil &stencil, long long steps) {
     const int count = steps < depth ? int(steps) : depth;
     Rim unneeded = Rim::inside_halo<Reach>({halo_z, halo_y, halo_x}, count);
     int source = 0;
+    Folder<Stencil> folder;
     for (int step = 0; step < count; ++step) {
         Stages::each([&](auto stage) {
             using Stage = decltype(stage);
@@ -63,6 +65,7 @@ __device__ void run_in_shared_memory(const Stencil &stencil, long long steps) {
                     stencil.writes([&](auto field, auto *array) {
                         if (field.has_cell(stencil.size, at)) array[field.index(stencil.size, at)] = field.of(result);
                     });
+                    folder.add(stencil, at, result);
                 } else {
                     Stencil::Fields::each([&](auto field) { tiles[target][field][cell] = field.of(result); });
                 }
@@ -70,6 +73,7 @@ __device__ void run_in_shared_memory(const Stencil &stencil, long long steps) {
             source = target;
         });
     }
+    folder.finish(stencil);
 }
 
 MDD_END_NAMESPACE
