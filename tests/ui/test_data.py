@@ -6,7 +6,7 @@ from PIL import Image
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from mdd_gpu import Model
 from mdd_gpu import metamodel as mm
@@ -100,6 +100,12 @@ def test_one_build_shows_every_lane_at_every_step_and_iteration(grower):
     enter(box, "5000")
     finish(grower)
     assert (data.remark.text(), box.value()) == ("The run never gets here in that iteration.", 2999)
+    enter(box, "1001")
+    assert not data.remark.isVisible()
+    assert not look(grower, "x", "first")
+    assert not look(grower, "u", "first")
+    assert (box.value(), grower.result()[0, 1]) == (1001, 4 * 1002)
+    enter(box, "2999")
 
     grower.push(data.playback.play_button)
     grower.wait_for(lambda: 8 < box.value() < 2999)
@@ -172,6 +178,42 @@ def test_a_slider_runs_again_without_a_build_and_edits_make_results_stale(grower
     grower.session.undo_stack.undo()
     grower.settle()
     assert not data.stale.isVisible()
+
+    look(grower, "scaled", "scale")
+    grower.push(data.viewer.difference_button)  # which has nothing to compare here
+    assert not data.viewer.difference_button.isChecked()
+
+
+def test_a_changed_input_or_c_file_makes_results_stale(user, tmp_path):
+    (header := tmp_path / "by.h").write_text("#define BY 10\n")
+    (table := tmp_path / "x.csv").write_text("1\n2\n")
+    (path := tmp_path / "m.mdd").write_text(
+        "routine m(in x: int32[2], out y: int32) { task t(in x, out y) { *y = BY * x[1]; } }"
+    )
+    user.window.filing.open(path)
+    user.session.application.hostSources.append(header.name)
+    user.session.reread_libraries()
+    user.window.run_panel.target.setCurrentText("cpu")
+    user.session.run_entries[user.find(mm.Buffer, "x")] = table.name
+    stale = user.window.data.stale
+    for file, text, before in ((table, "1\n30\n", 20), (header, "#define BY 100\n", 300)):
+        user.run()
+        assert (user.result(), stale.isVisible()) == (before, False)
+        file.write_text(text)
+        user.wait_for(stale.isVisible)
+
+
+def test_many_parameters_scroll_and_leave_the_status_in_view(user):
+    parameters = ", ".join(f"p{number}: int32 = 1" for number in range(30))
+    text = f"model m format 2; routine m(out y: int32, {parameters}) {{ y = p0; }}"
+    user.open(Model.parse(text).application)
+    panel = user.window.run_panel
+    panel.target.setCurrentText("cpu")
+    user.run()
+    QTest.qWait(50)
+    assert user.window.data.isVisible()
+    assert panel.status.visibleRegion().boundingRect() == panel.status.rect()
+    assert 3 * panel.run_button.height() < panel.form.visibleRegion().boundingRect().height()
 
 
 def test_run_settings_survive_renames_and_reopening(start_editor, tmp_path):
@@ -368,6 +410,39 @@ def test_slices_of_a_field_with_nan_and_infinity(show):
     choose(viewer.slicer.axes, "nz × nx")
     enter(viewer.slicer.boxes[2], "6")
     assert np.array_equal(viewer.shown.plane, heat[1, :, 6, :])
+
+
+def test_the_difference_of_structs_has_every_field(show, qtbot, tmp_path):
+    old = np.zeros(3, [("x", "f4"), ("id", "u8"), ("v", "f4", 2)])
+    new = old.copy()
+    old["id"], new["v"] = 5, 2
+    viewer = show(old)
+    np.save(path := tmp_path / "new.npy", new)
+    frame, previous = Frame.of_result(path), Frame.of_result(tmp_path / "0.npy")
+    viewer.show_frame(frame, [frame], [previous], object(), ())
+    QTest.mouseClick(viewer.difference_button, Qt.MouseButton.LeftButton)
+    assert viewer.figures.text() == "struct[3] · x: as in the last run"
+    assert viewer.table.model().index(2, 1).data() == "-5"
+    with qtbot.waitSignal(viewer.said):
+        viewer.save(tmp_path / "out.npy")
+    saved = np.load(tmp_path / "out.npy")
+    assert [saved[name].tolist() for name in ("x", "id", "v")] == [[0] * 3, [-5] * 3, [[2, 2]] * 3]
+
+
+def test_a_name_with_no_ending_replaces_no_file_unasked(show, user, tmp_path, monkeypatch):
+    (kept := tmp_path / "kept.csv").write_text("mine")
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "kept"), "Table (*.csv)"))
+    viewer = show(X)
+    asked = user.answering(QMessageBox.StandardButton.No)
+    viewer.ask_and_save("x")
+    assert (asked, kept.read_text()) == ([f"Replace {kept}?"], "mine")
+
+
+def test_the_labels_of_a_small_image_do_not_touch(show):
+    axis = show(np.zeros((96, 104))).image.axes[1]
+    for pixels in (60, 300, 900):
+        ((step, _),) = axis.tickValues(-100, 200, pixels)
+        assert 20 < step * pixels / 300 < 120
 
 
 def test_a_long_line_keeps_its_spikes(show):

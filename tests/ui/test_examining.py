@@ -39,6 +39,11 @@ def test_a_model_with_errors_is_refused_and_stop_stops(user):
     user.click_row(verify.findings, 0)
     assert user.window.body.isVisible()
     assert user.window.body.element.name == "step"
+    user.session.edit("Edit", lambda edit: edit.set(user.find(mm.Kernel), "body", "z[i] = 2;"))
+    assert verify.is_stale
+    user.session.undo_stack.undo()
+    user.settle()
+    assert not verify.is_stale
     user.open(stepping("z[i] = 1;"))
     user.push(verify.start_button)
     assert stop.isEnabled()

@@ -112,6 +112,36 @@ def test_a_block_is_overridden_completed_run_and_saved(user, tmp_path, monkeypat
     assert not user.window.isWindowModified()
 
 
+def test_a_map_s_line_is_overridden_and_results_follow_the_template_on_disk(user, tmp_path):
+    save(load(example_path("saxpy")).application, tmp_path / "m.mddgpu")
+    user.window.filing.open(tmp_path / "m.mddgpu")
+    code = show_code(user, "cpu")
+    code.file.setCurrentText("functions.h")
+    click_line(code.text, "a * x + y")
+    user.push(code.override_button)
+    editor, _ = in_editor(user)
+    editor.text.insertPlainText("// one\n")
+    editor.run_requested.emit()
+    user.wait_for(lambda: user.window.run_panel.status.text().startswith("Done"))
+    stale, file = user.window.data.stale, tmp_path / "templates/cpu/functions.h.j2"
+    for typed, is_stale in (("", False), ("// two\n", True)):
+        editor.text.insertPlainText(typed)
+        user.push(editor.save_button)
+        user.settle()
+        assert stale.isVisible() == is_stale
+
+    file.write_text(file.read_text().replace("// two\n", ""))
+    user.wait_for(
+        lambda: not stale.isVisible() and "// two" not in editor.text.code + editor.preview.text.code
+    )
+    editor.text.insertPlainText("{# mine #}")
+    file.write_text(theirs := file.read_text().replace("one", "theirs"))
+    asked = user.answering(Button.Yes)
+    user.push(editor.save_button)
+    assert "has changed on disk" in asked[0]
+    assert file.read_text() == editor.text.code == theirs
+
+
 def test_unsaved_templates_are_recovered_and_a_shared_macro_brings_its_import(start_editor, path):
     user = start_editor()
     user.window.filing.open(path)

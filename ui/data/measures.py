@@ -34,6 +34,14 @@ def field_in(array: Array, field: Field) -> Array:
 
 def difference(new: Array, old: Array) -> Array:
     """In float64, and zero exactly where the two are equal, which NaN is to itself."""
+    if names := new.dtype.names:
+        parts = {name: difference(new[name], old[name]) for name in names}
+        whole = np.empty(
+            new.shape, [(name, part.dtype, part.shape[new.ndim :]) for name, part in parts.items()]
+        )
+        for name, part in parts.items():
+            whole[name] = part
+        return whole
     with np.errstate(all="ignore"):
         if new.dtype.kind == "f":
             is_same = (new == old) | (np.isnan(new) & np.isnan(old))

@@ -49,7 +49,7 @@ class DataPanel(QWidget):
         sign.setPixmap(symbol("alert-outline", "warning").pixmap(16, 16))
         self.again_button = button("Run Again", self._run_again)
         words = text_label("Out of date", bold=True)
-        self.stale.setToolTip("The model, a setting or an input file has changed since this run.")
+        self.stale.setToolTip("The model, a setting, a template or another file has changed since this run.")
         self.stale.setLayout(row(sign, words, None, self.again_button))
         self.remark = text_label(wrap=True)
         self.message = text_label(faint=True, wrap=True)
@@ -65,7 +65,7 @@ class DataPanel(QWidget):
         self.setLayout(self._column)
         self.buffer.activated.connect(self._choose)
         self.playback.moved.connect(self._show_frame)
-        for signal in (self.runs.changed, self.session.analysed, run_panel.edited):
+        for signal in (self.runs.changed, self.session.analysed, run_panel.edited, run_panel.files_changed):
             signal.connect(self.refresh)
 
     def showEvent(self, _event: QShowEvent) -> None:
@@ -94,7 +94,7 @@ class DataPanel(QWidget):
         self.back_button.setVisible(point is not None)
         self.stale.setVisible(is_stale and not runs.client.running)
         has_frames = bool(values and values.frames)
-        self.remark.setText(values.remark if values else "")
+        self.remark.setText(runs.miss or (values.remark if values else ""))
         self.remark.setVisible(has_frames and bool(self.remark.text()))
         self.message.setText(self._message(values))
         self.message.setVisible(not has_frames)

@@ -105,7 +105,7 @@ class Playback(QWidget):
 
     def _go_to_frame(self) -> None:
         if frame := self.frame:
-            self.runs.iterations.update(zip(self.boxes, frame.iterations, strict=False))
+            self.runs.stay_at(dict(zip(self.boxes, frame.iterations, strict=False)))
             self._show_iterations()
             self.moved.emit()
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyqtgraph as pg
 import shiboken6
 from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QFontMetricsF
 from PySide6.QtWidgets import QWidget
 
 from mdd_gpu.data.arrays import Array
@@ -22,6 +22,7 @@ from mdd_gpu.ui.theme import faded, theme
 
 _LONGEST_SIDE, _BINS, _MOST_DOTS = 1024, 1000, 100
 _AXIS_WIDTH, _BAR_HEIGHT = 38, 34
+_LABEL_ROOM = 1.6  # times its own size
 _MOST_OUT = 20  # times the whole, that a view can be away from it
 
 
@@ -97,8 +98,12 @@ class _IndexAxis(pg.AxisItem):  # type: ignore[misc]
         return [(step, [tick for tick in ticks if 0 <= tick < self.extent]) for step, ticks in levels]
 
     def tickSpacing(self, least: float, greatest: float, size: float) -> Any:
-        spacings = super().tickSpacing(least, greatest, size)
-        return [(spacing, offset) for spacing, offset in spacings[:2] if spacing >= 1] or [(1, 0)]
+        """Whole, and so far apart that the labels do not touch."""
+        metrics, widest = QFontMetricsF(font("small")), f"{max(min(greatest, self.extent), 0):,.0f}"
+        label = metrics.horizontalAdvance(widest) if self.orientation == "bottom" else metrics.height()
+        closest = max(_LABEL_ROOM * label * abs(greatest - least) / max(size, 1), 1)
+        power = 10 ** math.floor(math.log10(closest))
+        return [(next(power * factor for factor in (1, 2, 5, 10) if power * factor >= closest), 0)]
 
     def tickStrings(self, values: list[float], _scale: float, _spacing: float) -> list[str]:
         return [f"{round(value):,}" for value in values]

@@ -21,14 +21,13 @@ KINDS = ("NumPy array (*.npy)", "Table (*.csv)", "Raw bytes (*.bin)", COLOURED, 
 
 @dataclass(frozen=True)
 class Shown:
-    whole: Array
     plane: Array
     levels: Levels
     scale: str
 
-    def save(self, path: Path, kind: str) -> str:
+    def save(self, whole: Array, path: Path, kind: str) -> str:
         """The end of the name tells the format, and `kind` which picture. Returns what to tell the user."""
-        array = self.whole
+        array = whole
         if path.suffix.lower() == ".png":
             array = self.plane
             if array.ndim < 2 or array.dtype.names or not array.size:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, QThreadPool, Signal
-from PySide6.QtWidgets import QFileDialog, QSizePolicy, QStackedWidget, QTableView, QWidget
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QSizePolicy, QStackedWidget, QTableView, QWidget
 
 from mdd_gpu.data.arrays import Array, format_number
 from mdd_gpu.data.frames import Frame
@@ -18,9 +18,10 @@ from mdd_gpu.ui.data.plots import ImagePlot, LinePlot
 from mdd_gpu.ui.data.saving import KINDS, Shown
 from mdd_gpu.ui.data.slicing import Slicer
 from mdd_gpu.ui.data.table import MOST_ROWS, Cells
-from mdd_gpu.ui.panels.widgets import Choice, column, flat_button, row, text_label
+from mdd_gpu.ui.panels.widgets import Choice, column, flat_button, message_box, row, text_label
 
 COLOUR, IMAGE, PLOT, HISTORY, TABLE = "Colour", "Image", "Plot", "History", "Table"
+_Button = QMessageBox.StandardButton
 _FEW = 16  # elements, which are best read as numbers
 _MOST_COMPARED = 4 * MOST_MEASURED
 
@@ -57,7 +58,7 @@ class Viewer(QWidget):
         self.array: Array = np.zeros(0)  # the frame, with all its fields
         self.values: Array = self.array  # one field of it, or how that differs from the last run
         self.summary = Summary()
-        self.shown = Shown(self.array, self.array, (0, 1), "")
+        self.shown = Shown(self.array, (0, 1), "")
         self._frame: Frame | None = None
         self._frames: Sequence[Frame] = ()
         self._previous: dict[tuple[int, ...], Frame] = {}
@@ -143,7 +144,7 @@ class Viewer(QWidget):
         self._locked = levels
         self.lock_button.setChecked(levels is not None)
         if levels:
-            self.shown = Shown(self.shown.whole, self.shown.plane, levels, self.shown.scale)
+            self.shown = Shown(self.shown.plane, levels, self.shown.scale)
 
     def _fit(self) -> None:
         self.image.fit()
@@ -160,7 +161,7 @@ class Viewer(QWidget):
 
     @property
     def _is_difference(self) -> bool:
-        return self.difference_button.isChecked() and self.difference_button.isEnabled()
+        return self.difference_button.isChecked() and bool(self._frame and not self._obstacle(self._frame))
 
     def _obstacle(self, frame: Frame) -> str:
         """Why it cannot be compared with the last run."""
@@ -180,13 +181,23 @@ class Viewer(QWidget):
             return np.full(values.shape, np.nan)
         return difference(values, field_in(self._previous[frame.iterations].load(), self._field))
 
+    def _whole(self) -> Array:
+        """The frame or its difference, with all its fields."""
+        if not (self._is_difference and self._frame):
+            return self.array
+        return (
+            difference(self.array, self._previous[self._frame.iterations].load())
+            if self._field
+            else self.values
+        )
+
     def _measure(self) -> None:
         if (frame := self._frame) is None:
             return
         fields = [".".join(field) for field in fields_of(frame.dtype)]
         _offer(self.field, fields, self._chosen.get((self._subject, self.field), ""))
         obstacle, words = self._obstacle(frame), "Difference from the last run"
-        self.difference_button.setEnabled(not obstacle)
+        self.difference_button.setEnabled(not obstacle or self.difference_button.isChecked())
         self.difference_button.setToolTip(f"{words}: {obstacle}" if obstacle else words)
         self.values = self._values_of(frame)
         self.summary = Summary.of(self.values)
@@ -200,19 +211,21 @@ class Viewer(QWidget):
         parts = [f"{'struct' if array.dtype.names else array.dtype}{list(array.shape) or ''}"]
         if obstacle:
             parts.append(f"not compared with the last run: {obstacle}")
+        subject = f"{self.field.currentText()}: " if self._field else ""
         if self._is_difference:
             changed = np.count_nonzero(values)
-            parts.append(f"{changed:,} changed by {self.summary.words}" if changed else "as in the last run")
+            words = f"{changed:,} changed by {self.summary.words}" if changed else "as in the last run"
+            parts.append(subject + words)
         elif values.size:
-            parts.append(self.summary.words if values.ndim else format_number(values[()]))
+            parts.append(subject + (self.summary.words if values.ndim else format_number(values[()])))
         if self.view.currentText() == TABLE and max(values.shape, default=0) > MOST_ROWS:
             parts.append(f"the table ends at {MOST_ROWS:,}")
         return " · ".join(parts)
 
     def _draw(self) -> None:
         view, values, summary = self.view.currentText(), self.values, self.summary
-        if view == TABLE and self.array.ndim < 2 and not self._is_difference:
-            values = self.array  # with a column for each field
+        if view == TABLE and self.array.ndim < 2:
+            values = self._whole()  # with a column for each field
         shape = values.shape[:-1] if view == COLOUR else values.shape
         self.slicer.show_shape(shape if values.size else (), self._extents, 1 if view == PLOT else 2)
         plane = np.atleast_1d(values[(*self.slicer.cut, ...)]) if values.size else values.reshape(0)
@@ -223,7 +236,7 @@ class Viewer(QWidget):
         if view == COLOUR and not (self._locked or self._is_difference):
             levels = channel_levels(summary, values.dtype)
         scale = DIVERGING if self._is_difference else self.scale.currentText()
-        self.shown = Shown(self.values if self._is_difference else self.array, plane, levels, scale)
+        self.shown = Shown(plane, levels, scale)
         self.scale.setVisible(view == IMAGE and not self._is_difference)
         self.log_button.setVisible(view in (PLOT, HISTORY))
         for control in (self.lock_button, self.fit_button):
@@ -269,15 +282,19 @@ class Viewer(QWidget):
 
     def ask_and_save(self, name: str) -> None:
         file, kind = QFileDialog.getSaveFileName(self, "Save Data", f"{name}.npy", ";;".join(KINDS))
-        if file:
-            self.save(Path(file if Path(file).suffix else file + kind[-5:-1]), kind)
+        if not file:
+            return
+        path = Path(file if Path(file).suffix else file + kind[-5:-1])
+        is_unasked = path != Path(file) and path.exists()  # the dialog knew the name without its ending
+        if not is_unasked or message_box(self, f"Replace {path}?", _Button.Yes | _Button.No) == _Button.Yes:
+            self.save(path, kind)
 
     def save(self, path: Path, kind: str = "") -> None:
-        shown = self.shown
+        shown, whole = self.shown, self._whole()
 
         def work() -> None:
             try:
-                self.said.emit(shown.save(path, kind))
+                self.said.emit(shown.save(whole, path, kind))
             except MddError as error:
                 self.failed.emit(str(error))
 

@@ -12,6 +12,7 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.support.diagnostics import Diagnostic
 from mdd_gpu.ui.panels.message_list import MessageList
 from mdd_gpu.ui.panels.widgets import button, column, row, text_label
+from mdd_gpu.ui.running.sources import sources_of
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.snapshots import Snapshot
 from mdd_gpu.ui.workers.clients import RunClient
@@ -31,6 +32,7 @@ class ExaminationPanel(QWidget):
         self.session, self.task, self.purpose = session, task, purpose
         self.client = RunClient(self, "examiner")
         self.examined = Snapshot()
+        self.sources: object = None  # that the outcome holds for
         self.outcome = Outcome()
         self._printed = ""
         self.start_button = button(task.capitalize(), self.start_requested.emit, icon="play", primary=True)
@@ -38,7 +40,7 @@ class ExaminationPanel(QWidget):
         self.progress = QProgressBar(minimum=0, maximum=0, textVisible=False)
         self.progress.setFixedHeight(4)
         self.status, self.remarks = text_label(bold=True, wrap=True), text_label(faint=True, wrap=True)
-        self.stale = text_label("The model has changed since.", wrap=True)
+        self.stale = text_label("The model or a template has changed since.", wrap=True)
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
         self.table.setItemsExpandable(False)
@@ -68,6 +70,7 @@ class ExaminationPanel(QWidget):
         self.findings.itemActivated.connect(self._choose)
         session.opened.connect(self._reset)
         session.changed.connect(self._note_change)
+        session.analysed.connect(self._compare_sources)
         self._reset()
 
     def start(self, make_order: Callable[[], RunOrder | None]) -> None:
@@ -77,7 +80,7 @@ class ExaminationPanel(QWidget):
         if (order := make_order()) is None:
             self.status.setText("The Run panel's settings have a mistake.")
             return
-        self.examined = self.session.snapshot()
+        self.examined, self.sources = self.session.snapshot(), sources_of(self.session)
         self.status.setText("Checking…")
         self.client.start(Examination(self.task, order))
         self._show_running(True)
@@ -113,6 +116,11 @@ class ExaminationPanel(QWidget):
     def _note_change(self) -> None:
         if self.examined.content and self.session.touched != set():  # which is a move on the canvas
             self.stale.show()
+
+    def _compare_sources(self) -> None:
+        """An undo takes the mark away."""
+        if self.examined.content and self.session.is_current:
+            self.stale.setVisible(self.sources != sources_of(self.session))
 
     def _show_running(self, running: bool) -> None:
         if running and self.start_button.hasFocus():

@@ -15,6 +15,7 @@ from mdd_gpu.model.libraries.uses import foreign_file
 from mdd_gpu.ui.editing.transaction import Transaction
 from mdd_gpu.ui.examining.panel import ExaminationPanel
 from mdd_gpu.ui.panels.widgets import button
+from mdd_gpu.ui.running.sources import sources_of
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import faded, icon, symbol, theme
 from mdd_gpu.ui.workers.examinations import Race
@@ -111,5 +112,7 @@ class TunePanel(ExaminationPanel):
                     sentences.append(f"On {platform}, {stencil.name} now uses: {tiling.title}.")
 
         self.session.edit("Tune", store)
+        if not was_stale:
+            self.sources = sources_of(self.session)
         self.stale.setVisible(was_stale)
         self.status.setText(" ".join(sentences))

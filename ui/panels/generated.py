@@ -186,6 +186,8 @@ class GeneratedCode(QWidget):
         self.places.setEnabled(bool(origin))
         self.open_button.setEnabled(bool(origin))
         self.override_button.setEnabled(bool(self._block))
+        is_outside = origin and not self._block
+        self.override_button.setToolTip("This line is in no block. Open its template." if is_outside else "")
         self.override_button.setText(literal(f"Override Block {self._block}".strip()))
 
     def _open_template(self) -> None:

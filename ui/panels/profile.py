@@ -69,6 +69,7 @@ class ProfilePanel(QWidget):
         self.rows.setSortRole(_ORDER)
         self.table = _Table(rootIsDecorated=False, uniformRowHeights=True)
         self.table.setAlternatingRowColors(True)
+        self.table.setStyleSheet("QTreeView::item { padding: 2px 6px; }")
         self.table.setAccessibleName("Profile")
         self.table.setModel(self.rows)
         self.table.setSortingEnabled(True)
@@ -137,7 +138,7 @@ class ProfilePanel(QWidget):
         self.table.sortByColumn(names.index(name if name in names else usual[0]), order)
         for index in range(len(names)):
             self.table.resizeColumnToContents(index)
-            self.table.setColumnWidth(index, min(self.table.columnWidth(index) + 12, _WIDEST_COLUMN))
+            self.table.setColumnWidth(index, min(self.table.columnWidth(index), _WIDEST_COLUMN))
         self._names = names
 
     def _keep_order(self, section: int) -> None:

@@ -13,8 +13,9 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QProgressBar
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir.types import format_bytes
 from mdd_gpu.ui.panels.widgets import Choice, button, column, row, text_label
-from mdd_gpu.ui.running.form import RunForm, inputs_of
+from mdd_gpu.ui.running.form import RunForm, Scrolled, inputs_of
 from mdd_gpu.ui.running.runs import Kind, Runs
+from mdd_gpu.ui.running.sources import FileWatch, c_files, template_files
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import code_font
 from mdd_gpu.ui.workers.messages import RunOrder, RunReport
@@ -31,7 +32,8 @@ def _summary(report: RunReport) -> str:
     work = f"{launches:,} launch{'es' * (launches != 1)}"
     if figures["bytes_to_device"] or figures["bytes_to_host"]:
         work += f", {there} to the GPU and {back} back"
-    return f"Done on {where} in {figures['seconds'] * 1000:,.1f} ms of wall time. {work}."
+    milliseconds = figures["seconds"] * 1000
+    return f"Done on {where} in {milliseconds:,.{3 if milliseconds < 1 else 1}f} ms of wall time. {work}."
 
 
 def _failure(report: RunReport) -> str:
@@ -61,6 +63,7 @@ class RunPanel(QWidget):
     running_changed = Signal(bool)
     run_requested = Signal()
     edited = Signal()  # any setting
+    files_changed = Signal()  # on disk: an input, a template or C
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -87,6 +90,7 @@ class RunPanel(QWidget):
         self.arguments = QLineEdit(placeholderText="its arguments")
         self.arguments.setAccessibleName("The program's arguments")
         self.caller = text_label(faint=True, wrap=True)
+        self._rows = Scrolled(self.form)
         self.run_button = button("Run", self.run_requested.emit, primary=True)
         self.stop_button = button("Stop", self.client.stop)
         self.progress = QProgressBar(minimum=0, maximum=0, textVisible=False)
@@ -101,6 +105,8 @@ class RunPanel(QWidget):
         self.console.setFont(code_font())
         self.console.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.console.hide()
+        self._sources = FileWatch(self, lambda: [*template_files(session), *c_files(session)])
+        self._inputs = FileWatch(self, lambda: self._input_files().values())
         self._arrange()
         self._connect()
         self._show_running(False)
@@ -116,7 +122,8 @@ class RunPanel(QWidget):
         watching = row(text_label("Sanitize"), self.sanitize, self.profile, self.trace)
         watching.setStretch(1, 1)
         program = row(self.whole, self.arguments)
-        layout = column(top, watching, program, self.caller, self.form, self.progress, self.status, margin=8)
+        layout = column(top, watching, program, self.caller, self._rows, self.progress, self.status, margin=8)
+        layout.setStretchFactor(self._rows, 10_000)  # up to its full height, before all else
         layout.setSpacing(4)
         layout.addWidget(self.console, 100)
         layout.addStretch(1)
@@ -138,6 +145,9 @@ class RunPanel(QWidget):
         self.arguments.returnPressed.connect(self.run_requested)
         self.form.returned.connect(self.run_requested)
         self.form.slid.connect(self.runs.rerun)
+        self._sources.changed.connect(lambda _: session.analyse())
+        for watch in (self._sources, self._inputs):
+            watch.changed.connect(self.files_changed)
         changes = [self.form.edited, self.whole.toggled, self.arguments.textChanged]
         for signal in (*changes, *(choice.currentTextChanged for choice in self.choices)):
             signal.connect(lambda *_: self.edited.emit())
@@ -149,12 +159,16 @@ class RunPanel(QWidget):
         """With room for what a run says."""
         said = max(self.status.heightForWidth(self.status.width()), 2 * self.fontMetrics().lineSpacing())
         printed = 0 if self.console.isHidden() else _CONSOLE_HEIGHT
-        return self.status.y() + said + printed + 12
+        hidden = self._rows.maximumHeight() - self._rows.height()
+        return self.status.y() + hidden + said + printed + 12
 
     def reset(self) -> None:
         """For another model."""
         self.form.forget()
+        self._sources.catch_up()
         self.arguments.clear()
+        self.whole.setChecked(True)
+        self.sanitize.setCurrentIndex(0)
         self._show_targets()
         self._clear()
 
@@ -189,6 +203,13 @@ class RunPanel(QWidget):
             self.caller.setText(f"Runs {routine.name}, which calls {shown.name}.")
         self.form.show_routine(routine)
 
+    def _input_files(self) -> dict[str, Path]:
+        session, routine = self.session, self._routine
+        folder = session.path.parent if session.path else Path()
+        initialized = self.form.initialized_in(routine)
+        files = session.entered(buffer for buffer in inputs_of(routine) if buffer not in initialized)
+        return {name: (folder / os.path.expanduser(text)).absolute() for name, text in files.items()}  # noqa: PTH111 (never raises)
+
     def order(self) -> RunOrder | None:
         """The run that the panel asks for. None if it cannot be made, and the status then says why."""
         session, routine = self.session, self._routine
@@ -197,10 +218,6 @@ class RunPanel(QWidget):
         except ValueError as error:
             self.status.setText(f"The program's arguments: {error}.")
             return None
-        folder = session.path.parent if session.path else Path.cwd()
-        initialized = self.form.initialized_in(routine)
-        files = session.entered(buffer for buffer in inputs_of(routine) if buffer not in initialized)
-        inputs = {name: folder / os.path.expanduser(text) for name, text in files.items()}  # noqa: PTH111 (never raises)
         return RunOrder(
             session.snapshot().content,
             session.path,
@@ -208,12 +225,12 @@ class RunPanel(QWidget):
             self.device.currentText(),
             routine.name if routine else "",
             session.entered(routine.parameters if routine else ()),
-            inputs,
+            self._input_files(),
             _SANITIZE[self.sanitize.currentText()],
             self.profile.isChecked(),
             self.trace.isChecked(),
             tuple(words),
-            tuple(buffer.name for buffer in initialized),
+            tuple(buffer.name for buffer in self.form.initialized_in(routine)),
             dict(session.template_drafts),
         )
 

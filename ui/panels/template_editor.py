@@ -20,6 +20,7 @@ from mdd_gpu.ui.panels.code_view import Problem
 from mdd_gpu.ui.panels.generated import GeneratedCode
 from mdd_gpu.ui.panels.reach_list import ReachList
 from mdd_gpu.ui.panels.widgets import Choice, button, column, message_box, row, text_label
+from mdd_gpu.ui.running.sources import FileWatch, template_files
 from mdd_gpu.ui.text import colouring, lines, overriding, template_reach
 
 _Button = QMessageBox.StandardButton
@@ -51,6 +52,7 @@ class TemplateEditor(QDialog):
         self.text.completion.names, self.text.completion.triggers = self._names, ".|"
         self.text.go_to_definition, self.text.go_back = self._go_to_definition, self._go_back
         self._follow_later = QTimer(self, singleShot=True, interval=150)
+        self.watch = FileWatch(self, lambda: template_files(self.session))
         self._connect()
 
     def _arrange(self) -> None:
@@ -75,12 +77,14 @@ class TemplateEditor(QDialog):
         self.text.edited.connect(self._keep_draft)
         self.text.cursorPositionChanged.connect(self._follow_later.start)
         self._follow_later.timeout.connect(self._follow_cursor)
+        self.watch.changed.connect(self._follow_disk)
         self.reach.chosen.connect(self._insert)
         self.preview.template_wanted.connect(self.show_line)
         self.preview.override_wanted.connect(self.override)
         self.session.analysed.connect(self._show_answer)
         self.session.opened.connect(self._start_again)
         self.session.target_chosen.connect(self._start_again)
+        self.filing.saved.connect(self.watch.catch_up)
         self.filing.saved.connect(self._start_again)
 
     def start(self) -> bool:
@@ -92,6 +96,8 @@ class TemplateEditor(QDialog):
             message_box(self.filing.window, str(error))
             return False
         self.templates = TemplateSet(folders, self.session.template_drafts)
+        if not self.isVisible():
+            self.watch.catch_up()
         self._list_templates(self.choice.currentText())
         self.set_up_button.setVisible(not folders)
         self.folder_button.setVisible(not folders)
@@ -246,6 +252,14 @@ class TemplateEditor(QDialog):
         self.session.keep_template_draft(folders[-1] / name, None if is_saved else text)
         self.save_button.setEnabled(bool(self.session.template_drafts))
 
+    def _follow_disk(self, files: list[Path]) -> None:
+        for file in files:
+            if file in self.session.template_drafts and file.exists():
+                question = f"{file} has changed on disk. Load it, and drop your unsaved edits of it?"
+                if message_box(self, question, _Button.Yes | _Button.No) == _Button.Yes:
+                    self.session.keep_template_draft(file, None)
+        self.start()
+
     def _keep_draft(self) -> None:
         self.text.mark_lines(())
         self._set_draft(self.choice.currentText(), self.text.code)
@@ -290,6 +304,7 @@ class TemplateEditor(QDialog):
         self.save_button.setEnabled(bool(self.session.template_drafts))
 
     def save(self) -> bool:
+        self.watch.look()
         try:
             save_templates(self.session.template_drafts)
         except MddError as error:
@@ -299,6 +314,7 @@ class TemplateEditor(QDialog):
         return True
 
     def _note_no_drafts(self) -> None:
+        self.watch.catch_up()
         self.session.drafted.emit()
         self.session.analyse(now=True)
         self._show_template()

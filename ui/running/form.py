@@ -4,8 +4,17 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QGridLayout, QHBoxLayout, QLineEdit, QWidget
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QFileDialog,
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QScrollArea,
+    QWidget,
+)
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir.types import SCALARS
@@ -28,6 +37,32 @@ def _hint_for(buffer: mm.Buffer, inputs: list[mm.Buffer]) -> str:
     if not buffer.initializer.strip():
         return "a .npy, .csv, .png or .bin file"
     return "its initialiser, or a file" if len(inputs) == 1 or buffer.optional else _FILE_OR_TRIAL
+
+
+class Scrolled(QScrollArea):
+    """As high as its form where there is room. Else that scrolls, and what is below it stays in view."""
+
+    def __init__(self, form: QWidget) -> None:
+        super().__init__(widgetResizable=True)
+        self._form = form
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMaximumHeight(0)
+        self.setWidget(form)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest and watched is self._form:
+            self.setMaximumHeight(self._form.sizeHint().height())
+            self.updateGeometry()
+        return super().eventFilter(watched, event)
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSizeHint()
+
+    def minimumSizeHint(self) -> QSize:
+        whole = self._form.minimumSizeHint()
+        return QSize(whole.width(), min(whole.height(), 3 * self.fontMetrics().lineSpacing()))
 
 
 class RunForm(QWidget):

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.model.libraries.uses import with_libraries
 from mdd_gpu.support.files import stamp_of
 from mdd_gpu.ui.running.points import AnyLoop, Calls, Point
+from mdd_gpu.ui.running.sources import sources_of
 from mdd_gpu.ui.session import Probe, Session
 from mdd_gpu.ui.snapshots import Snapshot
 from mdd_gpu.ui.workers.clients import RunClient
@@ -68,6 +69,7 @@ class Runs(QObject):
         self.probed: Values | None = None  # at that point
         self.iterations: dict[AnyLoop, int] = {}  # that the user has gone to
         self.held: set[AnyLoop] = set()  # the loops of which only that iteration is recorded
+        self.miss = ""  # why the iteration that was last asked for is not shown
         self._between: dict[AnyLoop, int] = {}
         self._waiting: list[Kind] = []
         self._job: _Job | None = None
@@ -93,7 +95,7 @@ class Runs(QObject):
     def go_to(self, loop: AnyLoop, iteration: int) -> None:
         """Runs again if the recording does not have it."""
         assert self.point is not None
-        self.iterations[loop] = iteration
+        self.iterations[loop], self.miss = iteration, ""
         loops = self.point.loops
         outer = loops[: loops.index(loop) + 1]
         wanted = tuple(self.iterations.get(around) for around in outer)
@@ -105,6 +107,13 @@ class Runs(QObject):
         else:
             self._between = {around: self.iterations[around] for around in outer if around in self.iterations}
             self._ask(Kind.BETWEEN)
+
+    def stay_at(self, iterations: Mapping[AnyLoop, int]) -> None:
+        """Those of a frame that the user has gone to."""
+        self.iterations.update(iterations)
+        if self.miss:
+            self.miss = ""
+            self.changed.emit()
 
     def hold(self, loop: AnyLoop, iteration: int | None) -> None:
         """None records all its iterations again. It takes effect with the next run."""
@@ -120,14 +129,14 @@ class Runs(QObject):
     def _basis_of(self, order: RunOrder | None) -> object:
         if order is None:
             return None
-        unwatched = replace(order, path=None, sanitize=None, profile=False, trace=False)
+        unwatched = replace(order, path=None, sanitize=None, profile=False, trace=False, template_drafts={})
         stamps = [stamp_of(file) for file in order.inputs.values()]
-        return unwatched, stamps, with_libraries(self.session.application)
+        return unwatched, stamps, sources_of(self.session)
 
     def _forget(self) -> None:
         self._waiting.clear()
         self.client.close()
-        self.results, self.point, self.probed = {}, None, None
+        self.results, self.point, self.probed, self.miss = {}, None, None, ""
         self.iterations.clear()
         self.held.clear()
         self.changed.emit()
@@ -156,6 +165,7 @@ class Runs(QObject):
         self._ask(Kind.PROBE)
 
     def _ask(self, *kinds: Kind) -> None:
+        self.miss = ""
         self._waiting += (kind for kind in kinds if kind not in self._waiting)
         self._start_next()
         self.changed.emit()
@@ -211,8 +221,22 @@ class Runs(QObject):
             when = "later" if frames else "before it got here"
             remark = f"The run failed {when}: {report.diagnostics[0].message[:300]}"
         if earlier and earlier.basis == job.basis and job.kind is Kind.BETWEEN:
-            self.probed = replace(earlier, between=frames, remark=remark)
+            self.probed = replace(earlier, between=frames or earlier.between)
+            self.miss = remark if report.diagnostics or not frames else ""
         elif earlier and earlier.basis != job.basis and earlier.recorded:
             self.probed = Values(job.basis, frames, tuple(earlier.frames), remark)
         else:
             self.probed = Values(job.basis, frames, earlier.previous if earlier else (), remark)
+        if job.kind is Kind.PROBE and not self._waiting:
+            self._fetch_if_left_out(frames)
+
+    def _fetch_if_left_out(self, frames: tuple[Frame, ...]) -> None:
+        """So that the iteration stays for another lane or other values, though a long loop is thinned."""
+        assert self.point is not None
+        loops = list(takewhile(self.iterations.__contains__, self.point.loops))
+        wanted = tuple(self.iterations[loop] for loop in loops)
+        for before, after in pairwise(frames):
+            is_between = before.iterations[: len(loops)] < wanted < after.iterations[: len(loops)]
+            if is_between and after.number - before.number > 1:
+                self._between = dict(zip(loops, wanted, strict=True))
+                self._waiting.append(Kind.BETWEEN)

@@ -85,7 +85,7 @@ class RunCommands(QObject):
     def _show_results(self, kind: Kind, report: RunReport | None) -> None:
         if kind in (Kind.WHOLE, Kind.QUICK) and report and report.frames:
             self._show_beside(_DATA, _RUN)
-        if kind is Kind.WHOLE:
+        if kind in (Kind.WHOLE, Kind.PROBE):
             QTimer.singleShot(0, self, self._share_height_anew)
 
     def _show_beside(self, name: str, other: str) -> None:
