@@ -204,7 +204,8 @@ def test_every_line_has_its_template_line_and_every_fresh_override_changes_nothi
         ):
             if line.strip() and "mdd:stamp" not in line and "mdd-gpu sync" not in line:
                 source = (targets.BUILT_IN / origin[-1].template).read_text().split("\n")[origin[-1].line - 1]
-                assert "{{" in source or line.strip().startswith(source.partition("{%")[0].strip() or "{")
+                is_filled_in = "{{" in source or "}}" in source  # an expression can take several lines
+                assert is_filled_in or line.strip().startswith(source.partition("{%")[0].strip() or "{")
         for block in {place.block for origin in origins.get(file, ()) for place in origin} - {""}:
             drafts[tmp_path / target / template] = overriding.with_override(
                 templates, lineage, template, block
