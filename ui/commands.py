@@ -94,7 +94,7 @@ class Commands:
         self.session.edit(
             "Cut", lambda edit: structure.delete(edit, filter(clipboard.can_copy, self.session.selection))
         )
-        if gap and self.session.holds(gap.owner):
+        if gap and self.session.holds(gap.before or gap.owner):
             self._gap = gap
 
     def paste(self) -> None:

@@ -80,3 +80,11 @@ def test_a_panel_that_opens_does_not_push_the_diagram_out_of_a_view_with_room(us
     user.settle()
     shown = user.canvas.mapFromScene(user.diagram.bounds()).boundingRect()
     assert 0 <= shown.left() < shown.right() <= user.canvas.viewport().width()
+
+
+def test_paste_after_a_cut_that_took_the_next_step_along(user):
+    user.open(parsed("map k(inout x: int64) { ++x; } routine r(inout x: int64[2]) { a: repeat 2 {} k(x); }"))
+    user.session.select([user.find(mm.Loop), user.find(mm.Map)])
+    user.canvas.setFocus()
+    user.press("Ctrl+X", "Ctrl+V")
+    assert user.order() == ["a"]
