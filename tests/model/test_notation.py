@@ -329,7 +329,7 @@ def test_every_command_takes_either_form(tmp_path, monkeypatch, capsys):
     assert Path("back.mddgpu").read_bytes() == Path("plate.mddgpu").read_bytes()
     assert Path("back.mddgpu.layout").read_text() == places
     application = load(Path("text/plate.mdd")).application
-    assert list(layout.load(Path("text/plate.mdd"), application).values()) == [(5, 7, True)]
+    assert list(layout.load(Path("text/plate.mdd"), application).values()) == [layout.Place(5, 7, True)]
     capsys.readouterr()
     assert main(["diff", "plate.mddgpu", "text/plate.mdd"]) == 0 and capsys.readouterr().out == ""
     assert main(["generate", "text", "-o", "code"]) == 0
