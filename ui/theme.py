@@ -198,6 +198,7 @@ _LOOKS = {
     "Field": ("form-textbox", "faint"),
     "Port": ("ray-start-arrow", "faint"),
     "SharedArray": ("memory", "faint"),
+    "Edge": ("border-left-variant", "faint"),
     "Schedule": ("speedometer", "faint"),
     "plain": ("circle-small", "faint"),
     "note": ("note-text-outline", "warning"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
+from mdd_gpu.ui.diagram.edges import paint_edge_row
 from mdd_gpu.ui.diagram.geometry import SHARED_WIDTH, Card, Node
 from mdd_gpu.ui.diagram.lettering import CENTRE, RIGHT, broken_in_two, elided, text_width, write, write_code
 from mdd_gpu.ui.diagram.looks import FOOT, HEAD, HEAD_LINE, LINE, OFFER_WIDTH, PAD, ROW, TEXT_X
@@ -104,6 +105,10 @@ def paint_body(painter: QPainter, card: Card) -> None:
             "small",
             theme().faint,
         )
+    if look.edges:
+        _paint_rule(painter, card, card.y + look.edges_top)
+    for index, row in enumerate(look.edges):
+        paint_edge_row(painter, card.x + TEXT_X, card.y + look.edges_top + 4 + LINE * (index + 0.5), row)
 
 
 def _paint_rule(painter: QPainter, card: Card, y: float) -> None:

@@ -6,6 +6,7 @@ A step is a card:
          p   in float64[n]                          only while it is open: its ports,
          + input   + output                         and the offer of more
          q[i] = (2 + shift) * p[i] - ...            its body, or the start of a long one
+         ▯ x_low: value(hot)                        a stencil's edges
                                                     the foot: room for a stencil's or a pipeline's plan
 """
 
@@ -19,6 +20,7 @@ from typing import NamedTuple
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.libraries.uses import foreign_file
 from mdd_gpu.model.tree import enclosing
+from mdd_gpu.ui.diagram.edges import GLYPH_ROOM, EdgeRow, edge_rows
 from mdd_gpu.ui.diagram.lettering import text_width
 from mdd_gpu.ui.diagram.statements import callee_of, listing, one_line, plugged_words, port_name, statement_of
 from mdd_gpu.ui.editing import queries
@@ -54,6 +56,7 @@ class Look(NamedTuple):
     rows: tuple[Row, ...] = ()
     lines: tuple[str, ...] = ()
     more_lines: int = 0  # that are left out
+    edges: tuple[EdgeRow, ...] = ()
     is_open: bool = False
     can_grow: bool = False  # offers new ports
     has_foot: bool = False
@@ -72,9 +75,17 @@ class Look(NamedTuple):
         return self.head_height + (ROW * count + 4 if count else 0)
 
     @property
+    def edges_top(self) -> float:
+        return self.body_top + _height_of(len(self.lines) + bool(self.more_lines))
+
+    @property
     def name_column(self) -> float:
         """The width that the names of ports take."""
         return max((text_width(row.name, "statement") for row in self.rows), default=0) + 14
+
+
+def _height_of(lines: int) -> float:
+    return LINE * lines + 8 if lines else 0
 
 
 def type_words(array: mm.Array) -> str:
@@ -90,6 +101,7 @@ def step_look(
     style, tag = _style_and_tag(step, owner)
     remarks = [one_line(step.name)[:40] if step.name != callee_of(step) else ""]
     remarks.append(f"from {library.name[:40]}" if library else "")
+    remarks.append("red-black" if isinstance(owner, mm.Stencil) and owner.redBlack else "")
     if style == "container" and not is_open:
         count = sum(1 for _ in queries.steps_in(step)) - 1
         remarks.append(f"{count} step{'' if count == 1 else 's'}")
@@ -106,6 +118,7 @@ def step_look(
     if not is_open:
         lines = (*_other_names(sockets, lines), *lines)
     has_ports = isinstance(owner, mm.CustomKernel | mm.Elementwise | mm.HostTask)
+    stencil = owner if isinstance(owner, mm.Stencil) and (shows_body or is_open) else None
     look = Look(
         style,
         callee_of(step),
@@ -115,10 +128,10 @@ def step_look(
         rows=_rows(step, sockets) if is_open else (),
         lines=lines,
         more_lines=more_lines,
+        edges=tuple(islice(edge_rows(stencil), _OPEN_BODY)) if stencil else (),
         is_open=is_open,
         can_grow=is_open and editable and has_ports and not library,
-        has_foot=(isinstance(owner, mm.Stencil) and (shows_body or is_open))
-        or (isinstance(step, mm.Pipeline) and is_open),
+        has_foot=stencil is not None or (isinstance(step, mm.Pipeline) and is_open),
     )
     return _measured(look, _width_of_foot(step) if look.has_foot else 0)
 
@@ -135,10 +148,10 @@ def _measured(look: Look, least_width: float) -> Look:
         max(text_width(line, "statement") for line in look.statement) + beside,
         *(look.name_column + text_width(row.detail, "small") + 140 for row in look.rows),
         *(text_width(line, "code") for line in look.lines),
+        *(GLYPH_ROOM + text_width(row.words, "code") for row in look.edges),
         least_width,
     ]
-    line_count = len(look.lines) + bool(look.more_lines)
-    height = look.body_top + (LINE * line_count + 8 if line_count else 0) + (FOOT if look.has_foot else 0)
+    height = look.edges_top + _height_of(len(look.edges)) + (FOOT if look.has_foot else 0)
     return look._replace(width=TEXT_X + max(widths) + PAD, height=height)
 
 

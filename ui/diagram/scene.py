@@ -186,20 +186,24 @@ class Diagram(QGraphicsScene):
 
     def _paint_plan(self, painter: QPainter, card: Card) -> None:
         """In the card's foot; of a pattern's fusion, in the gap above it."""
-        colours, insight = theme(), self._facts.insights.get(card.element)
-        if insight and card.look.has_foot:
+        if (insight := self._facts.insights.get(card.element)) is None:
+            return
+        if card.look.has_foot:
             card_painting.paint_foot(painter, card, insight)
-        elif (
-            insight and not (insight.cells or insight.stages) and (insight.is_optimized or _could_fuse(card))
-        ):
-            beside = (pill.right() + 8 for copies, pill in self.pills.items() if copies.below is card)
-            gap = QRectF(card.x, card.y - GAP, card.right - card.x, GAP)
-            if insight.is_optimized:
-                painter.fillRect(gap, faded(colours.device, 0.15))
-                painter.fillRect(QRectF(gap.x(), gap.y(), 3.5, GAP), QColor(colours.device))
-            gap.setLeft(max(beside, default=card.x + looks.TEXT_X))
+        if insight.joins:
+            self._paint_gap(painter, card, "fused: one time step", is_fused=True)
+        elif not (insight.cells or insight.stages) and (insight.is_optimized or _could_fuse(card)):
             words = f"{insight.title}: {insight.words[:1].lower()}{insight.words[1:].removesuffix('.')}"
-            write(painter, gap, words, "small", colours.device if insight.is_optimized else colours.faint)
+            self._paint_gap(painter, card, words, is_fused=insight.is_optimized)
+
+    def _paint_gap(self, painter: QPainter, card: Card, words: str, *, is_fused: bool) -> None:
+        colours, gap = theme(), QRectF(card.x, card.y - GAP, card.right - card.x, GAP)
+        if is_fused:
+            painter.fillRect(gap, faded(colours.device, 0.15))
+            painter.fillRect(QRectF(gap.x(), gap.y(), 3.5, GAP), QColor(colours.device))
+        beside = (pill.right() + 8 for copies, pill in self.pills.items() if copies.below is card)
+        gap.setLeft(max(beside, default=card.x + looks.TEXT_X))
+        write(painter, gap, words, "small", colours.device if is_fused else colours.faint)
 
     def _paint_figures(self, painter: QPainter, card: Card) -> None:
         """As many of a profile's as fit beside the card."""

@@ -75,6 +75,8 @@ def entries(
     for title, help_text, create in patterns.palette():
         yield Entry("Patterns", title, help_text, "device", create)
     yield Entry("Streams", "Pipeline", reflect.doc("Pipeline"), "control", streams.add_pipeline)
+    snapshots = "A stencil in a time loop, whose grid is written every so many steps while the loop goes on."
+    yield Entry("Streams", "Stencil with snapshots", snapshots, "device", streams.add_snapshots)
     yield Entry(
         "Streams", "Source", reflect.doc("Source"), "host", lambda *at: streams.add_source(mm.Source(), *at)
     )

@@ -16,6 +16,9 @@ from mdd_gpu.ui.editing import connections, queries, scope
 _FIXED = {
     (mm.Stencil, "edges"): "fixed",
     (mm.Stencil, "outside"): "0",
+    (mm.Stencil, "mask"): "no obstacles",
+    (mm.Edge, "sides"): "all",
+    (mm.Edge, "fields"): "all",
     (mm.Schedule, "depth"): "by cost",
     (mm.Fold, "axis"): "all elements",
     (mm.Select, "count"): "no port",

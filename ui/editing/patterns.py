@@ -70,7 +70,7 @@ def _ready(names: tuple[str, ...], edit: Transaction, slot: Slot) -> mm.Element:
     return steps[0]
 
 
-def _stencil(rank: int, edit: Transaction, slot: Slot) -> mm.Element:
+def add_stencil(rank: int, edit: Transaction, slot: Slot) -> mm.Step:
     """In a loop, with a grid, so that it runs as it is."""
     offsets = [["0"] * axis + [by] + ["0"] * (rank - 1 - axis) for axis in range(rank) for by in ("-1", "1")]
     around = " + ".join(f"u({', '.join(each)})" for each in offsets)
@@ -92,6 +92,6 @@ def palette() -> list[tuple[str, str, _Create]]:
         ("Reduce", reflect.doc("Reduce"), partial(_fold, mm.Reduce, "my_reduce")),
         ("Scan", reflect.doc("Scan"), partial(_fold, mm.Scan, "my_scan")),
         ("Select", reflect.doc("Select"), _select),
-        *((f"Stencil {rank}D", reflect.doc("Stencil"), partial(_stencil, rank)) for rank in (1, 2, 3)),
+        *((f"Stencil {rank}D", reflect.doc("Stencil"), partial(add_stencil, rank)) for rank in (1, 2, 3)),
         *((title, docs[names[-1]], partial(_ready, names)) for title, names in _READY.items()),
     ]

@@ -32,6 +32,19 @@ def add_pipeline(edit: Transaction, slot: Slot) -> mm.Element:
     return pipeline
 
 
+def add_snapshots(edit: Transaction, slot: Slot) -> mm.Element:
+    """A stencil's time loop in a pipeline, which writes the grid after every so many steps."""
+    count = structure.ensure_parameter(edit, queries.routine_of(slot.owner), "shots", "int64", "8")
+    inside = Slot(structure.add_step(edit, mm.Pipeline(count=count), slot), "steps")
+    launch = patterns.add_stencil(2, edit, inside)
+    grid = queries.sockets(launch)[0].buffer
+    assert grid is not None
+    of_item, of_stream = queries.sockets(structure.add_step(edit, mm.Sink(), inside))
+    connections.connect(edit, of_item, grid)
+    connections.connect_new_buffer(edit, of_stream)
+    return launch
+
+
 def add_source(step: mm.Source | mm.SourceTask, edit: Transaction, slot: Slot) -> mm.Element:
     """In a pipeline it goes to the front, where sources belong."""
     if isinstance(slot.owner, mm.Pipeline):

@@ -62,6 +62,8 @@ def add_member(edit: Transaction, owner: mm.Element, feature: str) -> mm.Element
         element.default = "1"
     if isinstance(element, mm.Constant):
         element.value = "1"
+    if isinstance(element, mm.Edge):
+        element.kind, element.value, element.sides = mm.EdgeKind.VALUE, "0", "x_low"
     if isinstance(element, mm.Struct):
         element.fields.append(mm.Field(name="x"))
     edit.add(owner, feature, element)

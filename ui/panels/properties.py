@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QScrollArea, QWidget
 
 from mdd_gpu import metamodel as mm
@@ -115,6 +115,7 @@ class Properties(QWidget):
             if old is not self._overview:
                 old.deleteLater()
         page.show()
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)  # so that it can scroll at once
 
     def _toggle_fold(self) -> None:
         self.is_unfolded = not self.is_unfolded

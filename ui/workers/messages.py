@@ -91,6 +91,7 @@ class Insight(NamedTuple):
     words: str
     cells: frozenset[tuple[int, ...]] = frozenset()  # a stencil's neighbourhood
     stages: tuple[tuple[str, str], ...] = ()  # of a pipeline: each one's label and kind
+    joins: bool = False  # of a stencil: it is in one kernel with the step before it
     fused: tuple[str, ...] = ()  # of the last launch in a fused kernel: all of them
     unstored: tuple[str, ...] = ()  # and the buffers that they keep out of memory
 

@@ -22,7 +22,13 @@ from mdd_gpu.ui.session import Session
 
 _MOST_ROWS = {False: 12, True: 40}  # of a table, by whether the form is unfolded
 _LABEL_WIDTH = 76
-_STRETCHES = {"name": 13, "direction": 11, "role": 11, "type": 13}  # of a table's columns; any other has 10
+_STRETCHES = {
+    "name": 13,
+    "direction": 11,
+    "role": 11,
+    "type": 13,
+    "kind": 18,
+}  # of a table's columns; any other has 10
 _Part = tuple[mm.Element, Feature]
 
 
