@@ -13,8 +13,8 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from mdd_gpu.support.diagnostics import MddError
-from mdd_gpu.ui.panels.widgets import message_box
 from mdd_gpu.ui.theme import icon
+from mdd_gpu.ui.widgets import message_box
 from mdd_gpu.ui.window import Window
 
 

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.ui.diagram.scene import Diagram
 from mdd_gpu.ui.filing import Filing
-from mdd_gpu.ui.panels.widgets import message_box
 from mdd_gpu.ui.round_trip import RoundTrip
+from mdd_gpu.ui.widgets import message_box
 
 _Button = QMessageBox.StandardButton
 

@@ -21,9 +21,9 @@ from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.support.files import backup_path, make_folder, write_atomically
 from mdd_gpu.ui.companions import missing_companions
 from mdd_gpu.ui.drafts import TextDraft, draft_path, load_text_draft, save_templates, save_text_draft
-from mdd_gpu.ui.panels.widgets import Banner, message_box
 from mdd_gpu.ui.recovery import Draft, Recovery, find_abandoned
 from mdd_gpu.ui.session import Session
+from mdd_gpu.ui.widgets import Banner, message_box
 
 _Button = QMessageBox.StandardButton
 MODEL_FILES = f"mdd-gpu model (*{SUFFIX} *{TEXT_SUFFIX})"

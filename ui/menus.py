@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu, QToolBar, QToolButton, QWidget
 
 from mdd_gpu import __version__
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.examples import example_paths
-from mdd_gpu.ui.panels.widgets import literal, message_box
 from mdd_gpu.ui.shell.action_icons import ACTION_ICONS
 from mdd_gpu.ui.theme import symbol
+from mdd_gpu.ui.widgets import literal, message_box
 
 if TYPE_CHECKING:
     from mdd_gpu.ui.window import Window
@@ -37,9 +37,9 @@ class Menus:
         self._run()
         self._view()
         self._help()
-        self.tool_bar = window.addToolBar("Tools")
-        self.tool_bar.setObjectName("tools")
-        self.tool_bar.setMovable(False)
+        self.tool_bar = QToolBar("Tools", movable=False)
+        self.tool_bar.setObjectName("tools")  # before the window styles it
+        window.addToolBar(self.tool_bar)
         self.tool_bar.setIconSize(QSize(20, 20))
         window.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)  # Qt's own list of panels
         for names in (

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QFileDialog,
 
 from mdd_gpu.model.loading import SUFFIX
 from mdd_gpu.ui.filing import Filing
-from mdd_gpu.ui.panels.widgets import column, flat_button, row, text_label
+from mdd_gpu.ui.widgets import column, flat_button, row, text_label
 
 _Button = QDialogButtonBox.StandardButton
 

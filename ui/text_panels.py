@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ui.panels.model_text import ModelText
 from mdd_gpu.ui.panels.profile import ProfilePanel
-from mdd_gpu.ui.panels.widgets import flat_button
+from mdd_gpu.ui.widgets import flat_button
 from mdd_gpu.ui.workers.messages import RunReport
 
 if TYPE_CHECKING:

@@ -34,11 +34,10 @@ from mdd_gpu.ui.panels.palette import Option, Palette, Picker, option_for
 from mdd_gpu.ui.panels.porting_report import PortingReport
 from mdd_gpu.ui.panels.problems import Problems
 from mdd_gpu.ui.panels.properties import Properties
-from mdd_gpu.ui.panels.running import RunPanel
 from mdd_gpu.ui.panels.start import StartPage
 from mdd_gpu.ui.panels.timeline import TimelinePanel
-from mdd_gpu.ui.panels.widgets import Banner, column, text_label
 from mdd_gpu.ui.porting import Porting
+from mdd_gpu.ui.running.panel import RunPanel
 from mdd_gpu.ui.running.wiring import RunCommands
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.shell.panel_table import panel_table
@@ -46,6 +45,7 @@ from mdd_gpu.ui.shell.panels import Panels
 from mdd_gpu.ui.structure_commands import StructureCommands
 from mdd_gpu.ui.text_panels import TextPanels
 from mdd_gpu.ui.theme import apply_theme, icon, plain_tip
+from mdd_gpu.ui.widgets import Banner, column, text_label
 from mdd_gpu.ui.workers.messages import RunReport
 
 

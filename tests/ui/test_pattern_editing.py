@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
+from PySide6.QtWidgets import QToolButton
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.model.tree import find_all
 from mdd_gpu.ui.editing.patterns import palette
 from support.models import function, launch, map_, model, routine, scan
 
@@ -111,3 +114,34 @@ def test_the_tutorial_can_be_followed(user):
     assert user.problems() == []
     assert user.run().startswith("Done on")
     assert user.result()[:4].tolist() == [0, 1, 4, 9]
+
+
+def test_an_edge_is_added_to_a_stencil_with_snapshots_and_drawn(user):
+    user.push(user.window.start_page.new_button)
+    user.add("snapshots")
+    launch, properties = user.find(mm.Launch), user.window.properties
+    user.settle()
+    user.press("Ctrl+4")
+    buttons = properties.page.findChildren(QToolButton)
+    user.push(next(button for button in buttons if button.accessibleName() == "Add to edge rules"))
+    (edge,) = launch.kernel.edgeRules
+    user.enter(edge, "value", "8")
+    user.enter(edge, "sides", " ")
+    assert [row.words for row in user.node(launch).look.edges] == ["all sides: value(8)"]
+    user.window.run_panel.target.setCurrentText("cpu")
+    assert user.run().startswith("Done on")
+    u = np.zeros((256, 256), np.float32)
+    u[0] = 100
+    for _ in range(80):
+        wide = np.pad(u, 1, constant_values=8)
+        u = (wide[:-2, 1:-1] + wide[2:, 1:-1] + wide[1:-1, :-2] + wide[1:-1, 2:]) / 4
+    assert np.array_equal(user.result(), u)
+
+
+def test_a_fused_time_step_and_its_residual_are_drawn_as_such(user):
+    user.open("cavity")
+    findings, (first, second, reduce) = user.diagram.findings, find_all(user.session.routine, mm.Launch)
+    insights = findings.facts.insights
+    assert (insights[first].joins, insights[second].joins, insights[reduce].title) == (False, True, "fused")
+    assert insights[second].cells == {(0, 0), (0, 1), (1, 0)}
+    assert findings.remark_on(user.node(user.find(mm.Buffer, "change"))) == "never stored"

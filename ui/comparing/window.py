@@ -20,9 +20,9 @@ from mdd_gpu.ui.comparing.versions import Version, commits_of
 from mdd_gpu.ui.diagram.painting import NEAR
 from mdd_gpu.ui.filing import MODEL_FILES, Filing
 from mdd_gpu.ui.panels.message_list import MessageList
-from mdd_gpu.ui.panels.widgets import Choice, button, column, flat_button, row, text_label
 from mdd_gpu.ui.snapshots import Snapshot
 from mdd_gpu.ui.theme import symbol
+from mdd_gpu.ui.widgets import Choice, button, column, flat_button, row, text_label
 from mdd_gpu.ui.workers.clients import AnalystClient
 from mdd_gpu.ui.workers.messages import Answer, Question
 

@@ -13,11 +13,11 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.model.tree import enclosing
 from mdd_gpu.ui.data.playback import Playback
 from mdd_gpu.ui.editing.queries import flow_of, split_extents
-from mdd_gpu.ui.panels.running import RunPanel
-from mdd_gpu.ui.panels.widgets import Choice, button, column, flat_button, row, text_label
+from mdd_gpu.ui.running.panel import RunPanel
 from mdd_gpu.ui.running.runs import Values
 from mdd_gpu.ui.session import Probe
 from mdd_gpu.ui.theme import symbol
+from mdd_gpu.ui.widgets import Choice, button, column, flat_button, row, text_label
 
 if TYPE_CHECKING:
     from mdd_gpu.ui.data.viewer import Viewer

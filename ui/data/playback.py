@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtWidgets import QGridLayout, QSlider, QSpinBox, QToolButton, QWidget
 
-from mdd_gpu.ui.panels.widgets import clear, column, flat_button, row, text_label
 from mdd_gpu.ui.running.points import AnyLoop, counter_of
 from mdd_gpu.ui.running.runs import Runs
 from mdd_gpu.ui.theme import symbol
+from mdd_gpu.ui.widgets import clear, column, flat_button, row, text_label
 
 if TYPE_CHECKING:
     from mdd_gpu.data.frames import Frame

@@ -17,8 +17,8 @@ from mdd_gpu.data.arrays import Array
 from mdd_gpu.ui.data.colouring import NAN, Levels, colour_map, pixels_of
 from mdd_gpu.ui.data.measures import as_reals, envelope, narrowest_around
 from mdd_gpu.ui.diagram.lettering import font
-from mdd_gpu.ui.panels.widgets import column
 from mdd_gpu.ui.theme import faded, theme
+from mdd_gpu.ui.widgets import column
 
 _LONGEST_SIDE, _BINS, _MOST_DOTS = 1024, 1000, 100
 _AXIS_WIDTH, _BAR_HEIGHT = 38, 34

@@ -9,7 +9,7 @@ from itertools import combinations
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QSlider, QSpinBox, QWidget
 
-from mdd_gpu.ui.panels.widgets import Choice, clear, text_label
+from mdd_gpu.ui.widgets import Choice, clear, text_label
 
 _LARGEST = 2**31 - 1
 

@@ -18,7 +18,7 @@ from mdd_gpu.ui.data.plots import ImagePlot, LinePlot
 from mdd_gpu.ui.data.saving import KINDS, Shown
 from mdd_gpu.ui.data.slicing import Slicer
 from mdd_gpu.ui.data.table import MOST_ROWS, Cells
-from mdd_gpu.ui.panels.widgets import Choice, column, flat_button, message_box, row, text_label
+from mdd_gpu.ui.widgets import Choice, column, flat_button, message_box, row, text_label
 
 COLOUR, IMAGE, PLOT, HISTORY, TABLE = "Colour", "Image", "Plot", "History", "Table"
 _Button = QMessageBox.StandardButton

@@ -113,8 +113,12 @@ class Canvas(QGraphicsView):
         self.fit(readable=True)
 
     def _show_answer(self) -> None:
+        had_figures = bool(self.diagram.findings.facts.figures)
         self.diagram.show_answer(self.session.answer, self.session.answered_for.elements)
         self._take_bounds()
+        sticks_out = self.mapFromScene(self.diagram.bounds().topRight()).x() > self.viewport().width()
+        if self.diagram.findings.facts.figures and not had_figures and sticks_out:
+            self.fit(readable=True)
 
     def _show_probe(self) -> None:
         self.diagram.probe = self.session.probe

@@ -58,8 +58,11 @@ class Facts:
         }
         self.figures = {elements.get(key): rows for key, rows in answer.figures.kernels.items()}
         self.problems = [(elements.get(problem.element), problem) for problem in answer.diagnostics]
-        # While errors hide the plan, the last one stays.
-        self.insights: Mapping[mm.Element, Insight] = before.insights if before else {}
+        # While errors hide the plan, a stencil keeps its foot. What concerns several steps could mislead.
+        last = before.insights.items() if before else ()
+        self.insights: Mapping[mm.Element, Insight] = {
+            step: insight._replace(joins=False) for step, insight in last if insight.cells
+        }
         if answer.insights is not None:
             self.insights = {
                 elements[key]: found for key, found in answer.insights.items() if key in elements

@@ -194,7 +194,10 @@ class Diagram(QGraphicsScene):
             self._paint_gap(painter, card, "fused: one time step", is_fused=True)
         elif not (insight.cells or insight.stages) and (insight.is_optimized or _could_fuse(card)):
             words = f"{insight.title}: {insight.words[:1].lower()}{insight.words[1:].removesuffix('.')}"
-            self._paint_gap(painter, card, words, is_fused=insight.is_optimized)
+            is_midway = insight.is_optimized and not insight.fused  # the last step says it for all
+            self._paint_gap(
+                painter, card, insight.title if is_midway else words, is_fused=insight.is_optimized
+            )
 
     def _paint_gap(self, painter: QPainter, card: Card, words: str, *, is_fused: bool) -> None:
         colours, gap = theme(), QRectF(card.x, card.y - GAP, card.right - card.x, GAP)

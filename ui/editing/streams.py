@@ -34,14 +34,17 @@ def add_pipeline(edit: Transaction, slot: Slot) -> mm.Element:
 
 def add_snapshots(edit: Transaction, slot: Slot) -> mm.Element:
     """A stencil's time loop in a pipeline, which writes the grid after every so many steps."""
-    count = structure.ensure_parameter(edit, queries.routine_of(slot.owner), "shots", "int64", "8")
+    routine = queries.routine_of(slot.owner)
+    count = structure.ensure_parameter(edit, routine, "shots", "int64", "8")
     inside = Slot(structure.add_step(edit, mm.Pipeline(count=count), slot), "steps")
     launch = patterns.add_stencil(2, edit, inside)
     grid = queries.sockets(launch)[0].buffer
     assert grid is not None
     of_item, of_stream = queries.sockets(structure.add_step(edit, mm.Sink(), inside))
     connections.connect(edit, of_item, grid)
-    connections.connect_new_buffer(edit, of_stream)
+    name = usable_name("frames", structure.taken_names(routine))
+    frames = mm.Buffer(name=name, role=mm.Role.OUTPUT, type=grid.type, shape=f"{count}, {grid.shape}")
+    connections.connect(edit, of_stream, edit.add(routine, "buffers", frames))
     return launch
 
 

@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QHeaderView, QListWidgetItem, QProgressBar, QTreeW
 from mdd_gpu import metamodel as mm
 from mdd_gpu.support.diagnostics import Diagnostic
 from mdd_gpu.ui.panels.message_list import MessageList
-from mdd_gpu.ui.panels.widgets import button, column, row, text_label
 from mdd_gpu.ui.running.sources import sources_of
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.snapshots import Snapshot
+from mdd_gpu.ui.widgets import button, column, row, text_label
 from mdd_gpu.ui.workers.clients import RunClient
 from mdd_gpu.ui.workers.examinations import CELL_BREAK, Examination, Outcome
 from mdd_gpu.ui.workers.messages import RunOrder, RunReport

@@ -14,10 +14,10 @@ from mdd_gpu.analysis.schedules import blank_schedule, schedules_for, tuned_feat
 from mdd_gpu.model.libraries.uses import foreign_file
 from mdd_gpu.ui.editing.transaction import Transaction
 from mdd_gpu.ui.examining.panel import ExaminationPanel
-from mdd_gpu.ui.panels.widgets import button
 from mdd_gpu.ui.running.sources import sources_of
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import faded, icon, symbol, theme
+from mdd_gpu.ui.widgets import button
 from mdd_gpu.ui.workers.examinations import Race
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from PySide6.QtGui import QDesktopServices, QImageReader, QKeySequence, QShortcu
 from PySide6.QtWidgets import QLineEdit, QSplitter, QTextBrowser, QTreeWidget, QTreeWidgetItem, QWidget
 
 from mdd_gpu.ui.manual import FOLDER, pages
-from mdd_gpu.ui.panels.widgets import column, flat_button, row
 from mdd_gpu.ui.theme import code_font, theme
+from mdd_gpu.ui.widgets import column, flat_button, row
 
 _ADDRESS = Qt.ItemDataRole.UserRole
 _MOST_FOUND, _WIDEST_PICTURE = 60, 700

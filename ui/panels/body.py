@@ -15,9 +15,9 @@ from mdd_gpu.support import lexer
 from mdd_gpu.ui.editing import queries, scope
 from mdd_gpu.ui.panels.code_text import CodeText
 from mdd_gpu.ui.panels.code_view import Figure, Problem
-from mdd_gpu.ui.panels.widgets import button, column, flat_button, row, text_label
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.text import definitions, lines
+from mdd_gpu.ui.widgets import button, column, flat_button, row, text_label
 
 _TYPE_WORDS = ("float", "double", "int", "long", "unsigned", "bool", "const")
 _KEYWORDS = (*_TYPE_WORDS, "for", "while", "else", "return", "break")

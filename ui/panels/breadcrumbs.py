@@ -7,9 +7,9 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolButton, QWidget
 
-from mdd_gpu.ui.panels.widgets import clear, flat_button, literal, row, text_label
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import icon
+from mdd_gpu.ui.widgets import clear, flat_button, literal, row, text_label
 
 
 class Breadcrumbs(QWidget):

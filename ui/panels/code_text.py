@@ -10,9 +10,9 @@ from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QMouseEven
 from PySide6.QtWidgets import QMenu
 
 from mdd_gpu.ui.panels.code_view import CodeView
-from mdd_gpu.ui.panels.widgets import is_undo_shortcut
 from mdd_gpu.ui.text import colouring, lines
 from mdd_gpu.ui.text.completion import Completion, line_so_far
+from mdd_gpu.ui.widgets import is_undo_shortcut
 
 _Key, _Modifier = Qt.Key, Qt.KeyboardModifier
 # Those of the window that stay in force: files, runs, help, the quick fix, and the way to other panels.

@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QFrame, QLineEdit, QPlainTextEdit, QWidget
 
-from mdd_gpu.ui.panels.widgets import column, flat_button, row, text_label
 from mdd_gpu.ui.text import lines
+from mdd_gpu.ui.widgets import column, flat_button, row, text_label
 
 _MOST_MARKED = 500
 

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QWidget
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.tree import lineage
 from mdd_gpu.ui.panels.code_text import CodeText
-from mdd_gpu.ui.panels.widgets import Choice, button, column, literal, row, text_label
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.text.colouring import language_of
+from mdd_gpu.ui.widgets import Choice, button, column, literal, row, text_label
 from mdd_gpu.ui.workers.messages import Origin, TemplateLine
 
 

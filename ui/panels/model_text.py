@@ -23,11 +23,11 @@ from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.ui.drafts import TextDraft
 from mdd_gpu.ui.panels.code_text import CodeText
 from mdd_gpu.ui.panels.code_view import Problem
-from mdd_gpu.ui.panels.widgets import Banner, column
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.text import colouring, definitions, lines
 from mdd_gpu.ui.text.applying import apply_text
 from mdd_gpu.ui.text.reading import Reading, merged, read, written_out
+from mdd_gpu.ui.widgets import Banner, column
 
 _TYPING_PAUSE = 500  # milliseconds, as below
 _EDIT_PAUSE = 80

@@ -9,9 +9,9 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.model.libraries.uses import library_of
 from mdd_gpu.model.tree import children, kind_of, label, lineage
-from mdd_gpu.ui.panels.widgets import WhenShown
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import has_icon, icon, plain_tip
+from mdd_gpu.ui.widgets import WhenShown
 
 _FAMILIES = {
     "device": (mm.Kernel, mm.Launch),

@@ -32,9 +32,9 @@ from PySide6.QtWidgets import (
 
 from mdd_gpu.ui.diagram.canvas import ENTRY_MIME_TYPE
 from mdd_gpu.ui.editing.catalogue import Entry
-from mdd_gpu.ui.panels.widgets import WhenShown, column
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import has_icon, icon, plain_tip, theme
+from mdd_gpu.ui.widgets import WhenShown, column
 
 _MOST_SHOWN = 200
 _VALUE = Qt.ItemDataRole.UserRole

@@ -10,9 +10,9 @@ from mdd_gpu.importer import report
 from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.ui.panels.code_text import CodeText
 from mdd_gpu.ui.panels.message_list import MessageList
-from mdd_gpu.ui.panels.widgets import column, text_label
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import theme
+from mdd_gpu.ui.widgets import column, text_label
 
 _LOOKS = {"kernel": "device", "stencil": "Stencil"}
 

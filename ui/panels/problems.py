@@ -12,9 +12,9 @@ from mdd_gpu.model.tree import describe
 from mdd_gpu.support.diagnostics import Diagnostic
 from mdd_gpu.ui.editing.fixes import apply_fix
 from mdd_gpu.ui.panels.message_list import MessageList
-from mdd_gpu.ui.panels.widgets import WhenShown, button, column, literal
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import plain_tip
+from mdd_gpu.ui.widgets import WhenShown, button, column, literal
 
 _MOST_SHOWN = 500
 _WIDEST_FIX = 240

@@ -13,9 +13,9 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.analysis.profile_text import Cell, counter_cells, kernel_cells, transfer_cells
 from mdd_gpu.model.tree import code_feature, label
 from mdd_gpu.run.profiles import Profile
-from mdd_gpu.ui.panels.widgets import column, row, text_label
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import code_font
+from mdd_gpu.ui.widgets import column, row, text_label
 
 _ORDER, _PLACE = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
 _TABLES = ("Kernels", "Lines", "Transfers")

@@ -11,8 +11,8 @@ from mdd_gpu.metamodel.reflect import Feature
 from mdd_gpu.ui.editing import queries, structure
 from mdd_gpu.ui.panels.forms.fields import Field
 from mdd_gpu.ui.panels.forms.page import Page
-from mdd_gpu.ui.panels.widgets import column, text_label
 from mdd_gpu.ui.session import Session
+from mdd_gpu.ui.widgets import column, text_label
 
 
 class Properties(QWidget):

@@ -23,8 +23,8 @@ from mdd_gpu.model.examples import example_path, example_paths
 from mdd_gpu.model.loading import load
 from mdd_gpu.ui.manual import FOLDER
 from mdd_gpu.ui.panels.message_list import MessageList
-from mdd_gpu.ui.panels.widgets import button, column, row, text_label
 from mdd_gpu.ui.theme import icon, plain_tip, theme
+from mdd_gpu.ui.widgets import button, column, row, text_label
 
 _Index = QModelIndex | QPersistentModelIndex
 _LEAST_CARD_WIDTH, _PICTURE_HEIGHT, _GAP = 230, 124, 7

@@ -19,9 +19,9 @@ from mdd_gpu.ui.panels.code_text import CodeText
 from mdd_gpu.ui.panels.code_view import Problem
 from mdd_gpu.ui.panels.generated import GeneratedCode
 from mdd_gpu.ui.panels.reach_list import ReachList
-from mdd_gpu.ui.panels.widgets import Choice, button, column, message_box, row, text_label
 from mdd_gpu.ui.running.sources import FileWatch, template_files
 from mdd_gpu.ui.text import colouring, lines, overriding, template_reach
+from mdd_gpu.ui.widgets import Choice, button, column, message_box, row, text_label
 
 _Button = QMessageBox.StandardButton
 _NAME_OR_STRING = re.compile(r'"[^"]*"|[\w.]+')

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QToolTip, QWidget
 
 from mdd_gpu.ir.timeline import Span, Timeline
 from mdd_gpu.ui.diagram.lettering import write
-from mdd_gpu.ui.panels.widgets import WhenShown, column, text_label
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import faded, plain_tip, theme
+from mdd_gpu.ui.widgets import WhenShown, column, text_label
 
 _LANE, _NAMES, _PLANNED_STEP, _WIDEST = 25, 120, 96, 30_000
 

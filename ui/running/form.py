@@ -19,10 +19,10 @@ from PySide6.QtWidgets import (
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir.types import SCALARS
 from mdd_gpu.ui.editing.queries import flow_of
-from mdd_gpu.ui.panels.widgets import clear, flat_button, row, text_label
 from mdd_gpu.ui.running.sliders import ParameterSlider, Range, number_in
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import plain_tip
+from mdd_gpu.ui.widgets import clear, flat_button, row, text_label
 
 _DATA_FILES = "Data (*.npy *.csv *.tsv *.txt *.png *.bin *.raw *.dat);;All files (*)"
 _FILE_OR_TRIAL = "a file, or trial data"

@@ -13,7 +13,7 @@ from PySide6.QtCore import QObject
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ui.filing import Filing
-from mdd_gpu.ui.panels.running import RunPanel
+from mdd_gpu.ui.running.panel import RunPanel
 from mdd_gpu.ui.running.sliders import is_range
 
 

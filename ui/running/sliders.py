@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QMenu, QSlider, QWidget, QWidgetAction
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir.types import Scalar
-from mdd_gpu.ui.panels.widgets import flat_button, row, text_label
+from mdd_gpu.ui.widgets import flat_button, row, text_label
 
 Range = tuple[float, float]
 _STOPS = 200

@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QSpinBox
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.tree import enclosing
-from mdd_gpu.ui.panels.widgets import text_label
 from mdd_gpu.ui.running.memory import RunMemory
 from mdd_gpu.ui.running.points import AnyLoop, Point, counter_of, result_of
 from mdd_gpu.ui.running.runs import Kind
 from mdd_gpu.ui.session import Probe
+from mdd_gpu.ui.widgets import text_label
 from mdd_gpu.ui.workers.messages import RunReport
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ from PySide6.QtCore import QByteArray, QEvent, QObject, QSettings, QSize, Qt, QT
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QDockWidget, QFrame, QMainWindow, QScrollArea, QToolBar, QToolButton, QWidget
 
-from mdd_gpu.ui.panels.widgets import flat_button, row, text_label
 from mdd_gpu.ui.theme import symbol
+from mdd_gpu.ui.widgets import flat_button, row, text_label
 
 LEFT = Qt.DockWidgetArea.LeftDockWidgetArea
 RIGHT = Qt.DockWidgetArea.RightDockWidgetArea

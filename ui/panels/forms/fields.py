@@ -20,9 +20,9 @@ from mdd_gpu.ui.editing.renaming import assign
 from mdd_gpu.ui.editing.spreading.shapes import reshape
 from mdd_gpu.ui.editing.spreading.types import retype
 from mdd_gpu.ui.editing.transaction import Transaction
-from mdd_gpu.ui.panels.widgets import Choice, is_undo_shortcut
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import plain_tip
+from mdd_gpu.ui.widgets import Choice, is_undo_shortcut
 
 _NOTHING_YET = object()
 _MOST_NAMED = 6

@@ -64,7 +64,7 @@ def columns(cls: type[mm.Element]) -> list[Feature]:
 def tables(cls: type[mm.Element]) -> list[Feature]:
     """The lists whose members are simple enough to be edited a row each. Data comes first."""
     found = filter(_is_tabular, reflect.features(cls).values())
-    return sorted(found, key=lambda feature: feature.name not in ("ports", "buffers"))
+    return sorted(found, key=lambda feature: feature.name not in ("ports", "buffers", "edgeRules"))
 
 
 @cache

@@ -17,18 +17,13 @@ from mdd_gpu.ui.editing import queries, structure
 from mdd_gpu.ui.panels.forms import importance
 from mdd_gpu.ui.panels.forms.fields import Field, field_for
 from mdd_gpu.ui.panels.forms.step_fields import ArgumentField, ConnectionField
-from mdd_gpu.ui.panels.widgets import button, column, flat_button, row, text_label
 from mdd_gpu.ui.session import Session
+from mdd_gpu.ui.widgets import button, column, flat_button, row, text_label
 
 _MOST_ROWS = {False: 12, True: 40}  # of a table, by whether the form is unfolded
 _LABEL_WIDTH = 76
-_STRETCHES = {
-    "name": 13,
-    "direction": 11,
-    "role": 11,
-    "type": 13,
-    "kind": 18,
-}  # of a table's columns; any other has 10
+# Of a table's columns; any other has 10.
+_STRETCHES = {"name": 13, "direction": 11, "role": 11, "type": 13, "shape": 13, "kind": 18}
 _Part = tuple[mm.Element, Feature]
 
 

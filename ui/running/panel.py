@@ -12,12 +12,12 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QProgressBar
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir.types import format_bytes
-from mdd_gpu.ui.panels.widgets import Choice, button, column, row, text_label
 from mdd_gpu.ui.running.form import RunForm, Scrolled, inputs_of
 from mdd_gpu.ui.running.runs import Kind, Runs
 from mdd_gpu.ui.running.sources import FileWatch, c_files, template_files
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import code_font
+from mdd_gpu.ui.widgets import Choice, button, column, row, text_label
 from mdd_gpu.ui.workers.messages import RunOrder, RunReport
 
 _SANITIZE = {"auto": None, "all": True, "off": False}
