@@ -19,10 +19,10 @@ from mdd_gpu.checks.bodies.parser import parse
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import FLOAT64, INT64
-from mdd_gpu.model.tree import unique_name
 from mdd_gpu.ops.map import Map
 from mdd_gpu.platforms.opencl.library import counterpart
 from mdd_gpu.support import lexer
+from mdd_gpu.support.naming import unique_name
 
 _PLAIN_KINDS = frozenset(
     """

@@ -11,10 +11,11 @@ from mdd_gpu.checks.values import DEFAULT_INDICES, Values
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import INT64, Type
-from mdd_gpu.model.tree import find_all, unique_name
+from mdd_gpu.model.tree import find_all
 from mdd_gpu.ops import operation_of, shaping_ports
 from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import suggestion
+from mdd_gpu.support.naming import unique_name
 
 
 def chosen_rank(kernel: mm.Kernel, connected: Mapping[mm.Port, ir.Buffer]) -> int | None:

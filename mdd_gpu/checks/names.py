@@ -9,8 +9,9 @@ from mdd_gpu.cfront.reserved import name_problem
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir.expressions import FUNCTIONS
 from mdd_gpu.ir.types import SCALARS
-from mdd_gpu.model.tree import children, describe, find_all, label, slug, unique_name
+from mdd_gpu.model.tree import children, describe, find_all, label, slug
 from mdd_gpu.support.lexer import split_names
+from mdd_gpu.support.naming import unique_name
 
 
 def usable_name(wanted: str, taken: Iterable[str] = ()) -> str:

@@ -13,9 +13,9 @@ from mdd_gpu.checks.report import Report
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import INT64, SCALARS, UNKNOWN, Member, Record, Scalar, Type
-from mdd_gpu.model.tree import unique_name
 from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import Fix, closest, suggestion
+from mdd_gpu.support.naming import unique_name
 
 Scope = Mapping[str, ex.Expr]
 MAX_RANK = 8

@@ -9,9 +9,10 @@ from itertools import chain
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.libraries.combining import needed_by
 from mdd_gpu.model.libraries.uses import definitions, visible, with_libraries
-from mdd_gpu.model.tree import enclosing, find_all, unique_name
+from mdd_gpu.model.tree import enclosing, find_all
 from mdd_gpu.support.diagnostics import failure, suggestion
 from mdd_gpu.support.lexer import is_identifier, split_names
+from mdd_gpu.support.naming import unique_name
 
 
 def retype(routine: mm.Routine, types: Mapping[str, str]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import TypeVar, cast
 
@@ -99,16 +99,6 @@ def slug(name: str) -> str:
     if not name.isascii():
         name = unicodedata.normalize("NFKD", name.replace("ß", "ss")).encode("ascii", "ignore").decode()
     return re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:100]
-
-
-def unique_name(wanted: str, taken: Iterable[str]) -> str:
-    used = set(taken)
-    stem = wanted.rstrip("0123456789") or wanted
-    number = 1
-    while wanted in used:
-        number += 1
-        wanted = f"{stem}{number}"
-    return wanted
 
 
 def kind_of(element: mm.Element) -> str:

@@ -15,7 +15,7 @@ from functools import lru_cache
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
 from mdd_gpu.ir.types import INT64, Type
-from mdd_gpu.model.tree import unique_name
+from mdd_gpu.support.naming import unique_name
 
 ONE = ex.Literal(1)
 

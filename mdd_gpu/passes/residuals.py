@@ -13,11 +13,11 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.dataflow import Bits, Needs
 from mdd_gpu.ir.plan import Advance, Folding, Procedure, buffers_in, map_blocks
-from mdd_gpu.model.tree import unique_name
 from mdd_gpu.ops.fold.kernels import Reduce
 from mdd_gpu.ops.operation import Setting
 from mdd_gpu.ops.stencil.partials import can_fold, partials_shape
 from mdd_gpu.ops.stencil.uses import bind_stencil
+from mdd_gpu.support.naming import unique_name
 
 
 def fold_residuals(setting: Setting, procedure: Procedure) -> Procedure:

@@ -10,9 +10,9 @@ from pathlib import Path
 from mdd_gpu import targets
 from mdd_gpu.generate.template_set import BUILT_IN_PREFIX, TemplateSet
 from mdd_gpu.model.loading import read_bytes
-from mdd_gpu.model.tree import unique_name
 from mdd_gpu.support.diagnostics import failure
 from mdd_gpu.support.files import make_folder, write_atomically
+from mdd_gpu.support.naming import unique_name
 
 _NO_FOLDERS = re.compile(rb"^[ \t]*templates[ \t]*=[ \t]*\[\s*\]", re.MULTILINE)
 _EXTENDS = re.compile(r"\{%[-+]?\s*extends\b.*?%\}\n?")

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import BOOL, Type
-from mdd_gpu.model.tree import unique_name
 from mdd_gpu.ops.stencil.geometry import INNER, ZERO, side_name
 from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import suggestion
+from mdd_gpu.support.naming import unique_name
 
 if TYPE_CHECKING:
     from mdd_gpu.checks.kernels import KernelResolver

@@ -23,11 +23,11 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Folding
 from mdd_gpu.ir.types import INT64, Scalar, Type
-from mdd_gpu.model.tree import unique_name
 from mdd_gpu.ops.fold.kernels import Reduce
 from mdd_gpu.ops.operation import Setting
 from mdd_gpu.ops.stencil import geometry
 from mdd_gpu.ops.stencil.geometry import UNCROSSED, Box, Reading
+from mdd_gpu.support.naming import unique_name
 
 
 class CannotJoinError(Exception):
