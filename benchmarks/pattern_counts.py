@@ -1,21 +1,13 @@
-"""What the CUDA kernels of patterns.mdd ask of a GPU: traffic on the emulator, and code for sm_90.
-
-The second table needs nvcc, and cuobjdump and nvdisasm on PATH. PyPI has them as nvidia-cuda-cuobjdump and
-nvidia-cuda-nvdisasm.
-"""
+"""What the CUDA kernels of patterns.mdd ask of a GPU. cuda_counts.py says which tools that needs."""
 
 from __future__ import annotations
 
-import json
 import re
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-
-from mdd_gpu.support.tools import find_nvcc
+from cuda_counts import machine_code, profile
 
 MODEL = Path(__file__).with_name("patterns.mdd")
 CASES = [
@@ -32,19 +24,13 @@ CASES = [
 OPCODES = {"fences": r"MEMBAR", "divisions": r"CALL\.REL|MUFU\.RCP", "wide loads": r"LDG\.E\.128"}
 
 
-def output_of(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
-
-
 def print_traffic(folder: Path) -> None:
     """Bytes are for an element, and requests for 128."""
     print(f"{'':<28}{'launches':>9}{'bytes':>8}{'by sectors':>12}{'requests':>10}")
     for routine, rows, length in CASES:
         np.save(folder / "x.npy", np.random.default_rng(0).standard_normal((rows, length), np.float32))
         inputs = [f"--in={name}={folder / 'x.npy'}" for name in ("xy" if routine == "dot" else "x")]
-        options = ["--device=emulator", "--profile", "--no-sanitize", f"--stats={folder / 'stats.json'}"]
-        output_of(sys.executable, "-m", "mdd_gpu", "run", MODEL, f"--routine={routine}", *inputs, *options)
-        figures = json.loads((folder / "stats.json").read_text())
+        figures = profile(MODEL, f"--routine={routine}", *inputs)
         moved = figures["global_bytes_read"] + figures["global_bytes_written"]
         launches, sectors, requests = (
             sum(kernel[name] for kernel in figures["kernels"] for name in names)
@@ -59,22 +45,15 @@ def print_traffic(folder: Path) -> None:
         print(f"{label:<28}{launches:9}{amounts}")
 
 
-def print_machine_code(folder: Path) -> None:
-    output_of(sys.executable, "-m", "mdd_gpu", "generate", MODEL, "-o", folder / "project")
-    cubin = folder / "kernels.cubin"
-    output_of(find_nvcc(), "-std=c++17", "-arch=sm_90", "-cubin", "-o", cubin, folder / "project/kernels.cu")
-    usage = output_of("cuobjdump", "-res-usage", cubin)
-    registers = dict(re.findall(r"Function (\w+):\s+REG:(\d+)", usage))
+def print_machine_code() -> None:
     print(f"\n{'':<36}{'instructions':>13}{'registers':>11}", *(f"{name:>11}" for name in OPCODES))
-    for listing in output_of("cuobjdump", "-sass", cubin).split("Function : ")[1:]:
-        symbol = listing.split()[0]
-        (name,) = re.findall(r"_gpu\d+(\w+?)_kernel", symbol)
-        instructions = re.findall(r"/\*[0-9a-f]{4,}\*/\s+(?!NOP)\S.*;", listing)
+    for name, kernel in machine_code(MODEL).items():
+        listing = "\n".join(kernel.instructions.values())
         counts = (f"{len(re.findall(opcode, listing)):11}" for opcode in OPCODES.values())
-        print(f"{name:<36}{len(instructions):13}{registers[symbol]:>11}", *counts)
+        print(f"{name:<36}{len(kernel.instructions):13}{kernel.registers:11}", *counts)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         print_traffic(Path(scratch))
-        print_machine_code(Path(scratch))
+    print_machine_code()

@@ -1,4 +1,4 @@
-// Times the kernels and routines of speed.mddgpu, a device copy and CUB. Prints each name with its seconds.
+// Times the kernels and routines of speed.mdd, a device copy and CUB. Prints each name with its seconds.
 // Each result is checked, and one that is not right also gets a line that starts with "wrong".
 // The arguments are the sides of the 2D and the 3D grid. The vectors are as large as the former.
 #include <algorithm>
@@ -19,7 +19,7 @@ __global__ void saxpy_kernel(const float *__restrict__ x, const float *__restric
 using namespace speed_gpu;
 
 constexpr int steps = 48, runs = 9;
-constexpr float alpha = 0.1f;
+constexpr float alpha = 0.1f, courant = 0.5f;
 
 template <typename Work>
 double seconds(Work work) {
@@ -146,6 +146,45 @@ void time_heat(const char *name, long long side, long long count, Launch launch)
     measure(name, [&] { launch(u); });
 }
 
+// The two halves of a step of fdtd2d in the plainest way, on a square. hx lacks a row, and hy a column.
+__global__ void plain_magnetic(float *hx, float *hy, const float *ez, long long side) {
+    const long long at = 1LL * blockIdx.x * blockDim.x + threadIdx.x, y = at / side, x = at % side;
+    if (y < side - 1) hx[at] -= courant * (ez[at + side] - ez[at]);
+    if (y < side && x < side - 1) hy[at - y] += courant * (ez[at + 1] - ez[at]);
+}
+
+__global__ void plain_electric(const float *hx, const float *hy, float *ez, long long side) {
+    const long long at = 1LL * blockIdx.x * blockDim.x + threadIdx.x, y = at / side, x = at % side;
+    if (y == 0 || y >= side - 1 || x == 0 || x == side - 1) return;
+    ez[at] += courant * ((hy[at - y] - hy[at - y - 1]) - (hx[at] - hx[at - side]));
+}
+
+void time_fdtd(long long side) {
+    const long long count = side * side, faces = count - side;
+    const std::vector<float> start = noise(count + 2, 6);
+    Vector hx(context, "hx", {faces}), hy(context, "hy", {faces}), ez(context, "ez", {count});
+    const auto begin = [&] { hx.upload(&start[0]), hy.upload(&start[1]), ez.upload(&start[2]); };
+    const auto launch = [&] { launch_magnetic_electric(context, hx, hy, ez, side, side, courant, /* outside */ 0, steps); };
+
+    begin();
+    const unsigned blocks = static_cast<unsigned>((count + 255) / 256);
+    for (int step = 0; step < steps; ++step) {
+        plain_magnetic<<<blocks, 256>>>(hx, hy, ez, side);
+        plain_electric<<<blocks, 256>>>(hx, hy, ez, side);
+    }
+    MDD_CHECK(cudaGetLastError());
+    const std::vector<float> expected[] = {on_host(hx, faces), on_host(hy, faces), on_host(ez, count)};
+
+    begin();
+    launch();
+    const std::vector<float> *right = expected;
+    for (const Vector *field : {&hx, &hy, &ez}) {
+        compare("fdtd2d", on_host(*field, right->size()).data(), right->size(), [&](long long i) { return (*right)[i]; }, 1e-4f);
+        ++right;
+    }
+    measure("fdtd2d", launch);
+}
+
 // The pipeline's host stages do next to nothing. Its time is that of many items less that of a few, so
 // that pinning the rings does not count.
 void time_pipeline(long long length) {
@@ -204,6 +243,7 @@ int main(int, char **words) {
     time_heat("heat2d", side2d, n, [&](Vector &u) { launch_heat2d(context, u, side2d, side2d, alpha, steps); });
     time_heat("heat3d", side3d, side3d * side3d * side3d,
               [&](Vector &u) { launch_heat3d(context, u, side3d, side3d, side3d, alpha, steps); });
+    time_fdtd(side2d);
     time_pipeline(n / 64);
     time_call(side3d * 8);
     time_loop("graph", side2d / 16, side3d * 8, with_graph);

@@ -54,6 +54,25 @@ _STAND_IN = "\n".join(
         ),
     ]
 )
+# Nor does it find the toolkit's. Of this one the runtime uses three functions, with constant sizes.
+_PIPELINE = r"""#pragma once
+inline void __pipeline_memcpy_async(void *to, const void *from, size_t bytes) {
+    const unsigned target = __cvta_generic_to_shared(to);
+    const size_t source = __cvta_generic_to_global(from);
+    if (bytes == 4) asm volatile(
+        "cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(target), "l"(source) : "memory");
+    if (bytes == 8) asm volatile(
+        "cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(target), "l"(source) : "memory");
+    if (bytes == 16) asm volatile(
+        "cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(target), "l"(source) : "memory");
+}
+inline void __pipeline_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+inline void __pipeline_wait_prior(size_t groups) {
+    if (groups == 0) asm volatile("cp.async.wait_group 0;" ::: "memory");
+    if (groups == 1) asm volatile("cp.async.wait_group 1;" ::: "memory");
+    if (groups >= 2) asm volatile("cp.async.wait_group 2;" ::: "memory");
+}"""
+_HEADERS = dict.fromkeys(HOST_HEADERS, "") | {"stdint.h": _STAND_IN, "cuda_pipeline_primitives.h": _PIPELINE}
 
 
 class Compiled(NamedTuple):
@@ -99,14 +118,13 @@ def with_runtime(files: Mapping[str, bytes]) -> bytes:
 def is_self_contained(source: bytes) -> bool:
     """NVRTC is given no other headers than the stand-ins, and what it compiles is cached by the source."""
     included = re.findall(rb"^\s*#\s*include\s*(\S+)", source, re.MULTILINE)
-    return set(included) <= {f"<{name}>".encode() for name in HOST_HEADERS}
+    return set(included) <= {f"<{name}>".encode() for name in _HEADERS}
 
 
 @lru_cache(maxsize=64)
 def compile_kernels(source: bytes, architecture: str, fast_math: bool) -> Compiled:
     nvrtc = _bindings()
-    names = [name.encode() for name in HOST_HEADERS]
-    headers = [_STAND_IN.encode() if name == b"stdint.h" else b"" for name in names]
+    names, headers = ([text.encode() for text in part] for part in (_HEADERS, _HEADERS.values()))
     _, handle = nvrtc.nvrtcCreateProgram(source, b"kernels.cu", len(names), headers, names)
     options = [f"--gpu-architecture={architecture}".encode(), b"--ptxas-options=-v", b"-std=c++17"]
     options += [b"-default-device", *[b"--use_fast_math"] * fast_math]
@@ -129,4 +147,4 @@ def cached_cubin(source: bytes, architecture: str, fast_math: bool) -> bytes:
         path.write_bytes(cubin)
 
     settings = f"{_bindings().nvrtcVersion()} {architecture} {fast_math}"
-    return cached(".cubin", [source, settings, _STAND_IN], make).read_bytes()
+    return cached(".cubin", [source, settings, *_HEADERS.values()], make).read_bytes()

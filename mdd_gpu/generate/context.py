@@ -154,6 +154,7 @@ class Start:
     threads: tuple[str, ...]  # in a block
     fit: str  # if a device takes only smaller blocks: refuse, same_items or same_groups
     loads: tuple[Load, ...] = ()
+    shared_bytes: str = ""  # the dynamic shared memory of a stencil's block, if it has any
 
     @property
     def parameters(self) -> tuple[Variable, ...]:

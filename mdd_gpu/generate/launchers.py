@@ -146,6 +146,9 @@ class LauncherSpeller:
             case host.Allocate():
                 of, shape = self.symbols.type(operation.array.type), tuple(map(text, operation.shape))
                 return spelled("allocate", text(operation.array), operation.label, of, shape)
+            case host.AskShared():
+                offer = f"{self.printer.runtime}shared_bytes_up_to({operation.wanted})"
+                return spelled("constant", text(operation.name), offer)
             case host.Clear():
                 return spelled("clear", text(operation.array))
             case host.Swap():
@@ -178,6 +181,7 @@ class LauncherSpeller:
                 for given in start.arguments
                 if given.loaded
             ),
+            self.value(start.shared_bytes) if start.shared_bytes else "",
         )
 
     def argument(self, argument: host.Argument) -> view.Argument:

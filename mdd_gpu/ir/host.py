@@ -113,6 +113,14 @@ class Allocate:
 
 
 @dataclass(frozen=True)
+class AskShared:
+    """Sets a number to the bytes of shared memory that are wanted, or to as many as a block can have."""
+
+    name: Name
+    wanted: int
+
+
+@dataclass(frozen=True)
 class Clear:
     array: Array
 
@@ -143,6 +151,7 @@ class Start:
     threads: tuple[Expr, ...] = ()  # in a block
     entry: str = ""  # which kernel, if the launcher has several
     fit: Fit = "refuse"  # if the device has only smaller blocks: whether to use more, or each thread for more
+    shared_bytes: Name | None = None  # that a block gets, from AskShared
 
 
 @dataclass(frozen=True)
@@ -167,9 +176,8 @@ class If:
     body: tuple[Operation, ...]
 
 
-Operation = (
-    Remark | Let | Assign | Stop | Limit | Allocate | Clear | Swap | Download | Start | For | While | If
-)
+_Statement = Remark | Let | Assign | Stop | Limit | Allocate | AskShared | Clear | Swap | Download | Start
+Operation = _Statement | For | While | If
 
 
 def walk(operations: Iterable[Operation]) -> Iterator[Operation]:
@@ -181,7 +189,7 @@ def walk(operations: Iterable[Operation]) -> Iterator[Operation]:
 
 def declared_by(operation: Operation) -> Variable | None:
     match operation:
-        case Let():
+        case Let() | AskShared():
             return operation.name
         case Allocate():
             return operation.array
@@ -194,7 +202,7 @@ def used_by(operation: Operation) -> list[Variable]:
     """Without what the operations inside it use."""
     values: list[Value]
     match operation:
-        case Remark():
+        case Remark() | AskShared():
             values = []
         case Let():
             values = [operation.value]
@@ -214,6 +222,7 @@ def used_by(operation: Operation) -> list[Variable]:
             values = [operation.source, operation.target]
         case Start():
             values = [operation.blocks, operation.threads, *(given.value for given in operation.arguments)]
+            values += filter(None, [operation.shared_bytes])
         case For():
             values = [operation.end]
         case _:

@@ -149,6 +149,8 @@ def statement(operation: host.Operation) -> str:
         case host.Allocate():
             array = operation.array
             return f"allocate {array.name}: {array.type.name}[{ex.show_list(operation.shape)}]"
+        case host.AskShared():
+            return f"let {operation.name.name} = up to {operation.wanted} bytes of shared memory"
         case host.Clear():
             return f"clear {operation.array.name}"
         case host.Swap():

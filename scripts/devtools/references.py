@@ -85,7 +85,7 @@ def _cross(grid: Array, distance: int = 1, mode: str = "wrap") -> Array:
 
 
 def _heat3d() -> Iterator[Case]:
-    for *shape, steps in ((52, 58, 124, 7), (3, 4, 5, 0), (1, 1, 1, 2), (5, 30, 61, 4)):
+    for *shape, steps in ((26, 122, 124, 7), (3, 4, 5, 0), (1, 1, 1, 2), (5, 30, 61, 4)):
         start = _random(*shape)
         u = start.astype(float)
         for _ in range(steps):
@@ -176,25 +176,26 @@ def _image_filter() -> Iterator[Case]:
 
 
 def _wave() -> Iterator[Case]:
-    for ny, nx in ((45, 131), (3, 2)):
+    for ny, nx in ((45, 131), (3, 2), (40, 172)):
         inputs = dict(zip(("u", "before", "courant"), _random(3, ny, nx) / 2, strict=True))
         u, before, courant = (each.astype(float) for each in inputs.values())
         for _ in range(5):
             weights = enumerate((8 / 5, -1 / 5, 8 / 315, -1 / 560), 1)
             curvature = -205 / 36 * u + sum(each * _cross(u, d, "constant") for d, each in weights)
             u, before = 2 * u - before + courant**2 * curvature, u
-        yield Case(f"{ny}x{nx}", {"steps": 5}, inputs, {"u": u.astype("f4"), "before": before.astype("f4")})
+        expected = {"u": u.astype("f4"), "before": before.astype("f4")}
+        yield Case(f"{ny}x{nx}", {"steps": 5}, inputs, expected, is_wide=nx == 172)
 
 
 def _gray_scott() -> Iterator[Case]:
-    for ny, nx in ((120, 172), (1, 3)):
+    for ny, nx in ((80, 252), (1, 3)):
         inputs = dict(zip("uv", _random(2, ny, nx) / 2, strict=True))
         u, v = (each.astype(float) for each in inputs.values())
         for _ in range(13):
             du = 0.16 * (_cross(u) - 4 * u) - u * v * v + 0.035 * (1 - u)
             u, v = u + du, v + 0.08 * (_cross(v) - 4 * v) + u * v * v - 0.095 * v
         expected = {"u": u.astype("f4"), "v": v.astype("f4")}
-        yield Case(f"{ny}x{nx}", {"steps": 13}, inputs, expected, is_wide=nx == 172)
+        yield Case(f"{ny}x{nx}", {"steps": 13}, inputs, expected, is_wide=nx == 252)
 
 
 def _laplace() -> Iterator[Case]:

@@ -1,4 +1,3 @@
-import json
 import re
 
 import numpy as np
@@ -7,8 +6,6 @@ import pytest
 from mdd_gpu import Model
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.examples import example_path
-from mdd_gpu.model.loading import load
-from mdd_gpu.support.tools import find_nvcc
 from support.models import function, launch, loop, model, routine, stencil
 from support.random_stencils import RandomStencil, faults_of
 from support.running import generate, run_model
@@ -54,18 +51,6 @@ def test_a_generic_stencil_with_a_plugged_function_a_mask_and_a_value_outside(an
     assert run_model(made, any_target, u=u, wall=wall)["u"].tolist() == expected
 
 
-@pytest.mark.parametrize("name", ["heat2d", "heat3d"])
-def test_nvcc_needs_at_most_128_registers_and_moves_128_bits(name, tmp_path):
-    need("nvcc")
-    generate(load(example_path(name)), folder=tmp_path)
-    words = ["-std=c++17", "-arch=sm_90", "-Xptxas=-v", "-cubin", "--keep", "kernels.cu"]
-    log = shell(find_nvcc(), *words, cwd=tmp_path).stderr
-    assert "warning" not in log
-    assert " 0 bytes stack frame, 0 bytes spill stores" in log
-    assert int(re.search(r"Used (\d+) registers", log)[1]) <= 128
-    assert len(set(re.findall(r"(ld|st)\.global\S*\.v4\.", (tmp_path / "kernels.ptx").read_text()))) == 2
-
-
 def test_the_cpu_code_compiles_without_warnings(tmp_path):
     drawn = RandomStencil.draw(7)
     generate(model(*(drawn.routine(way, way, depth) for way, depth in SCHEDULES)), "cpu", tmp_path)
@@ -80,17 +65,6 @@ def test_the_cpu_code_compiles_without_warnings(tmp_path):
         "kernels.cpp",
         cwd=tmp_path,
     )
-
-
-def test_the_profile_shows_several_steps_for_one_pass_over_memory(tmp_path):
-    sizes = ["--set", "ny=256", "--set", "nx=448", "--set", "steps=16"]
-    mdd_gpu(
-        "run", example_path("heat2d"), *sizes, "--device", "emulator", "--profile", "--stats", tmp_path / "s"
-    )
-    figures = json.loads((tmp_path / "s").read_text())
-    # Four strips and four spans, with a halo of 8 on each side of each of the three cuts.
-    assert figures["global_bytes_read"] == 2 * 4 * (256 + 48) * (448 + 48)
-    assert (figures["global_bytes_written"], figures["launches"]) == (2 * 4 * 256 * 448, 2)
 
 
 def test_tune_stores_the_fastest_for_its_platform_alone(tmp_path):

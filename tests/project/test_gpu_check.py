@@ -41,8 +41,10 @@ class Emulated(Machine):
     def sanitizer(self, tool):
         return ["sh", "-c", self.sanitizer_script, tool]
 
-    def build(self, model, target):
-        command = prepare(generate(load(model), target), None, self.folder(target))
+    def build(self, model, target, preamble=b""):
+        project = generate(load(model), target)
+        files = {**project.files, "kernels.cu": preamble + project.files["kernels.cu"]}
+        command = prepare(replace(project, files=files), None, self.folder(target))
         return Command(command.words, command.environment)
 
     def compile(self, sources):
@@ -136,11 +138,13 @@ def test_its_own_models_match_their_references():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["heat2d", "heat3d", "life", "image_filter", "gray_scott", "sobel"])
+@pytest.mark.parametrize(
+    "name", ["heat2d", "heat3d", "fdtd2d", "wave", "life", "image_filter", "gray_scott", "sobel"]
+)
 def test_the_wide_cases_take_the_wide_path(machine, name):
     """Without that path, the result must be wrong."""
     project = generate(load(cases.model_path(name)))
-    header = project.files["mdd/stencil_registers.cuh"].replace(b"self.template walk<false>(0);", b"")
+    header = project.files["mdd/stencil_registers.cuh"].replace(b"take_turns<false>(start, inputs)", b"")
     command = prepare(
         replace(project, files={**project.files, "mdd/stencil_registers.cuh": header}), None, machine.work
     )
@@ -149,8 +153,16 @@ def test_the_wide_cases_take_the_wide_path(machine, name):
         run_case(machine, Command(command.words, command.environment), case)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("only", ["little shared", "no async"])
+def test_the_paths_of_other_cards_are_checked(machine, capsys, only):
+    need("pycuda")
+    assert runner.run_all(machine, only) == 0
+    assert "2 of 2 checks passed" in capsys.readouterr().out
+
+
 def test_the_stages_of_the_timed_pipeline_can_overlap():
-    routines = generate(load(ROOT / "benchmarks/gpu/speed.mddgpu")).files["routines.cu"].decode()
+    routines = generate(load(ROOT / "benchmarks/gpu/speed.mdd")).files["routines.cu"].decode()
     stages = re.findall(r"pipeline\.add\(.*mdd::Work::(\w+)", routines)
     assert stages == 2 * ["host", "upload", "kernels", "download", "host"]  # for host and device arrays
 
@@ -170,15 +182,16 @@ def test_each_aim_gets_a_line_and_a_wrong_kernel_fails(machine, tmp_path, monkey
     monkeypatch.syspath_prepend(STAND_INS / "cupy_on_numpy")
     machine.environment["PYTHONPATH"] = str(STAND_INS / "cupy_on_numpy")
     machine.bundle = shutil.copytree(machine.bundle, tmp_path / "bundle")
-    model = machine.bundle / "speed/speed.mddgpu"
+    model = machine.bundle / "speed/speed.mdd"
     text = model.read_text().replace("2 * x + y", "x + 2 * y").replace("6.0f", "6.01f")
+    text = text.replace("hy(0, 0) + c", "hy(0, 0) + 0.99f * c")
     model.write_text(
         text.replace("x += 1", "x += 2").replace("s * s;", "s * s + 1;").replace("* number)", ")")
     )
     with pytest.raises(CheckError) as caught:
         speed.measure(machine, speed.build(machine))
     wrong = set(re.findall(r"wrong (\w+)", str(caught.value)))
-    assert wrong == {"map", "chain", "heat3d", "pipeline", "one_stream", "graph", "no_graph"}
+    assert wrong == {"map", "chain", "heat3d", "fdtd2d", "pipeline", "one_stream", "graph", "no_graph"}
     assert "CuPy, which" not in str(caught.value)
 
 

@@ -133,7 +133,7 @@ class RandomStencil:
         return grids
 
 
-def faults_of(seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES):
+def faults_of(seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES, templates=()):
     drawn, dice = draw(seed), np.random.default_rng(seed)
     opened = drawn.document(schedules)
     program = check(opened).require_ok()
@@ -141,7 +141,7 @@ def faults_of(seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES):
     assert len(routines) == len(schedules)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        request = Request(target, "emulator", watch=Watch(sanitize=target == "cuda"))
+        request = Request(target, "emulator", templates=templates, watch=Watch(sanitize=target == "cuda"))
         built = build_model(opened, program, request, folder / "source")
         for number, shape in enumerate(sizes[drawn.rank]):
             steps = 0 if number == 1 and seed % 2 else (7, 4, 5)[(seed + number) % 3]

@@ -23,13 +23,15 @@ from mdd_gpu.ops.stencil.uses import StencilUse
 # What the templates declare.
 _OWN_NAMES = """Cell Exchanged Fields Folded Inputs Loaded Mask Outputs Read Regions Result Stages Streamer
     Visit X Y Z at cell colour combine contains edge_value end exists folded groups identity inner
-    is_in_place is_last last_step next now own partial_count partials program read size source_of span stencil
-    step steps tx ty tz update visit writes x x0 y y0 z z0"""
+    is_in_place is_last last_step next now own partial_count partials program read shared_bytes size
+    source_of span stencil step steps tx ty tz update visit writes x x0 y y0 z z0"""
 _PARTIAL_COUNT = ex.Name("partial_count", INT64)
 _STEPS, _SPAN, _IS_LAST = ex.Name("steps", INT64), ex.Name("span", INT64), ex.Name("is_last", BOOL)
 _COLOUR = ex.Name("colour", SCALARS["int32"])
-# So many threads keep a large GPU busy, with little left over at the end.
-_WANTED_THREADS = 1 << 18
+_SHARED_BYTES = ex.Name("shared_bytes", INT64)
+_MOST_DECLARED_BYTES = 48 << 10  # of shared memory. A kernel gets more only from its launch.
+# Blocks fill the 132 multiprocessors of an H100 five times over, so that little is left over at the end.
+WANTED_FILLS = 5 * 132
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,10 @@ class _Lowering:
             blocks, threads = self.numbered_tiles(), (self.tiling.block_threads,)
             arguments += passed([_SPAN] if self.tiling.engine == "registers" else [])
             shape = partial(host.Start, blocks=(blocks,), threads=tuple(map(ex.Literal, threads)))
+            if self.tiling.shared_bytes > _MOST_DECLARED_BYTES:
+                build.add(host.AskShared(_SHARED_BYTES, self.tiling.shared_bytes))
+                arguments += passed([_SHARED_BYTES])
+                shape = partial(shape, shared_bytes=_SHARED_BYTES)
         else:
             shape = self.tiles_by_axis()
         swaps = [
@@ -182,17 +188,26 @@ class _Lowering:
 
     def numbered_tiles(self) -> ex.Expr:
         """All tiles lie along the x of the grid of blocks, which has no limit to speak of."""
-        counts = self.tile_counts()
         if self.tiling.engine != "registers":
-            return self.build.let("tiles", ex.product(counts))
-        wanted, planes = _WANTED_THREADS // self.tiling.block_threads, self.code.extents[0]
-        across = self.build.let("tiles_across", ex.product(counts[1:]))
+            return self.build.let("tiles", ex.product(self.tile_counts()))
+        wanted, planes = WANTED_FILLS * self.tiling.least_blocks, self.code.extents[0]
+        across = self.build.let("tiles_across", ex.product(map(self.streamed_tiles, range(1, self.rank))))
         sized = partial(formula, planes=planes, across=across, wanted=wanted, least=self.tiling.useful[0])
         self.build.add(
             host.Remark(f"A block walks along the first axis, as far as leaves about {wanted} blocks."),
-            host.Let(_SPAN, sized("max(ceil_div(planes, ceil_div(wanted, across)), least)")),
+            host.Let(_SPAN, sized("max(ceil_div(planes, max(wanted / across, 1)), least)")),
         )
         return self.build.let("tiles", sized("across * ceil_div(planes, span)", span=_SPAN))
+
+    def streamed_tiles(self, axis: int) -> ex.Expr:
+        """The first and the last need no halo at a bounded edge, as Cover says in stencil_patch.cuh."""
+        useful, halo = (
+            self.tiling.along_axes(of, self.rank)[axis] for of in (self.tiling.useful, self.tiling.halo)
+        )
+        sized = partial(formula, extent=self.code.extents[axis], useful=useful, halos=2 * halo)
+        if self.use.time_step.periodic[axis] or not halo:
+            return sized("ceil_div(extent, useful)")
+        return sized("ceil_div(max(extent - halos, 1), useful)")
 
     def tiles_by_axis(self) -> partial[host.Start]:
         threads = tuple(map(ex.Literal, self.tiling.along_axes(self.tiling.threads, self.rank)[::-1]))

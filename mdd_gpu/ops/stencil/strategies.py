@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import product
 
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import round_up
+from mdd_gpu.ops.stencil.patches import REGISTER_FILE, USUAL_REGISTERS, patches
 from mdd_gpu.ops.stencil.time_step import TimeStep
 from mdd_gpu.ops.stencil.traits import Traits, Triple, traits_of
 from mdd_gpu.platforms import Platform
 
 STRATEGIES = ("direct", "tile", "streaming", "temporal")
 _SHARED_ACCESS = 4  # in instructions: shared memory serves a quarter of the lanes that arithmetic does
-_REGISTERS = 128
+_FEW_WARPS = 1.3  # how much longer instructions take with half as many threads, which hide less waiting
 _CACHE_BYTES = 450 << 10  # about half of a core's second level, as data streams through the rest
 _DEEPEST_VARYING = 8  # a kernel takes a number that varies once for each step
 _WORTH_IT = 0.88  # a more involved way has to take at most this share of the time
@@ -30,7 +30,10 @@ class Tiling:
     halo: Triple
     threads: Triple
     cells: Triple = (1, 1, 1)  # that a thread has at once
-    spare_plane: bool = False  # whether shared memory has room to spare a second barrier
+    # These three are for CUDA's streaming engine, as in patches.py.
+    registers: int = USUAL_REGISTERS
+    ahead: int = 0
+    shared_bytes: int = 0
     bytes_moved: float = 0  # for each cell and step
     time: float = 0  # of that, as the bytes that could be moved in it
     reason: str = ""
@@ -46,7 +49,7 @@ class Tiling:
     @property
     def least_blocks(self) -> int:
         """That a multiprocessor is to hold, which leaves each thread its registers."""
-        return 65536 // _REGISTERS // self.block_threads
+        return REGISTER_FILE // self.registers // self.block_threads
 
     @staticmethod
     def along_axes(figures: Triple, rank: int) -> list[int]:
@@ -100,37 +103,20 @@ def _warps(traits: Traits, platform: Platform, depth: int) -> Iterator[Tiling]:
     """CUDA's threads walk along z with a few cells each. Neighbours along x are other lanes of the warp."""
     if traits.rank == 1 or not traits.has_harmless_edges:
         return
-    (rz, ry, rx), words, levels = traits.widest, traits.cell_words, depth * traits.stages
-    is_3d, grids = traits.rank == 3, len(traits.read_sizes) + len(traits.written_sizes)
-    threads: Triple = (1, 16, 16) if is_3d else (1, 1, 32)
-    lag = rz if not ry else max(rz, 1) if traits.is_star else rz + 1
-    queued, turns = words * levels * (rz + lag), levels * lag
-    if traits.stages > 1 and not ry:  # each stage then keeps only what it reads
-        queued, turns = depth * traits.queued_words, depth * traits.ahead
-    for rows, width in product((2, 1) if is_3d else (1,), (4, 2)):
-        *slower, along_x = _halo(traits, depth)
-        halo = (slower[0], slower[1], round_up(along_x, width))
-        useful = (max(8 * halo[0], 16), threads[1] * rows - 2 * halo[1], threads[2] * width - 2 * halo[2])
-        cells = rows * width
-        borrowed = (rows + 2 * ry) * (width + 2 * rx) - cells
-        borrowed = 2 * (ry * width + rx * rows) if traits.is_star else (2 * rz + 1) * borrowed
-        # Fitted to what nvcc needs: the planes under way and one window, then addresses and the rest.
-        registers = cells * queued + words * (3 * cells + borrowed) + 20 + 6 * grids
-        registers += 2 * cells * (grids - 2) if traits.stages == 1 else 0
-        planes = (1 if traits.is_star else 2 * rz + 1) * bool(ry)
-        plane_bytes = math.prod(threads) * cells * traits.cell_bytes * levels * bool(ry)
-        fits = registers <= _REGISTERS and turns < 32  # a word has a bit for each plane under way
-        if min(useful) > 0 and fits and planes * plane_bytes <= platform.costs.shared_bytes:
-            spare = (planes + 1) * plane_bytes <= platform.costs.shared_bytes
-            strategy = "streaming" if depth == 1 else "temporal"
-            tiling = Tiling(strategy, "registers", depth, useful, halo, threads, (1, rows, width), spare)
-            instructions = (
-                traits.operations
-                + words * (2 * borrowed / cells)
-                + 24 / cells / depth
-                + 4 * (not traits.is_harmless)
+    strategy, (halo_z, halo_y, along_x) = "streaming" if depth == 1 else "temporal", _halo(traits, depth)
+    # A walk repeats its halo, so it should be long. But a small 3D grid has few tiles across.
+    least_span, usual_span = (6 * halo_z, 96) if traits.rank == 3 else (8 * halo_z, 256)
+    for patch in patches(traits, depth):
+        (_, threads_y, threads_x), (_, rows, width) = patch.threads, patch.cells
+        halo = (halo_z, halo_y, round_up(along_x, width))
+        useful = (max(least_span, 16), threads_y * rows - 2 * halo[1], threads_x * width - 2 * halo[2])
+        if min(useful) > 0:
+            room = patch.registers, patch.ahead, patch.shared_bytes
+            tiling = Tiling(strategy, "registers", depth, useful, halo, patch.threads, patch.cells, *room)
+            slowing = _FEW_WARPS if patch.registers > USUAL_REGISTERS else 1
+            yield _priced(
+                traits, platform, tiling, slowing * (traits.operations + patch.overhead), usual_span
             )
-            yield _priced(traits, platform, tiling, instructions, 96 if is_3d else 256)
 
 
 def _columns(traits: Traits, platform: Platform, depth: int) -> Iterator[Tiling]:

@@ -9,7 +9,7 @@ from itertools import chain
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import round_up
 from mdd_gpu.ops.stencil import geometry
-from mdd_gpu.ops.stencil.time_step import Grid, Stage, TimeStep
+from mdd_gpu.ops.stencil.time_step import Grid, Input, Stage, TimeStep
 from mdd_gpu.support import lexer
 
 Triple = tuple[int, int, int]  # along z, y and x. A grid of two axes has z and x, and one of one axis has x.
@@ -46,7 +46,9 @@ class Traits:
     read_sizes: tuple[int, ...]  # of the elements that a pass loads
     written_sizes: tuple[int, ...]
     cell_words: int  # the registers for a cell of the grids that are carried
-    queued_words: int  # those for all that a step keeps of one cell's column, on a walk along z
+    words_behind: int  # those for the cells below one along z that a step reads
+    neighbour_words: int  # the most of a cell that a stage reads from beside it, along y or x
+    published_bytes: int  # of a cell, summed over the inputs that are read along y
     cell_bytes: int  # of a struct of those grids
 
 
@@ -109,6 +111,10 @@ def _words(grids: Iterable[Grid]) -> int:
     return sum(-(-grid.type.size // 4) for grid in grids)
 
 
+def _held(read: Input) -> Triple:
+    return as_triple(map(max, read.reading.held))
+
+
 def traits_of(program: ir.Program, time_step: TimeStep) -> Traits:
     stages, carried = time_step.stages, time_step.carried
     inputs = [read for stage in stages for read in stage.inputs]
@@ -139,6 +145,10 @@ def traits_of(program: ir.Program, time_step: TimeStep) -> Traits:
         read_sizes=tuple(grid.type.size for grid in time_step.grids if grid.is_loaded),
         written_sizes=tuple(grid.type.size for grid in time_step.grids if grid.is_stored and not grid.reduce),
         cell_words=_words(carried),
-        queued_words=_words(carried) * ahead + behind,
+        words_behind=behind,
+        neighbour_words=max(
+            _words(read.grid for read in stage.inputs if any(_held(read)[1:])) for stage in stages
+        ),
+        published_bytes=sum(read.grid.type.size for read in inputs if _held(read)[1]),
         cell_bytes=round_up(end, max((grid.type.size for grid in carried), default=1)),
     )

@@ -68,18 +68,22 @@ struct Crossing {
     }
     MDD_DEVICE static long long source(long long at, long long n) { return mdd_source(Low::rule, High::rule, at, n); }
 
-    // The value at a place whose source holds `inner`. The model's expression sees no place that it could not read.
+    // The value at a place beyond one edge, whose source holds `inner`. The model's expression sees no place that it
+    // could not read.
+    template <bool is_low, typename Stencil, typename T>
+    MDD_DEVICE static T beyond(const Stencil &stencil, int step, T inner, Place at) {
+        const long long along = mdd_nearest(Along::of(at), -Near::below, Along::of(stencil.size) - 1 + Near::above);
+        Place seen = nearest_cell<Field>(stencil, at);
+        Along::of(seen) = along;
+        if constexpr (is_low) return beyond_edge<Low>(stencil, step, inner, seen, int(-along));
+        else return beyond_edge<High>(stencil, step, inner, seen, int(along - extent(stencil.size) + 1));
+    }
+
+    // The same for any place.
     template <typename Stencil, typename T>
     MDD_DEVICE static T value(const Stencil &stencil, int step, T inner, Place at) {
-        const long long n = extent(stencil.size);
-        const long long along = mdd_nearest(Along::of(at), -Near::below, Along::of(stencil.size) - 1 + Near::above);
-        const auto beyond = [&](auto edge, long long distance) {
-            Place seen = nearest_cell<Field>(stencil, at);
-            Along::of(seen) = along;
-            return beyond_edge<decltype(edge)>(stencil, step, inner, seen, int(distance));
-        };
-        if (Low::is_crossed && Along::of(at) < 0) return beyond(Low{}, -along);
-        if (High::is_crossed && Along::of(at) >= n) return beyond(High{}, along - n + 1);
+        if (Low::is_crossed && Along::of(at) < 0) return beyond<true>(stencil, step, inner, at);
+        if (High::is_crossed && Along::of(at) >= extent(stencil.size)) return beyond<false>(stencil, step, inner, at);
         return inner;
     }
 };

@@ -6,70 +6,64 @@
 
 MDD_BEGIN_NAMESPACE
 
-template <typename Shape, bool spare_plane>
+// Of the inputs that read other rows, and come before one in a list; or of them all.
+template <typename Last, typename... Input>
+__device__ constexpr int published_sizes(List<Input...>) {
+    int sum = 0;
+    (void)(... && (!IsSame<Input, Last>::value && (sum += Input::Held::Y::reach > 0 ? sizeof(Element<typename Input::Field>) : 0, true)));
+    return sum;
+}
+
+// The same for all inputs of the stages before one.
+template <typename... Stage>
+__device__ constexpr int published_sizes_before(int number, List<Stage...>) {
+    return (0 + ... + (Stage::number < number ? published_sizes<void>(typename Stage::Inputs{}) : 0));
+}
+
+// Shared memory holds a ring of *slots*. Each has one plane of every level: of the inputs that read other rows, and of
+// each patch only the rows that other threads read.
+template <typename Shape>
 struct NeighbourExchange {
-    using Stencil = typename Shape::Stencil;
+    using Stages = typename Shape::Stages;
     using Cell = typename Shape::Cell;
     using Plane = typename Shape::Plane;
-    using SharedPlane = Cells<Cell, Shape::Tile::count>;
     static constexpr int rows = Shape::rows, width = Shape::width;
     static constexpr int reach_walk = Shape::reach_walk, reach_y = Shape::reach_y, reach_x = Shape::reach_x;
 
     static constexpr bool uses_shared_memory = reach_y > 0;
     // A cell reads other rows in so many planes before and after its own. A star does so only in its own.
-    static constexpr int shared_reach = Shape::Stages::is_star ? 0 : reach_walk;
-    // Each level has a ring of planes. With one to spare, a thread can write the next while others still read,
-    // which saves a barrier.
-    static constexpr int ring_size = 2 * shared_reach + 1 + (spare_plane ? 1 : 0);
+    static constexpr int shared_reach = Stages::is_star ? 0 : reach_walk, least_slots = 2 * shared_reach + 1;
+    static constexpr int outer_rows = rows < 2 * reach_y ? rows : 2 * reach_y, outer_cells = Shape::threads * outer_rows * width;
+    static constexpr int step_sizes = published_sizes_before(Stages::count, Stages{});
+    static constexpr int slot_bytes = Shape::depth * step_sizes * outer_cells;
 
-    const Patch<Shape> &patch;
-    SharedPlane *rings;
-    int newest_slot = 0;  // the same in every ring
-
-    __device__ static SharedPlane *allocate_rings() {
-        if constexpr (uses_shared_memory) {
-            __shared__ SharedPlane planes[Shape::levels * ring_size];
-            return planes;
-        } else {
-            return nullptr;
-        }
-    }
+    unsigned char *ring;
+    int slots;  // with one to spare, a thread can write the next while others still read, which saves a barrier
+    int newest_slot = 0;
 
     // Without this, the first turns would read slots that no turn has filled.
-    __device__ void clear_rings() const {
+    __device__ void clear() {
         if constexpr (uses_shared_memory && shared_reach > 0) {
-            for (int slot = 0; slot < Shape::levels * ring_size; ++slot) {
-                Stencil::Fields::each([&](auto field) { write(rings[slot], field, Plane{}); });
-            }
+#pragma unroll 1
+            for (newest_slot = 0; newest_slot < slots; ++newest_slot) write([](int) { return Plane{}; });
+            newest_slot = 0;
         }
     }
 
-    // Adds one of each level's inputs to its ring. Call it before a turn moves the inputs down by one place, which
+    // Adds one of each level's inputs to the ring. Call it before a turn moves the inputs down by one place, which
     // brings that plane to `shared_reach` after the one that the level works out.
     template <int planes_held>
     __device__ void publish(const Plane (&inputs)[Shape::levels][planes_held]) {
-        newest_slot = newest_slot + 1 == ring_size ? 0 : newest_slot + 1;
-        if (!spare_plane) __syncthreads();
-#pragma unroll
-        for (int step = 0; step < Shape::depth; ++step) {
-            Shape::Stages::each([&](auto stage) {
-                const int level = step * Shape::Stages::count + decltype(stage)::number;
-                decltype(stage)::Inputs::each([&](auto input) {
-                    using Input = decltype(input);
-                    if constexpr (Input::Held::Y::reach > 0) {
-                        const Plane &plane = inputs[level][reach_walk + shared_reach + 1];
-                        write(rings[level * ring_size + newest_slot], typename Input::Field{}, plane);
-                    }
-                });
-            });
-        }
+        newest_slot = newest_slot + 1 == slots ? 0 : newest_slot + 1;
+        if (slots == least_slots) __syncthreads();
+        write([&](int level) -> const Plane & { return inputs[level][reach_walk + shared_reach + 1]; });
         __syncthreads();
     }
 
     // Fills the cells of a level's window that an input needs, around the plane `planes[0]`.
     // What comes from beyond the tile means nothing, and spoils only the halo.
-    template <typename Input>
-    __device__ void gather(typename Shape::Window &window, const Plane *planes, int level) const {
+    template <typename Stage, typename Input>
+    __device__ void gather(typename Shape::Window &window, const Plane *planes, int step) const {
         using Field = typename Input::Field;
         using Held = typename Input::Held;
 #pragma unroll
@@ -82,26 +76,47 @@ struct NeighbourExchange {
                 for (int column = 0; column < width; ++column) {
                     if (is_own_row) Field::of(line[column]) = Field::of(planes[ahead].cells[row][column]);
                 }
-                if (!is_own_row && (!Held::is_star || ahead == 0)) read_row(line, Field{}, level, ahead, row);
+                if (!is_own_row && (!Held::is_star || ahead == 0)) read_row<Stage, Input>(line, step, ahead, row);
                 if (!Held::is_star || (ahead == 0 && is_own_row)) shuffle_ends<Field, typename Held::X>(line);
             }
         }
     }
 
-    template <typename Field>
-    __device__ void write(SharedPlane &to, Field field, const Plane &plane) const {
+    template <typename PlaneOf>
+    __device__ void write(PlaneOf plane_of) const {
 #pragma unroll
-        for (int row = 0; row < rows; ++row) {
-            store_wide<width>(to[field] + (patch.y + row) * Shape::size_x + patch.x, field, plane.cells[row]);
+        for (int step = 0; step < Shape::depth; ++step) {
+            Stages::each([&](auto stage) {
+                using Stage = decltype(stage);
+                const Plane &plane = plane_of(step * Stages::count + Stage::number);
+                Stage::Inputs::each([&](auto input) {
+                    using Input = decltype(input);
+#pragma unroll
+                    for (int row = 0; row < rows; ++row) {
+                        if (Input::Held::Y::reach == 0 || (row >= reach_y && row < rows - reach_y)) continue;
+                        auto *const to = place_of<Stage, Input>(newest_slot, step, threadIdx.x, row);
+                        store_wide<width>(to, typename Input::Field{}, plane.cells[row]);
+                    }
+                });
+            });
         }
     }
 
-    template <typename Field>
-    __device__ void read_row(Cell *line, Field field, int level, int ahead, int row) const {
-        const int age = shared_reach - ahead;
-        SharedPlane &from = rings[level * ring_size + (newest_slot + ring_size - age) % ring_size];
-        const int y = min(max(patch.y + row, 0), Shape::size_y - 1);
-        load_wide<width>(from[field] + y * Shape::size_x + patch.x, field, line);
+    // `row` counts from the thread's own first.
+    template <typename Stage, typename Input>
+    __device__ void read_row(Cell *line, int step, int ahead, int row) const {
+        const int age = shared_reach - ahead, slot = age > 0 && newest_slot < age ? newest_slot - age + slots : newest_slot - age;
+        const int patches_down = (row + reach_y * rows) / rows - reach_y, other = int(threadIdx.x) + patches_down * Shape::threads_x;
+        const int thread = other >= 0 && other < Shape::threads ? other : int(threadIdx.x);
+        load_wide<width>(place_of<Stage, Input>(slot, step, thread, row - patches_down * rows), typename Input::Field{}, line);
+    }
+
+    template <typename Stage, typename Input>
+    __device__ auto *place_of(int slot, int step, int thread, int row) const {
+        constexpr int before = published_sizes_before(Stage::number, Stages{}) + published_sizes<Input>(typename Stage::Inputs{});
+        unsigned char *const start = ring + slot * slot_bytes + (step * step_sizes + before) * outer_cells;
+        const int outer_row = row < reach_y ? row : row - rows + outer_rows;
+        return reinterpret_cast<Element<typename Input::Field> *>(start) + (outer_row * Shape::threads + thread) * width;
     }
 
     // Extends line[0] to line[width - 1] at each end, from the lanes on either side.

@@ -1,6 +1,7 @@
 """Compiles and starts kernels."""
 
 import importlib
+import os
 import threading
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,20 @@ def divisor(extent: int) -> Array:
     by = max(int(extent), 1)
     shift = (by - 1).bit_length()
     return np.array([-(-(2 ** (63 + shift)) // by), shift], np.uint64)
+
+
+def _most_shared_bytes() -> int:
+    device = cuda.Context.get_device()
+    return int(device.get_attribute(cuda.device_attribute.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN))
+
+
+def shared_bytes_up_to(wanted: int) -> int:
+    """For a kernel that can do with the 64 KiB which every card has. MDD_SHARED_KIB can ask for less."""
+    if text := os.environ.get("MDD_SHARED_KIB"):
+        if not text.isdecimal() or int(text) < 64:
+            raise ValueError(f"MDD_SHARED_KIB is '{text}'; it must be a whole number of at least 64")
+        wanted = min(wanted, int(text) * 1024)
+    return min(wanted, _most_shared_bytes())
 
 
 def _triple(sizes: tuple[int, ...]) -> Triple:
@@ -107,7 +122,7 @@ def _allow_shared_memory(function: Any, name: str, fixed: int, sized: int) -> No
     """A block gets 48 KiB, fixed and sized together, unless its kernel asks for more."""
     if fixed + sized <= 47 * 1024:  # which leaves room for padding
         return
-    most = cuda.Context.get_device().get_attribute(cuda.device_attribute.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
+    most = _most_shared_bytes()
     if fixed + sized > most:
         raise ValueError(
             f"{name} needs {fixed + sized} bytes of shared memory, and a block of this device has {most}"

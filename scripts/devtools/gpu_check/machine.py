@@ -138,9 +138,10 @@ class Machine:
         self.mdd_gpu("generate", model, "--target", target, "-o", project)
         return project
 
-    def build(self, model: Path, target: str) -> Command:
-        """The generated project, built with nothing of the tool's."""
+    def build(self, model: Path, target: str, preamble: bytes = b"") -> Command:
+        """The generated project, built with nothing of the tool's. `preamble` goes before its kernels."""
         project = self.generate(model, target)
+        (project / "kernels.cu").write_bytes(preamble + (project / "kernels.cu").read_bytes())
         if target == "pycuda":
             return Command([sys.executable, project / "main.py"])
         return Command([self.compile([*sorted(project.glob("*.cu")), *sorted(project.glob("mdd/*.cu"))])])

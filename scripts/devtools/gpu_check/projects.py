@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -15,12 +15,23 @@ from devtools.references import Case, difference
 from mdd_gpu.run.compute_sanitizer import TOOLS
 
 TARGETS = ("cuda", "pycuda")
+_SMALL = {"MDD_SHARED_KIB": "64"}
+# What streamed stencils do on other cards: the model, the target, words for it, and a preamble.
+_OTHER_CARDS = [
+    ("heat3d", "cuda", "little shared", b""),
+    ("heat3d", "pycuda", "little shared", b""),
+    ("heat3d", "cuda", "no async", b"#define MDD_NO_ASYNC_COPIES\n"),
+    ("fdtd2d", "cuda", "no async", b"#define MDD_NO_ASYNC_COPIES\n"),
+]
 
 
 def checks(machine: Machine) -> Iterator[Check]:
     for target in TARGETS:
         for name in CASES:
             yield Check(f"{name}, {target}", partial(_check, machine, name, target))
+    for name, target, words, preamble in _OTHER_CARDS:
+        check = partial(_check, machine, name, target, preamble, _SMALL)
+        yield Check(f"{name} on {target}, {words}", check)
 
 
 def compare(case: Case, folder: Path) -> None:
@@ -48,8 +59,15 @@ def run_case(machine: Machine, command: Command, case: Case) -> str:
     return done.stdout + done.stderr
 
 
-def _check(machine: Machine, name: str, target: str) -> str:
-    command = machine.build(model_path(name), target)
+def _check(
+    machine: Machine,
+    name: str,
+    target: str,
+    preamble: bytes = b"",
+    environment: Mapping[str, str] | None = None,
+) -> str:
+    built = machine.build(model_path(name), target, preamble)
+    command = Command(built.words, {**built.environment, **(environment or {})})
     first, *others = CASES[name]()
     for case in (first, *others):
         run_case(machine, command, case)

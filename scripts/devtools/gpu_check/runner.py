@@ -24,7 +24,7 @@ def _passes(machine: Machine, check: Check) -> bool:
     except Exception:  # a fault of one check must not cost the results of the others
         verdict, words = "FAILED", traceback.format_exc()
     words = words.strip().replace("\n", "\n" + " " * 8)
-    machine.say(f"{verdict:<8}{check.name:<28}{machine.seconds:4.0f} s  {words}")
+    machine.say(f"{verdict:<8}{check.name:<32}{machine.seconds:4.0f} s  {words}")
     return verdict == "ok"
 
 

@@ -16,10 +16,11 @@ _AIMS = [
     ("reduce", "cub_reduce", "CUB", 0.95),
     ("scan", "cub_scan", "CUB", 0.95),
     ("chain", "cupy_chain", "CuPy, unfused", 2),
-    ("heat2d", "bound2d", "the one-step bound", 3),
+    ("heat2d", "bound2d", "the one-step bound", 5),
     ("heat2d", "cupy_heat2d", "a CuPy kernel", 1),
-    ("heat3d", "bound3d", "the one-step bound", 1.5),
+    ("heat3d", "bound3d", "the one-step bound", 2.5),
     ("heat3d", "cupy_heat3d", "a CuPy kernel", 1),
+    ("fdtd2d", "bound_fdtd", "the one-step bound", 2.5),
     ("pipeline", "slowest", "its slowest stage alone", 0.9),
     ("pipeline", "one_stream", "one item at a time", 1),
     ("graph", "no_graph", "the same launches one by one", 1),
@@ -28,7 +29,7 @@ _AIMS = [
 
 
 def build(machine: Machine) -> Path:
-    project = machine.generate(machine.bundle / "speed/speed.mddgpu", "cuda")
+    project = machine.generate(machine.bundle / "speed/speed.mdd", "cuda")
     shutil.copy(machine.bundle / "speed/speed.cu", project)
     names = ("speed.cu", "kernels.cu", "routines.cu", "mdd/pipeline.cu")
     return machine.compile([project / name for name in names])
@@ -60,6 +61,7 @@ def measure(machine: Machine, program: Path) -> str:
 def _table(seconds: dict[str, float], sides: tuple[int, int]) -> list[str]:
     seconds = seconds | {"copy_for_map": 1.5 * seconds["copy"], "bound2d": _STENCIL_STEPS * seconds["copy"]}
     seconds["bound3d"] = seconds["bound2d"] * sides[1] ** 3 / sides[0] ** 2
+    seconds["bound_fdtd"] = 3 * seconds["bound2d"]  # each of three fields is read and written
     seconds["slowest"] = max(seconds[stage] for stage in ("upload", "compute", "download"))
     lines = [f"{'kernel':<9}{'ms':>9}  {'beside':<32}{'times as fast':>13}{'aim':>6}"]
     for ours, theirs, words, aim in _AIMS:
