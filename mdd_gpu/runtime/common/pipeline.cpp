@@ -15,7 +15,7 @@ std::atomic<bool> interrupted{false};
 }  // namespace
 
 // Batches are numbered from 0, and batch b has the slot b % in_flight.
-struct Stage {
+struct PipelineStage {
     enum class Wait { none, in_stream, on_host };
 
     const char *name;
@@ -46,7 +46,7 @@ struct Pipeline::State {
     size_t largest_item = 1;
     std::vector<std::function<void(int, long long)>> allocators;
     std::deque<Stream> streams;
-    std::deque<Stage> stages;
+    std::deque<PipelineStage> stages;
     std::atomic<long long> end{0};  // the first item that is not to be done
     std::string error;              // of that item
     std::mutex mutex;               // for the stages' counters, and to change the two above
@@ -59,12 +59,12 @@ struct Pipeline::State {
         return stages[index].handled < open && has_batch(stages[index].handled);
     }
 
-    bool is_outstanding(const Stage &stage) const {
+    bool is_outstanding(const PipelineStage &stage) const {
         return stage.released() < stage.handled && has_batch(stage.completed);
     }
 
     bool is_finished() const {
-        return std::none_of(stages.begin(), stages.end(), [&](const Stage &each) { return has_batch(each.released()); });
+        return std::none_of(stages.begin(), stages.end(), [&](const PipelineStage &each) { return has_batch(each.released()); });
     }
 
     void stop_at(long long item, const std::string &cause) {
@@ -76,7 +76,7 @@ struct Pipeline::State {
 
     // Runs `work` for an item with the lock open, and turns what it throws into the end of the stream.
     template <typename Function>
-    void attempt(Lock &lock, const Stage &stage, Activity &own, Function work) {
+    void attempt(Lock &lock, const PipelineStage &stage, Activity &own, Function work) {
         Activity *const outer = std::exchange(activity, &own);
         lock.unlock();
         const auto place = [&] { return "item " + std::to_string(own.item.number) + ", " + stage.name + ": "; };
@@ -97,7 +97,7 @@ struct Pipeline::State {
     }
 
     void handle(Lock &lock, size_t index) {
-        Stage &stage = stages[index];
+        PipelineStage &stage = stages[index];
         Activity own = activity_for(stage.handled);
         Item &item = own.item;
         const auto is_wanted = [&] {
@@ -113,7 +113,7 @@ struct Pipeline::State {
                 }
             } else if (is_wanted()) {
                 const InStream inside(context, stage.queue);
-                if (index > 0 && stages[index - 1].wait == Stage::Wait::in_stream) {
+                if (index > 0 && stages[index - 1].wait == PipelineStage::Wait::in_stream) {
                     stages[index - 1].events[item.slot].wait_in_stream(stage.queue);
                 }
                 stage.body(item);
@@ -124,7 +124,7 @@ struct Pipeline::State {
         changed.notify_all();
     }
 
-    void complete(Lock &lock, Stage &stage) {
+    void complete(Lock &lock, PipelineStage &stage) {
         Activity own = activity_for(stage.completed);
         attempt(lock, stage, own, [&] { stage.events[own.item.slot].wait_on_host(); });
         ++stage.completed;
@@ -150,9 +150,9 @@ struct Pipeline::State {
                 handle(lock, next);
                 continue;
             }
-            Stage *chosen = nullptr;
+            PipelineStage *chosen = nullptr;
             bool device_is_busy = false;
-            for (Stage &stage : stages) {
+            for (PipelineStage &stage : stages) {
                 if (!is_outstanding(stage)) continue;
                 device_is_busy = true;
                 if (!has_threads || stage.events[stage.completed % in_flight].may_be_reached()) chosen = &stage;
@@ -200,21 +200,21 @@ Pipeline::Pipeline(Context &given, long long in_flight, long long batch) : conte
 Pipeline::~Pipeline() = default;
 
 void Pipeline::add(const char *name, Work work, std::function<void(const Item &)> body) {
-    Stage &stage = state_->stages.emplace_back();
+    PipelineStage &stage = state_->stages.emplace_back();
     stage.name = name;
     stage.work = work;
     stage.body = std::move(body);
     if (work == Work::host) return;
     stage.events.resize(state_->in_flight);
-    for (const Stage &other : state_->stages) {
+    for (const PipelineStage &other : state_->stages) {
         if (work == Work::kernels && other.work == work && other.queue) stage.queue = other.queue;
     }
     if (!stage.queue) stage.queue = state_->streams.emplace_back();
 }
 
-void Pipeline::wait_in_stream() { state_->stages.back().wait = Stage::Wait::in_stream; }
+void Pipeline::wait_in_stream() { state_->stages.back().wait = PipelineStage::Wait::in_stream; }
 
-void Pipeline::wait_on_host() { state_->stages.back().wait = Stage::Wait::on_host; }
+void Pipeline::wait_on_host() { state_->stages.back().wait = PipelineStage::Wait::on_host; }
 
 void Pipeline::reserve(size_t item_bytes, std::function<void(int, long long)> allocate) {
     state_->largest_item = std::max(state_->largest_item, item_bytes);

@@ -36,8 +36,7 @@ template <typename Stencil>
 struct Folder<Stencil, false> {
     template <typename... Any>
     __device__ void add(const Any &...) {}
-    template <typename... Any>
-    __device__ void finish(const Any &...) {}
+    __device__ void finish(const Stencil &, int = 0, int = 1) {}
 };
 
 MDD_END_NAMESPACE
