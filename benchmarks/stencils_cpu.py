@@ -1,6 +1,9 @@
-"""heat2d and heat3d on the target cpu, beside an OpenMP loop, numba, pystencils and Devito.
+"""heat2d, heat3d and fdtd2d on the target cpu, beside an OpenMP loop, numba, pystencils and Devito.
 
-All advance a grid in place. The rivals get their second grid ready-made; our time includes allocating it.
+    stencils_cpu.py [EXAMPLE...]
+
+All advance a grid in place. The rivals get their second grid ready-made; our time includes allocating what we
+need. With OMP_NUM_THREADS=1 the clock is the CPU time, which other work on the machine disturbs less.
 Needs the extra `benchmarks`.
 """
 
@@ -10,8 +13,11 @@ import ctypes
 import importlib
 import os
 import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +26,12 @@ from timing import medians
 
 from mdd_gpu import Model
 
-os.environ |= {"DEVITO_LANGUAGE": "openmp", "DEVITO_LOGGING": "ERROR"}
+THREADS = int(os.environ.get("OMP_NUM_THREADS") or len(os.sched_getaffinity(0)))
+os.environ |= {"NUMBA_NUM_THREADS": str(THREADS), "DEVITO_LANGUAGE": "openmp", "DEVITO_LOGGING": "ERROR"}
 numba, pystencils, devito = (importlib.import_module(name) for name in ("numba", "pystencils", "devito"))
-ALPHA = 0.1
+ALPHA, COURANT = 0.1, 0.5
+CASES = {"heat2d": ((4096, 4096), 100), "heat3d": ((256, 256, 256), 50), "fdtd2d": ((4096, 4096), 50)}
+ROW, ROUNDS_IN_CACHE = 1024, 500_000  # the first as in stencils.c
 Rival = Callable[[], Any]  # advances its grid, and returns it
 
 
@@ -31,13 +40,19 @@ def with_mdd_gpu(u: Any, steps: int) -> Rival:
     return lambda: routine({"u": u, "alpha": ALPHA, "steps": steps}, out={"u": u})["u"]
 
 
-def with_gcc(u: Any, steps: int) -> Rival:
+@cache
+def loops_in_c() -> ctypes.CDLL:
+    flags = ["-O3", "-march=native", "-fopenmp", "-ffp-contract=off", "-shared", "-fPIC"]
+    flags += ["-mprefer-vector-width=512"] if os.uname().machine == "x86_64" else []
     with tempfile.TemporaryDirectory() as folder:
-        flags = ["-O3", "-march=native", "-fopenmp", "-ffp-contract=off", "-shared", "-fPIC"]
         subprocess.run(
-            ["gcc", *flags, Path(__file__).with_name("heat.c"), "-o", f"{folder}/heat.so"], check=True
+            ["gcc", *flags, Path(__file__).with_name("stencils.c"), "-o", f"{folder}/c.so"], check=True
         )
-        function = ctypes.CDLL(f"{folder}/heat.so")[f"heat{u.ndim}d"]
+        return ctypes.CDLL(f"{folder}/c.so")
+
+
+def with_gcc(u: Any, steps: int) -> Rival:
+    function = loops_in_c()[f"heat{u.ndim}d"]
     other = u.copy()
 
     def run() -> Any:
@@ -103,23 +118,123 @@ def with_devito(u: Any, steps: int) -> Rival:
     return run
 
 
+def magnetic_fields(ez: Any) -> tuple[Any, Any]:
+    return np.zeros_like(ez[1:]), np.zeros_like(ez[:, 1:], order="C")
+
+
+def fdtd_with_mdd_gpu(ez: Any, steps: int) -> Rival:
+    routine, (hx, hy) = Model.example("fdtd2d").compile(target="cpu"), magnetic_fields(ez)
+    fields = {"ez": ez, "hx": hx, "hy": hy}
+    return lambda: routine({**fields, "c": COURANT, "steps": steps}, out=fields)["ez"]
+
+
+def fdtd_with_gcc(ez: Any, steps: int) -> Rival:
+    hx, hy = magnetic_fields(ez)
+
+    def run() -> Any:
+        loops_in_c().fdtd2d(
+            ez.ctypes, hx.ctypes, hy.ctypes, ctypes.c_long(len(ez)), steps, ctypes.c_float(COURANT)
+        )
+        return ez
+
+    return run
+
+
+def yee_step(ez: Any, hx: Any, hy: Any) -> None:
+    (ny, nx), c = ez.shape, np.float32(COURANT)
+    for y in numba.prange(ny):
+        if y < ny - 1:
+            for x in range(nx):
+                hx[y, x] -= c * (ez[y + 1, x] - ez[y, x])
+        for x in range(nx - 1):
+            hy[y, x] += c * (ez[y, x + 1] - ez[y, x])
+    for y in numba.prange(1, ny - 1):
+        for x in range(nx - 2):
+            ez[y, x + 1] += c * ((hy[y, x + 1] - hy[y, x]) - (hx[y, x + 1] - hx[y - 1, x + 1]))
+
+
+def repeating(step: Callable[[], object], ez: Any, steps: int) -> Rival:
+    def run() -> Any:
+        for _ in range(steps):
+            step()
+        return ez
+
+    return run
+
+
+def fdtd_with_numba(ez: Any, steps: int) -> Rival:
+    return repeating(partial(numba.njit(yee_step, parallel=True), ez, *magnetic_fields(ez)), ez, steps)
+
+
+def fdtd_with_pystencils(ez: Any, steps: int) -> Rival:
+    """Its fields have one shape, so the magnetic ones are padded."""
+    arrays = {"ez": ez, "hx": np.zeros_like(ez), "hy": np.zeros_like(ez)}
+    e, hx, hy = pystencils.fields("ez, hx, hy: float32[2D]", **arrays)
+    magnetic = [
+        pystencils.Assignment(hx.center, hx.center - COURANT * (e[1, 0] - e.center)),
+        pystencils.Assignment(hy.center, hy.center + COURANT * (e[0, 1] - e.center)),
+    ]
+    curl = (hy.center - hy[0, -1]) - (hx.center - hx[-1, 0])
+    kernels = []
+    for updates, layers in (
+        (magnetic, [(0, 1), (0, 1)]),
+        ([pystencils.Assignment(e.center, e.center + COURANT * curl)], 1),
+    ):
+        settings = pystencils.CreateKernelConfig(default_dtype="float32", ghost_layers=layers)
+        settings.cpu.openmp.enable = True
+        kernels.append(pystencils.create_kernel(updates, settings).compile())
+    return repeating(lambda: [kernel(**arrays) for kernel in kernels], ez, steps)
+
+
+def fdtd_with_devito(ez: Any, steps: int) -> Rival:
+    """Padded too. With one buffer for each field, it works in place."""
+    grid = devito.Grid(ez.shape)
+    (y, x), names = grid.dimensions, ("ez", "hx", "hy")
+    e, hx, hy = (devito.TimeFunction(name=name, grid=grid, save=devito.Buffer(1)) for name in names)
+    e.data[0] = ez
+    curl = (hy.forward - hy.forward.subs(x, x - 1)) - (hx.forward - hx.forward.subs(y, y - 1))
+    operator = devito.Operator(
+        [
+            devito.Eq(hx.forward, hx - COURANT * (e.subs(y, y + 1) - e)),
+            devito.Eq(hy.forward, hy + COURANT * (e.subs(x, x + 1) - e)),
+            devito.Eq(e.forward, e + COURANT * curl, subdomain=grid.interior),
+        ]
+    )
+
+    def run() -> Any:
+        operator.apply(time_M=steps - 1)
+        return e.data[0]
+
+    return run
+
+
+NAMES = ("mdd-gpu", "gcc", "numba", "pystencils", "Devito")
+FOR_HEAT = (with_mdd_gpu, with_gcc, with_numba, with_pystencils, with_devito)
+FOR_FDTD = (fdtd_with_mdd_gpu, fdtd_with_gcc, fdtd_with_numba, fdtd_with_pystencils, fdtd_with_devito)
+
+
 def compare(example: str, shape: tuple[int, ...], steps: int) -> None:
     u = np.random.default_rng(1).random(shape, np.float32)
-    makers = {"mdd-gpu": with_mdd_gpu, "gcc": with_gcc, "numba": with_numba}
-    makers |= {"pystencils": with_pystencils, "Devito": with_devito}
-    rivals = {name: make(u.copy(), steps) for name, make in makers.items()}
+    makers = zip(NAMES, FOR_FDTD if example == "fdtd2d" else FOR_HEAT, strict=True)
+    rivals = {name: make(u.copy(), steps) for name, make in makers}
     ours, *theirs = (np.array(run()) for run in rivals.values())
     assert (ours == theirs[0]).all() and all(np.allclose(ours, each, 0, 1e-4) for each in theirs)
-    rates = {name: u.size * steps / time / 1e9 for name, time in medians(rivals, 7).items()}
-    print(
-        example,
-        *(f"{name} {rate:.1f}" for name, rate in rates.items()),
-        "billion updates a second",
-        sep="   ",
+    rivals["in cache"] = partial(
+        loops_in_c()[f"{example}_in_cache"], ctypes.c_long(ROUNDS_IN_CACHE), ctypes.c_float(ALPHA)
     )
-    print(f"mdd-gpu is {rates.pop('mdd-gpu') / max(rates.values()):.2f} times as fast as the best rival")
+    times = medians(rivals, 5, time.process_time if THREADS == 1 else time.perf_counter)
+    in_cache = ROW * ROUNDS_IN_CACHE / times.pop("in cache") / 1e9
+    rates = {name: u.size * steps / seconds / 1e9 for name, seconds in times.items()}
+    figures = (f"{name} {rate:.1f}" for name, rate in rates.items())
+    print(example, *figures, f"billion updates a second, on {THREADS} threads", sep="   ")
+    rate = rates.pop("mdd-gpu")
+    print(f"mdd-gpu is {rate / max(rates.values()):.2f} times as fast as the best rival")
+    share = rate / THREADS / in_cache
+    print(
+        f"a thread has {share:.0%} of the {in_cache:.1f} of gcc's loop in the first-level cache", flush=True
+    )
 
 
 if __name__ == "__main__":
-    compare("heat2d", (4096, 4096), 100)
-    compare("heat3d", (256, 256, 256), 50)
+    for chosen in sys.argv[1:] or CASES:
+        compare(chosen, *CASES[chosen])

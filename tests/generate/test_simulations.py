@@ -34,11 +34,10 @@ def test_the_cavity_matches_the_centre_lines_of_ghia_ghia_and_shin():
 @pytest.mark.parametrize(
     ("any_target", "seed"),
     [
-        ("cuda", 5),
-        ("cpu", 3),
-        ("opencl", 28),
-        *slow(*(("cuda", seed) for seed in (1, 2, 3, 14, 26, 28)), ("pycuda", 28)),
-        *slow(*((target, seed) for target in ("cpu", "opencl") for seed in (1, 2, 5, 14, 26))),
+        ("cuda", 28),
+        ("cpu", 11),
+        *slow(*(("cuda", seed) for seed in (1, 2, 3, 5, 14, 26)), ("pycuda", 28)),
+        *slow(*((target, seed) for target in ("cpu", "opencl") for seed in (1, 2, 3, 5, 14, 26, 28))),
     ],
     indirect=["any_target"],
 )

@@ -23,6 +23,8 @@ SIZES = {
     2: [(0, 3), (1, 1), (2, 3), (7, 131), (21, 8), (50, 372)],
     3: [(3, 0, 2), (1, 1, 1), (3, 2, 5), (9, 35, 6), (19, 5, 68)],
 }
+# With several of the CPU's larger tiles along each axis.
+CPU_SIZES = {1: [(20_000,)], 2: [(70, 2100), (300, 48)], 3: [(7, 410, 16), (5, 130, 270), (200, 6, 7)]}
 
 
 @dataclass
@@ -143,7 +145,7 @@ def faults_of(seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES, tem
         folder = Path(scratch)
         request = Request(target, "emulator", templates=templates, watch=Watch(sanitize=target == "cuda"))
         built = build_model(opened, program, request, folder / "source")
-        for number, shape in enumerate(sizes[drawn.rank]):
+        for number, shape in enumerate(sizes[drawn.rank] + CPU_SIZES[drawn.rank] * (target == "cpu")):
             steps = 0 if number == 1 and seed % 2 else (7, 4, 5)[(seed + number) % 3]
             grids = drawn.inputs(shape, dice)
             files = {name: folder / f"{name}.npy" for name in grids}
