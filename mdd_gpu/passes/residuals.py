@@ -65,7 +65,11 @@ class _Folder:
         assert isinstance(launch.kernel, Reduce)
         buffer = launch.buffers[launch.kernel.ports.index(launch.kernel.source)]
         uses = [access for access in advance.accesses if access.buffer is buffer]
-        if not uses or any(access.reads for access in uses) or any(own.counted for own in advance.launches):
+        if (
+            not uses
+            or any(access.reads and not access.keeps for access in uses)
+            or any(own.counted for own in advance.launches)
+        ):
             return None
         taken = (
             named.name for named in (*self.procedure.buffers, *self.added, *self.procedure.routine.parameters)

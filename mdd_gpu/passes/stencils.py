@@ -91,7 +91,17 @@ class _Blocker:
             raise CannotJoinError("its loop tests a condition; put a loop with a count inside that one")
         advance = self.joined(launches, loop, loop.counter, "")
         doc = "\n".join(filter(None, (loop.doc, *(step.doc for step in steps))))
-        return replace(advance, doc=doc, accesses=loop.accesses + advance.accesses, steps=loop.count)
+        accesses = advance.accesses if loop.runs_at_least_once else self.keeping(advance.accesses, loop)
+        return replace(advance, doc=doc, accesses=loop.accesses + accesses, steps=loop.count)
+
+    def keeping(self, accesses: Sequence[ir.Access], loop: ir.Loop) -> tuple[ir.Access, ...]:
+        """After no turn, the results are as they were."""
+        return tuple(
+            replace(access, reads=True, keeps=True)
+            if not access.reads and self.needs.after[loop] & self.bits.one(access.buffer, access.side)
+            else access
+            for access in accesses
+        )
 
     def turn(self, loop: ir.Loop, obstacle: str) -> Iterator[ir.Step]:
         """The steps of a loop that stays. Neighbouring stencils and maps can still be one kernel."""

@@ -169,6 +169,7 @@ def test_a_time_step_is_one_kernel_and_a_snapshot_has_a_stage_of_its_own(platfor
         ("halve(u, half); least(half, r);", True),
         ("repeat turns { halve(u, half); } least(half, r);", True),
         ("repeat 4 { halve(u, half); } least(half, r); halve(half, u);", False),
+        ("halve(u, half); least(half, r); repeat turns { halve(u, half); } halve(half, u);", False),
         ("repeat 4 { halve(u, half); } least(u, r);", False),
         ("halve(u, half); repeat turns { halve(u, half); } least(half, r);", False),
         ("repeat 4 as outer { repeat 2 - outer { halve(u, half); } least(half, r); }", False),
