@@ -19,7 +19,7 @@ from mdd_gpu.model.libraries.shelf import Shelf
 from mdd_gpu.model.libraries.uses import all_keys
 from mdd_gpu.ops.stencil.strategies import Tiling, candidates
 from mdd_gpu.ops.stencil.traits import traits_of
-from mdd_gpu.passes import make_plan
+from mdd_gpu.passes import for_platform, make_plan
 from mdd_gpu.passes.stencils import stencil_uses
 from mdd_gpu.run.arguments import Arguments, resolve_arguments
 from mdd_gpu.run.runner import (
@@ -76,19 +76,24 @@ class Tuner:
             routine = choose_routine(program, request.routine, document.file)
             name, routines = routine.name, (routine,)
             self.arguments = resolve_arguments(routine, document.file, request.settings, request.inputs)
-        self.options = self._options(program, {step.key for each in routines for step in _reached(each)})
+        self.options = self._options({step.key for each in routines for step in _reached(each)})
         if not self.options:
             raise failure(
                 "bad-input", f"'{name}' runs no stencil, so there is nothing to tune", document.file
             )
         self._count = 0
 
-    def _options(self, program: ir.Program, launched: set[str]) -> dict[str, list[Tiling]]:
-        """By the key of a stencil. The direct way comes first."""
+    def _options(self, launched: set[str]) -> dict[str, list[Tiling]]:
+        """By the key of a stencil. The direct way comes first. Old schedules might keep a time step apart."""
+        document = loading.loads(saving.dumps(self.application), self.path)
+        for element in all_keys(document.application):
+            if isinstance(element, mm.Stencil):
+                for schedule in list(element.schedules):
+                    element.schedules.remove(schedule)
+        program = check(document).require_ok()
+        plan = for_platform(make_plan(program), self.platform)
         found: dict[str, list[Tiling]] = {}
-        for step, use in sorted(
-            stencil_uses(make_plan(program), self.platform), key=lambda pair: pair[1].is_repeated
-        ):
+        for step, use in sorted(stencil_uses(plan, self.platform), key=lambda pair: pair[1].is_repeated):
             if step.key in launched:
                 ways = candidates(traits_of(program, use.time_step), self.platform, can_block=use.is_repeated)
                 ways = list({(each.engine, each.depth): each for each in ways}.values())
