@@ -87,6 +87,23 @@ def _tiles() -> Iterator[Case]:
         yield Case(f"m, n = {shape}", {}, {"x": x}, {"sums": sums, "row_sums": x.sum(1, np.int32)})
 
 
+def _obstacles() -> Iterator[Case]:
+    for shape in ((67, 131), (200, 372)):
+        random = np.random.default_rng(0)
+        start, solid = random.integers(0, 1000, shape, np.uint32), random.random(shape) < 0.1
+        u, change, walls = start, np.zeros_like(start), np.pad(solid, 1, "edge")
+        for turn, colour in np.ndindex(7, 2):
+            wide, new = np.pad(u, 1, "edge"), np.zeros_like(u)
+            wide[:, 0] = turn
+            for weight, y, x in ((1, 0, 1), (2, 2, 1), (1, 1, 0), (3, 1, 2)):
+                near = slice(y, y + shape[0]), slice(x, x + shape[1])
+                new += weight * np.where(walls[near], u, wide[near])
+            changes = (np.indices(shape).sum(0) % 2 == colour) & ~solid
+            u, change = np.where(changes, new, u), np.where(changes, new ^ u, change)
+        expected = {"u": u, "residual": np.array(change.sum(dtype=np.uint32))}
+        yield Case(f"ny, nx = {shape}", {}, {"u": start, "solid": solid}, expected)
+
+
 CASES: dict[str, Callable[[], Iterator[Case]]] = {
     **references.CASES,
     "prefix_sum": _long_scan,
@@ -98,6 +115,7 @@ CASES: dict[str, Callable[[], Iterator[Case]]] = {
     "single_values": _single_values,
     "expressions": _expressions,
     "tiles": _tiles,
+    "obstacles": _obstacles,
 }
 
 
