@@ -138,7 +138,7 @@ def check_time_steps(run, start):
     assert np.array_equal([outcome["u"], outcome["w"]], [u, w])
 
 
-@pytest.mark.parametrize("any_target", ["cuda", "cpu", *slow(("opencl",), ("pycuda",))], indirect=True)
+@pytest.mark.parametrize("any_target", ["cuda", *slow(("cpu",), ("opencl",), ("pycuda",))], indirect=True)
 def test_residuals_calls_sources_snapshots_and_graphs_keep_their_meaning(any_target):
     run, dice = Runner(parsed(TEXT), any_target, sanitize=None), np.random.default_rng(1)
     start = dice.integers(0, 1000, 5000, np.uint32)

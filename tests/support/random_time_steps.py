@@ -141,7 +141,8 @@ class RandomTimeStep:
             if self.periodic[axis] or self.dice.random() < 0.4:
                 continue
             for name, flow in stage.flows.items():
-                stage.rules[name, axis, end] = self.rule(PLAIN[flow == "in" :] + VALUED * (flow != "out"))
+                rule = self.rule(PLAIN[flow == "in" :] + VALUED * (flow != "out"))
+                stage.rules[name, axis, end] = Rule(rule.kind) if flow == "out" else rule
         if stage.has_mask:
             stage.flows["solid"] = "in"
             walled = (name for name in read if self.dice.random() < 0.6)

@@ -101,7 +101,7 @@ def _check_syntax(report: Report, program: ir.Program, body: Body, root: Syntax)
     if not (body.on_host or is_for_host):
         for problem in device_problems(root):
             _report_problem(report, body, problem)
-    if "/" not in body.unit.text or body.feature not in ("body", "initializer"):
+    if "/" not in body.unit.text or body.feature not in ("body", "initializer", "value"):
         return
     for node in root.walk():
         division = node.bare
@@ -159,6 +159,8 @@ def _report_problem(report: Report, body: Body, problem: Problem) -> None:
         message = (
             "an initialiser gives one element; for a table write: const float t[] = {1, 2}; return t[i];"
         )
+        if body.feature == "value":
+            message = "an edge has one value; for each side or field, write an edge of its own"
     if not body.feature:  # a ready operator, whose types have been checked
         return
     if isinstance(body.owner, ir.Definition) and str(body.owner.choices):

@@ -238,7 +238,10 @@ class Reader:
                 sign = ":"
             if "did you mean" not in hint and (is_first or sign != ";"):
                 hint = f"; is a '{sign}' missing before it?"
-            self.source.report(start_of(name), f"a {kind_of(element)} has no option '{name}'{hint}")
+            if isinstance(element, mm.Edge | mm.Schedule) and name in ("mask", "red_black", "edges", "whole"):
+                hint = "; the stencil's own options come before its edges and schedules"
+            article = "an" if kind_of(element)[0] in "aeiou" else "a"
+            self.source.report(start_of(name), f"{article} {kind_of(element)} has no option '{name}'{hint}")
         elif feature.many:
             getattr(element, feature.name).extend(self.strings(name, word))
         elif word is not None:

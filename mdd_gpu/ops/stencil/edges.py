@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import pairwise, product
 from typing import TYPE_CHECKING
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.spelling import next_name
 from mdd_gpu.ir.types import BOOL, Type
 from mdd_gpu.ops.stencil.geometry import INNER, ZERO, side_name
 from mdd_gpu.support import lexer
@@ -89,7 +90,7 @@ class EdgeResolver:
     def apply(self, rule: mm.Edge) -> None:
         kind, named = rule.kind.name, self.fields_of(rule)
         sides, has_walls = self.sides_of(rule)
-        if not self.check_value(rule):
+        if not self.check_value(rule, named):
             return
         functions: dict[Type, ir.Function] = {}
         chosen = named or list(self.fields.values())
@@ -133,14 +134,28 @@ class EdgeResolver:
         sides = [side for name in names for side in known.get(name, ())]
         return sides if names else self.all_sides, _WALLS in names and self.mask is not None
 
-    def check_value(self, rule: mm.Edge) -> bool:
+    def check_value(self, rule: mm.Edge, named: Sequence[ir.Port]) -> bool:
         kind, has_value = rule.kind.name, bool(rule.value.strip())
+        words = ["", *(token.text for token in lexer.code_tokens(rule.value))]
+        cells = {
+            *self.fields,
+            *(next_name(field.name) for field in self.fields.values() if field.reads and field.writes),
+        }
+        read = [
+            word for before, word in pairwise(words) if word in cells - {INNER} and before not in (".", "->")
+        ]
+        unread = [field.name for field in named if not field.reads]
         if has_value and kind not in _WITH_A_VALUE:
             self.refuse(rule, "value", f"a {kind} edge takes no value; value, flux and antisymmetric do")
         elif not has_value and kind in ("value", "flux"):
             self.refuse(rule, "value", f"it needs a value, as in {kind}(1)")
         elif "\n" in rule.value.strip():
             self.refuse(rule, "value", "its value must be on one line; call a function for more")
+        elif read:
+            message = f"it cannot use the field '{read[0]}'; the cell inside the edge is {INNER}"
+            self.refuse(rule, "value", message)
+        elif has_value and unread:
+            self.refuse(rule, "fields", f"'{unread[0]}' is only written, so nothing would read this value")
         else:
             return True
         return False

@@ -16,7 +16,7 @@ So a step of this one reaches 1 cell to each side, and not 2.
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from mdd_gpu.ir import expressions as ex
@@ -346,13 +346,13 @@ class _Joiner:
             offsets[kernel.mask] = offsets[kernel.mask].union(*(offsets[field] for field in kernel.walls))
         inputs = []
         for port, read in offsets.items():
-            outside = None
-            if port in kernel.outside:
+            reading = geometry.reading_of(read, kernel.edges[port], shortfalls[port], idle)
+            found = Input(port, grids[port], reading, kernel.walls.get(port))
+            if any(edge.kind == "constant" for edge in found.edges):
                 assert isinstance(port.type, Scalar)
                 value = ex.substitute(kernel.outside[port], values)
-                outside = self.number(f"{grids[port].name}_outside", port.type, value)
-            reading = geometry.reading_of(read, kernel.edges[port], shortfalls[port], idle)
-            inputs.append(Input(port, grids[port], reading, kernel.walls.get(port), outside))
+                found = replace(found, outside=self.number(f"{grids[port].name}_outside", port.type, value))
+            inputs.append(found)
         outputs = (
             Output(port, grids[port], box, starts_as_zero=not port.reads) for port, box in margins.items()
         )
