@@ -20,10 +20,10 @@ from support.tools import mdd_gpu, need, shell, slow
 SIZES = {2: [(40, 372), (61, 131)], 3: [(12, 124, 128), (3, 64, 65)]}
 
 
-def compiled(name, architecture, folder):
+def compiled(model, architecture, folder):
     """The log and the PTX."""
     need("nvcc")
-    generate(load(example_path(name)), folder=folder)
+    generate(model, folder=folder)
     words = ["-std=c++17", f"-arch={architecture}", "-Xptxas=-v", "-cubin", "--keep", "kernels.cu"]
     log = shell(find_nvcc(), *words, cwd=folder).stderr
     assert "warning" not in log
@@ -32,15 +32,21 @@ def compiled(name, architecture, folder):
 
 @pytest.mark.parametrize("name", ["heat2d", "heat3d", *slow(["fdtd2d"], ["wave"])])
 def test_an_h100_spills_nothing_and_copies_asynchronously(name, tmp_path):
-    log, ptx = compiled(name, "sm_90", tmp_path)
+    log, ptx = compiled(load(example_path(name)), "sm_90", tmp_path)
     assert " 0 bytes stack frame, 0 bytes spill stores" in log
     assert "cp.async." in ptx
     assert "ld.global" not in ptx
     assert re.search(r"st\.global\S*\.v[24]\.", ptx)
 
 
+@pytest.mark.slow
+def test_a_long_time_step_keeps_its_planes_in_registers(tmp_path):
+    log, _ = compiled(RandomTimeStep(5).document([("temporal", 2)]), "sm_90", tmp_path)
+    assert re.findall(r"(\d+) bytes stack frame", log) == ["0"]
+
+
 def test_the_oldest_card_loads_128_bits_into_registers(tmp_path):
-    _, ptx = compiled("heat2d", "sm_75", tmp_path)
+    _, ptx = compiled(load(example_path("heat2d")), "sm_75", tmp_path)
     assert "cp.async" not in ptx
     assert re.search(r"ld\.global\S*\.v4\.", ptx)
 

@@ -120,8 +120,9 @@ struct Streamer {
         folder.finish(stencil);
     }
 
+    // nvcc would make a long one a call, and so keep the planes in memory.
     template <bool at_edge>
-    __device__ void take_turns(int start, Plane (&inputs)[Shape::levels][planes_held]) {
+    __device__ __forceinline__ void take_turns(int start, Plane (&inputs)[Shape::levels][planes_held]) {
 #pragma unroll
         for (int turn = 0; turn < unrolled_turns; ++turn) {
             const int entering = start + turn;
