@@ -1,7 +1,7 @@
 """Seeded random loops of stencils and maps, with what they compute worked out by NumPy on padded arrays.
 
-They have edges for each side and field, staggered grids, masks, colours, temporaries, calls, and the loop's
-counter.
+They have edges for each side and field, staggered grids, masks, colours, temporaries, calls, the loop's
+counter, and a residual.
 """
 
 import itertools
@@ -95,6 +95,7 @@ class RandomTimeStep:
                 self.stage(number, is_map=count > 1 and number == seed % 4 and dice.random() < 0.6)
             )
         self.grids = [name for name in self.types if any(name in stage.flows for stage in self.stages)]
+        self.has_residual = "passed" in self.grids and not self.is_called and dice.random() < 0.7
 
     def stage(self, number, *, is_map):
         dice, rank = self.dice, self.rank
@@ -201,9 +202,15 @@ class RandomTimeStep:
             kernels += f"\nroutine {name}_step({members}in table: uint8[n0], {numbers}, turn: int64)"
             kernels += f" {{ {temporary} {steps} }}"
             temporary, steps = "", f"{name}_step({', '.join(grids)}, table, {sizes}, turn = turn);"
+        steps = f"repeat steps as turn {{ {steps} }}"
+        if self.has_residual:
+            of = self.types["passed"]
+            operator = "max" if of.startswith("float") else "sum"
+            kernels += f"\nreduce {name}_fold(in x: {of}, out y: {of}) operator({operator});"
+            members, steps = f"{members}out residual: {of}, ", f"{steps} {name}_fold(passed, residual);"
         return (
             f"{kernels}\nroutine {name}({members}in table: uint8[n0] = i % 7, {numbers}, steps: int64) "
-            f"{{ {temporary} repeat steps as turn {{ {steps} }} }}\n"
+            f"{{ {temporary} {steps} }}\n"
         )
 
     def document(self, schedules):
@@ -301,4 +308,6 @@ class RandomTimeStep:
         for turn, stage in itertools.product(range(steps), self.stages):
             for colour in (0, 1) if stage.is_red_black else (None,):
                 grids = self.sweep(stage, grids, 2 * turn + 1, colour)
-        return grids
+        passed = grids["passed"]
+        residual = passed.max(initial=-np.inf) if passed.dtype.kind == "f" else passed.sum(dtype=passed.dtype)
+        return grids | {"residual": residual}
