@@ -9,7 +9,7 @@ CPU = Platform(
     Costs(8.0, engines=("rings",), neighbour_read=1, cell_start=0),
     runs_on_host=True,
     compiling=Compiling(
-        kernel_flags=("-O3", "-fno-strict-aliasing", "-fno-math-errno"),
+        kernel_flags=("-O3", "-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math"),
         exact_flags=("-ffp-contract=off",),
         fast_flags=("-funsafe-math-optimizations",),
         machine_flags=("-march=native", "-mprefer-vector-width=512"),

@@ -71,6 +71,7 @@ class Description:
     stages: tuple[StageCode, ...]
     edge_values: tuple[EdgeValue, ...]
     members: tuple[view.Variable, ...]  # pointers, extents and scalars
+    varying: tuple[list[str], ...]  # of each number that has several values, those for each step
     stores_last: bool  # whether it has out ports, which only the last of several passes has to store
     fold: Fold | None
     lanes: int  # the cells in a cache line
@@ -130,6 +131,7 @@ class Describer:
             stages=stages,
             edge_values=tuple(self.edge_values),
             members=tuple(members),
+            varying=tuple(values for values in map(scope.values, time_step.numbers) if len(values) > 1),
             stores_last=code.stores_last,
             fold=scope.fold(),
             lanes=_CACHE_LINE // min(grid.type.size for grid in carried),
@@ -170,7 +172,9 @@ class Describer:
 
     def number(self, number: Number) -> str:
         values = self.scope.values(number)
-        return f"mdd::of_step(step, {', '.join(values)})" if len(values) > 1 else values[0]
+        if len(values) == 1 or self.scope.code.use.tiling.engine == "rings":  # which calls go_to_step
+            return values[0]
+        return f"mdd::of_step(step, {', '.join(values)})"
 
     def edge(self, stage: Stage, read: Input, edge: ir.Edge) -> str:
         rule = geometry.rule_of(edge)

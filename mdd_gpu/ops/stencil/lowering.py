@@ -21,10 +21,10 @@ from mdd_gpu.ops.stencil.time_step import Grid, Number, Table
 from mdd_gpu.ops.stencil.uses import StencilUse
 
 # What the templates declare.
-_OWN_NAMES = """Cell Exchanged Fields Folded Inputs Loaded Mask Outputs Read Regions Result Stages Streamer
-    Visit X Y Z at cell colour combine contains edge_value end exists folded groups identity inner
-    is_in_place is_last last_step next now own partial_count partials program read shared_bytes size
-    source_of span stencil step steps tx ty tz update visit writes x x0 y y0 z z0"""
+_OWN_NAMES = """Cell Exchanged Fields Folded Inputs Loaded Mask Outputs Read Regions Result Stages
+    Streamer Visit X Y Z at cell colour combine contains edge_value end exists folded go_to_step groups
+    identity inner is_in_place is_last last_step next now own partial_count partials program read
+    shared_bytes size source_of span stencil step steps tx ty tz update visit writes x x0 y y0 z z0"""
 _PARTIAL_COUNT = ex.Name("partial_count", INT64)
 _STEPS, _SPAN, _IS_LAST = ex.Name("steps", INT64), ex.Name("span", INT64), ex.Name("is_last", BOOL)
 _COLOUR = ex.Name("colour", SCALARS["int32"])

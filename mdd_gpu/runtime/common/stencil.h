@@ -33,6 +33,11 @@ struct Neighbours {
     }
 };
 
+// gcc cannot vectorise the load of a bool.
+template <typename T>
+MDD_DEVICE_INLINE inline T value_of(const T &cell) { return cell; }
+MDD_DEVICE_INLINE inline bool value_of(const bool &cell) { return reinterpret_cast<const unsigned char &>(cell) != 0; }
+
 // The cell of a field that is nearest to a place.
 template <typename Field, typename Stencil>
 MDD_DEVICE inline Place nearest_cell(const Stencil &stencil, Place at) {
@@ -112,7 +117,8 @@ MDD_DEVICE_FLAT inline auto read_across(const Stencil &stencil, int step, const 
 // Whether a cell has the stage's colour, if that has one. `at` is in the grid.
 template <typename Stage>
 MDD_DEVICE inline bool has_turn(Place at) {
-    return Stage::colour < 0 || ((unsigned(at.z) + unsigned(at.y) + unsigned(at.x)) & 1) == unsigned(Stage::colour);
+    // The lowest bit is tested as a sign, since gcc cannot vectorise a bit that is taken for a bool.
+    return Stage::colour < 0 || int((unsigned(at.z) + unsigned(at.y) + unsigned(at.x) + unsigned(Stage::colour)) << 31) >= 0;
 }
 
 // Where the mask has an obstacle, an input with a wall shows that in place of the cell.
@@ -180,7 +186,7 @@ template <typename Stage, bool at_edge, typename Stencil, typename Fold>
 MDD_DEVICE_FLAT inline void update_directly(const Stencil &stencil, Place at, [[maybe_unused]] Fold fold) {
     if (Stencil::is_in_place && !has_turn<Stage>(at)) return;
     const auto fetch = [&stencil, at](auto field, Offset by) {
-        return stencil.source_of(field)[field.index(stencil.size, at_edge ? stencil.own(at + by) : at + by)];
+        return value_of(stencil.source_of(field)[field.index(stencil.size, at_edge ? stencil.own(at + by) : at + by)]);
     };
     typename Stencil::Result cell = {};
     Stencil::Loaded::each([&](auto field) {

@@ -146,6 +146,9 @@ struct Grid3 {
     using Folded = void;
     Place size;
 
+    // The CPU has a copy of the stencil choose a step's arguments. A choice for each cell would not be vectorised.
+    void go_to_step(int) {}
+
     MDD_DEVICE Place own(Place at) const { return {Z::own(at.z, size.z), Y::own(at.y, size.y), X::own(at.x, size.x)}; }
     MDD_DEVICE bool exists(Place at) const {
         return Z::exists(at.z, size.z) && Y::exists(at.y, size.y) && X::exists(at.x, size.x);

@@ -19,7 +19,7 @@ __attribute__((flatten)) void update_row_directly(const Stencil &given, Place fi
     FoldedRow<Stencil, direct_piece> folded;
     if constexpr (has_fold<Stencil> && Stage::colour >= 0) std::fill_n(folded.values, count, Stencil::identity());
     const auto update = [&](auto at_edge, long long x) {
-        const auto fold = [&folded, at = int(x - first.x)](const auto &cell) { folded.put(at, cell); };
+        const auto fold = [&folded, at = x - first.x](const auto &cell) { folded.put(at, cell); };
         update_directly<Stage, decltype(at_edge)::value>(stencil, {z, y, x}, fold);
     };
     for (long long x = first.x; x < end; ++x) {

@@ -20,7 +20,7 @@ struct FoldedRow {
     static constexpr int lanes = 16;
     alignas(64) T values[length];
 
-    void put(int x, const typename Stencil::Result &cell) { values[x] = Stencil::Folded::of(cell); }
+    void put(long long x, const typename Stencil::Result &cell) { values[x] = Stencil::Folded::of(cell); }
 
     // Of the first `count`. The order is the same on every machine.
     T total(int count) const {
@@ -49,7 +49,7 @@ struct FoldedRow {
 
 template <typename Stencil, int length>
 struct FoldedRow<Stencil, length, false> {
-    void put(int, const typename Stencil::Result &) {}
+    void put(long long, const typename Stencil::Result &) {}
     template <typename... Any>
     void finish(const Any &...) const {}
 };

@@ -61,11 +61,11 @@ class Rings {
     struct Row {
         Stencil stencil;
         Place first;
-        int step;
         Line *planes[groups][2 * rz + 1], *targets[groups];
 
         Row(const Stencil &stencil, const Level &level, int number, Place corner)
-            : stencil(stencil), first{level.z, corner.y + number, corner.x}, step(level.step) {
+            : stencil(stencil), first{level.z, corner.y + number, corner.x} {
+            this->stencil.go_to_step(level.step);
 #pragma GCC unroll 16
             for (int group = 0; group < groups; ++group) {
                 targets[group] = level.targets[group] + number;
@@ -93,11 +93,11 @@ class Rings {
         template <typename Stage, bool crosses_rows, bool crosses_x>
         __attribute__((flatten)) Result updated(int x) const {
             const auto fetch = [this, x](auto field, Offset by) {
-                return planes[field.group][rz + by.z][by.y][field][margin + x + by.x];
+                return value_of(planes[field.group][rz + by.z][by.y][field][margin + x + by.x]);
             };
             Result cell = old(x);
             constexpr bool speculates = Stage::is_harmless && !crosses_rows;
-            update_fetching<Stage, crosses_rows, crosses_x, speculates>(stencil, step, first + Offset{0, 0, x}, cell, fetch);
+            update_fetching<Stage, crosses_rows, crosses_x, speculates>(stencil, /* step */ 0, first + Offset{0, 0, x}, cell, fetch);
             return cell;
         }
 
@@ -117,10 +117,10 @@ class Rings {
             each_cell(0, lanes, [this, x, &shifted, &folded](int lane) {
                 const auto fetch = [this, x, lane, &shifted](auto field, Offset by) {
                     if (shifted.has(field, by)) return shifted.at(field, by.x, lane);
-                    return planes[field.group][rz + by.z][by.y][field][margin + x + lane + by.x];
+                    return value_of(planes[field.group][rz + by.z][by.y][field][margin + x + lane + by.x]);
                 };
                 Result cell = old(x + lane);
-                update_fetching<Stage, false, false, true>(stencil, step, first + Offset{0, 0, x + lane}, cell, fetch);
+                update_fetching<Stage, false, false, true>(stencil, /* step */ 0, first + Offset{0, 0, x + lane}, cell, fetch);
                 put<Stage, is_last, false>(x + lane, cell, folded);
             });
         }
