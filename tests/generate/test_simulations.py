@@ -7,8 +7,8 @@ from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
 from support.random_stencils import faults_of
 from support.random_time_steps import SIZES, RandomTimeStep
-from support.running import run_model
-from support.tools import slow
+from support.running import generate, run_model
+from support.tools import shell, slow
 
 # U. Ghia, K. N. Ghia and C. T. Shin, J. Comput. Phys. 48 (1982) 387-411, tables I and II, for Re = 100.
 # Taken from public transcriptions of the tables, of which several agree; the paper itself was not opened.
@@ -36,8 +36,8 @@ def test_the_cavity_matches_the_centre_lines_of_ghia_ghia_and_shin():
     [
         ("cuda", 28),
         ("cpu", 11),
-        *slow(*(("cuda", seed) for seed in (1, 2, 3, 5, 14, 26)), ("pycuda", 28)),
-        *slow(*((target, seed) for target in ("cpu", "opencl") for seed in (1, 2, 3, 5, 14, 26, 28))),
+        *slow(*(("cuda", seed) for seed in (1, 2, 3, 5, 14, 24, 26, 81)), ("pycuda", 28)),
+        *slow(*((target, seed) for target in ("cpu", "opencl") for seed in (1, 2, 3, 5, 14, 24, 26, 28, 81))),
     ],
     indirect=["any_target"],
 )
@@ -45,3 +45,18 @@ def test_every_strategy_has_the_bits_of_numpy_for_coupled_stencils(any_target, s
     """On CUDA, under the sanitizer."""
     schedules = [("direct", ""), ("tile", ""), ("streaming", ""), ("temporal", 3)]
     assert list(faults_of(seed, any_target, schedules, RandomTimeStep, SIZES)) == []
+
+
+def test_the_cpu_code_of_coupled_stencils_compiles_without_warnings(tmp_path):
+    generate(RandomTimeStep(24).document([("direct", ""), ("temporal", 3)]), "cpu", tmp_path)
+    warnings = ["-Wall", "-Wextra", "-Werror"]
+    shell(
+        "c++",
+        "-std=c++17",
+        *warnings,
+        "-march=native",
+        "-fopenmp",
+        "-fsyntax-only",
+        "kernels.cpp",
+        cwd=tmp_path,
+    )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import round_up
+from mdd_gpu.ops.stencil.overwriting import safe_in_place
 from mdd_gpu.ops.stencil.patches import REGISTER_FILE, USUAL_REGISTERS, patches
 from mdd_gpu.ops.stencil.time_step import TimeStep
 from mdd_gpu.ops.stencil.traits import Traits, Triple, traits_of
@@ -189,6 +190,8 @@ def choose(program: ir.Program, time_step: TimeStep, platform: Platform, obstacl
         return replace(direct, reason="Optimisation is off.")
     obstacle = obstacle or "its body has effects that must not be repeated" * traits.has_effects
     options, words = candidates(traits, platform, can_block=not obstacle), []
+    copied = _copied_back(time_step) if obstacle and platform.runs_on_host else 0
+    options = [replace(way, time=way.time + copied) if way.engine == "direct" else way for way in options]
     if schedule := schedule_of(time_step, platform):
         is_deep = schedule.strategy == "temporal" and schedule.depth and not obstacle
         asked = tilings(traits, platform, schedule.depth or 1) if is_deep else options
@@ -210,10 +213,18 @@ def choose(program: ir.Program, time_step: TimeStep, platform: Platform, obstacl
     elif not schedule:
         words.append("More steps a pass would repeat more work than they save.")
     if chosen.depth == 1 and not schedule:
-        words.append(_MERITS[chosen.strategy])
+        words.append(_IN_PLACE if copied and chosen.engine == "rings" else _MERITS[chosen.strategy])
     return replace(chosen, reason=" ".join(words))
 
 
+def _copied_back(time_step: TimeStep) -> int:
+    """The bytes that the host moves after one direct step, to bring a cell from the spares to its arrays."""
+    in_place = safe_in_place(time_step)
+    spared = (grid for grid in time_step.grids if grid.is_exchanged and grid not in in_place)
+    return 2 * sum(grid.type.size for grid in spared) if len(time_step.stages) == 1 else 0
+
+
+_IN_PLACE = "Tiles work in place, which saves copying the result back."
 _MERITS = {
     "direct": "The cache serves the neighbours well enough.",
     "tile": "Each cell is read many times, so a tile is copied first.",
