@@ -19,7 +19,7 @@ from mdd_gpu.checks.limits import check_limits
 from mdd_gpu.checks.names import check_names
 from mdd_gpu.checks.report import Report
 from mdd_gpu.checks.routines import resolve_routines
-from mdd_gpu.checks.stencils import check_fixed_edges
+from mdd_gpu.checks.stencils import check_edges
 from mdd_gpu.checks.values import Values
 from mdd_gpu.ir import program as ir
 from mdd_gpu.model.loading import Document
@@ -81,7 +81,7 @@ def check(document: Document) -> Checked:
     program = offer_initializers(check_accesses(report, *check_bodies(report, resolve(report))))
     check_takeovers(report, program.host_sources)
     check_limits(report, program)
-    check_fixed_edges(report, program)
+    check_edges(report, program)
     check_imported_calls(report, (*program.program_sources, *program.program_headers))
     check_imported_text(report, (*program.program_sources, *program.program_headers))
     check_twins(report)

@@ -1,8 +1,8 @@
-"""Finds the fixed edges of a stencil that would not do what its author expects."""
+"""Finds the edges of a stencil that would not do what its author expects."""
 
 from __future__ import annotations
 
-from itertools import product
+from itertools import compress, product
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.report import Report
@@ -10,7 +10,7 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ops.stencil import geometry
 
 
-def check_fixed_edges(report: Report, program: ir.Program) -> None:
+def check_edges(report: Report, program: ir.Program) -> None:
     stencils = {kernel.key: kernel for kernel in program.kernels if isinstance(kernel, ir.Stencil)}
     for key, stencil in stencils.items():
         element = report.elements[key]
@@ -19,6 +19,7 @@ def check_fixed_edges(report: Report, program: ir.Program) -> None:
         if not (element.edges.strip() or element.edgeRules):
             _check_staggered_results(report, stencil, margins)
         _check_reads(report, program, stencil, geometry.combined(margins.values(), min))
+        _check_values_are_read(report, program, stencil)
 
 
 def _check_staggered_results(
@@ -51,3 +52,19 @@ def _check_reads(report: Report, program: ir.Program, stencil: ir.Stencil, idle:
                     )
                     report.add(stencil.key, "pattern", message, feature="edges")
                     return
+
+
+def _check_values_are_read(report: Report, program: ir.Program, stencil: ir.Stencil) -> None:
+    """One that is not is likely to be on the wrong side."""
+    given: list[ir.Edge] = []
+    read = list(stencil.walls.values())
+    for field, offsets in geometry.offsets_read(program, stencil).items():
+        for axis, (below, above) in enumerate(geometry.box_around(offsets)):
+            given += stencil.edges[field][axis]
+            crosses = below > 0, above + stencil.shortfalls[field][axis] > 0
+            read += compress(stencil.edges[field][axis], crosses)
+    used = {edge.function.key for edge in read if edge.function}
+    for key in dict.fromkeys(edge.function.key for edge in given if edge.function):
+        if key not in used:
+            message = "the body never reads beyond it; x is the last axis, and low is index 0"
+            report.add(key, "pattern", message, severity="warning", feature="sides")

@@ -14,6 +14,7 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.dataflow import Bits, Needs
 from mdd_gpu.ir.plan import Advance, Folding, Procedure, buffers_in, map_blocks
 from mdd_gpu.ops.fold.kernels import Reduce
+from mdd_gpu.ops.map import Map
 from mdd_gpu.ops.operation import Setting
 from mdd_gpu.ops.stencil.partials import can_fold, partials_shape
 from mdd_gpu.ops.stencil.uses import bind_stencil
@@ -70,6 +71,8 @@ class _Folder:
             or any(access.reads and not access.keeps for access in uses)
             or any(own.counted for own in advance.launches)
         ):
+            return None
+        if any(isinstance(own.kernel, Map) and own.keeps(buffer) for own in advance.launches):
             return None
         taken = (
             named.name for named in (*self.procedure.buffers, *self.added, *self.procedure.routine.parameters)

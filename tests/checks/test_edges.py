@@ -66,3 +66,15 @@ def test_a_rename_reaches_the_mask_and_the_fields_and_values_of_edges():
     assert (stencil.mask, edge.fields, edge.sides) == ("my_k", "my_x", "x, mask")
     assert edge.value == "my_table[0] * my_g + inner"
     assert model.check() == []
+
+
+def test_a_value_that_is_never_read_is_doubted():
+    (problem,) = made("edge value(9) sides(x_high)", body="u_next = u(-1);").check()
+    assert (problem.severity, "never reads beyond it" in problem.message) == ("warning", True)
+    assert not made("edge value(9) sides(x_low)", body="u_next = u(-1);").check()
+
+
+def test_a_later_edge_frees_a_bool_field_of_the_sign():
+    body = "u_next = u(1) + k(1);"
+    assert "has no other sign" in str(made("edges(antisymmetric)", MASKED, body).check()[0])
+    assert not made("edges(antisymmetric) edge symmetric fields(k)", MASKED, body).check()

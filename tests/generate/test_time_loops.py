@@ -183,3 +183,39 @@ def test_a_reduce_is_fused_only_if_nothing_else_sees_its_values(steps, is_fused)
         any(isinstance(step, Advance) and step.folding for step in steps_of("f", text=KERNELS + text))
         == is_fused
     )
+
+
+AWKWARD = """
+model test format 2;
+stencil shift(inout u: int32) edges(periodic) schedule temporal depth(2) { u_next = u(0, -1) + 1; }
+map odd(in u: int32, out seen: int32) { if (u % 2) seen = u; }
+map take(inout u: int32, in seen: int32) { u += seen; }
+reduce total(in values: int32, out result: int32);
+stencil far(in u: int32, out low: int32, out high: int32) edge antisymmetric(1) { low = u(-5); high = u(4); }
+routine summed(inout u: int32[m, n], out sum: int32) {
+    temp seen: int32[m, n];
+    repeat 3 { shift(u); odd(u, seen); }
+    total(seen, sum);
+}
+routine turn(inout u: int32[m, n]) { temp seen: int32[m, n]; shift(u); odd(u, seen); take(u, seen); }
+routine called(inout u: int32[m, n]) { repeat 3 { turn(u); } }
+routine short_axis(in u: int32[n], out low: int32[n], out high: int32[n]) { far(u, low, high); }
+"""
+
+
+@pytest.mark.parametrize("any_target", ["cpu", *slow(("cuda",), ("opencl",), ("pycuda",))], indirect=True)
+def test_maps_that_write_in_part_and_axes_shorter_than_the_reach(any_target):
+    run, start = Runner(parsed(AWKWARD), any_target), np.arange(50, dtype=np.int32).reshape(5, 10) ** 2 // 3
+    u, seen, called = start, np.zeros_like(start), start
+    for _ in range(3):
+        u, called = np.roll(u, 1, 1) + 1, np.roll(called, 1, 1) + 1
+        seen, called = np.where(u % 2, u, seen), called + called * (called % 2)
+    assert run("summed", u=start)["sum"] == seen.sum()
+    assert np.array_equal(run("called", u=start)["u"], called)
+    for n in (1, 2, 3, 9):
+        u = start[1, :n]
+        period = np.concatenate([u, 2 - u[::-1]])
+        outcome = run("short_axis", u=u)
+        assert np.array_equal(
+            [outcome["low"], outcome["high"]], period[np.add.outer([-5, 4], np.arange(n)) % (2 * n)]
+        )

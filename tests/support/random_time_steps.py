@@ -49,8 +49,9 @@ class Rule:
         if self.kind == "mirrored" and n > 1:
             place %= 2 * n - 2
             return min(place, 2 * n - 2 - place)
-        if self.kind in ("symmetric", "antisymmetric", "value"):
-            place = -1 - place if place < 0 else 2 * n - 1 - place
+        if self.kind in ("symmetric", "antisymmetric", "value") and n:
+            place %= 2 * n
+            return min(place, 2 * n - 1 - place)
         return min(max(place, 0), n - 1)
 
 
@@ -246,7 +247,9 @@ class RandomTimeStep:
                     [along - PAD * (at > axis) for at, along in enumerate(np.indices(thin))], shape
                 )
                 places[axis] = place
-                layers.append(rule.value(inner, places, -place if place < 0 else place - n + 1, time))
+                is_upright = rule.kind == "antisymmetric" and n and place % (2 * n) < n
+                distance = -place if place < 0 else place - n + 1
+                layers.append(inner if is_upright else rule.value(inner, places, distance, time))
             grid = np.concatenate([*layers[:PAD], grid, *layers[PAD:]], axis)
         return grid
 

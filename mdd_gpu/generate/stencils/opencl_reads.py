@@ -75,9 +75,11 @@ class Reads:
             if rule_of(edge) not in _REPEATING:
                 seen = self.nearest(read.grid, [*sources[:axis], *wanted[axis:]], offset)
                 seen[axis] = wanted[axis]
-                has_source = (f"!({other})" for slower, other in sourceless if slower < axis)
+                needs = [*(f"!({other})" for slower, other in sourceless if slower < axis), test]
+                if rule_of(edge) == "antisymmetric" and abs(offset[axis]) + read.grid.shortfall[axis] > 1:
+                    needs.append(f"!mdd_is_upright({distance}, {self.extents(read.grid)[axis]})")
                 if value := self.beyond(read, edge, slot, seen, f"(int)({distance})"):
-                    yield f"if ({' && '.join([*has_source, test])}) {slot} = {value};"
+                    yield f"if ({' && '.join(needs)}) {slot} = {value};"
 
     def nearest(self, grid: Grid, places: Sequence[str], offset: ir.Offset) -> list[str]:
         """The cell of a field that is nearest to a place."""

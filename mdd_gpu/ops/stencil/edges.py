@@ -47,12 +47,13 @@ class EdgeResolver:
         kinds = self.kinds_of_axes()
         for field, side in product(self.fields.values(), self.all_sides):
             self.edges[field, side] = self.unnamed(field, kinds[side[0]]) or ir.Edge(kinds[side[0]])
-        if "antisymmetric" in kinds:
-            for field in self.fields.values():
-                if self.is_shown(field) and field.type is BOOL:
-                    self.resolver.refuse(f"'{field.name}' is bool, so it has no other sign", "edges")
         for rule in self.kernel.edgeRules:
             self.apply(rule)
+        for field in (field for field in self.fields.values() if self.is_shown(field) and field.type is BOOL):
+            if "antisymmetric" in kinds and any(
+                self.edges[field, s].kind == "antisymmetric" for s in self.all_sides
+            ):
+                self.resolver.refuse(f"'{field.name}' is bool, so it has no other sign", "edges")
         for axis in range(self.rank):
             self.check_periodic(axis)
         return {

@@ -80,8 +80,12 @@ struct Crossing {
         const long long along = mdd_nearest(Along::of(at), -Near::below, Along::of(stencil.size) - 1 + Near::above);
         Place seen = nearest_cell<Field>(stencil, at);
         Along::of(seen) = along;
-        if constexpr (is_low) return beyond_edge<Low>(stencil, step, inner, seen, int(-along));
-        else return beyond_edge<High>(stencil, step, inner, seen, int(along - extent(stencil.size) + 1));
+        const int distance = int(is_low ? -along : along - extent(stencil.size) + 1);
+        if constexpr ((is_low ? Low::rule : High::rule) == mdd_antisymmetric && (is_low ? Near::below : Near::above + 1) > 1) {
+            if (mdd_is_upright(distance, extent(stencil.size))) return inner;
+        }
+        if constexpr (is_low) return beyond_edge<Low>(stencil, step, inner, seen, distance);
+        else return beyond_edge<High>(stencil, step, inner, seen, distance);
     }
 
     // The same for any place.

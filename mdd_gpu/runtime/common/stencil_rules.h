@@ -31,11 +31,17 @@ MDD_DEVICE inline long long mdd_nearest(long long at, long long first, long long
 // The cell that a rule shows at a place beyond an axis of n cells.
 MDD_DEVICE inline long long mdd_shown(enum mdd_rule rule, long long at, long long n) {
     while (rule == mdd_mirrored && n > 1 && (at < 0 || at >= n)) at = at < 0 ? -at : 2 * (n - 1) - at;
-    if (rule >= mdd_symmetric) at = at < 0 ? -1 - at : 2 * n - 1 - at;
+    while (rule >= mdd_symmetric && n > 0 && (at < 0 || at >= n)) at = at < 0 ? -1 - at : 2 * n - 1 - at;
     return mdd_nearest(at, 0, n - 1);
 }
 
-// The same for any place, with a rule for each side.
+// Whether a place beyond a short axis is mirrored an even number of times, which gives back the sign.
+MDD_DEVICE inline bool mdd_is_upright(long long distance, long long n) {
+    while (n > 0 && distance > 2 * n) distance -= 2 * n;
+    return n > 0 && distance > n;
+}
+
+// The cell that stands for any place, with a rule for each side.
 MDD_DEVICE inline long long mdd_source(enum mdd_rule low, enum mdd_rule high, long long at, long long n) {
     return low != mdd_fixed && at < 0 ? mdd_shown(low, at, n) : high != mdd_fixed && at >= n ? mdd_shown(high, at, n) : at;
 }
