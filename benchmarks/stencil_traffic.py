@@ -25,7 +25,8 @@ from mdd_gpu.platforms.cuda import CUDA
 STEPS = 24
 SQUARE = {"ny": 2048, "nx": 2048}
 SIZES = {"heat2d": SQUARE, "heat3d": {"nz": 192, "ny": 192, "nx": 192}, "fdtd2d": SQUARE, "wave": SQUARE}
-LARGE = {"heat2d": (16384, 1, 16384), "heat3d": (512, 512, 512)}  # which reach 1, and have aligned rows
+# These reach one cell, and have aligned rows.
+LARGE = {"heat2d": [(16384, 1, 16384)], "heat3d": [(side, side, side) for side in (192, 384, 512, 516, 1024)]}
 UNROLLED_TURNS = 3
 
 
@@ -84,9 +85,12 @@ def report(example: str, sizes: dict[str, int]) -> None:
         lengths, updates = lengths_of(kernel), UNROLLED_TURNS * tiling.depth * math.prod(tiling.cells)
         print(
             f"    {lengths.plain / updates:.1f} instructions an update in a plain turn,",
-            f"{lengths.at_edge / updates:.1f} at an edge, and",
-            f"{instructions_for_an_update(lengths, tiling, LARGE[example]):.1f} for each useful one",
+            f"and {lengths.at_edge / updates:.1f} at an edge",
         )
+        for size in LARGE[example]:
+            print(
+                f"    {instructions_for_an_update(lengths, tiling, size):.1f} for each useful one of {size}"
+            )
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ struct PlaneLoader {
     using Plane = typename Shape::Plane;
     static constexpr int rows = Shape::rows, width = Shape::width, tile_cells = Shape::threads * rows * width;
     static constexpr int slot_bytes = tile_cells * staged_sizes<void>(Loaded{});
-    // There are registers for two only in 2D, with one stage, and beside no wide elements.
+    // There are registers for two only in 2D with one stage, and only if the wide elements are staged.
     static constexpr int unstaged_ahead = 1 MDD_IF_ASYNC(+ (Shape::threads_y == 1 && Shape::Stages::count == 1));
     using Unstaged = Plane[unstaged_ahead];
 
