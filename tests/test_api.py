@@ -52,7 +52,7 @@ def test_bad_arguments(arguments, words):
 
 
 def test_a_notebook_gets_the_diagram():
-    assert "to GPU 391 KiB" in Model.example("saxpy")._repr_svg_()
+    assert "x, y to GPU 781 KiB" in Model.example("saxpy")._repr_svg_()
 
 
 def test_a_misspelt_feature_is_refused():

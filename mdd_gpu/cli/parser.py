@@ -15,7 +15,7 @@ from pathlib import Path
 from mdd_gpu import __version__
 from mdd_gpu.support import remedies, tools
 from mdd_gpu.support.diagnostics import MddError, closest
-from mdd_gpu.targets import DEFAULT_TARGET, target_names
+from mdd_gpu.targets import DEFAULT_TARGET, target_names, template_folders
 
 # By whether git is the caller.
 _DIFF_ARGUMENT_COUNTS = {False: (2,), True: (1, 2, 7, 8, 9)}
@@ -293,6 +293,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if options.command in ("run", "emulate", "verify", "tune", "import"):
             tools.require_posix()
+        if options.command == "run":  # whose choice of targets depends on the model's project
+            known = target_names(template_folders(options.model, options.templates))
+            if options.target not in known:
+                parser.error(f"there is no target '{options.target}'; choose from {', '.join(known)}")
         name = f"mdd_gpu.cli.{options.command.replace('-', '_')}{'_' * keyword.iskeyword(options.command)}"
         with remedies.worded_for(remedies.EDITOR if options.command == "edit" else remedies.COMMAND_LINE):
             status: int = importlib.import_module(name).main(options)

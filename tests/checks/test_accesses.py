@@ -76,7 +76,7 @@ FAULTS = [
     (on_host, "for (size_t k = 1; k <= size_t(n); ++k) y[k] = 0;", "out-of-bounds", "it writes y[4]"),
     (lambda body: function("f", "float32", "", body),
      "float a[2] = {};\nint k = 2;\nreturn a[k];", "out-of-bounds", "a[2]"),
-    (lambda body: stencil("k", "inout float32 u; in float32 w[3]", body, whole="w"),
+    (lambda body: stencil("k", "inout float32 u[n]; in float32 w[3]", body, whole="w"),
      "for (int d = -1; d <= 1; ++d) u_next += w[d] * u(d);", "out-of-bounds", "w[-1]"),
     (line, "*total += x[i];", "race", "thread i = 0 changes 'total' and thread i = 1 changes 'total'"),
     (line, "*total = x[i];", "race", "'total'"),

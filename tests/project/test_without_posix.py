@@ -86,6 +86,7 @@ def test_with_no_posix_modules_and_no_compiler(models, tmp_path):
     environment = {**os.environ, "PYTHONPATH": paths, "PATH": "", "CXX": "", "MDD_GPU_STATE": "state"}
     # A file that is read or written in the system's own encoding is an error.
     strict = ["-X", "warn_default_encoding", "-W", "error::EncodingWarning"]
+    strict += ["-W", "ignore::EncodingWarning:qtawesome.iconic_font"]  # its tables of icons are ASCII
     assert_works_as_here(lambda *words: shell(sys.executable, *strict, *words, env=environment), models)
 
     (models / "gain.h").write_text("#include <time.h>\n")

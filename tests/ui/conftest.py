@@ -48,6 +48,8 @@ def start_editor(qtbot, no_unanswered_dialog):
     yield start
     for window in windows:
         window.properties.commit()
+        window.texts.model_text.commit()
+        window.session.text_draft = window.filing._saved_text
         window.session.undo_stack.setClean()
         window.session.template_drafts.clear()
         window.close()
