@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mdd_gpu import Model
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
 from support.random_stencils import faults_of
@@ -31,12 +32,16 @@ def test_the_cavity_matches_the_centre_lines_of_ghia_ghia_and_shin():
         assert np.interp(list(table), centres, line) == pytest.approx(list(table.values()), abs=0.01)
 
 
+def test_the_cavity_takes_at_most_50_lines():
+    assert len(Model.example("cavity").text().splitlines()) <= 50
+
+
 @pytest.mark.parametrize(
     ("any_target", "seed"),
     [
         ("cuda", 28),
         ("cpu", 11),
-        *slow(*(("cuda", seed) for seed in (1, 2, 3, 5, 14, 24, 26, 81)), ("pycuda", 28)),
+        *slow(*(("cuda", seed) for seed in (1, 2, 3, 5, 8, 14, 24, 26)), ("pycuda", 28)),
         *slow(*((target, seed) for target in ("cpu", "opencl") for seed in (1, 2, 3, 5, 14, 24, 26, 28, 81))),
     ],
     indirect=["any_target"],
