@@ -91,8 +91,10 @@ class Describer:
         grids, stages = self.time_step.grids, self.time_step.stages
         self.fields = {grid: scope.derived(scope.name(grid), "field") for grid in grids}
         self.inputs = {grid: scope.derived(scope.name(grid), "input") for grid in self.time_step.carried}
-        regions = dict.fromkeys(output.margins for stage in stages for output in stage.outputs)
-        self.regions = {margins: scope.namer.take("changing") for margins in regions}
+        self.regions: dict[Box, str] = {}  # each is named after the first field that changes in it
+        for output in (output for stage in stages for output in stage.outputs):
+            if output.margins not in self.regions:
+                self.regions[output.margins] = scope.derived(scope.name(output.grid), "region")
         self.edge_values: list[EdgeValue] = []
 
     def describe(self, name: str, members: Iterable[view.Variable]) -> Description:
