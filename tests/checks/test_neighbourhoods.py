@@ -123,9 +123,9 @@ CROSS = "u_next = u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1);"
 @pytest.mark.parametrize(
     ("make", "depth", "words"),
     [
-        (lambda: repeating(CROSS), 8, "About 1.1 bytes an update"),
+        (lambda: repeating(CROSS), 12, "About 0.78 bytes an update"),
         (lambda: repeating(CROSS, strategy="temporal", depth=5), 5, "Set in the model"),
-        (lambda: repeating(CROSS, strategy="temporal", depth=64), 8, "does not fit the chip"),
+        (lambda: repeating(CROSS, strategy="temporal", depth=64), 12, "does not fit the chip"),
         (
             lambda: repeating(CROSS, "inout int32 u", task("show", "in int32 u[a, b]")),
             1,
