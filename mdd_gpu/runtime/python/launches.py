@@ -13,19 +13,20 @@ from .buffers import DeviceBuffer, as_bytes
 from .context import Context
 from .device import cuda, free_with, made_current, usual_context
 
-Argument = DeviceBuffer | Array | np.generic
+# A struct of 64-bit members. They are passed one by one, since pycuda would not align a whole struct.
+Record = tuple[np.generic, ...]
+Argument = DeviceBuffer | Record | np.generic
 
 
-def record(*members: int) -> Array:
-    """A struct of int64, which pycuda passes by value."""
-    return np.array(members, np.int64)
+def record(*members: int) -> Record:
+    return tuple(map(np.int64, members))
 
 
-def divisor(extent: int) -> Array:
+def divisor(extent: int) -> Record:
     """The multiplier and the shift that divide by an extent, as divisor.h describes them."""
     by = max(int(extent), 1)
     shift = (by - 1).bit_length()
-    return np.array([-(-(2 ** (63 + shift)) // by), shift], np.uint64)
+    return np.uint64(-(-(2 ** (63 + shift)) // by)), np.uint64(shift)
 
 
 def _most_shared_bytes() -> int:
@@ -109,7 +110,7 @@ class Kernels:
         if self._stack_bytes and cuda.Context.get_limit(cuda.limit.STACK_SIZE) < self._stack_bytes:
             cuda.Context.set_limit(cuda.limit.STACK_SIZE, self._stack_bytes)
         functions[name](
-            *map(_for_cuda, arguments),
+            *(part for argument in arguments for part in _for_cuda(argument)),
             grid=_triple(grid),
             block=_triple(block),
             shared=shared,
@@ -130,7 +131,9 @@ def _allow_shared_memory(function: Any, name: str, fixed: int, sized: int) -> No
     function.set_attribute(cuda.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES, sized)
 
 
-def _for_cuda(value: Argument) -> Array | np.generic:
+def _for_cuda(value: Argument) -> Record:
+    if isinstance(value, tuple):
+        return value
     if isinstance(value, DeviceBuffer):
-        return value.pointer
-    return np.uint8(value) if isinstance(value, np.bool_) else value  # pycuda packs no bool
+        return (value.pointer,)
+    return (np.uint8(value) if isinstance(value, np.bool_) else value,)  # pycuda packs no bool
