@@ -166,7 +166,7 @@ int main() {
     }
 }""".replace("EXTENTS", ", ".join(f"{extent}LL" for extent in extents))
     said = run_with_runtime(tmp_path, source, Watch())
-    assert said.splitlines() == [str(divisor(extent).tolist()) for extent in extents]
+    assert said.splitlines() == [str(list(map(int, divisor(extent)))) for extent in extents]
 
 
 def test_look_back_keeps_the_order_over_three_levels(tmp_path):
