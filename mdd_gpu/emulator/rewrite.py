@@ -15,7 +15,7 @@ from mdd_gpu.support.diagnostics import MddError
 
 # The call that starts a kernel's threads is on no line of the user's, so that a trace leads to the launch.
 _NOWHERE = '\n# 1 "<launch>"\n'
-WATCHED_WORDS = ("volatile", "__activemask")
+WATCHED_WORDS = ("volatile", "__activemask", "coalesced_threads")
 # Which arguments of each copy may be in the host's memory.
 _HOST_ARGUMENTS = {
     f"cudaMemcpy{kind}{manner}": positions

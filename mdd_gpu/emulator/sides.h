@@ -42,7 +42,8 @@ using ::abs, ::clock, ::labs, ::llabs, ::memcpy, ::memset, ::printf;
 }
 
 #pragma clang force_cuda_host_device begin
-#include <cooperative_groups.h>
+#include <cooperative_groups/memcpy_async.h>
+#include <cooperative_groups/reduce.h>
 #include <cuda_pipeline_primitives.h>
 #include <cuda_runtime.h>
 #pragma clang force_cuda_host_device end

@@ -81,8 +81,8 @@ int main() { k<<<1, 4>>>(); cudaDeviceSynchronize(); }"""
         ("__global__ void k(int **x) { *x = (int *)malloc(4); }", "'malloc' in device code"),
         ("__global__ void k() { k<<<1, 1>>>(); }", "dynamic parallelism"),
         (
-            "#include <cooperative_groups.h>\n__global__ void k() { cooperative_groups::this_grid(); }",
-            "'this_grid'",
+            "#include <cooperative_groups.h>\n__global__ void k() { cooperative_groups::this_cluster(); }",
+            "'this_cluster'",
         ),
         ("int f(cudaDeviceProp p) { return p.maxTexture1D; }", "'maxTexture1D'"),
     ],

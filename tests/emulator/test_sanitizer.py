@@ -121,4 +121,4 @@ def test_devices_are_apart_with_no_sanitizer_too(name, tmp_path):
 def test_the_programs_are_real_cuda(tmp_path):
     quiet = ["-w", "-Xcompiler=-w"]  # nvcc sees some of the faults
     nvcc(*quiet, "-c", *sorted(PLANTED.glob("*.cu")), cwd=tmp_path)
-    assert len(list(tmp_path.glob("*.o"))) == 5
+    assert len(list(tmp_path.glob("*.o"))) == len(list(PLANTED.glob("*.cu")))

@@ -1,81 +1,55 @@
-// Cooperative groups within a block: the block itself, and tiles of up to a warp.
+// Stands in for NVIDIA's header of this name.
 #pragma once
 
 #include <cuda_runtime.h>
 
+#include <utility>
+
+#include "emu/groups.h"
+
 namespace cooperative_groups {
 
-class thread_group {
+class grid_group : public thread_group {
 public:
-    // A `width` of 0 stands for the whole block.
-    explicit thread_group(unsigned width) : width_(width) {}
+    struct arrival_token {};
 
-    unsigned size() const { return width_ ? width_ : emu::cursor.count; }
-    unsigned num_threads() const { return size(); }
-    unsigned thread_rank() const { return emu::cursor.current % size(); }
-    void sync() const { width_ ? __syncwarp(mask()) : __syncthreads(); }
+    grid_group() : thread_group(thread_rank(), size(), ~0u, [](const thread_group &) { emu::synchronize_grid(); }) {}
 
-protected:
-    unsigned first_lane() const { return emu::lane() / width_ * width_; }
-    unsigned mask() const { return ~0u >> (warpSize - width_) << first_lane(); }
+    bool is_valid() const { return emu::is_cooperative(); }
+    void sync() const { emu::synchronize_grid(); }
+    arrival_token barrier_arrive() const { return {}; }
+    void barrier_wait(arrival_token &&) const { sync(); }
 
-private:
-    unsigned width_;
+    static unsigned long long num_blocks() { return 1ULL * gridDim.x * gridDim.y * gridDim.z; }
+    static unsigned long long block_rank() { return (1ULL * blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x; }
+    static unsigned long long size() { return num_blocks() * thread_block::size(); }
+    static unsigned long long num_threads() { return size(); }
+    static unsigned long long thread_rank() { return block_rank() * thread_block::size() + thread_block::thread_rank(); }
+    static dim3 block_index() { return blockIdx; }
+    static dim3 dim_blocks() { return gridDim; }
+    static dim3 group_dim() { return gridDim; }
+    static dim3 dim_threads() { return {gridDim.x * blockDim.x, gridDim.y * blockDim.y, gridDim.z * blockDim.z}; }
+    static dim3 thread_index() {
+        return {blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y, blockIdx.z * blockDim.z + threadIdx.z};
+    }
 };
 
-struct thread_block : thread_group {
-    thread_block() : thread_group(0) {}
-
-    static dim3 group_index() { return blockIdx; }
-    static dim3 thread_index() { return threadIdx; }
-    static dim3 group_dim() { return blockDim; }
-    static dim3 dim_threads() { return blockDim; }
-};
-
-template <unsigned width, typename Parent = void>
-class thread_block_tile : public thread_group {
-    static_assert(width > 0 && width <= warpSize && (width & (width - 1)) == 0,
-                  "the emulator's tiles have 1, 2, 4, 8, 16 or 32 threads");
-
-public:
-    explicit thread_block_tile(unsigned parent_size) : thread_group(width), parent_size_(parent_size) {}
-    template <typename Other>
-    thread_block_tile(const thread_block_tile<width, Other> &other) : thread_block_tile(other.parent_size_) {}
-
-    static constexpr unsigned size() { return width; }
-    static constexpr unsigned num_threads() { return width; }
-    unsigned meta_group_rank() const { return emu::cursor.current % parent_size_ / width; }
-    unsigned meta_group_size() const { return (parent_size_ + width - 1) / width; }
-
-    template <typename T>
-    T shfl(T value, int rank) const { return __shfl_sync(mask(), value, rank, width); }
-    template <typename T>
-    T shfl_up(T value, unsigned delta) const { return __shfl_up_sync(mask(), value, delta, width); }
-    template <typename T>
-    T shfl_down(T value, unsigned delta) const { return __shfl_down_sync(mask(), value, delta, width); }
-    template <typename T>
-    T shfl_xor(T value, unsigned bits) const { return __shfl_xor_sync(mask(), value, bits, width); }
-    int any(int predicate) const { return __any_sync(mask(), predicate); }
-    int all(int predicate) const { return __all_sync(mask(), predicate); }
-    unsigned ballot(int predicate) const { return __ballot_sync(mask(), predicate) >> first_lane(); }
-
-private:
-    template <unsigned, typename>
-    friend class thread_block_tile;
-    unsigned parent_size_;
-};
-
-inline thread_block this_thread_block() { return {}; }
-inline void sync(const thread_group &group) { group.sync(); }
-
-template <unsigned width, typename Parent>
-thread_block_tile<width, Parent> tiled_partition(const Parent &parent) {
-    return thread_block_tile<width, Parent>(parent.size());
-}
-
-inline thread_group tiled_partition(const thread_group &, unsigned width) {
-    emu::section_start(width);  // refuses a width that is no power of two up to 32
-    return thread_group(width);
-}
+inline grid_group this_grid() { return {}; }
 
 }  // namespace cooperative_groups
+
+namespace emu {
+template <typename... Parameters, size_t... positions>
+void call_with(void (*kernel)(Parameters...), void **arguments, std::index_sequence<positions...>) {
+    kernel(*static_cast<std::remove_reference_t<Parameters> *>(arguments[positions])...);
+}
+}  // namespace emu
+
+template <typename... Parameters>
+cudaError_t cudaLaunchCooperativeKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void **arguments, size_t shared_bytes = 0,
+                                        cudaStream_t stream = nullptr) {
+    emu::Launch launch(grid, block, shared_bytes, stream);
+    launch.is_cooperative = true;
+    emu::call_with(kernel, arguments, std::index_sequence_for<Parameters...>());
+    return cudaPeekAtLastError();
+}

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "memory.h"
 #include "observer.h"
 #include "scheduler.h"
 
@@ -20,6 +21,11 @@ CopyQueue *const copy_queues = new CopyQueue[max_threads];
 bool has_queued_copies = false;
 
 }  // namespace
+
+bool can_copy_async(const void *to, const void *from) {
+    const Region *const target = region_at(to), *const source = region_at(from);
+    return target && target->space == Space::shared && source && source->space != Space::shared && source->space != Space::constant;
+}
 
 void check_copy_size(size_t bytes, size_t zeros) {
     if (bytes != 4 && bytes != 8 && bytes != 16) fail("an asynchronous copy must have 4, 8 or 16 bytes");
@@ -51,6 +57,13 @@ void forget_async_copies() {
     if (!has_queued_copies) return;
     for (unsigned thread = 0; thread < max_threads; ++thread) copy_queues[thread].under_way.clear();
     has_queued_copies = false;
+}
+
+void park_async_copies(Parked &parked) {
+    parked.on_return(forget_async_copies);
+    if (!has_queued_copies) return;
+    parked.keep(copy_queues, cursor.count);
+    parked.keep(&has_queued_copies);
 }
 
 }  // namespace emu

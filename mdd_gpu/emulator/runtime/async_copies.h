@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "parking.h"
+
 namespace emu {
 
 struct AsyncCopy {
@@ -15,5 +17,6 @@ struct AsyncCopy {
 
 // When a block begins. Those of the last block that nobody waited for never arrive.
 void forget_async_copies();
+void park_async_copies(Parked &parked);
 
 }  // namespace emu

@@ -41,6 +41,15 @@ std::string fault_of(const dim3 &grid, const dim3 &block) {
     return block.z > 64 ? "the block " + triple(block) + " has more than 64 threads along z" : "";
 }
 
+// Empty if all blocks can be resident at once.
+std::string residency_fault(const Launch &launch) {
+    int processors = 0;
+    cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0);
+    const int most = processors * resident_blocks(launch.block.x * launch.block.y * launch.block.z, launch.shared_bytes);
+    if (1.0 * launch.grid.x * launch.grid.y * launch.grid.z <= most) return "";
+    return text("the cooperative grid %s has more blocks than the %d that can be resident", triple(launch.grid).c_str(), most);
+}
+
 bool is_valid(const Launch &launch, const Stream &stream, const Kernel &called, const Code &compiled, void *inside) {
     const auto wrong = [&](cudaError_t error, const std::string &fault) {
         refuse(error, "invalid-launch", text("an invalid launch of %s: %s", called.name, fault.c_str()));
@@ -58,6 +67,9 @@ bool is_valid(const Launch &launch, const Stream &stream, const Kernel &called, 
         return wrong(cudaErrorInvalidValue, text("the block %s has more threads than the %lld of __launch_bounds__",
                                                  triple(launch.block).c_str(), called.most_threads));
     }
+    if (const std::string crowd = launch.is_cooperative ? residency_fault(launch) : ""; !crowd.empty()) {
+        return wrong(cudaErrorCooperativeLaunchTooLarge, crowd);
+    }
     const std::string excess = shared_memory_fault(*launch.module, compiled, inside, launch.shared_bytes);
     return excess.empty() || wrong(cudaErrorInvalidValue, excess);
 }
@@ -69,6 +81,7 @@ struct Request {
     Module &module;
     dim3 grid, block;
     size_t shared_bytes;
+    bool is_cooperative;
 };
 
 // A request with its own copy of the arguments, which otherwise last only as long as the call.
@@ -103,7 +116,7 @@ void execute(const Request &request) {
     if (has_foreign_pointers(called)) hide_foreign_pointers(called, hidden.emplace(compiled), compiled.body_bytes);
     unwatched_starter = {compiled.runs_one_thread ? compiled.run : nullptr, hidden ? hidden->data() : compiled.body};
     open_for_launch(called);
-    run_blocks();
+    run_blocks(request.is_cooperative);
     close_after_launch();
     kernel = nullptr;
     if (is_abandoned) record(cudaErrorLaunchFailure);
@@ -162,7 +175,7 @@ void run_grid(const Kernel &called, const Code &compiled) {
         if (stream->capture) stream->capture->is_invalidated = true;
         return;
     }
-    const Request request{called, compiled, *launch->module, launch->grid, launch->block, launch->shared_bytes};
+    const Request request{called, compiled, *launch->module, launch->grid, launch->block, launch->shared_bytes, launch->is_cooperative};
     if (!stream->capture) return start(request, *stream);
     add_node(*stream, [kept = KeptRequest(request)](Stream &later) mutable { start(kept.view(), later); });
 }

@@ -9,6 +9,7 @@
 namespace emu {
 
 struct AsyncCopy;
+class Parked;
 struct Region;
 
 // One row of a copy or a fill. A region is null for pageable memory, and `from` is null in a fill.
@@ -44,6 +45,10 @@ struct Observer {
     virtual void launch_begins() {}
     virtual void block_begins() {}
     virtual void block_ends() {}
+    // At the grid's barrier, in place of block_ends. The block goes on when its state is restored.
+    virtual void block_parks(Parked &) {}
+    virtual void grid_synchronized() {}
+    virtual void tile_synchronized(unsigned /*first_warp*/, unsigned /*warps*/) {}
     // By the first thread, and by each that is elsewhere than the first.
     virtual void barrier_reached(const void * /*instruction*/) {}
     virtual void barrier_opens(unsigned /*arrived*/) {}

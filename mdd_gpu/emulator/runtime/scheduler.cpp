@@ -2,14 +2,17 @@
 //
 // Nobody is released until all threads have started and none can run. At that point every thread that
 // is not waiting has returned, so a kernel with no barrier pays for no bookkeeping at all.
+// A block that reaches the grid's barrier is parked. When all are, they go on, again one after another.
 #include "scheduler.h"
 
+#include <deque>
 #include <vector>
 
 #include "async_copies.h"
 #include "crash.h"
 #include "fibers.h"
 #include "observer.h"
+#include "variables.h"
 
 uint3 threadIdx, blockIdx;
 dim3 blockDim, gridDim;
@@ -31,12 +34,15 @@ const char *const vote_names[] = {"__ballot_sync", "__any_sync", "__all_sync", "
 
 // Each mask has a bit for each lane.
 struct Warp {
-    unsigned at_barrier, meeting, converging;
+    unsigned at_barrier, meeting, converging, in_tile;
+    unsigned tile_warps;     // of the tile that those `in_tile` wait for
     unsigned ordering;       // of those that meet: in __syncwarp, which alone orders memory
     unsigned rounds_behind;  // for which converging lanes have had to let others go first
     unsigned wanted[warpSize];  // the mask that a lane meets with, or the place that it converges at
     unsigned met[warpSize];
     unsigned long long brought[warpSize], exchanged[warpSize];
+
+    unsigned waiting() const { return at_barrier | meeting | converging | in_tile; }
 };
 
 uint3 indices[max_threads];
@@ -53,6 +59,14 @@ unsigned ready_next = 0, ready_count = 0;
 
 auto &idle = *new std::vector<Fiber *>;
 Fiber *running = nullptr;
+
+struct GridBarrier {
+    bool is_allowed = false;
+    unsigned arrived = 0;       // threads of the running block
+    std::deque<Parked> blocks;  // those that have passed it, and then those that wait at it
+    size_t passed = 0;
+    bool has_opened = false, has_lost_block = false;
+} &grid_barrier = *new GridBarrier;
 
 void wake(unsigned warp, unsigned lanes) {
     for (; lanes; lanes &= lanes - 1, --waiting) ready[ready_count++] = warp * warpSize + __builtin_ctz(lanes);
@@ -93,7 +107,7 @@ void release_converging(unsigned index) {
 
 void release_warp(unsigned index) {
     Warp &warp = warps[index];
-    const unsigned alive = warp.at_barrier | warp.meeting | warp.converging;
+    const unsigned alive = warp.waiting();
     if (warp.converging) release_converging(index);
     for (unsigned left = warp.meeting; left;) {
         const unsigned group = first_group(warp, left), mask = warp.wanted[__builtin_ctz(group)];
@@ -104,6 +118,21 @@ void release_warp(unsigned index) {
         warp.ordering &= ~group;
         release_group(index, group);
     }
+}
+
+// Returns the warps that it has woken.
+unsigned release_tile(unsigned first, unsigned warp_count, unsigned woken_warps) {
+    const unsigned size = warps[first].tile_warps, start = first / size * size, end = std::min(start + size, warp_count);
+    for (unsigned index = start; index < end; ++index) {
+        const Warp &warp = warps[index];
+        if (woken_warps >> index & 1 || warp.in_tile != warp.waiting() || (warp.in_tile && warp.tile_warps != size)) return 0;
+    }
+    notify(&Observer::tile_synchronized, start, end - start);
+    for (unsigned index = start; index < end; ++index) {
+        release_group(index, warps[index].in_tile);
+        warps[index].in_tile = 0;
+    }
+    return ~0u >> (warpSize - (end - start)) << start;
 }
 
 void release() {
@@ -121,11 +150,16 @@ void release() {
         }
         return;
     }
+    // Tiles first: a lane that has just been woken would pass for one that has ended.
+    unsigned woken_warps = 0;
+    for (unsigned index = 0; index < warp_count; ++index) {
+        if (warps[index].in_tile) woken_warps |= release_tile(index, warp_count, woken_warps);
+    }
     for (unsigned index = 0; index < warp_count; ++index) release_warp(index);
     // In a deadlock, one of the lanes is woken to report it from its own place in the code.
     for (unsigned index = 0; ready_count == 0; ++index) {
         is_stuck = true;
-        wake(index, warps[index].meeting);
+        wake(index, warps[index].meeting | warps[index].in_tile);
     }
 }
 
@@ -137,13 +171,45 @@ void begin_block() {
     notify(&Observer::block_begins);
 }
 
+// Its threads have just been woken from the grid's barrier.
+void park_block() {
+    Parked &parked = grid_barrier.blocks.emplace_back();
+    parked.keep(&blockIdx);
+    parked.keep(&cursor);
+    parked.keep(&starter);
+    parked.keep(calls, cursor.count);
+    parked.keep(fiber_of, cursor.count);
+    parked.keep(ready, ready_count);
+    parked.keep(&ready_count);
+    parked.on_return([] { ready_next = 0; });
+    park_shared_memory(parked);
+    park_async_copies(parked);
+    notify(&Observer::block_parks, parked);
+    std::fill_n(calls, cursor.count, 0);
+    ready_count = grid_barrier.arrived = 0;
+}
+
+bool resume_block() {
+    if (grid_barrier.passed == 0) {
+        if (grid_barrier.blocks.empty()) return false;
+        grid_barrier.passed = grid_barrier.blocks.size();
+        grid_barrier.has_opened = true;
+        is_stuck = grid_barrier.has_lost_block;
+        notify(&Observer::grid_synchronized);
+    }
+    grid_barrier.blocks.front().restore();
+    grid_barrier.blocks.pop_front();
+    --grid_barrier.passed;
+    return true;
+}
+
 bool next_block() {
-    notify(&Observer::block_ends);
+    if (grid_barrier.has_opened) return resume_block();
     if (++blockIdx.x == gridDim.x) {
         blockIdx.x = 0;
         if (++blockIdx.y == gridDim.y) {
             blockIdx.y = 0;
-            if (++blockIdx.z == gridDim.z) return false;
+            if (++blockIdx.z == gridDim.z) return resume_block();
         }
     }
     begin_block();
@@ -170,9 +236,13 @@ __attribute__((noinline)) Fiber *pick() {
         }
         if (waiting > 0) {
             release();
-        } else if (!next_block()) {
-            return host_fiber();
+            if (!grid_barrier.arrived || arriving.arrived) continue;
+            park_block();
+        } else {
+            grid_barrier.has_lost_block = true;
+            notify(&Observer::block_ends);
         }
+        if (!next_block()) return host_fiber();
     }
 }
 
@@ -238,6 +308,25 @@ Tally barrier(bool predicate) {
     arriving.agreeing += predicate;
     wait_in(own_warp().at_barrier);
     return passed;
+}
+
+bool is_cooperative() { return grid_barrier.is_allowed; }
+
+void synchronize_grid() {
+    if (!is_cooperative()) report_and_exit("invalid-launch", "the grid can be synchronised only if cudaLaunchCooperativeKernel has launched it");
+    ++grid_barrier.arrived;
+    barrier(false);
+    if (is_stuck) report_and_exit("deadlock", "a deadlock: this waits for the whole grid, of which a block has ended");
+}
+
+unsigned long long exchange_in_tile(unsigned width, unsigned long long value, unsigned source) {
+    Warp &warp = own_warp();
+    warp.tile_warps = width / warpSize;
+    warp.brought[lane()] = value;
+    wait_in(warp.in_tile);
+    if (is_stuck) report_and_exit("deadlock", "a deadlock: a tile's operation waits for threads of the tile that wait elsewhere");
+    const unsigned from = cursor.current / width * width + source;
+    return warps[from / warpSize].exchanged[from % warpSize];
 }
 
 unsigned section_start(int width) {
@@ -306,14 +395,16 @@ void poll() {
 bool is_at_barrier(unsigned thread) { return warps[thread / warpSize].at_barrier >> thread % warpSize & 1; }
 
 bool has_waiting_lanes(unsigned warp) {
-    if (warps[warp].at_barrier | warps[warp].meeting | warps[warp].converging) return true;
+    if (warps[warp].waiting()) return true;
     for (unsigned next = ready_next; next < ready_count; ++next) {
         if (ready[next] / warpSize == warp) return true;
     }
     return false;
 }
 
-void run_blocks() {
+void run_blocks(bool is_cooperative) {
+    grid_barrier.is_allowed = is_cooperative;
+    grid_barrier.has_opened = grid_barrier.has_lost_block = false;
     blockIdx = {0, 0, 0};
     cursor = {0, 0, 0, 0, indices};
     for (unsigned z = 0; z < blockDim.z; ++z) {

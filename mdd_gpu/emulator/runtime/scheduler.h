@@ -28,7 +28,7 @@ struct Starter {
 extern Starter starter, unwatched_starter;
 
 // Runs `kernel`, whose shape is in gridDim and blockDim.
-void run_blocks();
+void run_blocks(bool is_cooperative);
 // In a kernel, returns from run_blocks at once. No launch runs after that. Elsewhere it does nothing.
 void abandon_launch();
 extern bool is_abandoned;

@@ -13,6 +13,9 @@
 #include "threads.h"
 
 namespace emu {
+
+std::vector<Region *> &shared_regions = *new std::vector<Region *>;
+
 namespace {
 
 constexpr size_t most_constant_bytes = 64 << 10;  // in one unit
@@ -39,6 +42,7 @@ Region &new_variable(const char *name, Space space, size_t bytes, size_t element
     if (!region) report_and_exit("crash", text("the emulator has no memory left for '%s'", name));
     region->name = name;
     region->element_bytes = element_bytes;
+    if (space == Space::shared) shared_regions.push_back(region);
     notify(&Observer::placed, *region);
     return *region;
 }
@@ -122,6 +126,10 @@ void resize_dynamic_shared(size_t bytes) {
     if (!dynamic_region) return;
     dynamic_region->bytes = bytes;
     memset(dynamic_region->start, 0xff, bytes);
+}
+
+void park_shared_memory(Parked &parked) {
+    for (const Region *const region : shared_regions) parked.keep(region->start, region->bytes);
 }
 
 Region *find_variable(Module &module, const void *address) {

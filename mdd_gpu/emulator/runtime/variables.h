@@ -7,6 +7,7 @@
 
 #include "apart.h"
 #include "contexts.h"
+#include "parking.h"
 
 namespace emu {
 
@@ -21,5 +22,9 @@ void exchange_variables(Module &module);
 void point_home(const Module &module, Arguments &arguments, size_t bytes, std::vector<Pointer> &pointers);
 // They get their first values again, and give back the memory that is their own.
 void reset_variables(Module &module);
+
+// All __shared__ variables that kernels have reached so far, and the dynamic shared memory.
+extern std::vector<Region *> &shared_regions;
+void park_shared_memory(Parked &parked);
 
 }  // namespace emu

@@ -59,6 +59,13 @@ void leave_function() {
     if (depth > 0 && depth < most_depth) calls[self] = outer_calls[depth][self];
 }
 
+void park_calls(Parked &parked) {
+    const unsigned deepest = std::min(*std::max_element(depths, depths + cursor.count), most_depth);
+    for (unsigned depth = 1; depth < deepest; ++depth) parked.keep(outer_calls[depth], cursor.count);
+    parked.keep(depths, cursor.count);
+    std::fill_n(depths, cursor.count, 0);
+}
+
 EMU_HOT unsigned site_at(const void *instruction, Kind kind) {
     const uint64_t key = mix(calls[cursor.current] + (uint64_t(kind) << 60), instruction);
     Recent &slot = recent[key >> 54];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../runtime/memory.h"
+#include "../runtime/parking.h"
 #include "../runtime/report.h"
 
 // On the path of every access. watch.cpp builds all of its callers with it. What is off that path takes an
@@ -28,6 +29,7 @@ unsigned site_at(const void *instruction, Kind kind);
 // Returns how many calls the thread is now in.
 unsigned enter_function(const void *caller);
 void leave_function();
+void park_calls(Parked &parked);
 
 struct Access {
     const char *address;

@@ -18,7 +18,7 @@ void check_arrived(const Access &access, Range cells) {
         if (copy.tick() < ticks.block || !mark_reported(race, access.site, copy.site())) continue;
         mark_reported(race, copy.site(), access.site);  // its arrival would find the same
         report({race, describe(access) + " races with the asynchronous copy at {other}, for which thread " +
-                          triple(cursor.indices[copy.thread()]) + " has not waited with __pipeline_wait_prior",
+                          triple(cursor.indices[copy.thread()]) + " has not waited",
                 sites[access.site].trace, sites[copy.site()].trace, access.site, copy.site()});
     }
 }

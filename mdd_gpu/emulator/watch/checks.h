@@ -21,6 +21,8 @@ void check_written(const Access &access, Range cells, const void *host_instructi
 void check_written(const Move &move);
 void check_download(const Move &move);
 void learn_type(const Pointer &parameter);
+// What the running block has written of shared memory. Returns the function that marks it again.
+std::function<void()> written_shared_memory();
 
 // hazards.cpp: between streams, and between a stream and the host.
 void describe_operation();
@@ -45,6 +47,7 @@ void check_local(const char *address, size_t bytes, Kind kind);
 bool has_unset_part(const char *address, size_t bytes);
 void refuse_unset_pointer(const char *address);
 void check_recursion(unsigned depth);
+void park_locals(Parked &parked);
 
 // undefined.cpp: whether an undefined value matters.
 bool wants_trial(const void *source);

@@ -38,6 +38,7 @@ struct Switch : Observer {
 #endif
     }
     void launch_begins() override { watching = Watching::device; }
+    void block_parks(Parked &parked) override { park_calls(parked); }
     void launch_ends() override { watching = Watching::host; }
 } &the_switch = *new Switch;
 

@@ -66,6 +66,11 @@ Local::~Local() {
     innermost_locals[cursor.current] = outer;
 }
 
+void park_locals(Parked &parked) {
+    parked.keep(innermost_locals, cursor.count);
+    std::fill_n(innermost_locals, cursor.count, nullptr);
+}
+
 void refuse_unset_pointer(const char *address) {
     if (reinterpret_cast<uintptr_t>(address) >> 32 != unset_word) return;
     cancel_trials();

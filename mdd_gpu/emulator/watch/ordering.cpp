@@ -166,6 +166,19 @@ void order_warp(unsigned warp, unsigned mask) {
     }
 }
 
+// The tree has no level between warp and block, so this is as if each warp had passed a fence that the others have seen.
+void order_tile(unsigned first_warp, unsigned warps) {
+    if (!graph) graph = new Graph;
+    const unsigned first = first_warp * warpSize, end = first + warps * warpSize;
+    share(first, end, [](unsigned) { return true; });
+    const Past *all = graph->known[first];
+    for (unsigned warp = first_warp; warp < first_warp + warps; ++warp) {
+        const uint64_t tick = ticks.warps[warp] = ++ticks.now;
+        all = &graph->pasts.emplace_back(Past{tick, {all, nullptr}, ticks.block, ticks.barrier, tick, nullptr, warp * warpSize, Scope::block});
+    }
+    std::fill(graph->known + first, graph->known + end, all);
+}
+
 void order_fence(Scope scope) {
     if (!graph) graph = new Graph;
     const unsigned self = cursor.current;

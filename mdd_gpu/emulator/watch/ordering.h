@@ -72,6 +72,7 @@ void order_all();
 bool launch_has_fences();
 void order_barrier();
 void order_warp(unsigned warp, unsigned mask);
+void order_tile(unsigned first_warp, unsigned warps);
 void order_fence(Scope scope);
 // An atomic or volatile read or write of a flag.
 void acquire(const void *flag);

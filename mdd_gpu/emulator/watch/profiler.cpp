@@ -146,6 +146,10 @@ class Profiler : public Observer {
         ++current->barriers;
     }
 
+    void tile_synchronized(unsigned first_warp, unsigned warps) override {
+        for (unsigned warp = first_warp; warp < first_warp + warps; ++warp) close_warp(warp);
+    }
+
     void lanes_met(unsigned warp, unsigned, bool is_whole) override {
         if (is_whole) close_warp(warp);
     }

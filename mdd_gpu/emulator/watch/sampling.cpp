@@ -177,6 +177,16 @@ void count_block() {
     if (is_sampled) book_fuel();
 }
 
+void park_fuel(Parked &parked) {
+    const Cost left = fuel;
+    const bool is_counted = is_sampled && (starter.is_watched || was_cut);
+    if (is_counted) book_fuel();
+    parked.keep(&was_cut);
+    parked.keep(&block_cost);
+    // Blocks that have started within the allowance share what is left of it.
+    if (is_counted && starter.is_watched) parked.on_return([left] { granted = fuel = allowance > 0 ? allowance : std::min(left, launch_state.share); });
+}
+
 bool is_last_block() { return launch_state.blocks_begun == launch_state.blocks; }
 bool launch_has_gaps() { return launch_state.has_gaps; }
 

@@ -45,6 +45,8 @@ bool choose_launch();
 // Sets `starter` for the block that begins.
 void choose_block();
 void count_block();
+// At the grid's barrier.
+void park_fuel(Parked &parked);
 bool is_last_block();
 bool launch_has_gaps();
 void write_coverage();

@@ -114,8 +114,30 @@ class Sanitizer : public Observer {
     }
 
     void block_begins() override {
-        if (std::exchange(has_missed_fence, false)) order_all();
         choose_block();
+        order_next_block();
+    }
+
+    // Between two barriers of the grid, a block counts as a new one that finds its shared memory written.
+    void block_parks(Parked &parked) override {
+        if (starter.is_watched) {
+            settle_writes();
+            settle_trials();
+        }
+        park_locals(parked);
+        park_fuel(parked);
+        parked.on_return(order_next_block);
+        if (starter.is_watched) parked.on_return(written_shared_memory());
+    }
+
+    void grid_synchronized() override { order_all(); }
+
+    void tile_synchronized(unsigned first_warp, unsigned warps) override {
+        if (starter.is_watched) order_tile(first_warp, warps);
+    }
+
+    static void order_next_block() {
+        if (std::exchange(has_missed_fence, false)) order_all();
         if (starter.is_watched) return order_block();
         if (launch_has_fences()) order_all();  // the block may pass on what an earlier one has released
     }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "../runtime/variables.h"
 #include "checks.h"
 #include "sampling.h"
 
@@ -56,6 +57,29 @@ void learn_type(const Pointer &parameter) {
     if (!region) return;
     region->shadow->holds_floats = parameter.is_float;
     region->shadow->padding_limit = std::max(region->shadow->padding_limit, parameter.padding_limit);
+}
+
+std::function<void()> written_shared_memory() {
+    struct Written {
+        const Region *region;
+        unsigned shift;
+        std::vector<unsigned char> marks;
+    };
+    std::vector<Written> all;
+    for (const Region *const region : shared_regions) {
+        const Shadow &shadow = *region->shadow;
+        if (shadow.written_in_block != ticks.block || region->bytes == 0) continue;
+        const unsigned char *const marks = marks_of(*region);
+        all.push_back({region, shadow.shift, {marks, marks + shadow.cells_of(region->start, region->bytes).end}});
+    }
+    return [all = std::move(all)] {
+        for (const auto &[region, shift, kept] : all) {
+            const Range cells = region->shadow->cells_of(region->start, region->bytes);
+            region->shadow->use_chunks(0, (region->bytes - 1) >> Shadow::chunk_bits);
+            unsigned char *const marks = marks_of(*region);
+            for (size_t cell = 0; cell < cells.end; ++cell) marks[cell] = kept[cell << region->shadow->shift >> shift];
+        }
+    };
 }
 
 void check_download(const Move &move) {

@@ -40,7 +40,7 @@
     X(ManagedMemory, 83, managedMemory, 1)                                         \
     X(PageableMemoryAccess, 88, pageableMemoryAccess, 0)                           \
     X(ConcurrentManagedAccess, 89, concurrentManagedAccess, 1)                     \
-    X(CooperativeLaunch, 95, cooperativeLaunch, 0)                                 \
+    X(CooperativeLaunch, 95, cooperativeLaunch, 1)                                 \
     X(MaxSharedMemoryPerBlockOptin, 97, sharedMemPerBlockOptin, 227 << 10)         \
     X(MaxBlocksPerMultiprocessor, 106, maxBlocksPerMultiProcessor, 32)
 

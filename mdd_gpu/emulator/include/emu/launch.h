@@ -34,6 +34,7 @@ struct Launch {
     cudaStream_t stream;
     Launch *outer;  // an argument may launch a kernel too
     Module *module = nullptr;  // if null, the program as the current device has it
+    bool is_cooperative = false;  // all its blocks are resident, and can wait for each other
     bool is_taken = false;
 };
 
@@ -166,6 +167,10 @@ struct Tally {
     unsigned arrived, agreeing;
 };
 Tally barrier(bool predicate);
+bool is_cooperative();
+void synchronize_grid();
+// Device code calls this before it does anything whose order among blocks can be seen.
+inline void take_turn() {}
 
 enum class Scope { block, device, system };
 void fence(Scope scope);
@@ -188,6 +193,7 @@ template <typename T>
 __forceinline__ void store_whole(T *to, const T *from) { *to = *from; }
 
 // For cuda_pipeline_primitives.h. A copy reads `source_bytes`, and fills the rest of its `bytes` with zeros.
+bool can_copy_async(const void *to, const void *from);
 void check_copy_size(size_t bytes, size_t zeros);
 void watch_copy(void *to, const void *from, size_t bytes, size_t source_bytes);
 void start_copy(void *to, const void *from, size_t bytes, size_t source_bytes);
