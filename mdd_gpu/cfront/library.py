@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS, random_declarations
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.program import Side
 from mdd_gpu.ir.types import SCALARS
@@ -214,7 +215,7 @@ _DEVICE_BUILTINS = frozenset(
 
 def side_of(name: str) -> Side | None:
     """The only side on which a library name exists, or None if it does on both."""
-    if name in ON_BOTH_SIDES or name in _DEVICE_BUILTINS:
+    if name in ON_BOTH_SIDES or name in RANDOM_FUNCTIONS or name in _DEVICE_BUILTINS:
         return None
     return "device" if name in ONLY_ON_DEVICE else "host"
 
@@ -276,8 +277,11 @@ def _c_library() -> list[str]:
 
 
 @cache
-def prelude(*, system_headers: bool) -> str:
-    """What precedes the bodies. The real C headers are slow to parse, so only the user's headers get them."""
+def prelude(*, system_headers: bool, taken: frozenset[str] = frozenset()) -> str:
+    """What precedes the bodies. The real C headers are slow to parse, so only the user's headers get them.
+
+    `taken` has the names of random functions that those headers mention.
+    """
     lines = [f"#include <{name}>" for name in HOST_HEADERS] if system_headers else _c_library()
     lines += [f"typedef {scalar.stand_in} {scalar.c};" for scalar in SCALARS.values() if scalar.stand_in]
     lines += [f"{declaration};" for declaration in (*_MIN_MAX, _FAIL)]
@@ -297,13 +301,15 @@ def prelude(*, system_headers: bool) -> str:
             *_forms("T @(const T *);", "__ldg", _LOADABLE),
             *(f"{declaration};" for declaration in (*_DEVICE, *_MAKERS)),
         ]
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, random_declarations(taken)])
 
 
 def library_names() -> set[str]:
     """For completion in an editor."""
     macros = {name.partition("(")[0] for name in MACROS}
-    return {*ON_BOTH_SIDES, *ONLY_ON_DEVICE, *map(declared_name, _HOST), *macros} - {"__assert"}
+    return {*ON_BOTH_SIDES, *RANDOM_FUNCTIONS, *ONLY_ON_DEVICE, *map(declared_name, _HOST), *macros} - {
+        "__assert"
+    }
 
 
 def sides_of(program: ir.Program, function: ir.Function) -> list[ir.Side]:

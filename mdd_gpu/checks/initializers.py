@@ -12,6 +12,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from mdd_gpu.cfront import library, units
+from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.checks.bodies.device import device_problems
 from mdd_gpu.checks.bodies.findings import Findings
@@ -84,8 +85,8 @@ def _portable_findings(
         function not in bodies or function in program.functions_reached([function]) for function in called
     ):
         return []
-    if program.fast_math and program.library_of(buffer):  # the device's functions are then far less exact
-        return []
+    if program.fast_math and program.library_of(buffer) - RANDOM_FUNCTIONS:
+        return []  # the device's functions are then far less exact
     texts = [bodies[part].unit for part in (buffer, *called)]
     found = parse(texts, units.context(program))
     return (
@@ -100,7 +101,7 @@ def _is_plain(text: str, findings: Findings) -> bool:
         return False
     nodes = list(findings.syntax.walk())
     variables = {node.name for node in nodes if node.kind == "VAR_DECL"}
-    is_math = findings.library.keys() <= _MATH | _CONSTANTS
+    is_math = findings.library.keys() <= _MATH | _CONSTANTS | RANDOM_FUNCTIONS
     return is_math and _has_plain_words(text, variables) and all(map(_is_plain_node, nodes))
 
 

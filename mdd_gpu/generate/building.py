@@ -8,6 +8,7 @@ from dataclasses import replace
 from graphlib import TopologicalSorter
 
 from mdd_gpu.cfront.library import FAIL, MIXING, ONLY_ON_DEVICE
+from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.embedding import build_embedding
 from mdd_gpu.generate.entries import build_entry
@@ -82,6 +83,7 @@ def build_context(
     uses_graphs = symbols.has_graphs and any(isinstance(step, Replay) for step in steps)
     sources = {f"{HOST_SOURCES_FOLDER}/{s.name}": s.is_c for s in program.host_sources if not s.is_header}
     mixing = {name for facts in program.facts.values() for name in facts.mixing} - symbols.declared
+    built_in = {name for facts in program.facts.values() for name in facts.library}
     return view.Model(
         key="application",
         label=program.name,
@@ -111,7 +113,8 @@ def build_context(
         kernels=tuple(kernel for kernel in kernels if isinstance(kernel, view.Kernel)),
         patterns=tuple(kernel for kernel in kernels if isinstance(kernel, view.Pattern)),
         stencils=tuple(kernel for kernel in kernels if isinstance(kernel, view.Stencil)),
-        device_names=ONLY_ON_DEVICE & {name for facts in program.facts.values() for name in facts.library},
+        device_names=ONLY_ON_DEVICE & built_in,
+        random_functions=tuple(sorted(RANDOM_FUNCTIONS & built_in)),
         can_fail=any(FAIL in facts.library for facts in program.facts.values()),
         stack_bytes=_stack_bytes(program),
         uses_streams=uses_pipelines or uses_graphs or any(each.streams for each in procedures),

@@ -709,6 +709,7 @@ class Model:
     patterns: tuple[Pattern, ...]
     stencils: tuple[Stencil, ...]
     device_names: frozenset[str]  # of CUDA's own, those that the bodies use
+    random_functions: tuple[str, ...]  # of mdd/random.h, those that the bodies use
     can_fail: bool  # whether host code calls mdd_fail
     stack_bytes: int  # that a thread is to have for recursion; 0 if no kernel recurses
     uses_streams: bool

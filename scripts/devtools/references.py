@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+
+from devtools import philox
 
 Array = npt.NDArray[Any]
 
@@ -364,12 +368,44 @@ def _lattice_boltzmann() -> Iterator[Case]:
         yield Case(f"{count} frames", settings, {"solid": solid.astype(np.uint8)}, {"frames": frames}, 1e-4)
 
 
+def _noise() -> Iterator[Case]:
+    for n, seed in ((10_007, 1), (0, 1), (5, 2**64 - 3)):
+        at = np.arange(n)
+        expected = {
+            "uniform": philox.uniformf(seed, at),
+            "normal": philox.normal(seed, at).astype(np.float32),
+        }
+        yield Case(f"n={n}", {"n": n, "seed": seed}, {}, expected)
+
+
+def _option_price() -> Iterator[Case]:
+    """By Black and Scholes. The tolerance is over three standard errors of each estimate."""
+    below = NormalDist().cdf
+    for spot, strike, rate, volatility, years in ((100, 100, 0.05, 0.2, 1), (42, 40, 0.1, 0.2, 0.5)):
+        spread, forward = volatility * math.sqrt(years), spot * math.exp(rate * years)
+        d = math.log(forward / strike) / spread - spread / 2
+        mean = forward * below(d + spread) - strike * below(d)
+        square = forward**2 * math.exp(spread**2) * below(d + 2 * spread)
+        square += strike**2 * below(d) - 2 * strike * forward * below(d + spread)
+        paths, discount = 100_003, math.exp(-rate * years)
+        expected = {"price": mean, "standard_error": math.sqrt((square - mean**2) / paths)}
+        yield Case(
+            f"spot={spot}",
+            {"spot": spot, "strike": strike, "rate": rate, "years": years, "paths": paths},
+            {},
+            {name: np.array(discount * value) for name, value in expected.items()},
+            0.015,
+        )
+
+
 # The first case of each is the typical one.
 CASES: dict[str, Callable[[], Iterator[Case]]] = {
     "saxpy": _saxpy,
     "dot": _dot,
     "prefix_sum": _prefix_sum,
     "select": _select,
+    "noise": _noise,
+    "option_price": _option_price,
     "julia": _julia,
     "ray_tracer": _ray_tracer,
     "matrix_product": _matmul,

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Sequence
+from contextlib import suppress
 
 from mdd_gpu.cfront.headers import NO_HEADERS, HeaderError, empty_standard_headers, system_includes
 from mdd_gpu.cfront.library import prelude
+from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
 from mdd_gpu.cfront.translation import Translation, many_nodes
 from mdd_gpu.cfront.units import FILE, FLAGS, Unit
 from mdd_gpu.checks.bodies.findings import Findings, Problem
@@ -15,6 +17,7 @@ from mdd_gpu.checks.bodies.screening import screen
 from mdd_gpu.checks.bodies.survey import Survey
 from mdd_gpu.ir.program import HostSource
 from mdd_gpu.ir.spelling import include
+from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import Severity
 
 _MOST_REMEMBERED = 50_000
@@ -51,10 +54,21 @@ def declared_by(headers: Sequence[HostSource], names: Sequence[str]) -> set[str]
     return {name for index, name in enumerate(names) if is_read and 3 * index + 2 not in failed}
 
 
+def _words_in(headers: Sequence[HostSource]) -> set[str]:
+    words: set[str] = set()
+    for header in headers:
+        with suppress(OSError):  # the parser reports it
+            text = header.path.read_text(encoding="utf-8", errors="replace")
+            words.update(token.text for token in lexer.code_tokens(text))
+    return words
+
+
 def _preamble(headers: Sequence[HostSource]) -> tuple[str, list[str]]:
     """The text before the model's own, and the flags to parse it with."""
     system = system_includes() if headers else []
-    head = prelude(system_headers=bool(system)) + "".join(f"{include(header)}\n" for header in headers)
+    taken = RANDOM_FUNCTIONS & _words_in(headers)
+    head = prelude(system_headers=bool(system), taken=taken)
+    head += "".join(f"{include(header)}\n" for header in headers)
     flags = [*FLAGS, *(system or NO_HEADERS)]
     if headers and not system:
         flags.append(f"-isystem{empty_standard_headers()}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from mdd_gpu.cfront.library import MIXING
+from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
 from mdd_gpu.cfront.syntax import MEMBERS, REFERENCES, Syntax
 from mdd_gpu.cfront.units import FILE
 from mdd_gpu.checks.bodies.findings import Findings, Mention, Problem, Touch
@@ -64,6 +65,8 @@ class Survey:
             return
         if declared.file != FILE or declared.line < self.context_line:
             node.origin = "library"
+            if name in RANDOM_FUNCTIONS and declared.file != FILE:
+                name = f"::{name}"  # of the user's own header, and so not ours
             if node.kind == "DECL_REF_EXPR" or (node.kind == "TYPE_REF" and target.kind == "STRUCT_DECL"):
                 self.findings.library.setdefault(name, node.line)
             if name in MIXING and target.template_arguments:

@@ -17,9 +17,11 @@ from typing import NamedTuple
 
 from mdd_gpu.cfront.edits import Span, TokenEdits
 from mdd_gpu.cfront.library import VECTOR_TYPES
+from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS, takes_draw
 from mdd_gpu.cfront.syntax import NAMED_CASTS, Syntax
 from mdd_gpu.cfront.types import CType
 from mdd_gpu.cfront.units import Unit, syntax_tree
+from mdd_gpu.generate.opencl import random_numbers
 from mdd_gpu.platforms.opencl import library
 from mdd_gpu.platforms.opencl.names import own_name, type_words
 
@@ -323,6 +325,10 @@ class _Body(TokenEdits):
         spaces = tuple(self.space_of(given) for given in arguments if given.type.category == "pointer")
         if _is_parameter(target) or (target.owner and target.owner.name == "model"):
             self.new[first] = self.scope.callee(name, target.template_arguments, spaces)
+        elif name in RANDOM_FUNCTIONS:
+            self.new[first] = random_numbers.own_name(name)
+            self.helpers += random_numbers.definitions(name)
+            self.before[span[1]] += "" if takes_draw(name, len(arguments)) else ", 0"
         elif name.startswith("make_"):
             self.new[first] = f"({spelled(node.type)})"
             self.wrap(span, "(", ")")
