@@ -29,6 +29,8 @@ Schedule = reflect.python_class("Schedule")
 Fold = reflect.python_class("Fold")
 Reduce = reflect.python_class("Reduce")
 Scan = reflect.python_class("Scan")
+LibraryStep = reflect.python_class("LibraryStep")
+Matmul = reflect.python_class("Matmul")
 SharedArray = reflect.python_class("SharedArray")
 Routine = reflect.python_class("Routine")
 Note = reflect.python_class("Note")
@@ -122,3 +124,9 @@ class Strategy:
     TILE = reflect.enums()["Strategy"]["tile"]
     STREAMING = reflect.enums()["Strategy"]["streaming"]
     TEMPORAL = reflect.enums()["Strategy"]["temporal"]
+
+
+class MatrixForm:
+    PLAIN = reflect.enums()["MatrixForm"]["plain"]
+    TRANSPOSED = reflect.enums()["MatrixForm"]["transposed"]
+    ADJOINT = reflect.enums()["MatrixForm"]["adjoint"]

@@ -88,6 +88,12 @@ class Strategy:
     STREAMING: ClassVar[Strategy]
     TEMPORAL: ClassVar[Strategy]
 
+class MatrixForm:
+    name: str
+    PLAIN: ClassVar[MatrixForm]
+    TRANSPOSED: ClassVar[MatrixForm]
+    ADJOINT: ClassVar[MatrixForm]
+
 class Element:
     doc: str
     tags: Many[str]
@@ -418,6 +424,25 @@ class Scan(Fold):
         body: str = ...,
         axis: str = ...,
         exclusive: bool = ...,
+    ) -> None: ...
+
+class LibraryStep(Kernel): ...
+
+class Matmul(LibraryStep):
+    left: MatrixForm
+    right: MatrixForm
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        typeParameters: str = ...,
+        functionPorts: Iterable[FunctionPort] = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        left: MatrixForm = ...,
+        right: MatrixForm = ...,
     ) -> None: ...
 
 class SharedArray(Array):

@@ -170,6 +170,7 @@ _LOOKS = {
     "Scan": ("stairs-up", "device"),
     "Select": ("filter-outline", "device"),
     "Stencil": ("grid", "device"),
+    "Matmul": ("matrix", "device"),
     "host": ("monitor", "host"),
     "Source": ("tray-arrow-up", "host"),
     "SourceTask": ("tray-plus", "host"),

@@ -49,6 +49,23 @@ def runtime_jobs(cxx: Compiler, sources: Iterable[Path], flags: Sequence[str] = 
     return [Job(cxx, options, source, _emulator_contents(), source.parent) for source in sources]
 
 
+def stand_ins(libraries: Iterable[str]) -> list[Unit]:
+    """For those of NVIDIA's libraries, by name, that the emulator has."""
+    sources = (emulator.STAND_INS / f"{name}.cu" for name in libraries)
+    return [
+        Unit(source.parent, source, contents=(source.read_bytes(),), is_generated=True)
+        for source in sources
+        if source.is_file()
+    ]
+
+
+def stand_ins_for(cxx: Compiler, units: Iterable[Unit]) -> list[Unit]:
+    """For the libraries whose headers these include."""
+    texts = [_preprocessed(cxx, unit, ()) for unit in units if unit.source.suffix != ".c"]
+    names = (source.stem for source in sorted(emulator.STAND_INS.glob("*.cu")))
+    return stand_ins(name for name in names if any(f"mdd_stands_in_for_{name}" in text for text in texts))
+
+
 def build_emulated(
     cxx: Compiler,
     units: Sequence[Unit],

@@ -11,6 +11,7 @@ from mdd_gpu import emulator
 from mdd_gpu.build.c_programs import openmp_flags, program_jobs
 from mdd_gpu.build.compiling import LINE_TABLES, CompileError, Job, build, execute, joined, with_includes
 from mdd_gpu.build.emulated import runtime_jobs
+from mdd_gpu.build.libraries import choose_libraries, flags_for
 from mdd_gpu.build.precompiled import precompiled_flags
 from mdd_gpu.generate import Project
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
@@ -69,9 +70,10 @@ def build_native(project: Project, folder: Path, *, as_library: bool = False) ->
     threads = ["-fopenmp"] if how.uses_openmp and _accepts(cxx, ("-fopenmp",), "omp.h") else []
     native = [flag for flag in how.machine_flags if _accepts(cxx, (flag,))]
     arithmetic = how.fast_flags if model.fast_math else how.exact_flags
+    libraries = flags_for(choose_libraries(project, None))
     kernel_flags = [*how.kernel_flags, *arithmetic, *threads, *native]
     machine = [_processor(cxx)] if "-march=native" in native else []
-    link_flags = ["-ldl", "-pthread", *threads]
+    link_flags = ["-ldl", "-pthread", *threads, *libraries.linking]
     if how.library:
         link_flags += ["-framework", how.library] if sys.platform == "darwin" else [f"-l{how.library}"]
     names, files = joined(files, folder, ".cpp")
@@ -86,6 +88,8 @@ def build_native(project: Project, folder: Path, *, as_library: bool = False) ->
         flags = [language, *own, *common]
         if name == "kernels.cpp" and not how.embedded_source:  # which each edit to a body changes
             flags += precompiled_flags(cxx, flags, machine)
+        if name == "kernels.cpp":
+            flags += libraries.compiling
         jobs.append(Job(cxx, tuple(flags), Path(name), (*with_includes(name, files), *machine), folder))
     if as_library:
         return build(jobs, cxx, ["-shared", *link_flags], ".so")

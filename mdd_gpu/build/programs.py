@@ -13,7 +13,8 @@ from mdd_gpu import emulator
 from mdd_gpu.build import probes
 from mdd_gpu.build.c_programs import nvcc_flags, openmp_flags, program_jobs
 from mdd_gpu.build.compiling import LINE_TABLES, Job, build, joined, with_includes
-from mdd_gpu.build.emulated import Unit, build_emulated, runtime_jobs
+from mdd_gpu.build.emulated import Unit, build_emulated, runtime_jobs, stand_ins
+from mdd_gpu.build.libraries import choose_libraries, flags_for, names_taken
 from mdd_gpu.build.native import LIBRARY_FLAGS, build_native
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.emulator import libcuda
@@ -69,7 +70,7 @@ def prepare(project: Project, gpu: tools.Gpu | None, folder: Path, watch: Watch 
 def _is_profiled_optimized(project: Project, watch: Watch) -> bool:
     """A temporally blocked stencil crawls otherwise. The sanitizer cannot watch such a build."""
     model = project.model
-    has_only_stencils = bool(model.stencils) and not (model.kernels or model.patterns)
+    has_only_stencils = bool(model.stencils) and not (model.kernels or model.patterns or model.library_steps)
     return watch.profile and not watch.sanitize and not project.is_python and has_only_stencils
 
 
@@ -119,10 +120,13 @@ def build_cuda(
         return _build_for_gpu(project, gpu, folder, watch, as_library=as_library)
     names, files = joined(project.files, folder, ".cu")
     flags = (_INCLUDE, *(emulator.QUICK_PROFILE_FLAGS if _is_profiled_optimized(project, watch) else ()))
+    chosen = choose_libraries(project, None)
+    flags += flags_for(chosen).compiling
     units = [
         Unit(folder, Path(name), flags, with_includes(name, files), name == "kernels.cu", name in names)
         for name in [*names, *project.model.c_sources, *project.model.cpp_sources]
     ]
+    units += stand_ins(names_taken(chosen))
     if as_library:
         for_library = (*LIBRARY_FLAGS, "-DEMU_LIBRARY")
         return build_emulated(
@@ -146,10 +150,12 @@ def build_cuda(
 def _build_for_gpu(project: Project, gpu: tools.Gpu, folder: Path, watch: Watch, *, as_library: bool) -> Path:
     nvcc = tools.require_nvcc()
     architecture = f"-arch={gpu.architecture}"
+    libraries = flags_for(choose_libraries(project, gpu))
     optional = [
         f"-Xcompiler={','.join((*LINE_TABLES, *LIBRARY_FLAGS))}",
         *["--use_fast_math"] * project.model.fast_math,
         *nvcc_flags(project),
+        *libraries.compiling,
     ]
     probe = [probes.TIMING_HEADER] * watch.profile
     optional += (f"--pre-include={header}" for header in probe)
@@ -173,6 +179,7 @@ def _build_for_gpu(project: Project, gpu: tools.Gpu, folder: Path, watch: Watch,
     )
     # The toolkit from PyPI keeps its libraries in lib, where nvcc does not look.
     link_flags = [f"-L{tools.cuda_home(nvcc)}/lib", "-ldl", "-lpthread", *["-shared"] * as_library]
+    link_flags += libraries.linking
     link_flags += (f"-Xcompiler={each}" for each in openmp_flags(project))
     return build(jobs, [str(nvcc), architecture], link_flags, ".so" * as_library)
 
@@ -210,7 +217,10 @@ def emulated_driver(project: Project, folder: Path, *, watch: Watch | None = Non
     (folder / "driver.cu").write_bytes(module)
     return build_emulated(
         cxx,
-        [Unit(folder, Path("driver.cu"), (), (module, *with_includes("kernels.cu", project.files)))],
+        [
+            Unit(folder, Path("driver.cu"), (), (module, *with_includes("kernels.cu", project.files))),
+            *stand_ins(library.name for library in model.libraries),
+        ],
         watch=watch,
         flags=["-fPIC"],
         more_sources=[emulator.DRIVER_SOURCE, stubs],

@@ -8,7 +8,7 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.cfront.callees import instantiate
 from mdd_gpu.checks.functions import resolve_function, result_type, type_parameters
 from mdd_gpu.checks.inference import Inference
-from mdd_gpu.checks.kernels import awaits_rank, chosen_rank, resolve_kernel
+from mdd_gpu.checks.kernels import awaits_rank, chosen_rank, port_ranks, resolve_kernel
 from mdd_gpu.checks.values import Values
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import UNKNOWN, Type, type_variable
@@ -81,7 +81,8 @@ class Instances:
         if plugged is None or inference.failed:
             return None
         types = inference.chosen(step, is_connected=len(connected) == len(kernel.ports))
-        return self._kernel(kernel, ir.Choices(types, plugged, chosen_rank(kernel, connected)))
+        ranks = chosen_rank(kernel, connected), port_ranks(kernel, connected)
+        return self._kernel(kernel, ir.Choices(types, plugged, *ranks))
 
     def _kernel(self, kernel: mm.Kernel, choices: ir.Choices) -> ir.Kernel | None:
         uses = self._kernels[kernel]

@@ -26,8 +26,17 @@ def chosen_rank(kernel: mm.Kernel, connected: Mapping[mm.Port, ir.Buffer]) -> in
     return max((len(connected[port].shape) for port in ports if port in connected), default=1)
 
 
+def port_ranks(kernel: mm.Kernel, connected: Mapping[mm.Port, ir.Buffer]) -> tuple[int | None, ...]:
+    """A library step takes them from the buffers, for those of its ports that have no shape."""
+    if not isinstance(kernel, mm.LibraryStep) or all(port.shape.strip() for port in kernel.ports):
+        return ()
+    return tuple(len(connected[port].shape) if port in connected else None for port in kernel.ports)
+
+
 def awaits_rank(kernel: mm.Kernel) -> bool:
     """Whether it leaves the number of axes to its launches, and may be meant for more than one."""
+    if port_ranks(kernel, {}):
+        return True
     if chosen_rank(kernel, {}) is None:
         return False
     if isinstance(kernel, mm.Stencil):

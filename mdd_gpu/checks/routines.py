@@ -167,6 +167,11 @@ class _RoutineResolver:
             kernel if isinstance(kernel, ir.Pattern) else None,
         )
         bound, broadcasts = self.binder.bind(step, signature, scope)
+        for buffer in bound["buffers"] if isinstance(kernel, ir.LibraryStep) else ():
+            if buffer.is_constant:
+                message = f"a {kernel.kind} cannot read '{buffer.name}', which is in constant memory"
+                fix = self.report.setting(buffer.key, "memory", "default")
+                self.report.add(step, "constant-memory", message, fix=fix)
         return ir.Launch(**bound, kernel=kernel, broadcasts=broadcasts)
 
     def call(self, step: mm.Call, scope: Scope) -> ir.Step:

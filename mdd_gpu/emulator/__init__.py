@@ -4,6 +4,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 INCLUDE = FOLDER / "include"
+STAND_INS = FOLDER / "libraries"  # NAME.cu for each of NVIDIA's libraries that it has
 RUNTIME_SOURCE = FOLDER / "runtime.cpp"
 WATCH_SOURCE = FOLDER / "watch.cpp"
 HEAP_SOURCE = FOLDER / "watch/heap.cpp"

@@ -21,6 +21,7 @@ from mdd_gpu.generate.host_code import (
 )
 from mdd_gpu.generate.kernels import KernelBuilder
 from mdd_gpu.generate.languages import Cpp, HostLanguage
+from mdd_gpu.generate.library_steps import build_library_step, libraries_of, modules_of
 from mdd_gpu.generate.naming import identifier
 from mdd_gpu.generate.opencl.translator import Translator
 from mdd_gpu.generate.patterns import PatternBuilder
@@ -33,6 +34,7 @@ from mdd_gpu.ir import plan as planning
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Replay, launches_in
 from mdd_gpu.ops.custom.lowering import CustomCode
+from mdd_gpu.ops.library_steps import StepCode
 from mdd_gpu.ops.stencil.lowering import StencilCode
 from mdd_gpu.ops.sweeps import SweepCode
 from mdd_gpu.platforms import Platform
@@ -113,6 +115,9 @@ def build_context(
         kernels=tuple(kernel for kernel in kernels if isinstance(kernel, view.Kernel)),
         patterns=tuple(kernel for kernel in kernels if isinstance(kernel, view.Pattern)),
         stencils=tuple(kernel for kernel in kernels if isinstance(kernel, view.Stencil)),
+        library_steps=tuple(kernel for kernel in kernels if isinstance(kernel, view.LibraryStep)),
+        libraries=libraries_of(symbols, plan.launchers),
+        modules=modules_of(symbols, plan.launchers),
         device_names=ONLY_ON_DEVICE & built_in,
         random_functions=tuple(sorted(RANDOM_FUNCTIONS & built_in)),
         can_fail=any(FAIL in facts.library for facts in program.facts.values()),
@@ -173,6 +178,8 @@ def _build_kernel(symbols: Symbols, launcher: host.Launcher, translator: Transla
             return translator.kernel(code.use.kernel, built) if translator else built
         case SweepCode():
             return PatternBuilder(symbols, launcher, code, translator).build()
+        case StepCode():
+            return build_library_step(symbols, launcher, code)
     assert isinstance(code, StencilCode)
     return StencilBuilder(symbols, launcher, code, translator).build()
 

@@ -155,6 +155,7 @@ class Start:
     fit: str  # if a device takes only smaller blocks: refuse, same_items or same_groups
     loads: tuple[Load, ...] = ()
     shared_bytes: str = ""  # the dynamic shared memory of a stencil's block, if it has any
+    entry: str = ""  # which of its launcher's kernels it is
 
     @property
     def parameters(self) -> tuple[Variable, ...]:
@@ -164,7 +165,7 @@ class Start:
 @dataclass(frozen=True, eq=False)
 class HostOperation:
     """A statement of a launcher. Its `kind` is remark, constant, variable, assign, stop, call, allocate,
-    clear, swap, download, start, for, while or if.
+    clear, swap, download, start, invoke, for, while, if or library.
     """
 
     kind: str
@@ -175,6 +176,8 @@ class HostOperation:
     stride: int = 1  # of the counter
     body: tuple[HostOperation, ...] = ()
     start: Start | None = None
+    arguments: tuple[str, ...] = ()  # of the runtime's function that it invokes, the context first
+    otherwise: tuple[HostOperation, ...] = ()  # in place of the body, if the project lacks the library
 
 
 @dataclass(frozen=True, eq=False)
@@ -242,6 +245,34 @@ class Kernel:
     launcher: Launcher
     knows_threads: bool  # whether it depends on blocks and threads, and not only on its indices
     cooperates: bool  # whether its threads wait for each other
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    """Someone else's, which the project calls if it is there."""
+
+    name: str
+    title: str
+    switch: str  # the macro that says so
+    header: str
+    is_header_only: bool
+
+
+@dataclass(frozen=True, eq=False)
+class LibraryStep:
+    key: str
+    label: str
+    doc: str
+    kind: str
+    types: Mapping[str, ElementType]  # these two are its kind's own matter
+    options: Mapping[str, bool | int | str]
+    library: Library | None  # with which it needs none of its kernels
+    launcher: Launcher
+
+    @property
+    def starts(self) -> Mapping[str, Start]:
+        """By their entries."""
+        return {start.entry: start for start in self.launcher.starts}
 
 
 @dataclass(frozen=True, eq=False)
@@ -708,6 +739,11 @@ class Model:
     kernels: tuple[Kernel, ...]  # the custom ones
     patterns: tuple[Pattern, ...]
     stencils: tuple[Stencil, ...]
+    library_steps: tuple[LibraryStep, ...]
+    libraries: tuple[Library, ...]  # that those call
+    modules: Mapping[
+        str, Library | None
+    ]  # of the runtime, that launchers invoke; and the library that each needs
     device_names: frozenset[str]  # of CUDA's own, those that the bodies use
     random_functions: tuple[str, ...]  # of mdd/random.h, those that the bodies use
     can_fail: bool  # whether host code calls mdd_fail
@@ -725,5 +761,5 @@ class Model:
     helpers: tuple[str, ...]  # the runtime's headers for sending single values and copying rows, if needed
 
     @property
-    def all_kernels(self) -> tuple[Kernel | Pattern | Stencil, ...]:
-        return *self.kernels, *self.patterns, *self.stencils
+    def all_kernels(self) -> tuple[Kernel | Pattern | Stencil | LibraryStep, ...]:
+        return *self.kernels, *self.patterns, *self.stencils, *self.library_steps

@@ -37,6 +37,9 @@ class HostLanguage(CodePrinter):
     def variable(self, name: ex.Name) -> str:
         return self.names.get(name.name, name.name)
 
+    def in_runtime(self, module: str, name: str) -> str:
+        return f"{self.runtime}{module}{self.runtime.removeprefix('mdd')}{name}"
+
     def value(self, expression: ex.Expr, of: Scalar) -> str:
         """An expression that is passed as a value of a type."""
         return self.text(expression)

@@ -14,6 +14,7 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import INT64
+from mdd_gpu.platforms.libraries import LIBRARIES
 
 Declarer = Callable[[host.Variable], view.Variable]
 
@@ -34,7 +35,7 @@ def name_all(launcher: host.Launcher, namer: Namer, labels: Iterable[str] = ()) 
     return {label: label if label in launcher.own_names else namer.take(label) for label in wanted}
 
 
-def _kernel_parameter(symbols: Symbols, variable: host.Variable, names: Mapping[str, str]) -> view.Variable:
+def kernel_parameter(symbols: Symbols, variable: host.Variable, names: Mapping[str, str]) -> view.Variable:
     """As a kernel of our own takes it. No two of its arrays overlap."""
     name = names.get(variable.name, variable.name)
     if isinstance(variable, ex.Name):
@@ -62,12 +63,12 @@ class LauncherSpeller:
         declare: Declarer | None = None,
     ) -> None:
         self.symbols, self.launcher, self.names, self.kernels = symbols, launcher, names, kernels
-        self.declare = declare or (lambda variable: _kernel_parameter(symbols, variable, names))
+        self.declare = declare or (lambda variable: kernel_parameter(symbols, variable, names))
         self.printer = symbols.language(names)
         self.starts: dict[str, view.Start] = {}  # the first for each entry
 
     def build(self, name: str) -> view.Launcher:
-        operations = tuple(map(self.operation, self.launcher.operations))
+        operations = self.block(self.launcher.operations)
         entries, starts = self.launcher.entries.values(), tuple(self.starts.values())
         taken = (argument.parameter for start in entries for argument in start.arguments)
         return view.Launcher(
@@ -128,6 +129,17 @@ class LauncherSpeller:
             name, self.symbols.type(variable.type), declaration, is_array=True, on_device=True
         )
 
+    def block(self, operations: Iterable[host.Operation]) -> tuple[view.HostOperation, ...]:
+        spelled: list[view.HostOperation] = []
+        for operation in operations:
+            if isinstance(operation, host.WithLibrary) and not self.symbols.can_call(
+                LIBRARIES[operation.library]
+            ):
+                spelled += self.block(operation.otherwise)
+            else:
+                spelled.append(self.operation(operation))
+        return tuple(spelled)
+
     def operation(self, operation: host.Operation) -> view.HostOperation:
         spelled, text = view.HostOperation, self.value
         match operation:
@@ -159,15 +171,28 @@ class LauncherSpeller:
                 start = self.start(operation)
                 self.starts.setdefault(operation.entry, start)
                 return spelled("start", start=start)
+            case host.Invoke():
+                function = self.printer.in_runtime(operation.module, operation.function)
+                arguments = (self.symbols.context, *map(self.invoked_with, operation.arguments))
+                return spelled("invoke", function, arguments=arguments)
+            case host.WithLibrary():
+                body, otherwise = self.block(operation.body), self.block(operation.otherwise)
+                switch = LIBRARIES[operation.library].switch
+                return spelled("library", operation.library, switch, body=body, otherwise=otherwise)
             case host.For():
                 counter, end = text(operation.counter), self.printer.extent(operation.end)
-                body = tuple(map(self.operation, operation.body))
+                body = self.block(operation.body)
                 return spelled("for", counter, end, stride=operation.stride, body=body)
             case host.While() | host.If():
                 kind = "while" if isinstance(operation, host.While) else "if"
-                body = tuple(map(self.operation, operation.body))
+                body = self.block(operation.body)
                 return spelled(kind, value=text(operation.condition), body=body)
         assert_never(operation)
+
+    def invoked_with(self, value: host.Value | str) -> str:
+        if isinstance(value, str):
+            return quoted(value)
+        return self.printer.shape(value) if isinstance(value, tuple) else self.value(value)
 
     def start(self, start: host.Start) -> view.Start:
         return view.Start(
@@ -182,6 +207,7 @@ class LauncherSpeller:
                 if given.loaded
             ),
             self.value(start.shared_bytes) if start.shared_bytes else "",
+            start.entry,
         )
 
     def argument(self, argument: host.Argument) -> view.Argument:

@@ -22,7 +22,7 @@ from mdd_gpu.ir.types import INT64, SCALARS
 from mdd_gpu.passes.pipelines import span_label
 
 _UNSAFE = re.compile(r'[^ -~]|["\\]')  # a probe puts labels into JSON as they are
-AnyKernel = view.Kernel | view.Pattern | view.Stencil
+AnyKernel = view.Kernel | view.Pattern | view.Stencil | view.LibraryStep
 _Calling = ir.Invocation | plan.Fused | plan.Fill | Advance
 
 

@@ -14,6 +14,7 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Plan
 from mdd_gpu.ir.types import Record, Type
 from mdd_gpu.platforms import Platform
+from mdd_gpu.platforms.libraries import Library
 from mdd_gpu.platforms.opencl.names import opencl_type, own_name
 from mdd_gpu.support import lexer
 
@@ -69,6 +70,9 @@ class Symbols:
         self._uses.update((each.key, "kernel") for each in program.kernels)
         self._function_names: dict[str, str] = {}
         self._second_versions = _second_versions(plan)
+
+    def can_call(self, library: Library) -> bool:
+        return self.language is Cpp or not library.is_header_only
 
     def version_of(self, launcher: host.Launcher) -> str:
         """What follows the stem of its name, and of its kernels'."""

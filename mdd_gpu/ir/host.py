@@ -155,6 +155,18 @@ class Start:
 
 
 @dataclass(frozen=True)
+class Invoke:
+    """Calls a function of the runtime, which takes the context first and queues its work in that stream.
+
+    The module `blas` is `mdd/blas.h` with the namespace `mdd::blas`, and in Python `mdd/blas.py`.
+    """
+
+    module: str
+    function: str
+    arguments: tuple[Array | Choice | Expr | tuple[Expr, ...] | str, ...]  # a tuple is passed as a shape
+
+
+@dataclass(frozen=True)
 class For:
     """The counter goes from 0 to below `end`."""
 
@@ -176,15 +188,31 @@ class If:
     body: tuple[Operation, ...]
 
 
+@dataclass(frozen=True)
+class WithLibrary:
+    """Does `body` if the project has a library. C++ learns that when it is built, and Python as it runs."""
+
+    library: str
+    body: tuple[Operation, ...]
+    otherwise: tuple[Operation, ...]
+
+
 _Statement = Remark | Let | Assign | Stop | Limit | Allocate | AskShared | Clear | Swap | Download | Start
-Operation = _Statement | For | While | If
+Operation = _Statement | Invoke | For | While | If | WithLibrary
+
+
+def blocks_of(operation: Operation) -> tuple[tuple[Operation, ...], ...]:
+    """The operations inside it, scope by scope."""
+    if isinstance(operation, WithLibrary):
+        return operation.body, operation.otherwise
+    return (operation.body,) if isinstance(operation, For | While | If) else ()
 
 
 def walk(operations: Iterable[Operation]) -> Iterator[Operation]:
     for operation in operations:
         yield operation
-        if isinstance(operation, For | While | If):
-            yield from walk(operation.body)
+        for block in blocks_of(operation):
+            yield from walk(block)
 
 
 def declared_by(operation: Operation) -> Variable | None:
@@ -202,7 +230,7 @@ def used_by(operation: Operation) -> list[Variable]:
     """Without what the operations inside it use."""
     values: list[Value]
     match operation:
-        case Remark() | AskShared():
+        case Remark() | AskShared() | WithLibrary():
             values = []
         case Let():
             values = [operation.value]
@@ -223,6 +251,8 @@ def used_by(operation: Operation) -> list[Variable]:
         case Start():
             values = [operation.blocks, operation.threads, *(given.value for given in operation.arguments)]
             values += filter(None, [operation.shared_bytes])
+        case Invoke():
+            values = [given for given in operation.arguments if not isinstance(given, str)]
         case For():
             values = [operation.end]
         case _:

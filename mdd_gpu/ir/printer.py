@@ -129,8 +129,10 @@ def _launcher(launcher: host.Launcher) -> Iterator[str]:
 def _operations(operations: Iterable[host.Operation]) -> Iterator[str]:
     for operation in operations:
         yield _INDENT + statement(operation)
-        if isinstance(operation, host.For | host.While | host.If):
-            yield from _indented(_operations(operation.body))
+        for number, block in enumerate(host.blocks_of(operation)):
+            if number:
+                yield _INDENT + "else"
+            yield from _indented(_operations(block))
 
 
 def statement(operation: host.Operation) -> str:
@@ -162,6 +164,13 @@ def statement(operation: host.Operation) -> str:
             grid = f" on [{ex.show_list(operation.blocks)}] blocks of [{ex.show_list(operation.threads)}]"
             given = ", ".join(_value(argument.value) for argument in operation.arguments)
             return f"start {kernel}({given}){grid if operation.blocks else ''}"
+        case host.Invoke():
+            words = (
+                f'"{given}"' if isinstance(given, str) else _value(given) for given in operation.arguments
+            )
+            return f"call {operation.module}.{operation.function}({', '.join(words)})"
+        case host.WithLibrary():
+            return f"if the project has {operation.library}"
         case host.For():
             return f"for {operation.counter.name} below {ex.show(operation.end)} by {operation.stride}"
         case host.While():

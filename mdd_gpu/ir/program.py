@@ -167,6 +167,7 @@ class Choices:
     types: tuple[tuple[str, Type], ...] = ()
     functions: tuple[tuple[str, Function], ...] = ()  # by function port
     rank: int | None = None  # of a pattern that takes any
+    ranks: tuple[int | None, ...] = ()  # of the buffer at each port of a library step
 
     def __str__(self) -> str:
         return ", ".join(f"{name} = {each.name}" for name, each in (*self.types, *self.functions))
@@ -181,6 +182,7 @@ class Definition(Part):
         types, functions = self.choices.types, self.choices.functions
         chosen = [*(each.name for _, each in types), *(each.identity for _, each in functions)]
         chosen += [] if self.choices.rank is None else [str(self.choices.rank)]
+        chosen += map(str, self.choices.ranks)
         return f"{self.key}<{', '.join(chosen)}>" if chosen else self.key
 
 
@@ -265,6 +267,20 @@ class Pattern(Elementwise):
     def template(self) -> str:
         """That spells its kernels, in a platform's `ops`."""
         return self.kind
+
+
+@dataclass(frozen=True, eq=False)
+class LibraryStep(Kernel):
+    """It has no code of the user's, and works on whole arrays. The kinds are in `ops`."""
+
+    @property
+    def host_expressions(self) -> tuple[Expr, ...]:
+        return tuple(parameter.reference for parameter in self.parameters)
+
+    @property
+    def needs_scratch(self) -> bool:
+        """A library's plans count: they serve one stream at a time."""
+        return True
 
 
 @dataclass(frozen=True)

@@ -44,9 +44,9 @@ def _misused_names(operations: Sequence[host.Operation], outer: set[str]) -> Ite
         declared = {variable.name} if (variable := host.declared_by(operation)) else set()
         if declared & known:
             yield f"'{statement(operation)}' declares a name again"
-        if isinstance(operation, host.For | host.While | host.If):
-            yield from _misused_names(operation.body, known | declared)
-        else:
+        for block in host.blocks_of(operation):
+            yield from _misused_names(block, known | declared)
+        if not host.blocks_of(operation):
             known |= declared
 
 

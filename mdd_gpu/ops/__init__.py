@@ -9,6 +9,7 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ops.custom import CustomOperation
 from mdd_gpu.ops.fold import ReduceOperation, ScanOperation
 from mdd_gpu.ops.map import MapOperation
+from mdd_gpu.ops.matmul import MatmulOperation
 from mdd_gpu.ops.operation import Operation
 from mdd_gpu.ops.select import SelectOperation
 from mdd_gpu.ops.stencil import StencilOperation
@@ -20,6 +21,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
     ScanOperation(),
     SelectOperation(),
     StencilOperation(),
+    MatmulOperation(),
 )
 
 

@@ -10,11 +10,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
 from mdd_gpu.ir.types import INT64, Type
+from mdd_gpu.platforms.libraries import Library
 from mdd_gpu.support.naming import unique_name
 
 ONE = ex.Literal(1)
@@ -95,6 +96,15 @@ class LauncherBuilder(Labels):
         yield
         body, self._operations = tuple(self._operations), outer
         self.add(block(body))
+
+    @contextmanager
+    def unless_library(self, library: Library | None, *instead: host.Operation) -> Iterator[None]:
+        """What is added in here is for projects without the library, and platforms that have none."""
+        if library is None:
+            yield
+            return
+        with self.inside(partial(host.WithLibrary, library.name, instead)):
+            yield
 
     def finish(self, label: str, parameters: Iterable[host.Variable], code: object) -> host.Launcher:
         return host.Launcher(label, tuple(parameters), tuple(self._operations), code, self.own_names)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+
+from mdd_gpu.platforms.libraries import Library
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Platform:
     runtime_struct: Callable[[str], str] = field(default="mdd::{}".format)  # as a kernel's parameter
     reserves: Callable[[str], bool] = field(default=lambda _: False)  # a name in device code, beyond C++
 
+    libraries: Mapping[str, Library] = field(default_factory=dict)  # by the runtime's module that calls each
     compiling: Compiling | None = None  # None for what nvcc or the emulator builds
     sanitizer: Sanitizer | None = None
     device_variable: str = ""  # of the environment, if its programs choose their own device

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from mdd_gpu.build.compiling import CompileError
+from mdd_gpu.build.libraries import choose_libraries
 from mdd_gpu.build.programs import Command, prepare
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.data.arrays import Array, plain_file
@@ -228,6 +229,8 @@ def build_model(
     )
     blame = Blame(document, project)
     progress(f"building for {where}")
+    for choice in choose_libraries(project, gpu):
+        progress(f"using {choice.words}")
     try:
         command = prepare(project, gpu, folder, request.watch)
     except CompileError as error:

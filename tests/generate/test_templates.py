@@ -55,7 +55,15 @@ def test_the_reference_is_current():
 def test_ejected_templates_pass_the_check_and_generate_the_same(capsys):
     assert main(["templates", "list"]) == 0
     rows = {name: blocks for name, *blocks in map(str.split, capsys.readouterr().out.splitlines())}
-    assert rows["cuda/kernels.cu.j2"] == ["banner", "includes", "kernel", "launcher", "pattern", "stencil"]
+    assert rows["cuda/kernels.cu.j2"] == [
+        "banner",
+        "includes",
+        "kernel",
+        "launcher",
+        "pattern",
+        "stencil",
+        "library_step",
+    ]
     assert (main(["templates", "eject", *rows, "-o", "all"]), main(["templates", "check", "all"])) == (0, 0)
     assert main(["templates", "eject", "cuda/kernels.cu.j2", "-o", "all"]) == 1
     both = ["--target", "cuda", "--target", "pycuda"]

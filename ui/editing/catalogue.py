@@ -12,7 +12,7 @@ from mdd_gpu.metamodel import reflect
 from mdd_gpu.model.libraries.paths import is_shipped, path_to
 from mdd_gpu.model.libraries.uses import definitions, folder_of, libraries, library_of, with_libraries
 from mdd_gpu.model.tree import describe
-from mdd_gpu.ui.editing import patterns, plugs, queries, streams, structure
+from mdd_gpu.ui.editing import library_steps, patterns, plugs, queries, streams, structure
 from mdd_gpu.ui.editing.libraries import use_library
 from mdd_gpu.ui.editing.queries import Slot
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
@@ -25,7 +25,7 @@ class Entry:
     group: str
     title: str
     help: str
-    look: str  # which icon: device, host, buffer, control or plain
+    look: str  # which icon: device, host, buffer, control, plain, or a kind of kernel
     create: Callable[[Transaction, Slot], mm.Element]
 
 
@@ -33,6 +33,10 @@ def _kernel(edit: Transaction, slot: Slot) -> mm.Element:
     kernel = structure.add_member(edit, edit.application, "kernels")
     assert isinstance(kernel, mm.Kernel)
     return structure.add_step(edit, mm.Launch(kernel=kernel), slot)
+
+
+def _library_step(make: Callable[[], mm.LibraryStep], edit: Transaction, slot: Slot) -> mm.Element:
+    return patterns.add_launch(edit, slot, make())
 
 
 def _host_task(edit: Transaction, slot: Slot) -> mm.Element:
@@ -74,6 +78,9 @@ def entries(
         yield Entry("Steps", name, reflect.doc(name), "control", partial(_step, make))
     for title, help_text, create in patterns.palette():
         yield Entry("Patterns", title, help_text, "device", create)
+    for title, make_kernel in library_steps.OFFERED.items():
+        kind = type(make_kernel()).__name__
+        yield Entry("Library steps", title, reflect.doc(kind), kind, partial(_library_step, make_kernel))
     yield Entry("Streams", "Pipeline", reflect.doc("Pipeline"), "control", streams.add_pipeline)
     snapshots = "A stencil in a time loop, whose grid is written every so many steps while the loop goes on."
     yield Entry("Streams", "Stencil with snapshots", snapshots, "device", streams.add_snapshots)

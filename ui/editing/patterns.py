@@ -36,25 +36,25 @@ def _ports(source: str, result: str) -> list[mm.Port]:
     return [mm.Port(name=source, type="T"), mm.Port(name=result, type="T", direction=mm.Direction.OUT)]
 
 
-def _launch(edit: Transaction, slot: Slot, kernel: mm.Kernel) -> mm.Step:
+def add_launch(edit: Transaction, slot: Slot, kernel: mm.Kernel) -> mm.Step:
     kernel.name = usable_name(kernel.name, (each.name for each in edit.application.kernels))
     return structure.add_step(edit, mm.Launch(kernel=edit.add(edit.application, "kernels", kernel)), slot)
 
 
 def add_map(edit: Transaction, slot: Slot) -> mm.Step:
-    return _launch(
+    return add_launch(
         edit, slot, mm.Map(name="my_map", typeParameters="T", ports=_ports("x", "y"), body="y = x;")
     )
 
 
 def _select(edit: Transaction, slot: Slot) -> mm.Element:
     kernel = mm.Select(name="my_select", typeParameters="T", ports=_ports("x", "kept"), body="return x > 0;")
-    return _launch(edit, slot, kernel)
+    return add_launch(edit, slot, kernel)
 
 
 def _fold(kind: type[mm.Reduce | mm.Scan], name: str, edit: Transaction, slot: Slot) -> mm.Element:
     ports = _ports("values", "result" if kind is mm.Reduce else "results")
-    return _launch(
+    return add_launch(
         edit, slot, kind(name=name, typeParameters="T", ports=ports, body="return a + b;", identity="0")
     )
 
@@ -77,7 +77,7 @@ def add_stencil(rank: int, edit: Transaction, slot: Slot) -> mm.Step:
     port = mm.Port(name="u", shape=", ".join(("nz", "ny", "nx")[-rank:]), direction=mm.Direction.INOUT)
     kernel = mm.Stencil(name="my_stencil", ports=[port], body=f"u_next = ({around}) / {2 * rank};")
     count = structure.ensure_parameter(edit, queries.routine_of(slot.owner), "steps", "int64", "10")
-    launch = _launch(edit, Slot(structure.add_step(edit, mm.Loop(count=count), slot), "steps"), kernel)
+    launch = add_launch(edit, Slot(structure.add_step(edit, mm.Loop(count=count), slot), "steps"), kernel)
     grid = connections.connect_new_buffer(edit, queries.sockets(launch)[0])
     edit.set(grid, "initializer", "i == 0 ? 100 : 0")
     return launch

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "events.h"
 #include "pool.h"
@@ -40,6 +41,23 @@ public:
     Queue side_stream(size_t number) { return made(side_streams_, number); }
     Event &event(size_t number) { return made(events_, number); }
 
+    // A library's handle or plan, made of `arguments` when `key` is new. A key is for one type only.
+    // Of more than 64, the one that has lain unused the longest goes, unless a recorded graph may need it.
+    template <typename T, typename... Arguments>
+    T &kept(const std::string &key, Arguments &&...arguments) {
+        const auto found = std::find_if(kept_.begin(), kept_.end(), [&](const Kept &old) { return old.key == key; });
+        if (found != kept_.end()) {
+            std::rotate(found, found + 1, kept_.end());
+        } else {
+            if (kept_.size() >= 64 && !pool.is_holding()) {
+                wait();
+                kept_.erase(kept_.begin());
+            }
+            kept_.push_back({key, std::make_shared<T>(std::forward<Arguments>(arguments)...)});
+        }
+        return *static_cast<T *>(kept_.back().object.get());
+    }
+
     Queue stream;  // that copies and launches go to; null for the device's default
     Statistics statistics;
     Pool pool;
@@ -51,8 +69,14 @@ private:
         return *all[number];
     }
 
+    struct Kept {
+        std::string key;
+        std::shared_ptr<void> object;
+    };
+
     std::vector<std::unique_ptr<Stream>> side_streams_;
     std::vector<std::unique_ptr<Event>> events_;
+    std::vector<Kept> kept_;  // the last that was used is the last
 };
 
 MDD_END_NAMESPACE

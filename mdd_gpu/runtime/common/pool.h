@@ -76,6 +76,7 @@ public:
 
     // From now on nothing is freed before the pool ends, because a recorded graph has the addresses.
     void hold() { is_holding_ = true; }
+    bool is_holding() const { return is_holding_; }
 
     // Gives up borrowed memory that a swap has left here, and keeps `instead` in its place.
     void redeem(Handle borrowed, Allocation instead) {

@@ -21,10 +21,11 @@ from .context import Context, Streams
 from .device_arrays import DeviceArray
 from .host_code import HostCode
 from .launches import Kernels, divisor, record, shared_bytes_up_to
+from .libraries import has_library
 
 __all__ = [
     "Array", "Call", "Context", "DeviceArray", "DeviceBuffer", "HostCode", "Kernels", "Shape", "Streams",
-    "as_bytes", "byte_count", "cast", "ceil_div", "count", "divide", "divisor", "finite", "host_array",
-    "put_row", "ratio", "record", "remainder", "require_equal", "rounded", "scalar", "send",
+    "as_bytes", "byte_count", "cast", "ceil_div", "count", "divide", "divisor", "finite", "has_library",
+    "host_array", "put_row", "ratio", "record", "remainder", "require_equal", "rounded", "scalar", "send",
     "shared_bytes_up_to", "shift_left", "shift_right", "sqrt", "swap_contents", "take_row", "within_room",
 ]  # fmt: skip

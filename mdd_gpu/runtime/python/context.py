@@ -1,12 +1,26 @@
 """All that routines and launchers need besides their arguments."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Protocol, TypeVar
 
 from .device import Statistics, cuda, free_with, made_current, new_event, new_stream, usual_context
 from .pool import Pool
+
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
+
+_KeptT = TypeVar("_KeptT", bound=_Closable)
+
+
+class _Kept(dict[Hashable, Any]):
+    def clear(self) -> None:
+        while self:
+            with suppress(RuntimeError):  # a CUDA context that has ended has taken all with it
+                self.popitem()[1].close()
 
 
 class Context:
@@ -24,6 +38,7 @@ class Context:
         # Each is made on first use, and kept. Stream 0 is for the routines on device arrays.
         self.own_streams: defaultdict[int, Any] = defaultdict(new_stream)
         self.events: defaultdict[int, Any] = defaultdict(new_event)
+        self._kept = _Kept()  # the last that was used is the last
 
     @contextmanager
     def current(self, chosen: Any = None) -> Iterator[None]:
@@ -31,8 +46,17 @@ class Context:
         is_first, self.cuda = self.cuda is None, self.cuda or chosen or usual_context()
         with made_current(self.cuda):
             if is_first:
-                free_with(self, self.own_streams, self.events)
+                free_with(self, self._kept, self.own_streams, self.events)
             yield
+
+    def kept(self, key: Hashable, make: Callable[[], _KeptT]) -> _KeptT:
+        """A library's handle or plan. Of more than 64, the one that has lain unused the longest goes."""
+        if key not in self._kept and len(self._kept) >= 64:
+            self.wait()
+            self._kept.pop(next(iter(self._kept))).close()
+        found: _KeptT = self._kept.pop(key, None) or make()
+        self._kept[key] = found
+        return found
 
     def wait(self) -> None:
         """Returns when the work in the stream is done."""

@@ -68,10 +68,10 @@ def add_emulator_outputs(folder: Path) -> None:
 
 
 def add_wheels(folder: Path, python: str) -> None:
-    """pycuda, and all that the tool needs but for the editor, in the versions that the tests use."""
+    """pycuda, and all that the checks need of the tool's, in the versions that the tests use."""
     dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    for_editor = ("PySide6", "markdown-it-py", "pyqtgraph", "qtawesome")
-    wanted = [str(wheel_for(python)), *(name for name in dependencies if not name.startswith(for_editor))]
+    left_out = ("PySide6", "markdown-it-py", "pyqtgraph", "qtawesome", "scipy")
+    wanted = [str(wheel_for(python)), *(name for name in dependencies if not name.startswith(left_out))]
     options = ["--only-binary=:all:", "--constraint", str(CONSTRAINTS), "--dest", str(folder / "packages")]
     done = subprocess.run(
         [python, "-m", "pip", "download", *options, *wanted], capture_output=True, text=True, check=False

@@ -1,0 +1,106 @@
+"""Chooses between a library and the plain kernels, for what `run` and `compile` build.
+
+A project's `mdd/libraries.cmake` does the same for CMake, and `mdd/libraries.py` for pycuda.
+"""
+
+from __future__ import annotations
+
+import ctypes.util
+import importlib.util
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from mdd_gpu import emulator
+from mdd_gpu.generate import Project
+from mdd_gpu.platforms.libraries import BLAS, LIBRARIES, Library
+from mdd_gpu.runtime.python.libraries import file_of, folders_of_pip, is_wanted
+from mdd_gpu.support import tools
+from mdd_gpu.support.diagnostics import failure
+
+
+@dataclass(frozen=True)
+class Flags:
+    compiling: tuple[str, ...] = ()
+    linking: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Choice:
+    library: Library
+    flags: Flags | None  # None for the plain kernels
+    words: str
+
+
+def _linking(file: Path) -> tuple[str, ...]:
+    """As both nvcc and g++ take them."""
+    named = f"-l:{file.name}" if ".so" in file.suffixes else str(file)
+    return f"-L{file.parent}", named, "-Xlinker", "-rpath", "-Xlinker", str(file.parent)
+
+
+def find_nvidia(name: str, header: str, nvcc: Path, *, is_header_only: bool = False) -> Flags | None:
+    """In nvcc's own toolkit, or among what pip has installed for its version."""
+    home = tools.cuda_home(nvcc)
+    for toolkit in (home, *folders_of_pip(tools.nvcc_release(nvcc).partition(".")[0])):
+        if any((toolkit / folder / header).is_file() for folder in ("include", "include/cccl")):
+            including = () if toolkit == home else ("-isystem", str(toolkit / "include"))
+            if is_header_only:
+                return Flags(including)
+            if file := file_of(name, [toolkit]):
+                return Flags(including, _linking(file))
+    return None
+
+
+def _find_blas() -> Flags | None:
+    package = importlib.util.find_spec("scipy_openblas32")
+    for folder in (package and package.submodule_search_locations) or ():
+        for file in Path(folder, "lib").glob("libscipy_openblas.*"):
+            return Flags(("-DMDD_BLAS_IS_SCIPYS",), _linking(file))
+    name = ctypes.util.find_library("openblas")
+    return Flags((), (name if "/" in name else f"-l:{name}",)) if name else None
+
+
+def _find(library: Library, gpu: tools.Gpu | None) -> Flags | None:
+    if library is BLAS:
+        return _find_blas()
+    if gpu is None:
+        return Flags() if (emulator.INCLUDE / library.header).is_file() else None
+    return find_nvidia(
+        library.name, library.header, tools.require_nvcc(), is_header_only=library.is_header_only
+    )
+
+
+def choose_libraries(project: Project, gpu: tools.Gpu | None) -> list[Choice]:
+    choices = []
+    for library in (LIBRARIES[used.name] for used in project.model.libraries):
+        is_emulated = project.platform.needs_nvcc and gpu is None
+        remedy = "the emulator has no stand-in for it" if is_emulated else library.how_to_get
+        try:
+            wanted = is_wanted(library.name)
+        except ValueError as error:
+            raise failure("bad-input", str(error)) from None
+        if wanted is False:
+            choices.append(Choice(library, None, f"plain kernels in place of {library.title}, as asked"))
+        elif found := _find(library, gpu):
+            flags = Flags((f"-D{library.switch}", *found.compiling), found.linking)
+            whose = "the emulator's " if is_emulated else ""
+            choices.append(Choice(library, flags, whose + library.title))
+        elif wanted:
+            raise failure(
+                "missing-tool", f"{library.switch} asks for {library.title}, which is not there; {remedy}"
+            )
+        else:
+            choices.append(Choice(library, None, f"plain kernels in place of {library.title} ({remedy})"))
+    return choices
+
+
+def flags_for(choices: Iterable[Choice]) -> Flags:
+    taken = [choice.flags for choice in choices if choice.flags]
+    return Flags(
+        tuple(flag for flags in taken for flag in flags.compiling),
+        tuple(flag for flags in taken for flag in flags.linking),
+    )
+
+
+def names_taken(choices: Iterable[Choice]) -> list[str]:
+    return [choice.library.name for choice in choices if choice.flags]

@@ -1,0 +1,29 @@
+"""The matrix product, with the shapes of NumPy's `matmul`:
+
+    [batch..., m, k] @ [batch..., k, n] -> [batch..., m, n]
+
+Either matrix may lack the batch's axes, and then serves all of it. A vector lacks m or n.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.ops.library_steps import LibraryOperation, StepBuilder, StepCode
+from mdd_gpu.ops.matmul.lowering import lower_matmul
+from mdd_gpu.ops.matmul.resolving import Matmul, resolve_matmul
+from mdd_gpu.ops.operation import Setting
+
+if TYPE_CHECKING:
+    from mdd_gpu.checks.kernels import KernelResolver
+
+
+class MatmulOperation(LibraryOperation[mm.Matmul, Matmul]):
+    element, kernel = mm.Matmul, Matmul
+
+    def resolve(self, resolver: KernelResolver, element: mm.Matmul) -> Matmul | None:
+        return resolve_matmul(resolver, element)
+
+    def launch(self, setting: Setting, kernel: Matmul, build: StepBuilder) -> StepCode:
+        return lower_matmul(setting.platform, kernel, build)

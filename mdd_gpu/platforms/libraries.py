@@ -1,0 +1,26 @@
+"""Other people's libraries that generated code calls, if they are there when it is built."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str  # NVIDIA's are in the file libNAME.so
+    title: str
+    how_to_get: str
+    header: str = ""
+    is_header_only: bool = False  # and so of no use to Python
+
+    @property
+    def switch(self) -> str:
+        """The macro that says that a build has it; and the variable and CMake's option that force that."""
+        return f"MDD_WITH_{self.name.upper()}"
+
+
+_FROM_NVIDIA = "install the CUDA toolkit, or this package's extra 'cuda-libraries'"
+CUBLAS = Library("cublas", "cuBLAS", _FROM_NVIDIA, "cublas_v2.h")
+BLAS = Library("blas", "BLAS", "pip install scipy-openblas32, or on Debian: apt install libopenblas-dev")
+
+LIBRARIES = {library.name: library for library in (CUBLAS, BLAS)}

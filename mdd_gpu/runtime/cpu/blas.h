@@ -1,0 +1,58 @@
+// Matrix products by a BLAS, through its C interface with 32-bit sizes.
+#pragma once
+
+#include <climits>
+
+#include "buffers.h"
+
+#ifdef MDD_BLAS_IS_SCIPYS  // the OpenBLAS that pip installs
+#define MDD_CBLAS(name) scipy_cblas_##name
+#else
+#define MDD_CBLAS(name) cblas_##name
+#endif
+
+MDD_BEGIN_NAMESPACE
+namespace blas {
+
+// Each BLAS has another name for its header, and all have these.
+extern "C" {
+void MDD_CBLAS(sgemm)(int, int, int, int, int, int, float, const float *, int, const float *, int, float, float *, int);
+void MDD_CBLAS(dgemm)(int, int, int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
+}
+
+constexpr int row_major = 101;
+
+inline int operation(const char *form) { return *form == 'N' ? 111 : *form == 'T' ? 112 : 113; }
+
+template <typename T>
+void gemm_one(const char *a_form, const char *b_form, int m, int n, int k, const T *a, const T *b, T *c, bool adds) {
+    const int a_row = *a_form == 'N' ? k : m, b_row = *b_form == 'N' ? n : k;
+    const auto call = [&](auto function, auto alpha, auto beta) {
+        function(row_major, operation(a_form), operation(b_form), m, n, k, alpha, a, a_row, b, b_row, beta, c, n);
+    };
+    const T one = 1, beta = adds;
+    if constexpr (std::is_same_v<T, float>) call(MDD_CBLAS(sgemm), one, beta);
+    else call(MDD_CBLAS(dgemm), one, beta);
+}
+
+// c = a b, or c += a b, for each of a batch of matrices in row order. The forms are "N", "T" or "C".
+template <typename T, typename Result>
+void gemm(Context &context, const char *step, const char *a_form, const char *b_form, long long m, long long n,
+          long long k, const T *a, long long a_stride, const T *b, long long b_stride, Result *c, long long batch,
+          bool adds) {
+    if (std::max({m, n, k}) > INT_MAX) {
+        throw std::invalid_argument(std::string("kernel '") + step + "' has an extent of 2^31 or more, which BLAS " +
+                                    "does not take; build with MDD_WITH_BLAS=OFF");
+    }
+    ++context.statistics.launches;
+    if (k == 0) return adds ? void() : clear(context.stream, step, c, batch * m * n * sizeof(Result));
+    // A BLAS shares out only large products by itself.
+    [[maybe_unused]] const double work = 1.0 * m * n * k;
+#pragma omp parallel for schedule(static) if (batch > 1 && work <= 64 * 64 * 64 && batch * work >= 8 * parallel_from)
+    for (long long matrix = 0; matrix < batch; ++matrix) {
+        gemm_one(a_form, b_form, m, n, k, a + matrix * a_stride, b + matrix * b_stride, c + matrix * m * n, adds);
+    }
+}
+
+}  // namespace blas
+MDD_END_NAMESPACE

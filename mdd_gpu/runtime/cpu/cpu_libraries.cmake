@@ -1,0 +1,19 @@
+# Finds the libraries that library steps call on the CPU.
+
+include("${CMAKE_CURRENT_LIST_DIR}/libraries.cmake")
+
+# One with the C interface and 32-bit sizes. MDD_BLAS_LIBRARY names another file.
+function(mdd_use_blas target)
+  set(roots "")
+  if(NOT CMAKE_CROSSCOMPILING)
+    mdd_find_python_package(roots scipy_openblas32)
+  endif()
+  find_library(MDD_BLAS_LIBRARY NAMES openblas mkl_rt flexiblas Accelerate scipy_openblas HINTS ${roots} PATH_SUFFIXES lib)
+  mdd_choose_library(is_taken ${target} blas "${MDD_BLAS_LIBRARY}")
+  if(is_taken)
+    target_link_libraries(${target} PRIVATE "${MDD_BLAS_LIBRARY}")
+    if(MDD_BLAS_LIBRARY MATCHES "scipy_openblas[^/]*$")
+      target_compile_definitions(${target} PRIVATE MDD_BLAS_IS_SCIPYS)
+    endif()
+  endif()
+endfunction()
