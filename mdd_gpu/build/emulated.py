@@ -17,7 +17,7 @@ from mdd_gpu.build.headers import compiled, listing_flags
 from mdd_gpu.build.precompiled import precompiled_flags
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.cfront.library import ARCHITECTURE
-from mdd_gpu.emulator import rewrite
+from mdd_gpu.emulator import nvidia, rewrite
 from mdd_gpu.emulator.preprocessed import Source
 from mdd_gpu.support.cache import cached
 from mdd_gpu.support.tools import version_of
@@ -142,8 +142,8 @@ def _preprocessed(cxx: Compiler, unit: Unit, flags: Sequence[str], listings: Pat
     if listings:
         flags = [*flags, *listing_flags(listings)]
     first = ("-include", "cuda_runtime.h", "-include", "emu/twin.h") if _is_cuda(unit) else ()
-    command = [*cxx, "-E", "-w", *emulator.FLAGS, *flags, *unit.flags, *first, "-xc++", _as_file(unit)]
-    return execute(command, unit.folder)
+    options = [*emulator.FLAGS, *nvidia.preprocessor_flags(), *flags, *unit.flags, *first]
+    return execute([*cxx, "-E", "-w", *options, "-xc++", _as_file(unit)], unit.folder)
 
 
 def _preprocess(cxx: Compiler, unit: Unit, flags: Sequence[str], listings: Path | None = None) -> Source:

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mdd_gpu.emulator import declarations, subset
+from mdd_gpu.emulator.addresses import list_kernels
 from mdd_gpu.emulator.declarations import Function, Variables
 from mdd_gpu.emulator.locals import watch_locals
 from mdd_gpu.emulator.preprocessed import Source
+from mdd_gpu.emulator.registers import ASM, rewrite_register_read
 from mdd_gpu.emulator.variables import rewrite_variables
 from mdd_gpu.support.diagnostics import MddError
 
@@ -53,6 +55,7 @@ def rewrite(source: Source, unit: int, *, is_watched: bool = False, is_twin: boo
     for launch in launches(source):
         _rewrite_launch(source, launch)
     _note_extents(source)
+    list_kernels(source, functions)
     for index, word in enumerate(source.words):
         if word == "__global__":  # cudaFuncSetAttribute knows a kernel by its address
             source.edit(index, "__attribute__((noinline, noipa))")
@@ -152,6 +155,8 @@ def _rewrite_function(source: Source, function: Function, unit: int) -> None:
             qualifiers = 2 if source[index - 2] == "std" else int(source[index - 1] == "::")
             source.erase(index - qualifiers, index)
             source.edit(index, "::emu::print")
+        elif source[index] in ASM:
+            rewrite_register_read(source, index)
         elif (
             source[index] in ("__func__", "__FUNCTION__")
             and is_kernel
@@ -222,4 +227,6 @@ def _note_extents(source: Source) -> None:
 
 def needs_watching(source: Source) -> bool:
     """Only a watched program shows the emulator its volatile accesses, and which calls a thread is in."""
-    return any(word in source.words for word in WATCHED_WORDS)
+    return any(
+        word in WATCHED_WORDS and source[index - 1] not in ASM for index, word in enumerate(source.words)
+    )

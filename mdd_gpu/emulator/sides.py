@@ -16,6 +16,7 @@ from mdd_gpu.cfront.headers import system_includes
 from mdd_gpu.cfront.library import ARCHITECTURE, THREAD_VARIABLES
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.cfront.translation import Complaint, Translation
+from mdd_gpu.emulator import nvidia
 from mdd_gpu.support.diagnostics import Diagnostic
 
 _FLAGS = (
@@ -45,7 +46,7 @@ _IN_DEVICE_CODE = {
 
 def refusals(file: Path, flags: Sequence[str]) -> list[Diagnostic]:
     """`flags` are the user's, for the preprocessor."""
-    words = [*_FLAGS, *flags, *system_includes()]
+    words = [*_FLAGS, *flags, *system_includes(), *nvidia.preprocessor_flags()]
     if RELAXED_CONSTEXPR not in flags:
         words += ["-Xclang", "-fno-cuda-host-device-constexpr"]
     translation = Translation(str(file.absolute()), words)
@@ -103,6 +104,10 @@ def _crossing(error: Complaint) -> str:
     """Words for an error, if that is about the line."""
     notes = list(error.notes)
     if any(Path(note.location.file).name in _USABLE_HEADERS for note in notes):
+        return ""
+    if any(
+        note.location.file.startswith(nvidia.folders()) for note in notes
+    ):  # read as the host's, all of it
         return ""
     if match := _REFERENCE.match(error.message):
         declared, kind, name, user = match.groups()

@@ -9,18 +9,20 @@ from functools import cache
 from itertools import islice, takewhile
 
 from mdd_gpu import emulator
+from mdd_gpu.emulator import nvidia
 from mdd_gpu.emulator.declarations import Function
 from mdd_gpu.emulator.preprocessed import Source
+from mdd_gpu.emulator.registers import ASM, register_read
 from mdd_gpu.support.diagnostics import Diagnostic
 
 _OUTSIDE = "outside the CUDA that the emulator supports"
 _HEADER = re.compile(
-    r"(?:^|/)((?:thrust|cub|cuda|cooperative_groups|nvtx3|crt)/(?!include/).*"
+    r"(?:^|/)((?:thrust|cub|cuda|nv|cooperative_groups|nvtx3|crt)/(?!include/|targets/).*"
     r"|(?:cuda|cublas|cufft|curand|cusparse|cusolver|cudnn|cuComplex|npp|nvrtc|nvToolsExt|nccl|texture_)\w*\.h(?:pp)?|mma\.h)$"
 )
 _NAME = re.compile(
     r"(?:cuda|CUDA|cu[A-Z]|CU[a-z_]|__|make_|atomic[A-Z]|tex(?:[123]D|Cube|ture)|surf(?:[123]D|ace)"
-    r"|half2?$|wmma$|nvcuda$|thrust$|cub$|curand|cublas|erfc?inv|erfcx|normcdfinv|r?norm[34]?d?f?$|rhypot|cyl_bessel)"
+    r"|half2?$|wmma$|nvcuda$|cub$|cublas|erfc?inv|erfcx|normcdfinv|r?norm[34]?d?f?$|rhypot|cyl_bessel)"
 )
 # As gcc and clang word it.
 _UNKNOWN = re.compile(
@@ -33,14 +35,21 @@ _UNKNOWN = re.compile(
 _MISSING_HEADER = re.compile(r"^'?([^\s':]+)'?(?:: No such file| file not found)")
 _HOST_TYPES = frozenset({"_Float16", "__bf16", "__fp16", "__float128", "_Float128"})
 _IN_DEVICE_CODE = {
-    **dict.fromkeys(("asm", "__asm__", "__asm"), "inline PTX (asm)"),
+    **dict.fromkeys(ASM, "inline PTX (asm)"),
     **{name: f"'{name}' in device code" for name in ("malloc", "free", "new", "delete")},
 }
 
 
 def _header_message(header: str) -> str | None:
     match = _HEADER.search(header)
-    return f"the header <{match[1]}> is {_OUTSIDE}" if match else None
+    return f"the header <{match[1]}> is {_OUTSIDE}" if match and not nvidia.is_usable(match[1]) else None
+
+
+def _missing_header_message(header: str) -> str | None:
+    """The emulator's own headers ask for `nvidia/NAME` where NVIDIA's is not installed."""
+    if header.startswith("nvidia/") or (nvidia.is_usable(header) and not nvidia.has_cccl()):
+        return f"NVIDIA's <{header.removeprefix('nvidia/')}> was not found; {nvidia.HOW_TO_GET}"
+    return _header_message(header)
 
 
 def refused_headers(source: Source) -> Iterator[Diagnostic]:
@@ -91,6 +100,8 @@ def refused_code(source: Source, functions: Iterable[Function]) -> Iterator[Diag
             is_variable = source[index] in ("malloc", "free") and source[index + 1] != "("
             if source.words[index : index + 3] == ["<"] * 3:
                 what = "a launch from device code (dynamic parallelism)"
+            if source[index] in ASM and register_read(source, index):
+                continue
             if what and not (is_placement or is_variable or source[index - 1] in (".", "->")):
                 yield source.refusal(index, f"{what} is {_OUTSIDE}")
     for index, word in enumerate(source.words):
@@ -107,7 +118,7 @@ def _supported_names() -> set[str]:
 def refusal_in(message: str) -> str | None:
     """Words for a compiler's error, if that is about a part of CUDA which the emulator lacks."""
     if header := _MISSING_HEADER.match(message):
-        return _header_message(header[1])
+        return _missing_header_message(header[1])
     if not (match := _UNKNOWN.search(message)):
         return None
     name = match["name"] or match["other"] or match["member"] or match["part"]

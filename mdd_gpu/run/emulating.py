@@ -17,7 +17,7 @@ from mdd_gpu import emulator
 from mdd_gpu.build.compiling import CompileError, compiler_errors
 from mdd_gpu.build.emulated import Compiler, Unit, build_emulated, device_ingredients, stand_ins_for
 from mdd_gpu.build.watch import Watch
-from mdd_gpu.emulator import sides, subset
+from mdd_gpu.emulator import nvidia, sides, subset
 from mdd_gpu.run import profiles
 from mdd_gpu.run.coverage import Coverage
 from mdd_gpu.run.reports import findings_in, read_report
@@ -29,6 +29,9 @@ _SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c")
 _LIBRARIES = (str(emulator.FOLDER), "/usr/include/", "/usr/lib/", "/Library/", "/Applications/", "??")
 # As nvcc defines them.
 _MACROS = ("-D__CUDACC__", "-D__NVCC__", "-D__CUDACC_VER_MAJOR__=13", "-D__CUDACC_VER_MINOR__=0")
+# The host cannot reach device memory, and a kernel's fault comes back as an error.
+AS_ON_A_GPU = {"MDD_EMULATOR_APART": "1", "MDD_EMULATOR_GO_ON": "1"}
+_OPENMP = re.compile(rb"#\s*pragma\s+omp\b|<omp\.h>")
 _UNDEFINED = re.compile(r"undefined reference to [`'](.+)'")
 
 
@@ -52,7 +55,7 @@ class _Lines:
         for file, line in places:
             path = Path(os.path.normpath(file))
             if (
-                not str(path).startswith(_LIBRARIES)
+                not str(path).startswith((*_LIBRARIES, *nvidia.folders()))
                 and "/include/c++/" not in str(path)
                 and path.name != "<launch>"
             ):
@@ -76,13 +79,16 @@ class _Lines:
 
 
 def build_program(files: Sequence[Path], flags: Sequence[str], watch: Watch) -> Path:
+    openmp = []
     for file in files:
         try:
-            file.open("rb").close()
+            if _OPENMP.search(file.read_bytes()) and tools.has_openmp():
+                openmp = ["-fopenmp"]
         except OSError as error:
             raise os_failure("read", file, error) from None
         if file.suffix not in _SUFFIXES:
             raise failure("bad-input", f"a source file must end in one of {', '.join(_SUFFIXES)}", file)
+    flags = [*flags, *openmp]
     units = [Unit(Path.cwd(), file, (*flags, *(_MACROS if file.suffix == ".cu" else ()))) for file in files]
     heap = [emulator.HEAP_SOURCE] if watch.sanitize or watch.sample else []
     cache.prune()
@@ -92,7 +98,7 @@ def build_program(files: Sequence[Path], flags: Sequence[str], watch: Watch) -> 
         refused = pool.map(partial(_refusals, cxx), cuda_units)
         try:
             program = build_emulated(
-                cxx, [*units, *stand_ins_for(cxx, units)], watch=watch, more_sources=heap
+                cxx, [*units, *stand_ins_for(cxx, units)], watch=watch, more_sources=heap, link_flags=openmp
             )
         except CompileError as error:
             failures = _build_errors(str(error), lines)
@@ -109,7 +115,7 @@ def _refusals(cxx: Compiler, unit: Unit) -> list[Diagnostic]:
     """What nvcc would refuse. A unit that has passed is not parsed again."""
 
     def require_none(path: Path) -> None:
-        if found := sides.refusals(unit.source, unit.flags):
+        if found := sides.refusals(unit.source, [flag for flag in unit.flags if flag != "-fopenmp"]):
             raise MddError(*found)
         path.touch()
 
@@ -150,7 +156,7 @@ def run_program(
     """The program has this process's standard streams and working folder. `folder` is for its report."""
     report = folder / "report"
     sys.stdout.flush()
-    environment = {**os.environ, **watch.environment, "MDD_REPORT": str(report), "MDD_EMULATOR_APART": "1"}
+    environment = {**os.environ, **watch.environment, **AS_ON_A_GPU, "MDD_REPORT": str(report)}
     status = subprocess.run([program, *arguments], env=environment, check=False).returncode
     records, lines = read_report(report), _Lines(main_file)
     diagnostics = findings_in(records, lines)

@@ -106,7 +106,9 @@ def counted(records: Sequence[Record], locator: Locator) -> Profile:
     )
     copies = [each for each in records if each["kind"] == "timing" and each.get("direction")]
     copies = copies or [each for each in records if each["kind"] == "transfer"]
-    advice = (each for found in accesses.values() for each in _advice(found, locator))
+    # The kernels that stand for Thrust's are the emulator's, and a GPU runs others.
+    own = (found for (name, _), found in accesses.items() if not name.startswith("thrust::"))
+    advice = (each for found in own for each in _advice(found, locator))
     transfers = _transfers(copies, locator, is_timed=False)
     return Profile(kernels, transfers, tuple(dict.fromkeys(advice)), lines=_lines(records, locator))
 
@@ -174,6 +176,8 @@ def _advice(accesses: Sequence[Record], locator: Locator) -> Iterator[Diagnostic
         each["least"] = each["passes"] + each["least_sectors"]
         each["cost"] = each["passes"] + each["conflicts"] + each["sectors"]
         work[each["is_shared"]] += each["cost"]
+        if each["is_texture"]:  # its cache is made for reads that are scattered nearby
+            continue
         if each["cost"] >= _BAD_RATIO * each["least"] and (
             each["is_shared"] or each["cost"] > 2 * each["requests"]
         ):

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from mdd_gpu.cli import main
+from mdd_gpu.emulator import nvidia
 
 
 @pytest.fixture(autouse=True)
@@ -72,11 +73,12 @@ int main() { k<<<1, 4>>>(); cudaDeviceSynchronize(); }"""
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("#include <thrust/device_vector.h>", "the header <thrust/device_vector.h>"),
+        ("#include <cub/cub.cuh>", "the header <cub/cub.cuh>"),
+        ("#include <cuda/std/atomic>", "the header <cuda/std/atomic>"),
         ("#include <cuda_fp16.h>", "the header <cuda_fp16.h>"),
         ("cudaGraphNode_t graph;", "'cudaGraphNode_t'"),
         ("__global__ void k(int *x) { *x = __shfl_down(*x, 1); }", "it has '__shfl_down_sync'"),
-        ("__global__ void k(float *x) { *x = tex2D<float>(0, 1, 2); }", "'tex2D'"),
+        ("__global__ void k(float *x) { *x = tex2DLod<float>(0, 1, 2, 0); }", "'tex2DLod'"),
         ('__global__ void k() { asm volatile("exit;"); }', "inline PTX"),
         ("__global__ void k(int **x) { *x = (int *)malloc(4); }", "'malloc' in device code"),
         ("__global__ void k() { k<<<1, 1>>>(); }", "dynamic parallelism"),
@@ -84,7 +86,7 @@ int main() { k<<<1, 4>>>(); cudaDeviceSynchronize(); }"""
             "#include <cooperative_groups.h>\n__global__ void k() { cooperative_groups::this_cluster(); }",
             "'this_cluster'",
         ),
-        ("int f(cudaDeviceProp p) { return p.maxTexture1D; }", "'maxTexture1D'"),
+        ("int f(cudaDeviceProp p) { return p.clusterLaunch; }", "'clusterLaunch'"),
     ],
 )
 def test_what_is_outside_the_subset_is_refused_by_name(line, words, capfd):
@@ -207,6 +209,47 @@ int main(int count, char **) {
     assert (
         "p.cu:9: error[device-pointer]" in emulate(capfd, text, "--no-sanitize", "--", "a", "b", status=1).err
     )
+
+
+@pytest.mark.parametrize("header", ["thrust/sort.h", "curand.h"])
+def test_a_missing_header_of_nvidias_is_named_with_its_remedy(header, capfd, monkeypatch):
+    monkeypatch.setattr(nvidia, "_installed", dict)
+    said = emulate(capfd, f"\n#include <{header}>\nint main() {{}}", status=1).err
+    assert f"NVIDIA's <{header}> was not found; install this package's extra 'headers'" in said
+
+
+def test_a_fault_is_reported_and_the_program_gets_its_error(capfd):
+    text = """__global__ void k(int *x) {
+    x[100000] = 1;
+}
+int main(int count, char **) {
+    int *x, done = 0;
+    cudaMalloc(&x, 4);
+    k<<<1, 1>>>(x);
+    puts(cudaGetErrorName(cudaDeviceSynchronize()));
+    while (count > 1 && !done) cudaMemcpy(&done, x, 4, cudaMemcpyDeviceToHost);
+    abort();
+}"""
+    for words in ([], ["--", "and never checks"]):
+        printed = emulate(capfd, text, *words, status=1)
+        assert printed.out == "cudaErrorIllegalAddress\n"
+        assert re.findall(r"p.cu.*: error\[.*\]", printed.err)[0].startswith("p.cu:2: error[out-of-bounds]")
+        assert printed.err.count(" error[") == 1
+
+
+def test_openmp_threads_share_the_device(capfd):
+    text = """#include <omp.h>
+__global__ void k(int *x, int part) { atomicAdd(x, part); }
+int main() {
+    int *x, sum;
+    cudaMalloc(&x, 4);
+    cudaMemset(x, 0, 4);
+#pragma omp parallel num_threads(3)
+    k<<<1, 1>>>(x, 1 << omp_get_thread_num());
+    cudaMemcpy(&sum, x, 4, cudaMemcpyDeviceToHost);
+    printf("%d", sum);
+}"""
+    assert emulate(capfd, text).out == "7"
 
 
 def test_event_times_are_marked_as_the_emulators(capfd):

@@ -1,3 +1,4 @@
+import os
 import platform
 import re
 import shutil
@@ -8,13 +9,16 @@ import pytest
 from mdd_gpu import emulator
 from mdd_gpu.build.emulated import Unit, build_emulated
 from mdd_gpu.build.watch import Watch
-from mdd_gpu.run.emulating import build_program, run_program
+from mdd_gpu.emulator import nvidia
+from mdd_gpu.run.emulating import AS_ON_A_GPU, build_program, run_program
 from mdd_gpu.support.tools import require_cxx
 from support.tools import need, nvcc, shell
 
 FOLDER = Path(__file__).with_name("conformance")
 PROGRAMS = sorted(FOLDER.glob("*.cu"))
 PRINTED = {"language": "the host prints first\nkernel 1, hello\n"}
+# These take long to build. The watched run with a twin covers both of their builds.
+HEAVY = ("curand", "thrust")
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 
 
@@ -30,19 +34,29 @@ def check_output(source, output):
 
 def conforms(cxx, source, prefix=(), flags=()):
     program = build_emulated(cxx, [Unit(FOLDER, Path(source.name))], flags=flags)
-    check_output(source, shell(*prefix, program).stdout)
+    check_output(source, shell(*prefix, program, env={**os.environ, **AS_ON_A_GPU}).stdout)
 
 
-@pytest.mark.parametrize("source", PROGRAMS, ids=lambda path: path.stem)
-def test_with_the_default_compiler(source):
-    conforms(require_cxx(), source)
+def case(name, *more, is_slow):
+    return pytest.param(name, *more, marks=[pytest.mark.slow] if is_slow else [])
 
 
-@pytest.mark.parametrize("name", [path.stem for path in PROGRAMS if path.stem != "errors"])
+@pytest.mark.parametrize("name", [case(path.stem, is_slow=path.stem in HEAVY) for path in PROGRAMS])
+def test_with_the_default_compiler(name):
+    conforms(require_cxx(), FOLDER / f"{name}.cu")
+
+
 @pytest.mark.parametrize(
-    "watch", [Watch(sanitize=True, profile=True), Watch(sample=True)], ids=["all", "auto"]
+    ("name", "manner"),
+    [
+        case(path.stem, manner, is_slow=path.stem in HEAVY and manner == "all")
+        for path in PROGRAMS
+        for manner in ("all", "auto")
+        if path.stem not in ("errors", "faults")
+    ],
 )
-def test_correct_programs_are_the_same_and_silent_when_watched(name, watch, tmp_path, capfd):
+def test_correct_programs_are_the_same_and_silent_when_watched(name, manner, tmp_path, capfd):
+    watch = Watch(sanitize=True, profile=True) if manner == "all" else Watch(sample=True)
     source = FOLDER / f"{name}.cu"
     program = build_program([source], [], watch)
     assert run_program(program, source, ["no refused calls"], watch, tmp_path).diagnostics == ()
@@ -59,10 +73,10 @@ def test_with_portable_fibers(name):
     conforms(require_cxx(), FOLDER / f"{name}.cu", flags=["-DEMU_PORTABLE_FIBERS"])
 
 
-def test_with_clang():
+@pytest.mark.parametrize("name", [case(path.stem, is_slow=path.stem in HEAVY) for path in PROGRAMS])
+def test_with_clang(name):
     need("clang++")
-    for source in PROGRAMS:
-        conforms((shutil.which("clang++"),), source)
+    conforms((shutil.which("clang++"),), FOLDER / f"{name}.cu")
 
 
 def test_on_arm():
@@ -87,7 +101,7 @@ def test_the_runtime_compiles_without_warnings():
 
 @pytest.mark.slow
 def test_the_programs_are_real_cuda(tmp_path):
-    nvcc("-c", *PROGRAMS, cwd=tmp_path)
+    nvcc("-c", *nvidia.curand_flags(), *PROGRAMS, cwd=tmp_path)
     assert len(list(tmp_path.glob("*.o"))) == len(PROGRAMS)
 
 

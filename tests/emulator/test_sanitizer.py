@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from mdd_gpu.build.watch import Watch
+from mdd_gpu.emulator import nvidia
 from mdd_gpu.run.emulating import build_program, run_program
 from mdd_gpu.support import tools
 from support.tools import need, nvcc
@@ -64,7 +65,12 @@ def check_case(name, folder, watch):
     assert (found[0].severity == "warning") == (code == "same-value-race")
 
 
-@pytest.mark.parametrize("name", CASES)
+def marked(name):
+    """Thrust takes long to build."""
+    return pytest.param(name, marks=[pytest.mark.slow] if CASES[name][0].stem == "libraries" else [])
+
+
+@pytest.mark.parametrize("name", list(map(marked, CASES)))
 @pytest.mark.parametrize("watch", [SANITIZE, SAMPLE], ids=["sanitized", "by default"])
 def test_planted_faults(name, watch, tmp_path):
     check_case(name, tmp_path, watch)
@@ -120,5 +126,5 @@ def test_devices_are_apart_with_no_sanitizer_too(name, tmp_path):
 @pytest.mark.slow
 def test_the_programs_are_real_cuda(tmp_path):
     quiet = ["-w", "-Xcompiler=-w"]  # nvcc sees some of the faults
-    nvcc(*quiet, "-c", *sorted(PLANTED.glob("*.cu")), cwd=tmp_path)
+    nvcc(*quiet, *nvidia.curand_flags(), "-c", *sorted(PLANTED.glob("*.cu")), cwd=tmp_path)
     assert len(list(tmp_path.glob("*.o"))) == len(list(PLANTED.glob("*.cu")))

@@ -78,7 +78,9 @@ Result cuDeviceComputeCapability(int *major, int *minor, int device) {
 
 Result cuDeviceCanAccessPeer(int *can, int device, int peer) {
     EMU_REQUIRE_START;
-    return cudaDeviceCanAccessPeer(can, device, peer);
+    const Result result = cudaDeviceCanAccessPeer(can, device, peer);
+    *can = 0;  // only the runtime API has the calls that enable it
+    return result;
 }
 
 Result cuDevicePrimaryCtxRetain(Context **context, int device) {

@@ -37,19 +37,3 @@ public:
 inline grid_group this_grid() { return {}; }
 
 }  // namespace cooperative_groups
-
-namespace emu {
-template <typename... Parameters, size_t... positions>
-void call_with(void (*kernel)(Parameters...), void **arguments, std::index_sequence<positions...>) {
-    kernel(*static_cast<std::remove_reference_t<Parameters> *>(arguments[positions])...);
-}
-}  // namespace emu
-
-template <typename... Parameters>
-cudaError_t cudaLaunchCooperativeKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void **arguments, size_t shared_bytes = 0,
-                                        cudaStream_t stream = nullptr) {
-    emu::Launch launch(grid, block, shared_bytes, stream);
-    launch.is_cooperative = true;
-    emu::call_with(kernel, arguments, std::index_sequence_for<Parameters...>());
-    return cudaPeekAtLastError();
-}

@@ -17,6 +17,7 @@
 #define __DRIVER_TYPES_H__
 #define CUDART_VERSION 13000
 #define CUDART_CB
+#define CUDARTAPI
 
 #ifdef EMU_KEEP_FUNCTIONS_WHOLE
 #define __forceinline__ __attribute__((noinline, noipa))
@@ -59,3 +60,8 @@ EMU_DIVERT(memcpy) EMU_DIVERT(memmove) EMU_DIVERT(memset) EMU_DIVERT(memcmp) EMU
 #include "emu/math.h"
 #include "emu/variables.h"
 #include "emu/warp.h"
+
+#include "emu/arrays.h"
+#include "emu/kernels.h"
+#include "emu/pools.h"
+#include "emu/textures.h"

@@ -9,3 +9,5 @@ typedef enum cudaDataType_t {
     CUDA_C_64F = 5,
     CUDA_R_16BF = 14,
 } cudaDataType;
+
+enum libraryPropertyType { MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL };

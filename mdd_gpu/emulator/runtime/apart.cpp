@@ -121,7 +121,7 @@ void report_foreign(const std::string &access, const Region &region) {
         report_and_exit("unsupported", text("%s through an address of %s that was kept in device memory. Beyond the first device's "
                                             "program, the emulator takes such an address only as a kernel's argument", access.c_str(), region.name));
     }
-    report_and_exit("wrong-device", text("%s is in the memory of %s, and the kernel runs on %s. Copy the data there first", access.c_str(),
+    report_and_exit("wrong-device", text("%s is in the memory of %s, and the kernel runs on %s. Copy the data there first, or enable peer access", access.c_str(),
                                          describe_other(*region.context, own).c_str(), describe(own).c_str()));
 }
 

@@ -36,6 +36,7 @@ std::string fault_of(const Module &module, const SharedUse &use, size_t dynamic_
 
 size_t &current_limit(cudaLimit limit) {
     Limits &limits = current_context().limits;
+    if (limit == cudaLimitPersistingL2CacheSize) return limits.persisting_bytes;
     return limit == cudaLimitStackSize ? limits.stack_bytes : limits.printf_bytes;
 }
 
@@ -53,6 +54,13 @@ void count_static_shared(size_t bytes, size_t dynamic_bytes) {
                                       "shared memory can be larger", use.static_bytes, most_static_shared_bytes));
     }
     if (const std::string fault = fault_of(*running_module, use, dynamic_bytes); !fault.empty()) report_and_exit("invalid-launch", fault);
+}
+
+size_t static_shared_bytes_of(const void *function) {
+    for (const auto &[run, use] : shared_uses) {
+        if (_Unwind_FindEnclosingFunction(use.inside) == function) return use.static_bytes;
+    }
+    return 0;
 }
 
 cudaError_t allow_shared_bytes(Module &module, const void *function, int bytes) {

@@ -14,6 +14,8 @@ constexpr size_t shared_capacity = 227 << 10;
 std::string shared_memory_fault(const Module &module, const Code &code, void *inside, size_t dynamic_bytes);
 // A kernel's shared variables become known as its first thread passes them. Ends the program if there are too many.
 void count_static_shared(size_t bytes, size_t dynamic_bytes);
+// As far as its launches have shown.
+size_t static_shared_bytes_of(const void *function);
 cudaError_t allow_shared_bytes(Module &module, const void *function, int bytes);
 
 }  // namespace emu

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "contexts.h"
+#include "faults.h"
 #include "threads.h"
 
 namespace emu {
@@ -99,6 +100,7 @@ cudaError_t invalidate(Capture &capture, cudaError_t error) {
 }
 
 cudaError_t check_unsafe_call() {
+    if (const cudaError_t error = check_for_fault()) return error;
     const HostThread &thread = this_thread();
     const auto forbids = [&](const Capture &capture) {
         if (thread.capture_mode == cudaStreamCaptureModeRelaxed) return false;

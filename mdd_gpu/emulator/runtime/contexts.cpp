@@ -1,6 +1,7 @@
 #include "contexts.h"
 
 #include "crash.h"
+#include "faults.h"
 #include "memory.h"
 #include "streams.h"
 #include "threads.h"
@@ -55,6 +56,7 @@ void reset(Context &context) {
     reset_variables(context.program);
     context.program.allowed_shared_bytes.clear();
     context.limits = {};
+    context.peers = 0;
 }
 
 std::string describe(const Context &context) { return text("device %d", context.device); }
@@ -87,16 +89,30 @@ cudaError_t cudaSetDevice(int device) {
 
 cudaError_t cudaDeviceReset() {
     const Call call;
+    if (const cudaError_t error = check_for_fault()) return error;
     reset(current_context());
     return record(cudaSuccess);
 }
 
 cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer) {
-    *can = 0;
+    *can = device != peer;
     return require(is_device(device) && is_device(peer), cudaErrorInvalidDevice);
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned) {
     const Call call;
-    return record(is_device(peer) && peer != current_context().device ? cudaErrorPeerAccessUnsupported : cudaErrorInvalidDevice);
+    Context &context = current_context();
+    if (!is_device(peer) || peer == context.device) return record(cudaErrorInvalidDevice);
+    if (context.peers >> peer & 1) return record(cudaErrorPeerAccessAlreadyEnabled);
+    context.peers |= 1u << peer;
+    return cudaSuccess;
+}
+
+cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+    const Call call;
+    Context &context = current_context();
+    if (!is_device(peer)) return record(cudaErrorInvalidDevice);
+    if (!(context.peers >> peer & 1)) return record(cudaErrorPeerAccessNotEnabled);
+    context.peers &= ~(1u << peer);
+    return cudaSuccess;
 }

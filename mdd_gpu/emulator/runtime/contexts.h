@@ -22,7 +22,7 @@ struct Module {
 
 struct Limits {
     size_t stack_bytes = 1024;  // only recursion draws on it: the compiler sizes the stack for all other calls
-    size_t printf_bytes = 1 << 20;
+    size_t printf_bytes = 1 << 20, persisting_bytes = 0;
 };
 
 // Never deleted, so that whatever belonged to one can still tell.
@@ -34,6 +34,7 @@ struct Context {
     Module program{*this};  // which the runtime API loads by itself
     Clock copied;           // the copies between devices that all later work here waits for
     Limits limits;
+    unsigned peers = 0;     // a bit for each device whose memory its kernels may use
 };
 
 // MDD_EMULATOR_DEVICES.

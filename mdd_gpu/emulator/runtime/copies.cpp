@@ -69,7 +69,12 @@ struct End {
     bool is_symbol;
 };
 
-size_t span(const Rows &rows, size_t pitch) { return (rows.height - 1) * pitch + rows.width; }
+// Of a row, where those of all planes are counted through.
+size_t target_offset(const Rows &rows, size_t row) { return row / rows.height * rows.to_slice + row % rows.height * rows.to_pitch; }
+size_t source_offset(const Rows &rows, size_t row) { return row / rows.height * rows.from_slice + row % rows.height * rows.from_pitch; }
+size_t row_count(const Rows &rows) { return rows.height * rows.depth; }
+size_t target_span(const Rows &rows) { return target_offset(rows, row_count(rows) - 1) + rows.width; }
+size_t source_span(const Rows &rows) { return source_offset(rows, row_count(rows) - 1) + rows.width; }
 
 void count(const End &target, const End &source, size_t bytes) {
     if (target.is_device() == source.is_device()) {
@@ -94,22 +99,22 @@ struct Copy {
         const bool inferred = kind == cudaMemcpyDefault, within = kind == cudaMemcpyDeviceToDevice;
         const bool to_device = inferred ? target().is_device() : within || kind == cudaMemcpyHostToDevice;
         const bool from_device = inferred ? source().is_device() : within || kind == cudaMemcpyDeviceToHost;
-        if (const cudaError_t error = target().check("a copy", span(rows, rows.to_pitch), to_device)) return error;
-        return source().check("a copy", span(rows, rows.from_pitch), from_device);
+        if (const cudaError_t error = target().check("a copy", target_span(rows), to_device)) return error;
+        return source().check("a copy", source_span(rows), from_device);
     }
 
     void run(Stream &stream, const char *what = "a copy") const {
         const End written = target(), read = source();
         const Operation operation(stream, what);
-        const Opened for_writing(written.region, to, span(rows, rows.to_pitch));
-        const Opened for_reading(read.region, from, span(rows, rows.from_pitch));
-        for (size_t row = 0; row < rows.height; ++row) {
-            char *const to_row = static_cast<char *>(to) + row * rows.to_pitch;
-            const char *const from_row = static_cast<const char *>(from) + row * rows.from_pitch;
+        const Opened for_writing(written.region, to, target_span(rows));
+        const Opened for_reading(read.region, from, source_span(rows));
+        for (size_t row = 0; row < row_count(rows); ++row) {
+            char *const to_row = static_cast<char *>(to) + target_offset(rows, row);
+            const char *const from_row = static_cast<const char *>(from) + source_offset(rows, row);
             notify(&Observer::moved, Move{written.region, read.region, to_row, from_row, rows.width});
             memmove(to_row, from_row, rows.width);
         }
-        count(written, read, rows.width * rows.height);
+        count(written, read, rows.width * row_count(rows));
     }
 };
 
@@ -127,14 +132,14 @@ struct Fill {
     size_t value_bytes;
     Rows rows;
 
-    cudaError_t check() const { return End(to, "destination").check("cudaMemset", span(rows, rows.to_pitch), true); }
+    cudaError_t check() const { return End(to, "destination").check("cudaMemset", target_span(rows), true); }
 
     void run(Stream &stream) const {
         Region *const region = region_at(to);
         const Operation operation(stream, "cudaMemset");
-        const Opened for_writing(region, to, span(rows, rows.to_pitch));
-        for (size_t row = 0; row < rows.height; ++row) {
-            char *const to_row = static_cast<char *>(to) + row * rows.to_pitch;
+        const Opened for_writing(region, to, target_span(rows));
+        for (size_t row = 0; row < row_count(rows); ++row) {
+            char *const to_row = static_cast<char *>(to) + target_offset(rows, row);
             notify(&Observer::moved, Move{region, nullptr, to_row, nullptr, rows.width});
             if (value_bytes == 1) {
                 memset(to_row, value, rows.width);
@@ -167,7 +172,7 @@ cudaError_t copy(void *to, const void *from, Rows rows, cudaMemcpyKind kind, cud
         ~Forget() { extents[0] = extents[1] = {}; }
     } on_return;
     if (unsigned(kind) > cudaMemcpyDefault) return record(cudaErrorInvalidMemcpyDirection);
-    if (rows.width == 0 || rows.height == 0) return cudaSuccess;
+    if (rows.width == 0 || row_count(rows) == 0) return cudaSuccess;
     if (rows.width > rows.to_pitch || rows.width > rows.from_pitch) return record(cudaErrorInvalidPitchValue);
     const Copy copy{to, from, rows, kind, symbol};
     if (const cudaError_t error = copy.check()) return error;
@@ -195,9 +200,24 @@ cudaError_t copy_between(void *to, int to_device, const void *from, int from_dev
     return copy(to, from, {bytes}, cudaMemcpyDeviceToDevice, stream, is_async);
 }
 
+cudaError_t deliver(void *to, const void *result, size_t bytes, cudaStream_t handle, const char *name) {
+    const Call call;
+    if (bytes == 0) return cudaSuccess;
+    const End target(to, "destination");
+    if (const cudaError_t error = target.check(name, bytes, true)) return error;
+    Stream *stream;
+    if (const cudaError_t error = open_stream(handle, stream)) return error;
+    if (stream->capture) lacks(text("captures of %s", name).c_str());
+    const Operation operation(*stream, name);
+    const Opened for_writing(target.region, to, bytes);
+    notify(&Observer::moved, Move{target.region, nullptr, static_cast<char *>(to), nullptr, bytes});
+    memcpy(to, result, bytes);
+    return cudaSuccess;
+}
+
 cudaError_t fill(void *to, unsigned value, Rows rows, cudaStream_t handle, bool is_async, size_t value_bytes) {
     const Call call;
-    if (rows.width == 0 || rows.height == 0) return cudaSuccess;
+    if (rows.width == 0 || row_count(rows) == 0) return cudaSuccess;
     if (rows.width > rows.to_pitch || reinterpret_cast<uintptr_t>(to) % value_bytes) return record(cudaErrorInvalidValue);
     const Fill fill{to, value, value_bytes, rows};
     if (const cudaError_t error = fill.check()) return error;

@@ -18,6 +18,7 @@
 std::string (*emu::last_words)() = nullptr;
 bool (*emu::on_fault)(const char *, bool) = nullptr;
 void (*emu::instead_of_exit)() = nullptr;
+void (*emu::after_report)(const char *, int) = nullptr;
 bool emu::is_trial = false;
 
 #ifndef __APPLE__
@@ -54,12 +55,13 @@ bool was_writing([[maybe_unused]] const ucontext_t *context) {
 }
 
 __thread bool is_reporting = false;
-std::atomic<bool> is_any_reporting = false;
+std::atomic<bool> is_any_reporting = false, goes_on_after_report = false;
 
 // Not safe in a signal handler by the letter, but the program is lost anyway. If this crashes too,
 // the default action ends it, and what was flushed is kept.
-[[noreturn]] void report(const char *code, const std::string &cause, const emu::Trace &other = {}) {
+[[noreturn]] void report(const char *code, const std::string &cause, const emu::Trace &other = {}, int signal_number = 0) {
     if (emu::is_trial) _exit(crash_status);
+    if (goes_on_after_report) emu::exit_after_report();
     const bool was_reporting = std::exchange(is_reporting, true);
     alarm(10);  // in case the crash left a lock of the C library held
     std::string thread = emu::last_words ? emu::last_words() : "";
@@ -71,6 +73,10 @@ std::atomic<bool> is_any_reporting = false;
     emu::Record("finding").add("code", code).add("message", thread + cause).add("here", emu::trace_here()).add("other", other).write();
     alarm(0);
     is_reporting = false;
+    if (emu::after_report) {
+        goes_on_after_report = true;
+        emu::after_report(code, signal_number);
+    }
     if (emu::instead_of_exit) {
         is_any_reporting = false;
         emu::instead_of_exit();
@@ -91,7 +97,8 @@ void on_signal(int number, siginfo_t *details, void *erased) {
     report("crash", is_fault            ? "a memory access out of bounds or misaligned"
                     : number == SIGFPE  ? "integer division by zero"
                     : number == SIGABRT ? "a failed assertion, or abort()"
-                                        : "code with undefined behaviour");
+                                        : "code with undefined behaviour",
+           {}, number);
 }
 
 __attribute__((constructor)) void install() {
@@ -120,6 +127,11 @@ void emu::remove_signal_stack(void *memory) {
     none.ss_flags = SS_DISABLE;
     none.ss_size = signal_stack_bytes;  // macOS checks it even so
     if (memory && sigaltstack(&none, nullptr) == 0) std::free(memory);
+}
+
+void emu::exit_after_report() {
+    std::fflush(nullptr);
+    _exit(crash_status);
 }
 
 void emu::report_and_exit(const char *code, const std::string &cause, const Trace &other) {

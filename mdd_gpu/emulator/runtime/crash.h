@@ -14,6 +14,10 @@ extern std::string (*last_words)();
 extern bool (*on_fault)(const char *address, bool is_write);
 // If this is set and does not return, it takes the place of the program's end, after the report.
 extern void (*instead_of_exit)();
+// The same for a program that is to see the fault itself. `signal_number` is 0 if there was no signal. Nothing that goes
+// wrong after that is reported, as it may be a mere consequence.
+extern void (*after_report)(const char *code, int signal_number);
+[[noreturn]] void exit_after_report();
 // Set in a copy of the process that only tries something out. That ends without a word.
 extern bool is_trial;
 

@@ -10,6 +10,7 @@
 
 #include "contexts.h"
 #include "crash.h"
+#include "faults.h"
 #include "memory.h"
 #include "observer.h"
 #include "report.h"
@@ -51,6 +52,7 @@ struct Lifetime {
     ~Lifetime() {
         const Lock lock;
         flush_printed();
+        if (sticky_error) return;  // its report has said all
         notify(&Observer::program_ends);
         if (!reports_totals()) return;
         Record line("totals");

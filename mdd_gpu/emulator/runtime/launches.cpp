@@ -8,6 +8,7 @@
 #include "contexts.h"
 #include "crash.h"
 #include "device.h"
+#include "faults.h"
 #include "memory.h"
 #include "observer.h"
 #include "report.h"
@@ -115,11 +116,14 @@ void execute(const Request &request) {
     std::optional<Arguments> hidden;
     if (has_foreign_pointers(called)) hide_foreign_pointers(called, hidden.emplace(compiled), compiled.body_bytes);
     unwatched_starter = {compiled.runs_one_thread ? compiled.run : nullptr, hidden ? hidden->data() : compiled.body};
+    const Trace launched_at = called.is_librarys ? trace_here() : Trace();
+    if (called.is_librarys) trace_of_launch = &launched_at;
     open_for_launch(called);
     run_blocks(request.is_cooperative);
     close_after_launch();
     kernel = nullptr;
-    if (is_abandoned) record(cudaErrorLaunchFailure);
+    trace_of_launch = nullptr;
+    if (is_abandoned && !sticky_error) record(cudaErrorLaunchFailure);
 }
 
 void start(const Request &request, Stream &stream) {
@@ -164,6 +168,7 @@ void run_grid(const Kernel &called, const Code &compiled) {
     while (launch && launch->is_taken) launch = launch->outer;
     if (!launch) report_and_exit("invalid-launch", text("the kernel %s is called without <<<>>>", called.name));
     launch->is_taken = true;
+    if (launch->most_threads) return void(*launch->most_threads = called.most_threads);
     if (compiled.body_bytes > most_parameter_bytes + 4) {  // which may end in padding
         report_and_exit("limit", text("the parameters of %s take %zu bytes, and nvcc allows %zu; pass a pointer to device memory",
                                       called.name, compiled.body_bytes, most_parameter_bytes));
@@ -183,6 +188,8 @@ void run_grid(const Kernel &called, const Code &compiled) {
 bool on_device() { return kernel; }
 
 void fail(const char *cause) { report_and_exit("crash", cause); }
+
+void lacks(const char *what) { report_and_exit("unsupported", text("the emulator does not have %s", what)); }
 
 std::string triple(uint3 index) { return text("(%u, %u, %u)", index.x, index.y, index.z); }
 

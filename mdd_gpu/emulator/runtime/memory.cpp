@@ -13,6 +13,7 @@
 #include "crash.h"
 #include "device.h"
 #include "observer.h"
+#include "pools.h"
 #include "report.h"
 #include "streams.h"
 #include "threads.h"
@@ -50,6 +51,7 @@ void give_back(Region &region) {
     allocations.erase(&region);
     bytes_in_use -= region.bytes;
     if (region.space != Space::pinned) counters.device_bytes -= region.bytes;
+    if (region.pool) region.pool->used -= region.bytes;
     release(region);
 }
 
@@ -67,11 +69,7 @@ cudaError_t wait_to_free(const void *pointer) {
     return region && region->context ? wait_for(work_of(*region->context)) : cudaSuccess;
 }
 
-cudaError_t open_for_memory(cudaStream_t handle, Stream *&stream) {
-    if (const cudaError_t error = open_stream(handle, stream)) return error;
-    if (stream->capture) report_and_exit("unsupported", "the emulator does not capture cudaMallocAsync and cudaFreeAsync");
-    return cudaSuccess;
-}
+}  // namespace
 
 cudaError_t free_checked(void *pointer, const char *call, bool pinned) {
     Region *const region = region_at(pointer);
@@ -90,7 +88,10 @@ cudaError_t free_checked(void *pointer, const char *call, bool pinned) {
     return cudaSuccess;
 }
 
-}  // namespace
+bool Region::is_open_to(const Context &other) const {
+    if (other.device == context->device || is_array) return false;
+    return pool ? pool->peers >> other.device & 1 : other.peers >> context->device & 1;
+}
 
 Region *map_region(size_t bytes, size_t alignment, Space space) {
     static const size_t page = sysconf(_SC_PAGESIZE);
@@ -114,7 +115,7 @@ Region *map_region(size_t bytes, size_t alignment, Space space) {
 size_t capacity() { return size_t(sysconf(_SC_PAGESIZE)) * sysconf(_SC_PHYS_PAGES) / 4 * 3; }
 
 // CUDA aligns to 256 bytes. With MDD_EMULATOR_TIGHT it is 16, so that short overruns trap too.
-static cudaError_t allocate_for(Context &context, void *pointer_to_pointer, size_t bytes, Space space) {
+cudaError_t allocate_for(Context &context, void *pointer_to_pointer, size_t bytes, Space space) {
     static const size_t alignment = getenv("MDD_EMULATOR_TIGHT") ? 16 : 256, total = capacity();
     if (!pointer_to_pointer) return record(cudaErrorInvalidValue);
     void *&pointer = *static_cast<void **>(pointer_to_pointer);
@@ -138,13 +139,6 @@ cudaError_t allocate(void *pointer_to_pointer, size_t bytes, Space space) {
     const Call call;
     if (const cudaError_t error = check_unsafe_call()) return error;
     return allocate_for(current_context(), pointer_to_pointer, bytes, space);
-}
-
-cudaError_t allocate_in_stream(void *pointer_to_pointer, size_t bytes, cudaStream_t handle) {
-    const Call call;
-    Stream *stream;
-    if (const cudaError_t error = open_for_memory(handle, stream)) return error;
-    return allocate_for(stream->context, pointer_to_pointer, bytes, Space::device);
 }
 
 // Work is done when it is queued, so none is under way. A captured graph's work would come later.
@@ -191,14 +185,6 @@ cudaError_t cudaFreeHost(void *pointer) {
     const Call call;
     if (const cudaError_t error = wait_to_free(pointer)) return error;
     return free_checked(pointer, "cudaFreeHost", true);
-}
-
-cudaError_t cudaFreeAsync(void *pointer, cudaStream_t handle) {
-    const Call call;
-    Stream *stream;
-    if (const cudaError_t error = open_for_memory(handle, stream)) return error;
-    const Operation operation(*stream, "cudaFreeAsync");
-    return free_checked(pointer, "cudaFreeAsync", false);
 }
 
 cudaError_t cudaHostRegister(void *pointer, size_t bytes, unsigned) {

@@ -27,6 +27,8 @@ struct Region {
     uint64_t filler = ~0ULL;     // what each word of its pages held at first
     Shadow *shadow = nullptr;    // the sanitizer's
     Context *context = nullptr;  // that it belongs to. Null for shared memory, and for a variable's home: see variables.h
+    cudaMemPool_t pool = nullptr;
+    bool is_array = false;       // a CUDA array
 
     bool holds(const void *address, size_t size) const {
         const size_t offset = reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(start);
@@ -36,7 +38,9 @@ struct Region {
     bool has_no_address() const { return name && space != Space::managed && !is_exposed; }
     bool is_for_host() const { return space == Space::pinned || space == Space::managed; }
     // Whether kernels of this context cannot reach it. They reach a variable only at its home.
-    bool is_foreign_to(const Context &own) const { return context && (context != &own || name) && !is_for_host(); }
+    bool is_foreign_to(const Context &own) const { return context && (name || (context != &own && !is_open_to(own))) && !is_for_host(); }
+    // Whether peer access, or its pool, opens it to another device.
+    bool is_open_to(const Context &other) const;
 };
 
 // A region and its guards own whole granules of the address space. A table of two levels has the owners.
@@ -72,6 +76,9 @@ Region *map_region(size_t bytes, size_t alignment, Space space);
 // If this is not set, new memory has every bit set. Any filler makes a NaN of a float and of a double.
 extern uint64_t (*choose_filler)();
 
+cudaError_t allocate_for(Context &context, void *pointer_to_pointer, size_t bytes, Space space);
+// Does not wait. `call` is the name of the function that the program has called.
+cudaError_t free_checked(void *pointer, const char *call, bool pinned);
 size_t capacity();
 void resize_dynamic_shared(size_t bytes);
 void free_memory_of(const Context &context);

@@ -24,6 +24,8 @@ struct Observer {
     // The runtime API has refused a call that cannot be right.
     virtual void misused(const char * /*code*/, const std::string & /*message*/) {}
     virtual void placed(Region &) {}
+    // By the operation that is under way. Other streams have to wait for that.
+    virtual void allocated_in_stream(Region &) {}
     // A variable's reference, which is in host memory, is about to be set.
     virtual void declared() {}
     // It is to count as never written.

@@ -31,12 +31,14 @@ std::string quoted(const std::string &value) {
 }  // namespace
 
 __thread void *trapping_instruction = nullptr;
+const Trace *trace_of_launch = nullptr;
 
 Trace trace_here(int most_frames) {
     Trace trace(most_frames);
     trace.resize(backtrace(trace.data(), most_frames));
     for (void *&frame : trace) frame = static_cast<char *>(frame) - 1;  // a return address is past its call
     if (trapping_instruction) trace.insert(trace.begin(), trapping_instruction);
+    if (trace_of_launch) trace.insert(trace.end(), trace_of_launch->begin(), trace_of_launch->end());
     return trace;
 }
 

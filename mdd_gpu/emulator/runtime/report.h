@@ -12,6 +12,9 @@ Trace trace_here(int most_frames = 40);
 // In a signal handler, where it came from. A trace then starts there.
 extern __thread void *trapping_instruction;
 
+// While a library's kernel runs, the trace of its launch. Every trace then ends with that.
+extern const Trace *trace_of_launch;
+
 std::string text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 // MDD_REPORT as it was when the program or library was loaded. Null if it was not set.

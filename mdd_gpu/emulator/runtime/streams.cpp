@@ -5,6 +5,7 @@
 #include "capture.h"
 #include "contexts.h"
 #include "device.h"
+#include "faults.h"
 #include "observer.h"
 #include "threads.h"
 
@@ -22,7 +23,7 @@ cudaError_t learn_of(const Clock &finished) {
     host_clock.join(finished);
     notify(&Observer::host_waited);
     flush_printed();
-    return cudaSuccess;
+    return check_for_fault();
 }
 
 // For a wait or a query.
@@ -52,6 +53,7 @@ Stream *find_stream(cudaStream_t handle) {
 }
 
 cudaError_t open_stream(cudaStream_t handle, Stream *&stream) {
+    if (const cudaError_t error = check_for_fault()) return error;
     stream = find_stream(handle);
     return stream ? check_implicit_wait(*stream) : bad_handle("a stream");
 }

@@ -93,7 +93,7 @@ Pointer label_of(const Region &region) {
 std::string describe_place(const Region &region, const char *address) {
     const Pointer label = label_of(region);
     const ptrdiff_t offset = address - label.address, element = label.element_bytes;
-    if (!label.name) return text("byte %td of %s", offset, words_for(region.space));
+    if (!label.name) return text("byte %td of %s", offset, region.is_array ? "a CUDA array" : words_for(region.space));
     if (!element && region.name) return text("byte %td of %s", offset, label.name);
     if (!element || offset % element) return text("byte %td of %s (%s)", offset, label.name, words_for(region.space));
     if (offset == 0 && region.name && region.bytes == label.element_bytes) {

@@ -19,6 +19,7 @@ struct Site {
     Kind kind = Kind::read;
     Scope scope = Scope::device;
     bool is_peek = false;  // a read that an atomic minimum, maximum or compare-and-swap confirms
+    bool is_texture = false;
     unsigned source_site = 0;  // of the write of an asynchronous copy: its read
 };
 constexpr int site_bits = 18;

@@ -16,6 +16,7 @@ namespace emu {
 namespace {
 
 bool reference_is_due = false;
+const Table *tables = nullptr;
 
 enum class Segment { none, constant, writable };
 
@@ -58,6 +59,12 @@ bool is_built_in(const char *address) {
            within(&cursor, sizeof cursor);
 }
 
+bool is_in_table(const char *address) {
+    const Table *table = tables;
+    while (table && size_t(address - static_cast<const char *>(table->start)) >= table->bytes) table = table->next;
+    return table;
+}
+
 // The parameter that is no device pointer, and the closest one below the address.
 const Pointer *host_parameter(const char *address) {
     const Pointer *found = nullptr;
@@ -81,6 +88,8 @@ std::string extent_of(const Region &region) {
 
 }  // namespace
 
+Table::Table(const void *start, size_t bytes) : start(start), bytes(bytes), next(tables) { tables = this; }
+
 void expect_reference() { reference_is_due = kernel; }
 
 void report_bad_address(Access access) {
@@ -103,6 +112,7 @@ void report_bad_address(Access access) {
 void check_unknown(const char *address, size_t bytes, Kind kind) {
     const char *&known = harmless_slot(address);
     if (is_built_in(address)) return void(known = address);
+    if (kind == Kind::read && is_in_table(address)) return;
     const Segment segment = segment_of(address);
     const Pointer *const parameter = host_parameter(address);
     if (kind == Kind::write && segment == Segment::writable && reference_is_due) return void(reference_is_due = false);

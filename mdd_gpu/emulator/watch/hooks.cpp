@@ -137,6 +137,18 @@ void read_only(const void *address, size_t bytes) {
     sanitize_read_only(region, static_cast<const char *>(address), bytes, CALLER);
 }
 
+void watch_texel(const void *address, size_t bytes) {
+    if (watching != Watching::device) return;
+    if (starter.is_watched || profiling) {
+        const unsigned site = site_at(CALLER, Kind::read);
+        sites[site].is_texture = true;
+    }
+    on_access(address, bytes, CALLER, {Kind::read});
+    if (Region *const region = region_at(address); region && starter.is_watched) {
+        sanitize_read_only(region, static_cast<const char *>(address), bytes, CALLER);
+    }
+}
+
 void watch_copy(void *to, const void *from, size_t bytes, size_t source_bytes) {
     Region *const target = region_at(to), *const source = region_at(from);
     if (is_watching_thread()) {

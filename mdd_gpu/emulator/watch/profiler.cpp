@@ -116,7 +116,7 @@ void write_usage(const Usage &usage) {
     Record("access").add("here", site.trace).add("name", usage.name).add("is_shared", usage.is_shared)
         .add("reads", site.kind != Kind::write).add("writes", site.kind != Kind::read).add("bytes", usage.bytes)
         .add("requests", usage.requests).add("sectors", usage.sectors).add("least_sectors", usage.least_sectors)
-        .add("passes", usage.passes).add("conflicts", usage.conflicts).write();
+        .add("is_texture", site.is_texture).add("passes", usage.passes).add("conflicts", usage.conflicts).write();
 }
 
 class Profiler : public Observer {

@@ -36,7 +36,8 @@ __attribute__((noinline)) void report_race(Access access, Stamp other) {
 
 __attribute__((noinline)) void against_read_only(Access access, Stamp read, Stamp write) {
     if (std::min(read.tick(), write.tick()) < ticks.launch || !mark_reported(wrong_memory, read.site(), write.site())) return;
-    report({wrong_memory, "__ldg reads " + describe_place(access.region, access.address) + ", which the same launch writes at {other}; "
+    const std::string reader = sites[read.site()].is_texture ? "a texture" : "__ldg";
+    report({wrong_memory, reader + " reads " + describe_place(access.region, access.address) + ", which the same launch writes at {other}; "
             "its cache does not see such writes", sites[read.site()].trace, sites[write.site()].trace});
 }
 

@@ -58,6 +58,8 @@ class Sanitizer : public Observer {
 
     void placed(Region &region) override { region.shadow = new Shadow(region); }
 
+    void allocated_in_stream(Region &region) override { check_stream_use(Move{&region, nullptr, region.start, nullptr, region.bytes}); }
+
     void declared() override { expect_reference(); }
 
     // A sampled run knows unwritten memory by its value, so the filler comes back.

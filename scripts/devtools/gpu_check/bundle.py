@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from devtools.gpu_check.commands import IMPORTED
 from devtools.pycuda_wheel import abi_of, wheel_for
 from devtools.static_checks import stage_package
 from mdd_gpu.build.watch import Watch
-from mdd_gpu.run.emulating import build_program
+from mdd_gpu.run.emulating import AS_ON_A_GPU, build_program
 
 MAX_BYTES = 60 << 20  # with a checkout, that is under 64 MiB
 CONFORMANCE = ROOT / "tests/emulator/conformance"
@@ -63,7 +64,8 @@ def add_sources(folder: Path, python: str) -> None:
 def add_emulator_outputs(folder: Path) -> None:
     """What each conformance program prints on the emulator."""
     for source in CONFORMANCE.glob("*.cu"):
-        done = subprocess.run([build_program([source], [], Watch())], capture_output=True, check=True)
+        program = build_program([source], [], Watch())
+        done = subprocess.run([program], capture_output=True, check=True, env={**os.environ, **AS_ON_A_GPU})
         (folder / "conformance" / f"{source.stem}.txt").write_bytes(done.stdout)
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from devtools.gpu_check.machine import Check, CheckError, Machine
+from mdd_gpu.emulator import nvidia
 
 _OPEN = "shown: "  # starts a line with an error code that NVIDIA's documents leave open
 
@@ -18,7 +19,8 @@ def checks(machine: Machine) -> Iterator[Check]:
 
 
 def _check(machine: Machine, source: Path) -> str:
-    printed = machine.execute(machine.compile([source])).stdout
+    flags = nvidia.curand_flags() if source.stem == "curand" else []
+    printed = machine.execute(machine.compile([source], flags)).stdout
     return compare(printed, source.with_suffix(".txt").read_text())
 
 

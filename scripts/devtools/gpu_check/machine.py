@@ -146,9 +146,9 @@ class Machine:
             return Command([sys.executable, project / "main.py"])
         return Command([self.compile([*sorted(project.glob("*.cu")), *sorted(project.glob("mdd/*.cu"))])])
 
-    def compile(self, sources: Sequence[Path]) -> Path:
+    def compile(self, sources: Sequence[Path], more_flags: Sequence[str] = ()) -> Path:
         program = self.folder("program") / sources[0].stem
         flags = ["-std=c++17", "-O3", "-lineinfo", f"-arch={self.gpu.architecture}"]
         libraries = f"-L{tools.cuda_home(self.nvcc)}/lib"  # where the toolkit from PyPI has them
-        self.execute(self.nvcc, *flags, libraries, *sources, "-o", program)
+        self.execute(self.nvcc, *flags, libraries, *sources, *more_flags, "-o", program)
         return program

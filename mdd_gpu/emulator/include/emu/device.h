@@ -23,16 +23,25 @@
     X(Integrated, 18, integrated, 0)                                               \
     X(CanMapHostMemory, 19, canMapHostMemory, 1)                                   \
     X(ComputeMode, 20, computeMode, 0)                                             \
+    X(MaxTexture1DWidth, 21, maxTexture1D, 131072)                                 \
+    X(MaxTexture2DWidth, 22, maxTexture2D[0], 131072)                              \
+    X(MaxTexture2DHeight, 23, maxTexture2D[1], 65536)                              \
+    X(MaxTexture3DWidth, 24, maxTexture3D[0], 16384)                               \
+    X(MaxTexture3DHeight, 25, maxTexture3D[1], 16384)                              \
+    X(MaxTexture3DDepth, 26, maxTexture3D[2], 16384)                               \
     X(ConcurrentKernels, 31, concurrentKernels, 1)                                 \
     X(EccEnabled, 32, ECCEnabled, 0)                                               \
     X(PciBusId, 33, pciBusID, 0)                                                   \
     X(PciDeviceId, 34, pciDeviceID, 0)                                             \
+    X(TccDriver, 35, tccDriver, 0)                                                 \
     X(MemoryClockRate, 36, memoryClockRate, 1000)                                  \
     X(GlobalMemoryBusWidth, 37, memoryBusWidth, 64)                                \
     X(L2CacheSize, 38, l2CacheSize, 1 << 20)                                       \
     X(MaxThreadsPerMultiProcessor, 39, maxThreadsPerMultiProcessor, 2048)          \
     X(AsyncEngineCount, 40, asyncEngineCount, 2)                                   \
     X(UnifiedAddressing, 41, unifiedAddressing, 1)                                 \
+    X(PciDomainId, 50, pciDomainID, 0)                                             \
+    X(TexturePitchAlignment, 51, texturePitchAlignment, 32)                        \
     X(ComputeCapabilityMajor, 75, major, 9)                                        \
     X(ComputeCapabilityMinor, 76, minor, 0)                                        \
     X(MaxSharedMemoryPerMultiprocessor, 81, sharedMemPerMultiprocessor, 228 << 10) \
@@ -42,7 +51,10 @@
     X(ConcurrentManagedAccess, 89, concurrentManagedAccess, 1)                     \
     X(CooperativeLaunch, 95, cooperativeLaunch, 1)                                 \
     X(MaxSharedMemoryPerBlockOptin, 97, sharedMemPerBlockOptin, 227 << 10)         \
-    X(MaxBlocksPerMultiprocessor, 106, maxBlocksPerMultiProcessor, 32)
+    X(MaxBlocksPerMultiprocessor, 106, maxBlocksPerMultiProcessor, 32)             \
+    X(MaxPersistingL2CacheSize, 108, persistingL2CacheMaxSize, 512 << 10)          \
+    X(MaxAccessPolicyWindowSize, 109, accessPolicyMaxWindowSize, 128 << 20)        \
+    X(MemoryPoolsSupported, 115, memoryPoolsSupported, 1)
 
 #define EMU_ENUMERATOR(name, number, property, value) cudaDevAttr##name = number,
 enum cudaDeviceAttr { EMU_ATTRIBUTES(EMU_ENUMERATOR) };
@@ -52,18 +64,19 @@ enum cudaDeviceAttr { EMU_ATTRIBUTES(EMU_ENUMERATOR) };
 struct cudaDeviceProp {
     char name[256];
     size_t totalGlobalMem, sharedMemPerBlock, totalConstMem, memPitch, textureAlignment;
-    size_t sharedMemPerMultiprocessor, sharedMemPerBlockOptin;
+    size_t sharedMemPerMultiprocessor, sharedMemPerBlockOptin, texturePitchAlignment;
     int maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3], warpSize, regsPerBlock, regsPerMultiprocessor;
     int major, minor, multiProcessorCount, maxThreadsPerMultiProcessor, maxBlocksPerMultiProcessor;
     int clockRate, memoryClockRate, memoryBusWidth, l2CacheSize, pciBusID, pciDeviceID;
     int deviceOverlap, kernelExecTimeoutEnabled, integrated, canMapHostMemory, computeMode, concurrentKernels;
     int ECCEnabled, asyncEngineCount, unifiedAddressing, managedMemory, pageableMemoryAccess;
-    int concurrentManagedAccess, cooperativeLaunch;
+    int concurrentManagedAccess, cooperativeLaunch, memoryPoolsSupported, tccDriver, pciDomainID;
+    int maxTexture1D, maxTexture2D[2], maxTexture3D[3], persistingL2CacheMaxSize, accessPolicyMaxWindowSize;
 };
 
 enum cudaComputeMode { cudaComputeModeDefault = 0, cudaComputeModeProhibited = 2 };
 enum cudaFuncCache { cudaFuncCachePreferNone, cudaFuncCachePreferShared, cudaFuncCachePreferL1, cudaFuncCachePreferEqual };
-enum cudaLimit { cudaLimitStackSize, cudaLimitPrintfFifoSize };
+enum cudaLimit { cudaLimitStackSize, cudaLimitPrintfFifoSize, cudaLimitPersistingL2CacheSize = 6 };
 enum cudaFuncAttribute {
     cudaFuncAttributeMaxDynamicSharedMemorySize = 8,
     cudaFuncAttributePreferredSharedMemoryCarveout = 9,
@@ -79,9 +92,9 @@ cudaError_t cudaDeviceGetLimit(size_t *bytes, cudaLimit limit);
 cudaError_t cudaGetDeviceCount(int *count);
 cudaError_t cudaGetDevice(int *device);
 cudaError_t cudaSetDevice(int device);
-// No device has access to another's memory.
 cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer);
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags);
+cudaError_t cudaDeviceDisablePeerAccess(int peer);
 
 // One of the totals so far, such as "waits" or "bytes_within_device". It has C's linkage, for tests in any language.
 extern "C" __attribute__((visibility("default"))) unsigned long long mdd_emulator_total(const char *name);
@@ -97,29 +110,3 @@ inline cudaError_t cudaProfilerStart() { return cudaSuccess; }
 inline cudaError_t cudaProfilerStop() { return cudaSuccess; }
 template <typename Kernel>
 cudaError_t cudaFuncSetCacheConfig(Kernel, cudaFuncCache) { return cudaSuccess; }
-
-namespace emu {
-cudaError_t allow_shared_bytes(const void *kernel, int bytes);
-int resident_blocks(int threads, size_t shared_bytes);
-}  // namespace emu
-
-template <typename Kernel>
-cudaError_t cudaFuncSetAttribute(Kernel *kernel, cudaFuncAttribute attribute, int value) {
-    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaSuccess;
-    return emu::allow_shared_bytes(reinterpret_cast<const void *>(kernel), value);
-}
-
-template <typename Kernel>
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, Kernel, int threads, size_t shared_bytes) {
-    *blocks = emu::resident_blocks(threads, shared_bytes);
-    return emu::require(threads > 0, cudaErrorInvalidValue);
-}
-
-template <typename Kernel>
-cudaError_t cudaOccupancyMaxPotentialBlockSize(int *blocks, int *threads, Kernel, size_t shared_bytes = 0,
-                                               int most_threads = 0) {
-    *threads = most_threads > 0 && most_threads < 1024 ? most_threads : 1024;
-    cudaDeviceGetAttribute(blocks, cudaDevAttrMultiProcessorCount, 0);
-    *blocks *= emu::resident_blocks(*threads, shared_bytes);
-    return cudaSuccess;
-}

@@ -6,27 +6,65 @@
     X(cudaErrorInvalidValue, 1, "invalid argument")                                                        \
     X(cudaErrorMemoryAllocation, 2, "out of memory")                                                       \
     X(cudaErrorInitializationError, 3, "initialization error")                                             \
+    X(cudaErrorCudartUnloading, 4, "driver shutting down")                                                 \
+    X(cudaErrorProfilerDisabled, 5, "profiler disabled while using external profiling tool")               \
     X(cudaErrorInvalidConfiguration, 9, "invalid configuration argument")                                  \
     X(cudaErrorInvalidPitchValue, 12, "invalid pitch argument")                                            \
     X(cudaErrorInvalidSymbol, 13, "invalid device symbol")                                                 \
+    X(cudaErrorInvalidTexture, 18, "invalid texture reference")                                            \
+    X(cudaErrorInvalidTextureBinding, 19, "texture is not bound to a pointer")                             \
+    X(cudaErrorInvalidChannelDescriptor, 20, "invalid channel descriptor")                                 \
     X(cudaErrorInvalidMemcpyDirection, 21, "invalid copy direction for memcpy")                            \
+    X(cudaErrorInvalidFilterSetting, 26, "linear filtering not supported for non-float type")              \
+    X(cudaErrorInvalidNormSetting, 27, "read as normalized float not supported for data type")             \
     X(cudaErrorInsufficientDriver, 35, "CUDA driver version is insufficient for CUDA runtime version")     \
+    X(cudaErrorInvalidSurface, 37, "invalid surface reference")                                            \
+    X(cudaErrorDuplicateVariableName, 43, "duplicate global variable looked up by string name")            \
+    X(cudaErrorDuplicateTextureName, 44, "duplicate texture looked up by string name")                     \
+    X(cudaErrorDuplicateSurfaceName, 45, "duplicate surface looked up by string name")                     \
+    X(cudaErrorDevicesUnavailable, 46, "CUDA-capable device(s) is/are busy or unavailable")                \
+    X(cudaErrorIncompatibleDriverContext, 49, "incompatible driver context")                               \
+    X(cudaErrorMissingConfiguration, 52, "__global__ function call is not configured")                     \
+    X(cudaErrorLaunchMaxDepthExceeded, 65, "launch would exceed maximum depth of nested launches")         \
+    X(cudaErrorLaunchFileScopedTex, 66, "launch failed because kernel uses unsupported, file-scoped textures (texture objects are supported)") \
+    X(cudaErrorLaunchFileScopedSurf, 67, "launch failed because kernel uses unsupported, file-scoped surfaces (surface objects are supported)") \
+    X(cudaErrorSyncDepthExceeded, 68, "cudaDeviceSynchronize failed because caller's grid depth exceeds cudaLimitDevRuntimeSyncDepth") \
+    X(cudaErrorInvalidDeviceFunction, 98, "invalid device function")                                       \
     X(cudaErrorNoDevice, 100, "no CUDA-capable device is detected")                                        \
     X(cudaErrorInvalidDevice, 101, "invalid device ordinal")                                               \
+    X(cudaErrorStartupFailure, 127, "startup failure in cuda runtime")                                     \
+    X(cudaErrorInvalidKernelImage, 200, "device kernel image is invalid")                                  \
     X(cudaErrorDeviceUninitialized, 201, "invalid device context")                                         \
+    X(cudaErrorMapBufferObjectFailed, 205, "mapping of buffer object failed")                              \
+    X(cudaErrorUnmapBufferObjectFailed, 206, "unmapping of buffer object failed")                          \
+    X(cudaErrorNoKernelImageForDevice, 209, "no kernel image is available for execution on the device")    \
+    X(cudaErrorECCUncorrectable, 214, "uncorrectable ECC error encountered")                               \
+    X(cudaErrorUnsupportedLimit, 215, "limit is not supported on this architecture")                       \
+    X(cudaErrorDeviceAlreadyInUse, 216, "exclusive-thread device already in use by a different thread")    \
     X(cudaErrorPeerAccessUnsupported, 217, "peer access is not supported between these two devices")       \
+    X(cudaErrorSharedObjectSymbolNotFound, 302, "shared object symbol not found")                          \
+    X(cudaErrorSharedObjectInitFailed, 303, "shared object initialization failed")                         \
+    X(cudaErrorOperatingSystem, 304, "OS call failed or operation not supported on this OS")               \
     X(cudaErrorInvalidResourceHandle, 400, "invalid resource handle")                                      \
     X(cudaErrorIllegalState, 401, "the operation cannot be performed in the present state")                \
     X(cudaErrorSymbolNotFound, 500, "named symbol not found")                                              \
     X(cudaErrorNotReady, 600, "device not ready")                                                          \
     X(cudaErrorIllegalAddress, 700, "an illegal memory access was encountered")                            \
     X(cudaErrorLaunchOutOfResources, 701, "too many resources requested for launch")                       \
+    X(cudaErrorLaunchTimeout, 702, "the launch timed out and was terminated")                              \
+    X(cudaErrorPeerAccessAlreadyEnabled, 704, "peer access is already enabled")                            \
+    X(cudaErrorPeerAccessNotEnabled, 705, "peer access has not been enabled")                              \
+    X(cudaErrorSetOnActiveProcess, 708, "cannot set while device is active in this process")               \
     X(cudaErrorContextIsDestroyed, 709, "context is destroyed")                                            \
     X(cudaErrorAssert, 710, "device-side assert triggered")                                                \
+    X(cudaErrorTooManyPeers, 711, "peer mapping resources exhausted")                                      \
     X(cudaErrorHostMemoryAlreadyRegistered, 712, "part or all of the requested memory range is already mapped") \
     X(cudaErrorHostMemoryNotRegistered, 713, "pointer does not correspond to a registered memory region")  \
+    X(cudaErrorIllegalInstruction, 715, "an illegal instruction was encountered")                          \
+    X(cudaErrorMisalignedAddress, 716, "misaligned address")                                               \
     X(cudaErrorLaunchFailure, 719, "unspecified launch failure")                                           \
     X(cudaErrorCooperativeLaunchTooLarge, 720, "too many blocks in cooperative launch")                    \
+    X(cudaErrorNotPermitted, 800, "operation not permitted")                                               \
     X(cudaErrorNotSupported, 801, "operation not supported")                                               \
     X(cudaErrorStreamCaptureUnsupported, 900, "operation not permitted when stream is capturing")          \
     X(cudaErrorStreamCaptureInvalidated, 901, "operation failed due to a previous error during capture")   \

@@ -35,6 +35,7 @@ struct Launch {
     Launch *outer;  // an argument may launch a kernel too
     Module *module = nullptr;  // if null, the program as the current device has it
     bool is_cooperative = false;  // all its blocks are resident, and can wait for each other
+    long long *most_threads = nullptr;  // if set, the kernel only tells its __launch_bounds__
     bool is_taken = false;
 };
 
@@ -84,6 +85,7 @@ struct Kernel {
     const char *name, *signature;
     Pointers pointers;
     long long most_threads = 1024, least_blocks = 0, most_cluster_blocks = 0;  // __launch_bounds__
+    bool is_librarys = false;  // and so has no line of the user's: its reports name that of its launch
 };
 
 using Run = void (*)(const void *body);
@@ -158,6 +160,8 @@ EMU_INLINE void run_kernel(const Kernel &kernel, const Body &body) {
 
 // Ends the program with a report of the kernel, block, thread and place.
 [[noreturn]] void fail(const char *cause);
+// The same for a part of CUDA that the emulator does not have.
+[[noreturn]] void lacks(const char *what);
 // Chooses between the two bodies of a function that tests __CUDA_ARCH__.
 bool on_device();
 // What printf in device code is rewritten to. As on a GPU, the text appears when the host next waits.

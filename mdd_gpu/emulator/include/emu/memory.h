@@ -31,7 +31,7 @@ struct cudaPointerAttributes {
 };
 
 constexpr unsigned cudaHostAllocDefault = 0, cudaHostAllocPortable = 1, cudaHostAllocMapped = 2;
-constexpr unsigned cudaHostAllocWriteCombined = 4, cudaMemAttachGlobal = 1, cudaMemAttachHost = 2;
+constexpr unsigned cudaHostAllocWriteCombined = 4, cudaMemAttachGlobal = 1, cudaMemAttachHost = 2, cudaMemAttachSingle = 4;
 constexpr unsigned cudaHostRegisterDefault = 0, cudaHostRegisterPortable = 1, cudaHostRegisterMapped = 2;
 constexpr int cudaCpuDeviceId = -1;
 
@@ -39,17 +39,19 @@ namespace emu {
 
 enum class Space { device, managed, pinned, constant, shared };
 
-// Rows of `width` bytes. A plain copy is one row.
+// Planes of rows of `width` bytes. A plain copy is one row.
 struct Rows {
     size_t width, height = 1, to_pitch = width, from_pitch = width;
+    size_t depth = 1, to_slice = 0, from_slice = 0;
 };
 
 cudaError_t allocate(void *pointer_to_pointer, size_t bytes, Space space);
-cudaError_t allocate_in_stream(void *pointer_to_pointer, size_t bytes, cudaStream_t stream);
 // `symbol` is the end, if any, that the program has named as a symbol.
 cudaError_t copy(void *to, const void *from, Rows rows, cudaMemcpyKind kind, cudaStream_t stream, bool is_async,
                  const void *symbol = nullptr);
 cudaError_t copy_between(void *to, int to_device, const void *from, int from_device, size_t bytes, cudaStream_t stream, bool is_async);
+// Writes what the library call `name` has computed on the host, as its kernel would: with no transfer and no wait.
+cudaError_t deliver(void *to, const void *result, size_t bytes, cudaStream_t stream, const char *name);
 // Repeats the lowest `value_bytes` of the value.
 cudaError_t fill(void *to, unsigned value, Rows rows, cudaStream_t stream, bool is_async, size_t value_bytes = 1);
 // Where the current device has this __device__, __constant__ or __managed__ variable. Null, with the error recorded, if it is none.
@@ -65,7 +67,6 @@ void note_extent(const volatile void *address, size_t bytes);
 }  // namespace emu
 
 cudaError_t cudaFree(void *pointer);
-cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream);
 cudaError_t cudaFreeHost(void *pointer);
 cudaError_t cudaHostRegister(void *pointer, size_t bytes, unsigned flags);
 cudaError_t cudaHostUnregister(void *pointer);
@@ -74,9 +75,6 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const vo
 
 template <typename T>
 cudaError_t cudaMalloc(T **pointer, size_t bytes) { return emu::allocate(pointer, bytes, emu::Space::device); }
-
-template <typename T>
-cudaError_t cudaMallocAsync(T **pointer, size_t bytes, cudaStream_t stream) { return emu::allocate_in_stream(pointer, bytes, stream); }
 
 template <typename T>
 cudaError_t cudaMallocPitch(T **pointer, size_t *pitch, size_t width, size_t height) {
@@ -98,6 +96,7 @@ template <typename T>
 cudaError_t cudaMallocHost(T **pointer, size_t bytes, unsigned flags = 0) {
     return cudaHostAlloc(pointer, bytes, flags);
 }
+inline cudaError_t cudaMallocHost(void **pointer, size_t bytes) { return cudaHostAlloc(pointer, bytes, 0); }
 
 template <typename T>
 cudaError_t cudaHostGetDevicePointer(T **device, void *host, unsigned) {
@@ -112,6 +111,7 @@ inline cudaError_t cudaMemPrefetchAsync(const void *, size_t, int, cudaStream_t 
 inline cudaError_t cudaMemPrefetchAsync(const void *, size_t, cudaMemLocation, unsigned, cudaStream_t = nullptr) {
     return cudaSuccess;
 }
+inline cudaError_t cudaStreamAttachMemAsync(cudaStream_t, const void *, size_t = 0, unsigned = cudaMemAttachSingle) { return cudaSuccess; }
 inline cudaError_t cudaMemAdvise(const void *, size_t, cudaMemoryAdvise, int) { return cudaSuccess; }
 inline cudaError_t cudaMemAdvise(const void *, size_t, cudaMemoryAdvise, cudaMemLocation) { return cudaSuccess; }
 
@@ -146,4 +146,7 @@ inline cudaError_t cudaMemsetAsync(void *to, int value, size_t bytes, cudaStream
 }
 inline cudaError_t cudaMemset2D(void *to, size_t pitch, int value, size_t width, size_t height) {
     return emu::fill(to, value, {width, height, pitch}, nullptr, false);
+}
+inline cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream = nullptr) {
+    return emu::fill(to, value, {width, height, pitch}, stream, true);
 }

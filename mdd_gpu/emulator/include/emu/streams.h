@@ -53,6 +53,7 @@ inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t *ready, cudaGraph_t grap
 inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t *ready, cudaGraph_t graph, void *, char *, size_t) {
     return cudaGraphInstantiateWithFlags(ready, graph);
 }
+inline cudaError_t cudaGraphUpload(cudaGraphExec_t ready, cudaStream_t) { return emu::require(ready, cudaErrorInvalidValue); }
 inline cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *status) {
     return cudaStreamGetCaptureInfo(stream, status);
 }

@@ -23,6 +23,15 @@ void *dynamic_shared_memory(const char *name, const char *key, size_t element_by
 // `*address` is set when the variable with this key is placed.
 void await_variable(const char *key, void *address);
 
+// An array in a library's header that kernels may read, though it is in the host's memory. Only watched programs list them.
+struct Table {
+    Table(const void *start, size_t bytes);
+
+    const void *start;
+    size_t bytes;
+    const Table *next;
+};
+
 #ifdef EMU_TWIN
 constexpr bool is_twin = true;
 #else

@@ -32,6 +32,19 @@ EMU_VECTORS(float, float)
 EMU_VECTORS(double, double)
 #undef EMU_VECTORS
 
+// CUDA 13's names for the widest vectors, which state the alignment.
+#define EMU_ALIGNED(name, T, bytes)                                \
+    struct alignas(bytes) name##4_##bytes##a { T x, y, z, w; };    \
+    inline name##4_##bytes##a make_##name##4_##bytes##a(T x, T y, T z, T w) { return {x, y, z, w}; }
+#define EMU_WIDE(name, T) EMU_ALIGNED(name, T, 16) EMU_ALIGNED(name, T, 32)
+EMU_WIDE(long, long)
+EMU_WIDE(ulong, unsigned long)
+EMU_WIDE(longlong, long long)
+EMU_WIDE(ulonglong, unsigned long long)
+EMU_WIDE(double, double)
+#undef EMU_WIDE
+#undef EMU_ALIGNED
+
 struct dim3 {
     unsigned x, y, z;
     constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
