@@ -29,6 +29,7 @@ from mdd_gpu.run.arguments import settings_and_inputs
 from mdd_gpu.run.in_process import CompiledRoutine
 from mdd_gpu.run.iterating import iterate
 from mdd_gpu.run.runner import Request, choose_routine, run
+from mdd_gpu.runtime.python.number_types import as_saved
 from mdd_gpu.support.diagnostics import Diagnostic, failure
 from mdd_gpu.targets import DEFAULT_TARGET, template_folders
 
@@ -168,7 +169,7 @@ class Model:
         with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as scratch:
             result = run(document, program, request, Path(scratch))
             result.require_clean()
-            return {buffer.name: np.load(path) for buffer, path in result.files.items()}
+            return {buffer.name: as_saved(np.load(path)) for buffer, path in result.files.items()}
 
     def stream(
         self,

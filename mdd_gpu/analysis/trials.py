@@ -14,7 +14,8 @@ import numpy as np
 from mdd_gpu.data.arrays import Array, dtype_of
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import Value
+from mdd_gpu.ir.types import Given
+from mdd_gpu.runtime.python.number_types import is_real
 
 # By the most sizes that one buffer has: a row for each trial, with a value for each size in turn. They lie
 # beside multiples of warps, vectors and blocks, and no two are equal, so that swapped axes show.
@@ -112,7 +113,7 @@ class Inventor:
     """Seeded inputs for one size. What integers stand for is not known, so there are several inventions."""
 
     def __init__(
-        self, routine: ir.Routine, buffers: Collection[ir.Buffer], values: Mapping[str, Value], seed: int
+        self, routine: ir.Routine, buffers: Collection[ir.Buffer], values: Mapping[str, Given], seed: int
     ) -> None:
         self._buffers, self._seed = buffers, abs(seed)
         self._shapes = {
@@ -183,7 +184,10 @@ def _fill(array: Array, random: np.random.Generator, integers: Integers) -> None
     if dtype.names:
         for name in dtype.names:
             _fill(array[name], random, integers)
-    elif dtype.kind == "f":
+    elif dtype.kind == "c":
+        _fill(array.real, random, integers)
+        _fill(array.imag, random, integers)
+    elif is_real(dtype):
         array[...] = random.uniform(0.25, 1.25, array.shape)  # safe under roots, logarithms and division
     elif dtype.kind == "b":
         array[...] = random.integers(0, 2, array.shape)

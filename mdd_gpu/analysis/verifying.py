@@ -26,7 +26,7 @@ from mdd_gpu.support import remedies, tools
 from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, has_errors, suggestion
 
 # Of an array's largest value. Another device may fuse a multiply with an add, and orders atomics freely.
-_TOLERANCES = {4: 1e-4, 8: 1e-10}
+_TOLERANCES = {"bfloat16": 4e-2, "float16": 5e-3, "float32": 1e-4, "float64": 1e-10}
 _MOST_INVENTIONS = 120  # at one size
 
 
@@ -66,10 +66,12 @@ def first_difference(found: Array, expected: Array, *, exactly: bool) -> str:
         )
         return next((f".{name}{words}" for name, words in parts if words), "")
     agrees = np.asarray(found == expected)
-    if expected.dtype.kind == "f":
-        scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-        tolerance = 0 if exactly else _TOLERANCES[expected.dtype.itemsize] * scale
-        agrees = np.asarray(np.isclose(found, expected, rtol=0, atol=tolerance, equal_nan=True))
+    if (real := expected.real.dtype.name) in _TOLERANCES:
+        wide = expected.astype(np.float32) if expected.itemsize == 2 else expected
+        tolerance = 0 if exactly else _TOLERANCES[real] * np.abs(wide[np.isfinite(wide)]).max(initial=0)
+        agrees = np.asarray(
+            np.isclose(found.astype(wide.dtype, copy=False), wide, rtol=0, atol=tolerance, equal_nan=True)
+        )
     if agrees.all():
         return ""
     index = tuple(map(int, np.unravel_index(agrees.argmin(), agrees.shape)))

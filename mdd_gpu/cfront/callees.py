@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import SCALARS, Type
+from mdd_gpu.ir.types import TYPES, Type
 
 Call = tuple[str, tuple[str, ...]]  # a function's name, and its template arguments as C spells them
 
@@ -32,7 +32,7 @@ class Callees:
         plain = (function for function in program.functions if not (function.role or function.template))
         self.plain = {function.name: function for function in plain}
         self.templates = {template.name: template for template in program.templates}
-        self.types: dict[str, Type] = {scalar.clang: scalar for scalar in SCALARS.values()}
+        self.types: dict[str, Type] = {scalar.clang: scalar for scalar in TYPES.values()}
         self.types |= {f"model::{struct.name}": struct for struct in program.structs}
 
     def unknown_type(self, spellings: Iterable[str]) -> str:

@@ -9,10 +9,10 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from mdd_gpu.cfront import numbers
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS, random_declarations
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.program import Side
-from mdd_gpu.ir.types import SCALARS
 
 _REALS = ("float", "double")
 _INTEGERS = ("int", "unsigned", "long", "unsigned long", "long long", "unsigned long long")
@@ -197,8 +197,7 @@ ABOUT_THREADS = SYNCHRONIZING | THREAD_VARIABLES | {"__activemask", "__shared__"
 ON_BOTH_SIDES = frozenset([*map(declared_name, (*_C_BOTH, *_MIN_MAX)), "__assert"])
 ONLY_ON_DEVICE = frozenset(
     [
-        *map(declared_name, (*_DEVICE, *_MAKERS)),
-        *VECTOR_TYPES,
+        *map(declared_name, _DEVICE),
         *THREAD_VARIABLES,
         *("warpSize", "dim3", "__ldg", "__shared__", "__CUDA_ARCH__"),
     ]
@@ -217,7 +216,7 @@ def side_of(name: str) -> Side | None:
     """The only side on which a library name exists, or None if it does on both."""
     if name in ON_BOTH_SIDES or name in RANDOM_FUNCTIONS or name in _DEVICE_BUILTINS:
         return None
-    return "device" if name in ONLY_ON_DEVICE else "host"
+    return "device" if name in ONLY_ON_DEVICE or numbers.is_device_function(name) else "host"
 
 
 MACROS = {
@@ -283,7 +282,6 @@ def prelude(*, system_headers: bool, taken: frozenset[str] = frozenset()) -> str
     `taken` has the names of random functions that those headers mention.
     """
     lines = [f"#include <{name}>" for name in HOST_HEADERS] if system_headers else _c_library()
-    lines += [f"typedef {scalar.stand_in} {scalar.c};" for scalar in SCALARS.values() if scalar.stand_in]
     lines += [f"{declaration};" for declaration in (*_MIN_MAX, _FAIL)]
     lines += _forms("template <class A, class B> auto @(A a, B b) -> decltype(a + b);", "min max")
     if not system_headers:
@@ -291,15 +289,11 @@ def prelude(*, system_headers: bool, taken: frozenset[str] = frozenset()) -> str
             '#define __shared__ __attribute__((annotate("shared")))',
             f"#define __CUDA_ARCH__ {ARCHITECTURE}",
             "#define __align__(n) __attribute__((aligned(n)))",
-            *(
-                f"struct {name} {{ {base} {', '.join('xyzw'[:n])}; }};"
-                for name, (base, n) in VECTOR_TYPES.items()
-            ),
-            "struct dim3 { unsigned x, y, z; };",
+            numbers.VECTOR_TYPES,
             "extern const uint3 threadIdx, blockIdx; extern const dim3 blockDim, gridDim;",
             "extern const int warpSize;",
             *_forms("T @(const T *);", "__ldg", _LOADABLE),
-            *(f"{declaration};" for declaration in (*_DEVICE, *_MAKERS)),
+            *(f"{declaration};" for declaration in _DEVICE),
         ]
     return "\n".join([*lines, random_declarations(taken)])
 
@@ -307,9 +301,8 @@ def prelude(*, system_headers: bool, taken: frozenset[str] = frozenset()) -> str
 def library_names() -> set[str]:
     """For completion in an editor."""
     macros = {name.partition("(")[0] for name in MACROS}
-    return {*ON_BOTH_SIDES, *RANDOM_FUNCTIONS, *ONLY_ON_DEVICE, *map(declared_name, _HOST), *macros} - {
-        "__assert"
-    }
+    others = {*RANDOM_FUNCTIONS, *VECTOR_TYPES, *map(declared_name, (*_HOST, *_MAKERS))}
+    return {*ON_BOTH_SIDES, *ONLY_ON_DEVICE, *others, *macros} - {"__assert"}
 
 
 def sides_of(program: ir.Program, function: ir.Function) -> list[ir.Side]:

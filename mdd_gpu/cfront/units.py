@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from mdd_gpu.cfront import numbers
 from mdd_gpu.cfront.headers import NO_HEADERS
 from mdd_gpu.cfront.library import prelude
 from mdd_gpu.cfront.reserved import name_problem
@@ -21,6 +22,7 @@ FLAGS = (
     *("-Wno-unused-parameter", "-Wno-unknown-pragmas", "-Wno-missing-braces", "-Wno-undefined-internal"),
     *("-Wno-unused-but-set-parameter", "-Werror=return-type", "-Werror=vla", "-Werror=cast-qual"),
     *("-Wtype-limits", "-Wimplicit-fallthrough", "-Werror=reorder-init-list"),
+    *numbers.FLAGS,
 )
 
 
@@ -66,7 +68,7 @@ def context(program: ir.Program) -> str:
     """The constants, structs and functions that every body sees. Those with a wrong name are left out."""
     structs = {struct.name for struct in program.structs}
     lines = [
-        f"constexpr {constant.type.c} {constant.name} = {spelling.literal(constant)};"
+        f"constexpr {spelling.constant_type(constant).c} {constant.name} = {spelling.literal(constant)};"
         for constant in program.constants
         if not name_problem(constant.name, structs)
     ]
@@ -87,7 +89,8 @@ def context(program: ir.Program) -> str:
 
 def syntax_tree(unit: Unit, context: str) -> tuple[Syntax, int]:
     """The statements of a body that has no errors, and the byte at which its text starts."""
-    head = f"{prelude(system_headers=False)}namespace model {{\n{context}"
+    types = numbers.declarations(context + unit.source(""))
+    head = f"{prelude(system_headers=False)}{types}namespace model {{\n{context}"
     source = f"{head}{unit.source('__body')}}}\n"
     *_, namespace = Translation(FILE, [*FLAGS, *NO_HEADERS], source).root.children_of_kind("NAMESPACE")
     before_body = source[: source.index("\n", len(head)) + 1]

@@ -301,7 +301,7 @@ class Binder:
         if name not in values and from_shape:
             values[name] = ex.INVALID  # the port that it would come from has been reported
         elif name not in values:
-            values[name] = ex.INVALID if parameter.default is None else ex.Literal(parameter.default)
+            values[name] = parameter.fallback or ex.INVALID
             is_known = name in self.values.with_constants(scope)
             title = f"Pass the routine's {name}" if is_known else f"Add the parameter {name} to the routine"
             fix = Fix(title, "supply", self.report.keys[step], parameter.key)

@@ -19,7 +19,7 @@ from mdd_gpu.checks.bodies.findings import Findings
 from mdd_gpu.checks.bodies.parser import parse
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import FLOAT64, INT64
+from mdd_gpu.ir.types import FLOAT64, INT64, rows_in
 from mdd_gpu.ops.map import Map
 from mdd_gpu.platforms.opencl.library import counterpart
 from mdd_gpu.support import lexer
@@ -85,6 +85,8 @@ def _portable_findings(
         function not in bodies or function in program.functions_reached([function]) for function in called
     ):
         return []
+    if any(row.header for row in rows_in(buffer.type)):
+        return []
     if program.fast_math and program.library_of(buffer) - RANDOM_FUNCTIONS:
         return []  # the device's functions are then far less exact
     texts = [bodies[part].unit for part in (buffer, *called)]
@@ -101,7 +103,7 @@ def _is_plain(text: str, findings: Findings) -> bool:
         return False
     nodes = list(findings.syntax.walk())
     variables = {node.name for node in nodes if node.kind == "VAR_DECL"}
-    is_math = findings.library.keys() <= _MATH | _CONSTANTS | RANDOM_FUNCTIONS
+    is_math = findings.library.keys() <= _MATH | _CONSTANTS | RANDOM_FUNCTIONS and not findings.headers
     return is_math and _has_plain_words(text, variables) and all(map(_is_plain_node, nodes))
 
 

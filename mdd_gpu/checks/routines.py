@@ -237,8 +237,9 @@ class _RoutineResolver:
         if buffer.shape:
             message = f"'{buffer.name}' is an array, and only a single value can be assigned; use a map"
             self.report.add(step, "rank-mismatch", message, feature="buffer")
-        elif not isinstance(buffer.type, Scalar):
-            message = f"'{buffer.name}' is a struct, and only a scalar can be assigned; use a map"
+        elif not isinstance(buffer.type, Scalar) or buffer.type.lane:
+            kind = buffer.type.name if isinstance(buffer.type, Scalar) else "a struct"
+            message = f"'{buffer.name}' is {kind}, and only a scalar can be assigned; use a map"
             self.report.add(step, "type-mismatch", message, feature="buffer")
         elif not step.value.strip():
             self.report.add(step, "incomplete", "it needs a value", feature="value")

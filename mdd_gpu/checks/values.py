@@ -12,7 +12,7 @@ from mdd_gpu.checks.ordering import dependency_order
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import INT64, SCALARS, UNKNOWN, Member, Record, Scalar, Type
+from mdd_gpu.ir.types import INT64, TYPES, UNKNOWN, Given, Member, Record, Scalar, Type
 from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import Fix, closest, suggestion
 from mdd_gpu.support.naming import unique_name
@@ -20,7 +20,10 @@ from mdd_gpu.support.naming import unique_name
 Scope = Mapping[str, ex.Expr]
 MAX_RANK = 8
 DEFAULT_INDICES = ("i", "j", "k", "l", "p", "q", "r", "s")
-_C_SPELLINGS = {scalar.c: scalar.name for scalar in SCALARS.values()} | {"unsigned": "uint32"}
+_C_SPELLINGS = {scalar.c: scalar.name for scalar in TYPES.values() if scalar.c != scalar.name} | {
+    **{"unsigned": "uint32", "half": "float16"},
+    **{"cuComplex": "complex64", "cuFloatComplex": "complex64", "cuDoubleComplex": "complex128"},
+}
 
 
 class Values:
@@ -74,9 +77,11 @@ class Values:
         is_whole, name = name is None, getattr(element, feature).strip() if name is None else name
         if name in self._chosen:
             return self._chosen[name]
-        if name in SCALARS or name in self._declared:
-            return SCALARS.get(name) or self.structs.get(name, UNKNOWN)
-        known = [*SCALARS, *self._declared, *self._chosen]
+        if name in TYPES and not (TYPES[name].header and name in self._declared):  # a struct may be float3
+            return TYPES[name]
+        if name in self._declared:
+            return self.structs.get(name, UNKNOWN)
+        known = [*TYPES, *self._declared, *self._chosen]
         meant = _C_SPELLINGS.get(name) or closest(name, known)
         # int128 is no misspelling of int8.
         is_as_wide = name in _C_SPELLINGS or [*filter(str.isdigit, name)] == [
@@ -176,10 +181,10 @@ class Values:
             message = "a parameter is a scalar; put a struct in a buffer with no shape"
             self.report.add(parameter, "type-mismatch", message, feature="type")
             scalar = UNKNOWN
-        default = None
+        default: Given | None = None
         if parameter.default.strip():
             value = self.expression(parameter, "default", {}, scalar, parameter.name)
-            default = value.value if isinstance(value, ex.Literal) else 0
+            default = value.value if isinstance(value, ex.Literal) else ex.lanes_of(value) or 0
         return ir.Parameter(*self.part(parameter), scalar, default)
 
     def ports(

@@ -11,20 +11,24 @@ import numpy.typing as npt
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import Record, Type
+from mdd_gpu.ir.types import BFLOAT16, Record, Type, rows_in
+from mdd_gpu.runtime.python.arguments import NUMBERS, from_numbers, has_complex
+from mdd_gpu.runtime.python.number_types import as_saved, as_vectors, bfloat16, is_real, placed, vector
 from mdd_gpu.support.diagnostics import MddError, failure, os_failure
 
 Array = npt.NDArray[Any]
 _MAGIC = b"\x93NUMPY"
-_COMPLEX = "complex values need a buffer for each part, or a struct with a member for each"
+_COMPLEX = "complex values need the type complex64 or complex128"
 
 
 def dtype_of(of: Type) -> np.dtype[Any]:
     if isinstance(of, Record):
-        return np.dtype(
-            [(member.name, dtype_of(member.type), member.shape) for member in of.members], align=True
-        )
-    return np.dtype(of.name)
+        fields = [(member.name, dtype_of(member.type), member.shape) for member in of.members]
+        has_lanes = any(row.lane for row in rows_in(of))
+        return placed(fields, of.offsets, of.size) if has_lanes else np.dtype(fields, align=True)
+    if of.lane and of.category == "vector":
+        return vector(of.lane.name, of.lanes)
+    return np.dtype(bfloat16() if of is BFLOAT16 else of.name)
 
 
 def _layout(dtype: np.dtype[Any]) -> str:
@@ -44,7 +48,7 @@ def load_array(path: Path) -> Array:
                     "this is not a .npy file; name other formats .csv, .png or, if raw, .bin",
                     path,
                 )
-        array: Array = np.load(path, mmap_mode="r", allow_pickle=False)
+        array: Array = as_saved(np.load(path, mmap_mode="r", allow_pickle=False))
     except OSError as error:
         raise os_failure("read", path, error) from None
     except MddError:
@@ -55,35 +59,18 @@ def load_array(path: Path) -> Array:
     return array
 
 
-def _widened(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    if dtype.names:
-        return np.dtype([(name, _widened(dtype[name].base), dtype[name].shape) for name in dtype.names])
-    return np.dtype(np.float64)
-
-
-def _require_same(converted: Array, wide: Array) -> None:
-    """NumPy wraps and truncates in silence. Only the rounding of real numbers is wanted."""
-    if converted.dtype.names:
-        for name in converted.dtype.names:
-            _require_same(converted[name], wide[name])
-        return
-    is_lost = np.isinf(converted) != np.isinf(wide) if converted.dtype.kind == "f" else converted != wide
-    if is_lost.any():
-        raise ValueError(f"{converted.dtype.name} cannot hold {format_number(wide[is_lost][0])}")
-
-
-def require_real(name: str, value: Any) -> None:
+def require_real(name: str, value: Any, *, takes_complex: bool = False) -> None:
     """Converting would drop masks and imaginary parts, and make NaN of None."""
     if isinstance(value, list | tuple):
         for each in value:
             if type(each) not in (int, float, bool):
-                require_real(name, each)
+                require_real(name, each, takes_complex=takes_complex)
     elif np.ma.isMaskedArray(value) and 1 in np.ma.getmaskarray(value).tobytes():
         remedy = "choose what stands for them with .filled(VALUE)"
         raise failure("bad-input", f"'{name}' has masked values; {remedy}")
     elif value is None:
         raise failure("bad-input", f"'{name}' has None, which is no number")
-    elif np.iscomplexobj(value):
+    elif np.iscomplexobj(value) and not takes_complex:
         raise failure("bad-input", f"'{name}' is not real; {_COMPLEX}")
 
 
@@ -92,14 +79,12 @@ def as_array(name: str, value: npt.ArrayLike, buffer: ir.Buffer | None) -> Array
 
     A list or a single number takes the buffer's, if it fits.
     """
-    require_real(name, value)
+    require_real(name, value, takes_complex=buffer is None or has_complex(dtype_of(buffer.type)))
     try:
-        if not (buffer and isinstance(value, list | tuple | range | int | float | np.number | np.bool_)):
-            array = np.asarray(value)
+        if buffer and isinstance(value, NUMBERS):
+            array = from_numbers(value, dtype_of(buffer.type), len(buffer.shape))
         else:
-            with np.errstate(all="ignore"):
-                array = np.asarray(value, dtype_of(buffer.type))
-                _require_same(array, np.asarray(value, _widened(array.dtype)))
+            array = as_elements(as_saved(np.asarray(value)), buffer) if buffer else np.asarray(value)
     except (ValueError, TypeError, OverflowError) as error:
         raise failure("bad-input", f"'{name}' is no array of the buffer's type: {error}") from None
     if array.dtype.hasobject:
@@ -107,13 +92,21 @@ def as_array(name: str, value: npt.ArrayLike, buffer: ir.Buffer | None) -> Array
     return array
 
 
+def as_elements(array: Array, buffer: ir.Buffer) -> Array:
+    """The lanes of vectors may come as a last axis."""
+    elements: Array = as_vectors(array, dtype_of(buffer.type), len(buffer.shape))
+    return elements
+
+
 def _how_to_convert(found: np.dtype[Any], wanted: np.dtype[Any]) -> str:
     """Nothing is advised that would lose more than rounding does."""
-    if found.kind == "c":
+    if found.kind == "c" and wanted.kind != "c":
         return f"; {_COMPLEX}"
-    if wanted.names or found.kind not in "biuf":
+    if wanted.names or not (found.kind in "biuc" or is_real(found)):
         return ""
-    is_safe = wanted.kind == "f" or np.can_cast(found, wanted)
+    if wanted.name == "bfloat16":
+        return "; convert it with .astype(ml_dtypes.bfloat16)"
+    is_safe = (wanted.kind in "fc" and wanted.itemsize > 2) or np.can_cast(found, wanted)
     return (
         f"; {'' if is_safe else 'if all its values fit that type, '}convert it with .astype('{wanted.name}')"
     )
@@ -155,7 +148,11 @@ def plain_file(buffer: ir.Buffer, array: Array, path: Path, folder: Path) -> Pat
 
 def format_number(value: object) -> str:
     """The shortest text that reads back as the same value of its type."""
-    return str(value).removesuffix(".0")
+    if isinstance(value, np.generic) and value.dtype.name == "bfloat16":
+        value = BFLOAT16.shortest(value.item())
+    return (
+        str(value).removesuffix(".0").strip("()" if isinstance(value, complex | np.complexfloating) else "")
+    )
 
 
 def describe_array(name: str, type_name: str, array: Array) -> str:
@@ -169,6 +166,8 @@ def describe_array(name: str, type_name: str, array: Array) -> str:
         separator=", ",
         threshold=100,
         edgeitems=corner,
-        formatter={"float_kind": format_number, "int_kind": str},
+        formatter={"all": format_number}
+        if not array.dtype.names
+        else {"float_kind": format_number, "int_kind": str},
     )
     return f"{name}: {type_name}[{shape}] =" + ("\n" if "\n" in values else " ") + values

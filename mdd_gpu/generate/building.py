@@ -23,6 +23,7 @@ from mdd_gpu.generate.kernels import KernelBuilder
 from mdd_gpu.generate.languages import Cpp, HostLanguage
 from mdd_gpu.generate.library_steps import build_library_step, libraries_of, modules_of
 from mdd_gpu.generate.naming import identifier
+from mdd_gpu.generate.number_types import build_number_types
 from mdd_gpu.generate.opencl.translator import Translator
 from mdd_gpu.generate.patterns import PatternBuilder
 from mdd_gpu.generate.procedures import AnyKernel, Callees, ProcedureBuilder
@@ -86,6 +87,7 @@ def build_context(
     sources = {f"{HOST_SOURCES_FOLDER}/{s.name}": s.is_c for s in program.host_sources if not s.is_header}
     mixing = {name for facts in program.facts.values() for name in facts.mixing} - symbols.declared
     built_in = {name for facts in program.facts.values() for name in facts.library}
+    public_types, body_types = build_number_types(symbols)
     return view.Model(
         key="application",
         label=program.name,
@@ -108,6 +110,8 @@ def build_context(
         ),
         program_uses_openmp=any(_OPENMP.search(each.content()) for each in own_files),
         definitions=tuple(build_definition(symbols, constant) for constant in program.constants),
+        public_types=public_types,
+        body_types=body_types,
         structs=tuple(build_struct(symbols, record) for record in program.structs),
         overloads=tuple((name, MIXING[name]) for name in sorted(mixing)),
         functions=build_functions(symbols, of_patterns),

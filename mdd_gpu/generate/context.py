@@ -31,6 +31,8 @@ class ElementType:
     python: str  # of a scalar
     npy_descr: str
     is_struct: bool
+    is_plain: bool  # whether C itself has it
+    is_half: bool
     in_c_header: str
 
 
@@ -65,6 +67,8 @@ class Struct:
     fields: tuple[Field, ...]
     size: int  # in bytes
     in_c_header: str
+    offsets: tuple[int, ...]  # of its fields, if NumPy or C may choose others
+    gaps: tuple[int, ...]  # in that case, the bytes after each field
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +137,14 @@ class Argument:
     @property
     def exact(self) -> str:
         """In Python, for C code: NumPy's type tells a number's size."""
-        return self.value if self.parameter.is_array else f"{self.parameter.type.numpy}({self.value})"
+        of = self.parameter.type
+        if self.parameter.is_array:
+            return self.value
+        return (
+            f"{of.numpy}({self.value})"
+            if of.numpy.startswith("np.")
+            else f"mdd.exact({self.value}, {of.numpy})"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -317,9 +328,10 @@ class Application:
 class Fold:
     """How a reduce or a scan combines. Its input is rows × length × columns; it goes along the length."""
 
-    type: ElementType
+    type: ElementType  # that it combines in
     source: Stream
     result: str
+    result_type: ElementType
     operator: Application  # of `left` and `right`
     identity: Application
     commutative: bool
@@ -716,6 +728,16 @@ class OpenCl:
 
 
 @dataclass(frozen=True, eq=False)
+class NumberTypes:
+    """What a file needs for the types that C lacks."""
+
+    headers: tuple[str, ...]  # of the runtime
+    aliases: tuple[str, ...]  # declarations for the model's namespace
+    in_c_header: tuple[tuple[str, str], ...]  # the name and the members of a struct for each type
+    from_toolkit: bool  # whether CUDA's own types are to be taken
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
     key: str
     label: str
@@ -732,6 +754,8 @@ class Model:
     program_folders: tuple[str, ...]  # with its headers
     program_uses_openmp: bool
     definitions: tuple[Definition, ...]  # its named constants
+    public_types: NumberTypes  # for those that the model's elements are declared with
+    body_types: NumberTypes  # for the further ones that bodies use
     structs: tuple[Struct, ...]
     overloads: tuple[tuple[str, int], ...]  # library functions that get mixed types, and their arity
     functions: tuple[Function, ...]

@@ -92,6 +92,7 @@ def _for_c(public: ProcedureBuilder, side: ir.Side) -> Iterator[view.Argument]:
         declaration, value = f"{const}{of.in_c_header} *{name}", name
         if where == ir.DEVICE and symbols.platform.device_handle:
             declaration = f"struct _{symbols.platform.device_handle} *{name}"
-        elif of.is_struct:
-            value = f"reinterpret_cast<{const}{symbols.library}::{buffer.type.c} *>({name})"
+        elif not of.is_plain:
+            scope = f"{symbols.library}::" if of.is_struct else ""
+            value = f"reinterpret_cast<{const}{scope}{buffer.type.c} *>({name})"
         yield view.Argument(value, view.Variable(name, of, declaration, is_array=True))

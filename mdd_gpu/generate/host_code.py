@@ -15,12 +15,12 @@ from mdd_gpu.generate.symbols import Symbols, words_in
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir import spelling
-from mdd_gpu.ir.types import INT64, Record
+from mdd_gpu.ir.types import INT64, Record, rows_in
 from mdd_gpu.support import lexer
 
 
 def build_definition(symbols: Symbols, constant: ir.Constant) -> view.Definition:
-    of = symbols.type(constant.type)
+    of = symbols.type(spelling.constant_type(constant))
     return view.Definition(constant.key, constant.doc, constant.name, of, spelling.literal(constant))
 
 
@@ -30,7 +30,11 @@ def build_struct(symbols: Symbols, record: Record) -> view.Struct:
         for m in record.members
     )
     in_c = symbols.type(record).in_c_header
-    return view.Struct(record.key, record.name, record.doc, symbols.dtypes[record], fields, record.size, in_c)
+    offsets = tuple(record.offsets) if any(row.lane for row in rows_in(record)) else ()
+    ends = zip(record.members, offsets, (*offsets[1:], record.size), strict=False)
+    gaps = tuple(following - offset - member.size for member, offset, following in ends)
+    numpy = symbols.dtypes[record]
+    return view.Struct(record.key, record.name, record.doc, numpy, fields, record.size, in_c, offsets, gaps)
 
 
 def in_call_order(program: ir.Program, functions: Iterable[ir.Function]) -> list[ir.Function]:
@@ -106,7 +110,7 @@ def build_host_task(symbols: Symbols, routine: ir.Routine, task: ir.HostTask) ->
         symbols.pointer(port.name, port, ir.HOST, used=port.name in facts.used) for port in task.ports
     ]
     scalars = [
-        symbols.scalar(each.name, each.type, used=each.name in facts.used)
+        symbols.for_host_code(each, used=each.name in facts.used)
         for each in task.parameters
         if facts.empty or each.name in mentioned
     ]
@@ -122,7 +126,7 @@ def build_initializer(symbols: Symbols, routine: ir.Routine, buffer: ir.Buffer) 
     in_shape = {name.name for name in ex.names_in(*buffer.shape)}
     used = symbols.program.facts_of(buffer).used | in_shape
     scalars = [
-        symbols.scalar(each.name, each.type, used=each.name in used)
+        symbols.for_host_code(each, used=each.name in used)
         for each in (*routine.parameters, *(constant.parameter for constant in buffer.constants))
         if each.name in mentioned | in_shape
     ]

@@ -44,8 +44,8 @@ class HostLanguage(CodePrinter):
         """An expression that is passed as a value of a type."""
         return self.text(expression)
 
-    def default(self, literal: ex.Literal, of: Scalar) -> str:
-        return self.text(literal)
+    def default(self, value: ex.Expr, of: Scalar) -> str:
+        return self.text(value)
 
     def extent(self, expression: ex.Expr) -> str:
         return self.text(expression)
@@ -75,12 +75,14 @@ class Cpp(CppPrinter, HostLanguage):
         return self.variable(name) + ("[0]" if name.is_buffer else "")
 
     def value(self, expression: ex.Expr, of: Scalar) -> str:
+        if of.is_half and isinstance(expression, ex.Literal):
+            return f"{of.c}({self.text(ex.Literal(of.shortest(of.rounded(expression.value))))})"
         if of.category == "float" and isinstance(expression, ex.Literal):
             return self.text(ex.Literal(of.shortest(expression.value))) + of.suffix
         return self.text(expression)
 
-    def default(self, literal: ex.Literal, of: Scalar) -> str:
-        return self.value(literal, of)
+    def default(self, value: ex.Expr, of: Scalar) -> str:
+        return self.value(value, of)
 
     def extent(self, expression: ex.Expr) -> str:
         """Spelled so that it can stand beside `<` or `+`."""
@@ -100,11 +102,17 @@ class Cpp(CppPrinter, HostLanguage):
         name = (f'"{conversion.target}"', ATOM)
         if conversion.is_checked and ex.may_overflow(conversion):
             function = "narrow_real" if conversion.type.is_narrow_real else f"narrow<{conversion.type.c}>"
+            if conversion.type.is_half:
+                return self.call(
+                    f"mdd::narrow_real<{conversion.type.c}>", [self.widened(operand, FLOAT64), name]
+                )
             return self.call(f"mdd::{function}", [self.print(operand), name])
         return super().convert(conversion)
 
     def apply(self, application: ex.Apply) -> Printed:
         name, result, first = application.function, ex.type_of(application), application.operands[0]
+        if result.lane:
+            return f"{result.c}{braces(self.value(lane, result.lane) for lane in application.operands)}", ATOM
         if name in ex.ELEMENTARY:
             reals = (self.widened(operand, FLOAT64) for operand in application.operands)
             return self.call("mdd::finite", [(f'"{name}"', ATOM), (f"std::{name}", ATOM), *reals])
@@ -157,7 +165,7 @@ class Python(HostLanguage):
     def value(self, expression: ex.Expr, of: Scalar) -> str:
         number = float(expression.value) if of.is_narrow_real and isinstance(expression, ex.Literal) else None
         if number is not None and of.rounded(number) != number:
-            return f"float({of.numpy}({self.text(expression)}))"
+            return repr(of.rounded(number)) if of.is_half else f"float({of.numpy}({self.text(expression)}))"
         return self.text(expression)
 
     def shape(self, extents: Iterable[ex.Expr]) -> str:
@@ -173,6 +181,8 @@ class Python(HostLanguage):
         (operand,) = conversion.operands
         if conversion.type is FLOAT64:
             return self.call("float", [self.print(operand)])
+        if not conversion.is_checked and conversion.type.is_half:
+            return self.call("mdd.cast", [self.print(operand), (conversion.type.numpy, ATOM)])
         if not conversion.is_checked:
             return f"np.array({self.text(operand)}).astype({conversion.type.numpy}).item()", ATOM
         words = [(f'"{conversion.target}"', ATOM), self.print(operand), (conversion.type.numpy, ATOM)]
@@ -181,6 +191,10 @@ class Python(HostLanguage):
     def apply(self, application: ex.Apply) -> Printed:
         name, printed = application.function, list(map(self.print, application.operands))
         quoted, result = (f'"{name}"', ATOM), (ex.type_of(application).numpy, ATOM)
+        if name in ex.MAKERS and ex.MAKERS[name].category == "complex":
+            return self.call("complex", printed)
+        if name in ex.MAKERS:
+            return python_tuple(text for text, _ in printed), ATOM
         if name in ex.ELEMENTARY:
             return self.call("mdd.finite", [quoted, *printed])
         if ex.is_rounding(application):

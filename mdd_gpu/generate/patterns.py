@@ -169,7 +169,8 @@ class PatternBuilder:
         pair = {"a": view.Operand("left"), "b": view.Operand("right")}
         rows, length, columns = map(self.spelled, Layout.of(self.sweep))
         return view.Fold(
-            type=self.symbols.type(kernel.source.type),
+            type=self.symbols.type(kernel.accumulator),
+            result_type=self.symbols.type(kernel.result.type),
             source=self.streams[stage.slots[kernel.ports.index(kernel.source)]],
             result=self.names[self.sweep.slot_of(kernel.result).name],
             operator=self.call(kernel.operator, scalars | pair),

@@ -18,7 +18,7 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host, plan
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Advance, Replay, Staged, StreamStep, launches_in, runs_kernel
-from mdd_gpu.ir.types import INT64, SCALARS
+from mdd_gpu.ir.types import INT64, TYPES
 from mdd_gpu.passes.pipelines import span_label
 
 _UNSAFE = re.compile(r'[^ -~]|["\\]')  # a probe puts labels into JSON as they are
@@ -384,7 +384,7 @@ class ProcedureBuilder:
         function = self.callees.initializers[buffer.key]
         scope = ir.values_of(buffer.constants)
         values = [
-            scope.get(taken.name) or ex.Name(taken.name, SCALARS[taken.type.name])
+            scope.get(taken.name) or ex.Name(taken.name, TYPES[taken.type.name])
             for taken in function.parameters[1:]
         ]
         return view.Invoke(
@@ -402,7 +402,7 @@ class ProcedureBuilder:
             self.storage_name(buffer, ir.DEVICE if buffer in on_device else ir.HOST) for buffer in buffers
         ]
         texts += [
-            self.printer.value(self.note(value), SCALARS[parameter.type.name])
+            self.printer.value(self.note(value), TYPES[parameter.type.name])
             for value, parameter in zip(values, parameters[len(buffers) :], strict=True)
         ]
         return tuple(map(view.Argument, texts, parameters))
@@ -416,7 +416,7 @@ class ProcedureBuilder:
                 self.names[each.name],
                 each.doc,
                 self.symbols.type(each.type),
-                "" if each.default is None else self.printer.default(ex.Literal(each.default), each.type),
+                self.printer.default(each.fallback, each.type) if each.fallback else "",
                 (self.names[source[0].name], source[1]) if (source := sources.get(each.name)) else None,
             )
             for each in routine.parameters

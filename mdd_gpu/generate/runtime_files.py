@@ -105,7 +105,11 @@ def needed_by(files: Mapping[str, bytes], platform: Platform, folders: Sequence[
         name = pending.pop()
         if name in available and name not in found:
             found[name] = read_if_there(available[name]) or b""
-            pending += _names_in(found[name], _USED_INSIDE)
+            folder = name.rpartition("/")[0]
+            inside = _names_in(found[name], _USED_INSIDE)
+            pending += (
+                f"{folder}/{other}" if f"{folder}/{other}" in available else other for other in inside
+            )
     if usual := _INNER_NAMESPACE.search(found.get("config.h", b"")):
         namespace = usual[0] + _variant(files, platform, folders)
         found["config.h"] = _INNER_NAMESPACE.sub(namespace, found["config.h"])

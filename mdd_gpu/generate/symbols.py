@@ -12,7 +12,7 @@ from mdd_gpu.generate.naming import Namer, identifier, reserved_in_cpp, reserved
 from mdd_gpu.ir import host, spelling
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Plan
-from mdd_gpu.ir.types import Record, Type
+from mdd_gpu.ir.types import Record, Scalar, Type
 from mdd_gpu.platforms import Platform
 from mdd_gpu.platforms.libraries import Library
 from mdd_gpu.platforms.opencl.names import opencl_type, own_name
@@ -135,21 +135,31 @@ class Symbols:
     def type(self, of: Type) -> view.ElementType:
         if of not in self._types:
             is_hidden = isinstance(of, Record) and of.name in self._hiding
+            is_plain = isinstance(of, Scalar) and not of.header
             self._types[of] = view.ElementType(
                 name=of.name,
                 c=f"{self.library}::{of.c}" if is_hidden else of.c,
                 opencl=f"struct {opencl_type(of)}" if is_hidden else opencl_type(of),
                 numpy=self.dtypes[of] if isinstance(of, Record) else of.numpy,
-                numpy_scalar="np.void" if isinstance(of, Record) else of.numpy,
-                python="" if isinstance(of, Record) else of.category,
+                numpy_scalar=of.numpy if isinstance(of, Scalar) and "(" not in of.numpy else "np.void",
+                python="" if isinstance(of, Record) else {"vector": "Any"}.get(of.category, of.category),
                 npy_descr=repr(of.npy_descr),
                 is_struct=isinstance(of, Record),
-                in_c_header=self.in_c_header(of.name) if isinstance(of, Record) else of.c,
+                is_plain=is_plain,
+                is_half=isinstance(of, Scalar) and of.is_half,
+                in_c_header=of.c if is_plain else self.in_c_header(of.name),
             )
         return self._types[of]
 
     def scalar(self, name: str, of: Type, *, used: bool = True, const: bool = False) -> view.Variable:
         return view.Variable(name, self.type(of), f"{'const ' * const}{of.c} {name}", is_used=used)
+
+    def for_host_code(self, parameter: ir.Parameter, *, used: bool) -> view.Variable:
+        """Of a host task or an initialiser. Python can pass only C's own types by value."""
+        variable = self.scalar(parameter.name, parameter.type, used=used)
+        if parameter.type.header:
+            return replace(variable, declaration=f"const {parameter.type.c} &{parameter.name}")
+        return variable
 
     def pointer(self, name: str, port: ir.Port, side: ir.Side, *, used: bool = True) -> view.Variable:
         handle = self.platform.device_handle

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import ClassVar
 from typing import Literal as OneOf
 
-from mdd_gpu.ir.expressions import Expr, Literal, Name, is_multiple, names_in
-from mdd_gpu.ir.types import INT64, Record, Scalar, Type, Value
+from mdd_gpu.ir.expressions import Apply, Expr, Literal, Name, is_multiple, names_in
+from mdd_gpu.ir.types import INT64, Given, Lanes, Record, Scalar, Type
 from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import Diagnostic, os_failure
 
@@ -44,7 +44,14 @@ class Part:
 @dataclass(frozen=True, eq=False)
 class Parameter(Part):
     type: Scalar
-    default: Value | None = None
+    default: Given | None = None
+
+    @property
+    def fallback(self) -> Expr | None:
+        """Its default, as an expression."""
+        if isinstance(self.default, Lanes):
+            return Apply(self.type.name, tuple(map(Literal, self.default)))
+        return None if self.default is None else Literal(self.default)
 
     @property
     def reference(self) -> Name:
@@ -130,7 +137,7 @@ class Buffer(Port):
     @property
     def is_single_value(self) -> bool:
         """Whether expressions can use it."""
-        return not self.shape and isinstance(self.type, Scalar)
+        return not self.shape and isinstance(self.type, Scalar) and not self.type.lane
 
     @property
     def reference(self) -> Name:
@@ -651,6 +658,7 @@ class Facts:
     calls: frozenset[str] = frozenset()  # the identities of functions
     library: frozenset[str] = frozenset()  # names from C and CUDA
     mixing: frozenset[str] = frozenset()  # those of them that it gives integers or mixed types
+    headers: frozenset[str] = frozenset()  # of the runtime, for the types that C lacks
     macros: tuple[str, ...] = ()  # that it defines
     shared_bytes: int = 0  # that it declares
     has_loop: bool = False

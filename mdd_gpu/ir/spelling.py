@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.expressions import Literal
-from mdd_gpu.ir.types import Type
+from mdd_gpu.ir.expressions import Literal, lanes_of
+from mdd_gpu.ir.types import FLOAT32, Scalar, Type, Value
 
 ENTRY_PREFIX = "mdd_run_"  # before a routine's name, in the calls of an imported C program
 
@@ -19,9 +19,21 @@ def array(of: Type, name: str, shape: Iterable[int]) -> str:
     return f"{of.c} {name}" + "".join(f"[{extent}]" for extent in shape)
 
 
+def constant_type(constant: ir.Constant) -> Scalar:
+    """C++ cannot make a half while it compiles, and a float holds each exactly."""
+    return FLOAT32 if constant.type.is_half else constant.type
+
+
 def literal(constant: ir.Constant) -> str:
     """The value of a model's constant. One that has been reported as wrong is 1."""
-    of, value = constant.type, constant.value.value if isinstance(constant.value, Literal) else 1
+    if (lane := constant.type.lane) and (lanes := lanes_of(constant.value)):
+        return f"{{{', '.join(_number(value, lane) for value in lanes)}}}"
+    return _number(
+        constant.value.value if isinstance(constant.value, Literal) else 1, constant_type(constant)
+    )
+
+
+def _number(value: Value, of: Scalar) -> str:
     if of.category == "float":
         return f"{of.shortest(value)}{of.suffix}"
     if of.category == "bool":

@@ -1,6 +1,12 @@
-"""The types of values: scalars, and structs with C's layout.
+"""The types of values: built-in ones, and structs with C's layout.
 
-All that differs between scalar types is a column of `SCALARS`. Other code asks a row, and lists no types.
+All that differs between built-in types is a column of `TYPES`. Other code asks a row, and lists no types.
+`SCALARS` are the rows that C itself has. The others need a header of the runtime, and some have lanes:
+
+    float32, int8, bool ...      C's own
+    float16, bfloat16            half.h
+    complex64, complex128        complex_numbers.h      two lanes
+    float4, uchar3 ...           vectors.h              one to four lanes
 """
 
 from __future__ import annotations
@@ -11,13 +17,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-Category = Literal["bool", "int", "float"]
+Category = Literal["bool", "int", "float", "complex", "vector"]
 Value = bool | int | float
+
+
+class Lanes(tuple[Value, ...]):
+    """The value of a complex number or a vector."""
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self))
+
+
+Given = Value | Lanes  # for a parameter
 
 
 @dataclass(frozen=True)
 class Scalar:
-    name: str  # in a model, and of NumPy's dtype
+    name: str  # in a model, and but for a vector that of NumPy's dtype
     c: str  # 64-bit integers are `long long`, which is what CUDA's atomics take
     size: int
     category: Category
@@ -25,17 +41,32 @@ class Scalar:
     code: str = ""  # in Python's struct module
     suffix: str = ""  # of a literal in C
     synonyms: tuple[str, ...] = ()  # further spellings in C
-    stand_in: str = ""  # if `c` is declared by a header: the built-in type that libclang reads in its place
     overflow: float = math.inf  # the least magnitude of a finite double that rounds to infinity
+    header: str = ""  # of the runtime, which declares it
+    digits: int = 0  # the significant bits of a 16-bit real
+    lane: Scalar | None = None  # the type of each, if it has lanes
+
+    @property
+    def lanes(self) -> int:
+        return self.size // self.lane.size if self.lane else 1
 
     @property
     def alignment(self) -> int:
-        return self.size
+        """CUDA's."""
+        return self.size // 3 if self.lanes == 3 else min(self.size, 16)
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return tuple(Member(name, self.lane) for name in "xyzw"[: self.lanes]) if self.lane else ()
 
     @property
     def clang(self) -> str:
         """As libclang spells it."""
-        return self.stand_in or self.c
+        return f"mdd::numbers::Complex<{self.lane.c}>" if self.lane and self.category == "complex" else self.c
+
+    @property
+    def is_half(self) -> bool:
+        return bool(self.digits)
 
     @property
     def is_unsigned(self) -> bool:
@@ -48,11 +79,18 @@ class Scalar:
 
     @property
     def numpy(self) -> str:
-        return "np.bool_" if self.category == "bool" else f"np.{self.name}"
+        """In a generated module."""
+        if self.lane and self.category == "vector":
+            return f"mdd.vector({self.lane.numpy}, {self.lanes})"
+        return {"bool": "np.bool_", "bfloat16": "mdd.bfloat16()"}.get(self.name, f"np.{self.name}")
 
     @property
-    def npy_descr(self) -> str:
+    def npy_descr(self) -> str | list[tuple[object, ...]]:
         """As the header of a `.npy` file describes it."""
+        if self.category == "vector":
+            return [(member.name, member.type.npy_descr) for member in self.members]
+        if self.name == "bfloat16":  # as NumPy saves those of ml_dtypes
+            return "<V2"
         letter = "u" if self.is_unsigned else self.category[0]
         return f"{'|' if self.size == 1 else '<'}{letter}{self.size}"
 
@@ -71,7 +109,11 @@ class Scalar:
         """To the nearest value of a real type."""
         if not self.holds(value):
             return math.copysign(math.inf, value)
-        return float(struct.unpack(self.code, struct.pack(self.code, value))[0])
+        if self.digits and math.isfinite(value):
+            least_exponent = 3 - math.frexp(self.overflow)[1]  # of a normal number
+            step = 2.0 ** (max(math.frexp(value)[1], least_exponent) - self.digits)
+            return math.copysign(round(value / step) * step, value)
+        return value if self.digits else float(struct.unpack(self.code, struct.pack(self.code, value))[0])
 
     def shortest(self, value: float) -> float:
         """The number with the fewest digits that a real type rounds to this value, if there is any."""
@@ -102,10 +144,33 @@ SCALARS = {
         Scalar("bool", "bool", 1, "bool", "uchar", "?", "", ("_Bool",)),
     )
 }
-BY_SPELLING = {
-    words: scalar for scalar in SCALARS.values() for words in (scalar.c, scalar.clang, *scalar.synonyms)
-}
-BOOL, INT64, FLOAT64 = (SCALARS[name] for name in ("bool", "int64", "float64"))
+BY_SPELLING = {words: scalar for scalar in SCALARS.values() for words in (scalar.c, *scalar.synonyms)}
+BOOL, INT64, FLOAT32, FLOAT64 = (SCALARS[name] for name in ("bool", "int64", "float32", "float64"))
+
+
+def _half(name: str, c: str, digits: int) -> Scalar:
+    overflow = 2.0 ** (2 ** (15 - digits)) * (1 - 2.0 ** -(digits + 1))
+    return Scalar(
+        name, c, 2, "float", f"mdd_{name}", "", "f", overflow=overflow, header="half.h", digits=digits
+    )
+
+
+def _complex(lane: Scalar) -> Scalar:
+    name, size = f"complex{16 * lane.size}", 2 * lane.size
+    return Scalar(name, f"mdd::{name}", size, "complex", f"mdd_{name}", header="complex_numbers.h", lane=lane)
+
+
+def _vector(lane: Scalar, lanes: int) -> Scalar:
+    """OpenCL's own have no single lane, are wider for three, and more aligned beyond 16 bytes."""
+    name, size = f"{lane.opencl.replace('long', 'longlong')}{lanes}", lanes * lane.size
+    opencl = f"{lane.opencl}{lanes}" if lanes in (2, 4) and size <= 16 else f"mdd_{name}"
+    return Scalar(name, name, size, "vector", opencl, header="wide_" * (size == 32) + "vectors.h", lane=lane)
+
+
+FLOAT16, BFLOAT16 = _half("float16", "__half", 11), _half("bfloat16", "__nv_bfloat16", 8)
+COMPLEX64, COMPLEX128 = _complex(FLOAT32), _complex(FLOAT64)
+_VECTORS = (_vector(lane, lanes) for lane in SCALARS.values() if lane is not BOOL for lanes in (1, 2, 3, 4))
+TYPES = SCALARS | {row.name: row for row in (FLOAT16, BFLOAT16, COMPLEX64, COMPLEX128, *_VECTORS)}
 # Stands in for a type that was reported as wrong, so that one mistake gives one message.
 UNKNOWN = Scalar("unknown", "int", 4, "int", "int")
 
@@ -146,10 +211,15 @@ class Record:
 
     @cached_property
     def size(self) -> int:
-        end = 0
+        return round_up(self.offsets[-1] + self.members[-1].size, self.alignment) if self.members else 0
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        offsets, end = [], 0
         for member in self.members:
-            end = round_up(end, member.type.alignment) + member.size
-        return round_up(end, self.alignment)
+            offsets.append(round_up(end, member.type.alignment))
+            end = offsets[-1] + member.size
+        return offsets
 
     @property
     def npy_descr(self) -> list[tuple[object, ...]]:
@@ -166,6 +236,11 @@ class Record:
 
 
 Type = Scalar | Record
+
+
+def rows_in(of: Type) -> list[Scalar]:
+    """Itself, or the built-in types that a struct is made of."""
+    return [of] if isinstance(of, Scalar) else [row for member in of.members for row in rows_in(member.type)]
 
 
 def round_up(number: int, multiple: int) -> int:

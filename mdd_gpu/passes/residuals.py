@@ -43,6 +43,8 @@ def _is_plain_reduce(step: ir.Step) -> bool:
     """To one value and with a ready operator, for which the order of the cells does not matter."""
     if not (isinstance(step, ir.Launch) and isinstance(step.kernel, Reduce)):
         return False
+    if step.kernel.accumulator is not step.kernel.source.type:
+        return False
     return step.kernel.axis is None and not (step.kernel.operator.feature or step.counted)
 
 

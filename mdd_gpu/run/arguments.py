@@ -17,7 +17,7 @@ from mdd_gpu.data.arrays import Array, as_array, check_input, require_real
 from mdd_gpu.data.settings import parse_value
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import INT64, Value
+from mdd_gpu.ir.types import INT64, Given
 from mdd_gpu.run.streams import STANDARD, Drain, Feed, feed_for
 from mdd_gpu.support import remedies
 from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, suggestion
@@ -25,7 +25,7 @@ from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, suggestio
 
 @dataclass(frozen=True)
 class Arguments:
-    values: dict[str, Value]
+    values: dict[str, Given]
     arrays: dict[ir.Buffer, tuple[Array, Path]]
     warnings: tuple[Diagnostic, ...] = ()  # of what was converted in reading the files
     feeds: dict[ir.Buffer, Feed] = field(default_factory=dict)
@@ -56,7 +56,13 @@ def settings_and_inputs(
 ) -> tuple[dict[str, str], dict[str, Array]]:
     """Sorts what Python gives by name."""
     buffers, settings, inputs = {each.name: each for each in routine.buffers}, {}, {}
+    types = {parameter.name: parameter.type for parameter in routine.parameters}
     for name, value in arguments.items():
+        if name in types and types[name].lane:
+            require_real(name, value, takes_complex=types[name].category == "complex")
+            lanes = np.asarray(value, None if isinstance(value, np.generic) else object).tolist()
+            settings[name] = ",".join(map(str, lanes)) if isinstance(lanes, list | tuple) else str(lanes)
+            continue
         is_array = isinstance(value, list | tuple) or np.ndim(value) > 0
         if is_array and any(parameter.name == name for parameter in routine.parameters):
             raise failure("bad-input", f"'{name}' is a parameter, and takes one number")
@@ -119,7 +125,7 @@ def _not_streamed(buffer: ir.Buffer) -> str:
 
 def resolve_values(
     routine: ir.Routine, file: str, settings: Mapping[str, str], inputs: Mapping[str, Path] | None = None
-) -> dict[str, Value]:
+) -> dict[str, Given]:
     """The parameters alone, for a caller that makes the other inputs to fit them."""
     resolver = _Resolver(routine, file)
     resolver.read_settings(settings)
@@ -133,7 +139,7 @@ class _Resolver:
     def __init__(self, routine: ir.Routine, file: str) -> None:
         self.routine = routine
         self.file = file
-        self.values: dict[str, Value] = {}
+        self.values: dict[str, Given] = {}
         self.origins: dict[str, str] = {}
         self.arrays: dict[ir.Buffer, tuple[Array, Path]] = {}
         self.feeds: dict[ir.Buffer, Feed] = {}

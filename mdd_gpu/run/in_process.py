@@ -24,7 +24,7 @@ from mdd_gpu.data.arrays import dtype_of
 from mdd_gpu.generate.rendering import render_to_run
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import BOOL, SCALARS, Value
+from mdd_gpu.ir.types import BOOL, TYPES, Given, Scalar
 from mdd_gpu.model import loading, saving
 from mdd_gpu.model.libraries.shelf import Shelf
 from mdd_gpu.model.libraries.uses import with_libraries
@@ -78,7 +78,11 @@ class CompiledRoutine:
         document = loading.loads(text, path, Shelf(self._library_files))
         chosen = choose_routine(check(document).require_ok(), request.routine, document.file)
         self._name, self._file = chosen.name, document.file
-        self._scalar_buffers = {each.name for each in chosen.buffers if each.type.name in SCALARS}
+        self._scalar_buffers = {
+            each.name
+            for each in chosen.buffers
+            if isinstance(each.type, Scalar) and each.type.category != "vector"
+        }
         sizes = {name.name for buffer in chosen.buffers for name in ex.names_in(*buffer.shape)}
         # The parameters whose values the checks of a call depend on.
         self._checked = sizes | {parameter.name for parameter in chosen.parameters if parameter.type is BOOL}
@@ -163,7 +167,8 @@ class CompiledRoutine:
                     self._require_no_findings(variant)
         except RoutineError as error:
             raise MddError(*variant.blame.failure(str(error))) from None
-        if is_repeatable and isinstance(variant.code, Library):
+        has_plain_values = not any(parameter.type.header for parameter in variant.routine.parameters)
+        if is_repeatable and has_plain_values and isinstance(variant.code, Library):
             if len(self._repeats) >= _MOST_REPEATS:
                 self._repeats.clear()
             free = arguments.keys() - self._checked
@@ -192,7 +197,7 @@ class CompiledRoutine:
         chosen = {
             name: array.dtype.name
             for name, array in arrays.items()
-            if name in self._scalar_buffers and array.dtype.name in SCALARS
+            if name in self._scalar_buffers and array.dtype.name in TYPES
         }
         chosen |= {name: _type_name(value) for name, value in (types or {}).items()}
         key = frozenset(chosen.items()), frozenset((functions or {}).items())
@@ -233,7 +238,7 @@ class CompiledRoutine:
 
     def _slots(
         self, routine: ir.Routine, arguments: Mapping[str, Any], out: Mapping[str, Any], stream: Any
-    ) -> tuple[list[Slot], list[Value]]:
+    ) -> tuple[list[Slot], list[Given]]:
         """With the parameters' values."""
         types = {buffer.name: dtype_of(buffer.type) for buffer in routine.interface}
         on_device = {name: value for name, value in arguments.items() if isinstance(value, DeviceArray)}

@@ -21,6 +21,7 @@ from mdd_gpu.model.loading import Document
 from mdd_gpu.run.arguments import settings_and_inputs
 from mdd_gpu.run.runner import Request, choose_routine, run
 from mdd_gpu.run.streams import Feed
+from mdd_gpu.runtime.python.number_types import as_saved
 from mdd_gpu.support.diagnostics import failure
 
 Given = npt.ArrayLike | Mapping[str, npt.ArrayLike]
@@ -141,4 +142,4 @@ def iterate(
             request.stop.set()
         running.result().require_clean()
         yield from results.rest()
-        return {buffer.name: np.load(path) for buffer, path in running.result().files.items()}
+        return {buffer.name: as_saved(np.load(path)) for buffer, path in running.result().files.items()}

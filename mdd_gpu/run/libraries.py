@@ -8,7 +8,7 @@ import shutil
 import struct
 import weakref
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -19,13 +19,14 @@ import numpy as np
 from mdd_gpu.build.native import build_native
 from mdd_gpu.build.programs import build_cuda, write_sources
 from mdd_gpu.build.watch import Watch
-from mdd_gpu.data.arrays import Array
+from mdd_gpu.data.arrays import Array, dtype_of
 from mdd_gpu.generate import Project
 from mdd_gpu.generate import context as view
-from mdd_gpu.ir.types import SCALARS, Value
+from mdd_gpu.ir.types import TYPES, Given, Lanes, Scalar
 from mdd_gpu.runtime.python.calls import Kept
 from mdd_gpu.runtime.python.device_arrays import DeviceArray
 from mdd_gpu.runtime.python.driver import Driver, Gpu, installed_driver
+from mdd_gpu.runtime.python.number_types import exact
 from mdd_gpu.runtime.python.places import Slot, device_arrays_in, gpu_of, run_on_device, run_on_host
 from mdd_gpu.support import tools
 from mdd_gpu.support.cache import cached
@@ -106,13 +107,22 @@ def _entry(model: view.Model, routine: view.Routine) -> str:
     )
 
 
-def _layout(parameters: Sequence[view.Variable]) -> struct.Struct:
+def _packer(parameters: Sequence[view.Variable]) -> Callable[..., bytes]:
     """Of `Arguments`. "=" refuses a number that is too large for a float, but adds no padding."""
+    types = [TYPES["uint64" if parameter.is_array else parameter.type.name] for parameter in parameters]
     codes = "="
-    for parameter in parameters:
-        code = "Q" if parameter.is_array else SCALARS[parameter.type.name].code
-        codes += "x" * (-struct.calcsize(codes) % struct.calcsize(f"={code}")) + code
-    return struct.Struct(codes)
+    for of in types:
+        codes += "x" * (-struct.calcsize(codes) % of.alignment) + (of.code or f"{of.size}s")
+    pack = struct.Struct(codes).pack
+    if all(of.code for of in types):
+        return pack
+    return lambda *values: pack(*map(_packable, values, types))
+
+
+def _packable(value: Given, of: Scalar) -> object:
+    if of.lane and isinstance(value, Lanes):
+        return struct.pack(f"={of.lanes}{of.lane.code}", *value)
+    return exact(value, dtype_of(of)).tobytes() if of.is_half else value
 
 
 def _unloaded_copy(library: Path) -> Path:
@@ -157,7 +167,7 @@ class Library:
         self._routine, self._is_emulated, self._contexts = routine, gpu is None, Kept()
         for name in ("mdd_on_host", "mdd_open", "mdd_on_device")[: 3 if routine.embedding else 1]:
             getattr(library, name).restype = ctypes.c_char_p
-        self.on_host, self.pack = library.mdd_on_host, _layout(routine.procedure.parameters).pack
+        self.on_host, self.pack = library.mdd_on_host, _packer(routine.procedure.parameters)
 
     @cached_property
     def driver(self) -> Driver:
@@ -165,7 +175,7 @@ class Library:
         return Driver(self._library) if self._is_emulated else installed_driver()
 
     def run(
-        self, slots: Sequence[Slot], values: Sequence[Value], stream: Any, _: Mapping[str, Any]
+        self, slots: Sequence[Slot], values: Sequence[Given], stream: Any, _: Mapping[str, Any]
     ) -> dict[str, Any]:
         lengths = {buffer.label: np.zeros((), np.int64) for buffer in self._routine.buffers if buffer.length}
         rest = [*(length.ctypes.data for length in lengths.values()), *values]
@@ -180,7 +190,7 @@ class Library:
         found = {name: length.item() for name, length in lengths.items()}
         return {slot.name: slot.result(found.get(slot.name)) for slot in slots if slot.writes}
 
-    def _run_on_device(self, slots: Sequence[Slot], rest: Sequence[Value], stream: Any) -> None:
+    def _run_on_device(self, slots: Sequence[Slot], rest: Sequence[Given], stream: Any) -> None:
         gpu = gpu_of(slots, self.driver)
 
         def queue(arrays: list[DeviceArray], handle: int) -> None:

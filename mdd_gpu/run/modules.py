@@ -15,7 +15,7 @@ from mdd_gpu.build import nvrtc
 from mdd_gpu.build.programs import write_sources
 from mdd_gpu.generate import Project
 from mdd_gpu.generate import context as view
-from mdd_gpu.ir.types import Value
+from mdd_gpu.ir.types import Given
 from mdd_gpu.run.libraries import RoutineError
 from mdd_gpu.runtime.python.device_arrays import DeviceArray
 from mdd_gpu.runtime.python.driver import Driver, installed_driver
@@ -66,7 +66,7 @@ class Module:
         return installed_driver()
 
     def run(
-        self, slots: Sequence[Slot], values: Sequence[Value], stream: Any, given: Mapping[str, Any]
+        self, slots: Sequence[Slot], values: Sequence[Given], stream: Any, given: Mapping[str, Any]
     ) -> dict[str, Any]:
         """The module gets device arrays as they were `given`, and asks them for their streams itself."""
         assert self._routine.embedding

@@ -11,7 +11,7 @@ import numpy as np
 
 from mdd_gpu.data.arrays import Array
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import Value
+from mdd_gpu.ir.types import Given
 from mdd_gpu.run.libraries import Library, require_success
 from mdd_gpu.runtime.python.places import Slot
 
@@ -53,7 +53,7 @@ class Repeat:
         library: Library,
         routine: ir.Routine,
         slots: Sequence[Slot],
-        values: Sequence[Value],
+        values: Sequence[Given],
         free: Container[str],
     ) -> None:
         """`free` names the parameters that are given, and may have any value of their type."""

@@ -75,7 +75,7 @@ int main() { k<<<1, 4>>>(); cudaDeviceSynchronize(); }"""
     [
         ("#include <cub/cub.cuh>", "the header <cub/cub.cuh>"),
         ("#include <cuda/std/atomic>", "the header <cuda/std/atomic>"),
-        ("#include <cuda_fp16.h>", "the header <cuda_fp16.h>"),
+        ("#include <cuda_fp8.h>", "the header <cuda_fp8.h>"),
         ("cudaGraphNode_t graph;", "'cudaGraphNode_t'"),
         ("__global__ void k(int *x) { *x = __shfl_down(*x, 1); }", "it has '__shfl_down_sync'"),
         ("__global__ void k(float *x) { *x = tex2DLod<float>(0, 1, 2, 0); }", "'tex2DLod'"),

@@ -26,7 +26,7 @@ def passing(of):
         ("float32", np.ma.array([1, 2], np.float32, mask=[0, 1]), "'x' has masked values"),
         ("float32", [1, np.ma.masked], "'x' has masked values"),
         ("float32", [1, None], "'x' has None"),
-        ("float32", np.array([1j]), "a buffer for each part"),
+        ("float32", np.array([1j]), "the type complex64"),
         ("uint8", np.array([300]), "if all its values fit that type, convert it"),
         ("int32", [[1], [2, 3]], "'x' is no array"),
         ("int32", np.zeros((2, 2), np.int32), "<x>: error[bad-input]: the array has shape (2, 2)"),

@@ -20,6 +20,8 @@ WARNINGS = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-Wno-unknown-pragmas"]
 
 def headers_of(platform):
     common = [path for path in (runtime.FOLDER / "common").glob("*.h") if path.name != "min_max.h"]
+    if platform == "cuda":  # NVIDIA's are slow to read, and test_number_types.py has nvcc build ours
+        common = [path for path in common if path.name != "half.h"]
     if platform == "opencl":  # its stencils are OpenCL C
         common = [path for path in common if not path.name.startswith("stencil")]
     return sorted([*common, *(runtime.FOLDER / platform).glob("*.*h")])

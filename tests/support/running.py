@@ -17,6 +17,7 @@ from mdd_gpu.model.loading import Document
 from mdd_gpu.passes import make_plan
 from mdd_gpu.run.arguments import resolve_arguments
 from mdd_gpu.run.runner import Request, build_model, choose_routine, run_built
+from mdd_gpu.runtime.python.number_types import as_saved
 from support.models import document
 
 
@@ -66,7 +67,7 @@ class Runner:
             arguments = resolve_arguments(chosen, self._opened.file, settings, inputs)
             result = run_built(self.built, chosen, arguments, folder)
             assert result.findings == (), result.findings
-            arrays = {buffer.name: np.load(path) for buffer, path in result.files.items()}
+            arrays = {buffer.name: as_saved(np.load(path)) for buffer, path in result.files.items()}
             return Outcome(arrays, result.statistics, result.timeline)
 
 

@@ -20,6 +20,7 @@ def need(*names):
     present = {
         "nvcc": find_nvcc,
         "pycuda": lambda: find_nvcc() and importlib.util.find_spec("pycuda"),
+        "ml_dtypes": lambda: importlib.util.find_spec("ml_dtypes"),
         "opencl": native.has_opencl,
         "emf": lambda: shutil.which("javac") and all(jar.exists() for jar in EMF_JARS),
     }

@@ -277,7 +277,7 @@ class _Checker:
         constants: frozenset[ir.Port],
     ) -> None:
         """What goes wrong for the routine's default parameters is worth a warning."""
-        defaults = {p.name: ex.Literal(p.default) for p in routine.parameters if p.default is not None}
+        defaults = {p.name: p.fallback for p in routine.parameters if p.fallback}
         usual = {name: ex.substitute(value, defaults) for name, value in arguments.items()}
         if usual != arguments:
             self.add_outcome(

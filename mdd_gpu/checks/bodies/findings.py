@@ -43,6 +43,7 @@ class Findings:
     library: dict[str, int] = field(default_factory=dict)  # the line of each name's first use
     touches: dict[str, list[Touch]] = field(default_factory=dict)  # in the order that they take effect
     mixing: set[str] = field(default_factory=set)  # library functions that are given mixed types
+    headers: set[str] = field(default_factory=set)  # of the runtime, for the types that C lacks
     macros: tuple[str, ...] = ()
     shared_bytes: int = 0
     has_loop: bool = False

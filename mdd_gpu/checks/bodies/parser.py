@@ -6,6 +6,7 @@ import bisect
 from collections.abc import Sequence
 from contextlib import suppress
 
+from mdd_gpu.cfront import numbers
 from mdd_gpu.cfront.headers import NO_HEADERS, HeaderError, empty_standard_headers, system_includes
 from mdd_gpu.cfront.library import prelude
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
@@ -80,6 +81,8 @@ def _preamble(headers: Sequence[HostSource]) -> tuple[str, list[str]]:
 def _parse_together(batch: dict[Unit, Findings], context: str, headers: Sequence[HostSource]) -> list[Unit]:
     """Fills in the findings. Returns the units that broken code before or in them kept from being seen."""
     head, flags = _preamble(headers)
+    texts = "".join([context, *(unit.source("") for unit in batch)])
+    head += numbers.declarations(texts, with_headers=bool(headers))
     pieces = [head, "namespace model {\n", context]
     context_line = head.count("\n") + 1
     line = context_line + 1 + context.count("\n")

@@ -130,6 +130,7 @@ def _facts(callees: Callees, body: Body, findings: Findings) -> ir.Facts:
         calls=frozenset(function.identity for function in called),
         library=frozenset(findings.library),
         mixing=frozenset(findings.mixing),
+        headers=frozenset(findings.headers),
         macros=findings.macros,
         shared_bytes=findings.shared_bytes,
         has_loop=findings.has_loop,

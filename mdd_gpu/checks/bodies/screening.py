@@ -12,7 +12,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}", "#if": "#endif"}
 _DIRECTIVES = {"pragma", "define", "undef", "if", "ifdef", "ifndef", "elif", "else", "endif", "error"}
 # The C++ parser takes these, and nvcc does not.
 _NOT_IN_CUDA = {
-    **dict.fromkeys(("_Float16", "__fp16", "__bf16"), "use float"),
+    **dict.fromkeys(("_Float16", "__fp16", "__bf16"), "use float16 or bfloat16"),
     **dict.fromkeys(("_BitInt", "_ExtInt"), "use a fixed-width type"),
     **dict.fromkeys(("ext_vector_type", "__ext_vector_type__"), "use float4 or its kin"),
     "_Atomic": "use the atomic functions",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
+from mdd_gpu.cfront import numbers
 from mdd_gpu.cfront.library import MIXING
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
 from mdd_gpu.cfront.syntax import MEMBERS, REFERENCES, Syntax
@@ -61,9 +62,16 @@ class Survey:
     def reference(self, node: Syntax, target: Syntax, path: list[Syntax]) -> None:
         declared, name = target.location, target.name
         node.origin = "body"
+        is_library = declared.file != FILE or declared.line < self.context_line
+        if is_library and (header := numbers.header_of(name, declared.file, is_member=node.kind in MEMBERS)):
+            node.origin = "library"
+            self.findings.headers.add(header)
+            if numbers.is_device_function(name):
+                self.findings.library.setdefault(name, node.line)
+            return
         if name.startswith("operator") and not name.isidentifier():
             return
-        if declared.file != FILE or declared.line < self.context_line:
+        if is_library:
             node.origin = "library"
             if name in RANDOM_FUNCTIONS and declared.file != FILE:
                 name = f"::{name}"  # of the user's own header, and so not ours

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mdd_gpu.data.arrays import Array, dtype_of, load_array
+from mdd_gpu.data.arrays import Array, as_elements, dtype_of, load_array
 from mdd_gpu.data.formats import pictures, raw, tables
 from mdd_gpu.data.formats.spares import spare_path
 from mdd_gpu.ir import program as ir
@@ -42,13 +42,13 @@ def is_raw_stream(path: Path) -> bool:
 def read(buffer: ir.Buffer, path: Path, remark: Remark) -> Array:
     """Raw data has no shape of its own, and comes as one row."""
     if not (is_converted(path) or is_raw(path)):
-        return load_array(path)
+        return as_elements(load_array(path), buffer)
     try:
         content = path.read_bytes()
     except OSError as error:
         raise os_failure("read", path, error) from None
     if content.startswith(np.lib.format.MAGIC_PREFIX):
-        return load_array(path)
+        return as_elements(load_array(path), buffer)
     if is_raw(path):
         return raw.read(content, buffer, path)
     if path.suffix.lower() == ".png":

@@ -38,4 +38,4 @@ def read(content: bytes, buffer: ir.Buffer, path: Path) -> Array:
         raise failure("bad-input", message, path)
     if dtype.kind == "b" and content.translate(None, b"\0\1"):
         raise failure("bad-input", f"'{buffer.name}' is bool, so each byte must be 0 or 1", path)
-    return np.frombuffer(content, dtype.newbyteorder("<"))
+    return np.frombuffer(content, dtype)

@@ -10,6 +10,7 @@ from mdd_gpu.generate.stencils.scope import Scope
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ops.stencil.geometry import UNCROSSED, rule_of
 from mdd_gpu.ops.stencil.time_step import Grid, Input, Number, Stage
+from mdd_gpu.platforms.opencl.names import opencl_type
 
 # Spells the cell of a grid at a place. It gets the offset too, with None where an edge moves the place.
 Fetch = Callable[[Grid, Sequence[str], Sequence[int | None]], str]
@@ -98,7 +99,9 @@ class Reads:
         rule, given = rule_of(edge), self.scope.edge_value(self.stage, read, edge, inner, place, self.number)
         if rule in ("constant", "formula"):
             return given
-        return f"MDD_BEYOND_EDGE(mdd_{rule}, {inner}, {given or 0}, {distance})"
+        return (
+            f"MDD_BEYOND_EDGE({opencl_type(read.grid.type)}, mdd_{rule}, {inner}, {given or 0}, {distance})"
+        )
 
     def wall(self, read: Input, offset: ir.Offset, own: str) -> str:
         """What an obstacle at that offset shows to the cell `own`."""

@@ -3,7 +3,7 @@
 from mdd_gpu.ir.expressions.algebra import difference, is_multiple
 from mdd_gpu.ir.expressions.divisions import is_nearly_always_zero, with_real_divisions
 from mdd_gpu.ir.expressions.evaluation import constant, evaluate
-from mdd_gpu.ir.expressions.functions import CASTS, ELEMENTARY, FUNCTIONS
+from mdd_gpu.ir.expressions.functions import CASTS, ELEMENTARY, FUNCTIONS, MAKERS
 from mdd_gpu.ir.expressions.nodes import (
     INVALID,
     Apply,
@@ -15,6 +15,7 @@ from mdd_gpu.ir.expressions.nodes import (
     Operation,
     is_loaded,
     is_valid,
+    lanes_of,
     names_in,
     parts_of,
     product,
@@ -39,6 +40,7 @@ __all__ = [
     "ELEMENTARY",
     "FUNCTIONS",
     "INVALID",
+    "MAKERS",
     "Apply",
     "Convert",
     "Expr",
@@ -59,6 +61,7 @@ __all__ = [
     "is_nearly_always_zero",
     "is_rounding",
     "is_valid",
+    "lanes_of",
     "may_overflow",
     "names_in",
     "parse",

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from mdd_gpu.ir.expressions.functions import CASTS, ELEMENTARY, ROUNDINGS
+from mdd_gpu.ir.expressions.functions import CASTS, ELEMENTARY, MAKERS, ROUNDINGS
 from mdd_gpu.ir.expressions.nodes import (
     Apply,
     Convert,
@@ -17,7 +17,7 @@ from mdd_gpu.ir.expressions.nodes import (
     Name,
     names_in,
 )
-from mdd_gpu.ir.types import INT64, Scalar, Value
+from mdd_gpu.ir.types import INT64, Given, Lanes, Scalar, Value
 
 
 def _divide(a: Value, b: Value) -> Value:
@@ -99,16 +99,20 @@ _BINARY: dict[str, Callable[[Any, Any], Value]] = {
 }
 
 
-def evaluate(expression: Expr, values: Mapping[str, Value]) -> Value:
+def evaluate(expression: Expr, values: Mapping[str, Given]) -> Value:
     if isinstance(expression, Literal):
         return expression.value
     if isinstance(expression, Name):
         if expression.name not in values:
             raise ExpressionError(f"'{expression.name}' has no value")
-        return _held(values[expression.name], expression.type)
+        if isinstance(value := values[expression.name], Lanes):
+            raise ExpressionError(f"'{expression.name}' is no single number")
+        return _held(value, expression.type)
     if isinstance(expression, Convert):
         return _held(evaluate(expression.operands[0], values), expression.type)
     what = expression.function if isinstance(expression, Apply) else expression.operator
+    if what in MAKERS:
+        raise ExpressionError(f"{what} is no single number")
     first = evaluate(expression.operands[0], values)
     if what == "?":
         return evaluate(expression.operands[1 if first else 2], values)
@@ -137,4 +141,5 @@ def evaluate(expression: Expr, values: Mapping[str, Value]) -> Value:
 
 def constant(expression: Expr) -> Value | None:
     """The value of an expression that uses no names."""
-    return None if names_in(expression) else evaluate(expression, {})
+    is_made = isinstance(expression, Apply) and expression.function in MAKERS
+    return None if is_made or names_in(expression) else evaluate(expression, {})

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeGuard
 
-from mdd_gpu.ir.types import UNKNOWN, Scalar, Value
+from mdd_gpu.ir.expressions.functions import MAKERS
+from mdd_gpu.ir.types import UNKNOWN, Lanes, Scalar, Value
 
 
 class ExpressionError(ValueError):
@@ -91,6 +92,13 @@ def parts_of(expression: Expr) -> Iterator[Expr]:
     if not isinstance(expression, Literal | Name):
         for operand in expression.operands:
             yield from parts_of(operand)
+
+
+def lanes_of(made: Expr) -> Lanes:
+    """Of a complex number or a vector that is made of literals. Else there are none."""
+    operands = made.operands if isinstance(made, Apply) and made.function in MAKERS else ()
+    lanes = Lanes(operand.value for operand in operands if isinstance(operand, Literal))
+    return lanes if len(lanes) == len(operands) else Lanes()
 
 
 def is_loaded(argument: Expr) -> TypeGuard[Name]:

@@ -141,7 +141,8 @@ class _Parser:
         operands = self.several()
         self.expect(")")
         if len(operands) != FUNCTIONS[function]:
-            raise ExpressionError(f"{function} takes {('one value', 'two values')[FUNCTIONS[function] - 1]}")
+            count = ("one value", "two values", "three values", "four values")[FUNCTIONS[function] - 1]
+            raise ExpressionError(f"{function} takes {count}")
         return Apply(function, operands)
 
 

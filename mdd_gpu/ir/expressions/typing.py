@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from mdd_gpu.ir.expressions.evaluation import constant, shift_count
-from mdd_gpu.ir.expressions.functions import CASTS, ELEMENTARY, NUMBERS, ROUNDINGS
+from mdd_gpu.ir.expressions.functions import CASTS, ELEMENTARY, MAKERS, NUMBERS, ROUNDINGS
 from mdd_gpu.ir.expressions.nodes import (
     COMPARISONS,
     SHIFTS,
@@ -53,6 +53,8 @@ def simplify(expression: Expr) -> Expr:
         return expression
     expression = replace(expression, operands=tuple(map(simplify, expression.operands)))
     what, result = _name_of(expression), type_of(expression)
+    if what in MAKERS:
+        return _made(result, expression.operands, what)
     if (plainer := _without_conversion(expression)) is not None:
         return simplify(plainer)
     has_real = any(type_of(operand).category == "float" for operand in expression.operands)
@@ -73,6 +75,11 @@ def simplify(expression: Expr) -> Expr:
     if what in ("/", "%", "ceil_div") and expression.operands[1] == Literal(0):
         raise ExpressionError("division by zero")
     return expression
+
+
+def _made(of: Scalar, lanes: Iterable[Expr], target: str) -> Apply:
+    assert of.lane
+    return Apply(of.name, tuple(convert(value, of.lane, target) for value in lanes))
 
 
 def _without_conversion(expression: Operation | Apply) -> Expr | None:
@@ -117,6 +124,11 @@ def type_of(expression: Expr) -> Scalar:
         return expression.type
     what = _name_of(expression)
     categories = [type_of(operand).category for operand in expression.operands]
+    if "complex" in categories or "vector" in categories:
+        message = "computes with a complex number or a vector, which only a body can; here they are passed on"
+        raise ExpressionError(f"'{show(expression)}' {message}")
+    if what in MAKERS:
+        return MAKERS[what]
     if what in ("!", "&&", "||"):
         return BOOL
     if what in CASTS:
@@ -141,6 +153,16 @@ def convert(expression: Expr, wanted: Scalar, target: str) -> Expr:
     if wanted is UNKNOWN or not is_valid(expression):
         return expression
     found = type_of(expression)
+    if wanted.lane and found.category in ("int", "float"):
+        rest = [Literal(0)] if wanted.category == "complex" else [expression] * (wanted.lanes - 1)
+        return _made(wanted, [expression, *rest], target)
+    if wanted.lane and (found.category, found.lanes) == (wanted.category, wanted.lanes):
+        if isinstance(expression, Apply):
+            return _made(wanted, expression.operands, target)
+        if found is wanted:
+            return expression
+    if wanted.lane:
+        raise ExpressionError(f"'{show(expression)}' is {found.name}, but '{target}' is {wanted.name}")
     if found.category != wanted.category and (found.category, wanted.category) != ("int", "float"):
         is_real = (found.category, wanted.category) == ("float", "int")
         remedy = "; round it with floor, ceil or round" if is_real else ""
@@ -163,7 +185,9 @@ def may_overflow(conversion: Convert) -> bool:
     source, target = type_of(conversion.operands[0]), conversion.type
     if target.category == "int":
         return source.bounds[0] < target.bounds[0] or source.bounds[1] > target.bounds[1]
-    return target.is_narrow_real and source is FLOAT64
+    return (target.is_half and source.size >= 2 and source is not target) or (
+        target.is_narrow_real and source is FLOAT64
+    )
 
 
 def can_fail(expression: Expr) -> bool:

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import Type
 from mdd_gpu.ops.launchers import passed
 from mdd_gpu.ops.sweeps import Sweep
 
@@ -28,6 +29,12 @@ class Fold(ir.Pattern):
     @property
     def functions(self) -> tuple[ir.Function, ...]:
         return self.operator, self.neutral
+
+    @property
+    def accumulator(self) -> Type:
+        """What the operator takes and gives. It is wider than the elements where halves are summed."""
+        assert self.operator.returns
+        return self.operator.returns
 
     @property
     def needs_scratch(self) -> bool:

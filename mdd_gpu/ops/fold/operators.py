@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from mdd_gpu.ir.types import Scalar, Type
 
 _BITWISE = {"bitAnd": "&", "bitOr": "|", "bitXor": "^"}
@@ -21,10 +23,22 @@ def _all_ones(of: Scalar) -> str:
     return of.integer_literal(of.bounds[1] if of.is_unsigned else -1)
 
 
+def _by_lanes(name: str, of: Scalar, lane: Scalar) -> tuple[str, str] | None:
+    if (ready := ready_operator(name, lane)) is None:
+        return None
+    value = ready[0].removeprefix("return ").removesuffix(";")
+    lanes = (re.sub(r"\b[ab]\b", rf"\g<0>.{member.name}", value) for member in of.members)
+    return f"return make_{of.c}({', '.join(lanes)});", f"make_{of.c}({', '.join([ready[1]] * of.lanes)})"
+
+
 def ready_operator(name: str, of: Type) -> tuple[str, str] | None:
     """The body and the identity. None if it does not apply to the type."""
-    if not isinstance(of, Scalar) or (name in _BITWISE and of.category == "float"):
+    if not isinstance(of, Scalar) or (name in _BITWISE and of.category in ("float", "complex")):
         return None
+    if of.category == "complex":
+        return {"sum": ("return a + b;", "0"), "product": ("return a * b;", "1")}.get(name)
+    if of.lane:
+        return _by_lanes(name, of, of.lane)
     if name in _BITWISE:
         return f"return a {_BITWISE[name]} b;", _all_ones(of) if name == "bitAnd" else "0"
     if name in ("min", "max"):

@@ -43,14 +43,14 @@ class _Reduction:
         kernel, platform = self.parts.kernel, setting.platform
         self.threads = platform.block_threads
         # The width decides how values are grouped, so fusion must not change it.
-        self.width = vector_width([kernel.source.type]) if platform.has_warps else 1
+        self.width = vector_width([kernel.accumulator]) if platform.has_warps else 1
         self.counts_lines = kernel.axis is not None
         axis = None if kernel.axis is None else kernel.axis + sweep.is_batched
         self.indexing = indexing_of(setting.program, sweep, build, axis)
         self.is_along_rows = self.layout.columns == ONE
         # A block combines a span of a row, and a thread one of a column. Either goes a stride at a time.
         self.stride = self.threads * _ROUNDS * self.width if self.is_along_rows else _ROUNDS
-        part_bytes = kernel.source.type.size * self.width
+        part_bytes = kernel.accumulator.size * self.width
         self.staged_rounds = 0
         if self.is_along_rows and self.layout.rows != ONE and part_bytes <= 2 * _STAGED_BYTES:
             self.staged_rounds = min(max(_STAGED_BYTES // part_bytes, 1), 16 // min(self.width, 4))
@@ -92,16 +92,21 @@ class _Reduction:
         count_spans = formula("max(ceil_div(length, span), 1)", length=length, span=span)
         spans = build.let("spans", count_spans, varies=True)
         sized = partial(formula, rows=rows, length=length, columns=columns, spans=spans, stride=self.stride)
+        accumulator = self.parts.kernel.accumulator
         # Each later pass leaves at most half as many as it found.
         room = sized("spans == 1 ? 0 : rows * columns * (spans + 2 * ceil_div(spans, stride))")
-        partials = build.scratch(self.parts.kernel.name, "partials", result.type, room)
+        partials = build.scratch(self.parts.kernel.name, "partials", accumulator, room)
 
         def start(entry: str, reads_at: ex.Expr, writes_at: ex.Expr, takes: list[host.Argument]) -> None:
             where = host.Argument(
                 host.Record("pass", "Pass"), (rows, length, columns, span, spans, reads_at, writes_at)
             )
-            results = host.Choice(sized("spans == 1"), result, partials)
-            arguments = (where, host.Argument(host.Array("results", result.type), results), *takes)
+            results = host.Array("results", accumulator)
+            if result.type is accumulator:
+                targets = [host.Argument(results, host.Choice(sized("spans == 1"), result, partials))]
+            else:  # the last pass rounds
+                targets = [host.Argument(results, partials), *passed([result])]
+            arguments = (where, *targets, *takes)
             teams = 1 if self.is_along_rows else self.threads  # in a block
             blocks = sized("ceil_div(rows * spans * columns, teams)", teams=teams)
             fit: host.Fit = "same_groups" if self.is_along_rows else "same_items"
@@ -115,7 +120,7 @@ class _Reduction:
             build.add(host.Assign(length, spans), host.Assign(span, self.span(length)))
             build.add(host.Assign(spans, count_spans))
             following = build.let("next_offset", sized("offset + rows * length * columns", offset=offset))
-            source = host.Argument(host.Array("partials", result.type, writes=False), partials)
+            source = host.Argument(host.Array("partials", accumulator, writes=False), partials)
             writes_at = sized("spans == 1 ? 0 : at", at=following)
             start("partials", offset, writes_at, [source, *self.parts.operator_takes])
             build.add(host.Assign(offset, following))

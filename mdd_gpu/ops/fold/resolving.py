@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import INT64, UNKNOWN
+from mdd_gpu.ir.types import FLOAT32, INT64, UNKNOWN, Scalar, Type
 from mdd_gpu.model.tree import kind_of
 from mdd_gpu.ops.fold.kernels import Fold, Reduce, Scan
 from mdd_gpu.ops.fold.operators import ready_operator
@@ -25,7 +25,8 @@ def resolve_fold(resolver: KernelResolver, kernel: mm.Fold) -> Fold | None:
         resolver.refuse(f"a {resolver.kind} needs one in port and one out port")
         return None
     source, result = resolver.ports[directions[mm.Direction.IN]], resolver.ports[directions[mm.Direction.OUT]]
-    if source.type is not result.type and UNKNOWN not in (source.type, result.type):
+    accumulator = _accumulator(kernel, source.type, result.type)
+    if result.type not in (source.type, accumulator) and UNKNOWN not in (source.type, result.type):
         types = f"'{source.name}' is {source.type.name} and '{result.name}' is {result.type.name}"
         resolver.refuse(f"its ports need one type, but {types}; convert in a map before it")
     axis = _axis(resolver, kernel)
@@ -43,12 +44,19 @@ def resolve_fold(resolver: KernelResolver, kernel: mm.Fold) -> Fold | None:
         )
     result = replace(result, shape=shape)
     ports = tuple(source if port.key == source.key else result for port in resolver.ports.values())
-    operator, neutral, commutative = _operator(resolver, kernel, source)
+    operator, neutral, commutative = _operator(resolver, kernel, accumulator)
     as_pattern = *resolver.part, ports, resolver.parameters, resolver.shape, frozenset([result]), (), None
     fields = *as_pattern, source, result, operator, neutral, commutative
     if isinstance(kernel, mm.Scan):
         return Scan(*fields, axis if len(shape) > 1 else None, kernel.exclusive, choices=resolver.choices)
     return Reduce(*fields, axis, choices=resolver.choices)
+
+
+def _accumulator(kernel: mm.Fold, source: Type, result: Type) -> Type:
+    """In float16, a sum of ones would stop at 2048."""
+    is_arithmetic = kernel.operator.name in ("sum", "product") and not lexer.code_tokens(kernel.body)
+    is_half = isinstance(source, Scalar) and source.is_half
+    return FLOAT32 if is_half and (is_arithmetic or result is FLOAT32) else source
 
 
 def _axis(resolver: KernelResolver, kernel: mm.Fold) -> int | None:
@@ -62,20 +70,16 @@ def _axis(resolver: KernelResolver, kernel: mm.Fold) -> int | None:
     return None
 
 
-def _operator(
-    resolver: KernelResolver, kernel: mm.Fold, source: ir.Port
-) -> tuple[ir.Function, ir.Function, bool]:
+def _operator(resolver: KernelResolver, kernel: mm.Fold, of: Type) -> tuple[ir.Function, ir.Function, bool]:
     is_own = bool(lexer.code_tokens(kernel.body))
     body, neutral = kernel.body, kernel.identity.strip().rstrip(";")
     if is_own and (not neutral or "\n" in neutral):
         resolver.refuse("its own operator needs an identity on one line, such as 0 for a sum", "identity")
         neutral = "{}"
     elif not is_own:
-        ready = ready_operator(kernel.operator.name, source.type)
-        if ready is None and source.type is not UNKNOWN:
-            resolver.refuse(
-                f"{kernel.operator.name} does not combine {source.type.name}; give it a body", "operator"
-            )
+        ready = ready_operator(kernel.operator.name, of)
+        if ready is None and of is not UNKNOWN:
+            resolver.refuse(f"{kernel.operator.name} does not combine {of.name}; give it a body", "operator")
         if neutral:
             message = f"its identity is not used: with no body, the operator is {kernel.operator.name}"
             resolver.report.add(kernel, "pattern", message, severity="warning", feature="identity")
@@ -84,11 +88,9 @@ def _operator(
         if scalar.name in ("a", "b"):
             message = f"'{scalar.name}' is one of the two values that the {kind_of(kernel)} combines"
             resolver.report.add(scalar.key, "duplicate-name", message, feature="name")
-    pair = [ir.FunctionParameter("", name, "", source.type, "value") for name in "ab"]
+    pair = [ir.FunctionParameter("", name, "", of, "value") for name in "ab"]
     scalars = tuple(resolver.scalars(resolver.visible))
-    made = partial(
-        ir.Function, resolver.report.keys[kernel], kernel.name, "", source.type, choices=resolver.choices
-    )
+    made = partial(ir.Function, resolver.report.keys[kernel], kernel.name, "", of, choices=resolver.choices)
     return (
         made((*pair, *scalars), body, "operator", "body" if is_own else ""),
         made(scalars, f"return {neutral};", "identity", "identity" if is_own else ""),

@@ -41,7 +41,7 @@ def scan(setting: Setting, sweep: Sweep, build: LauncherBuilder) -> SweepCode:
     if platform.has_warps and parts.kernel.axis is None:
         return _in_one_pass(code, build, platform.block_threads)
     if not platform.has_warps and Layout.of(sweep).columns == ONE:
-        code = replace(code, rounds=_staged_run(parts.result.type))
+        code = replace(code, rounds=_staged_run(parts.kernel.accumulator))
     _by_spans(code, build, platform.block_threads, has_warps=platform.has_warps)
     return code
 
@@ -56,12 +56,12 @@ def mailboxes(build: LauncherBuilder, owner: str, of: Type, tiles: ex.Expr) -> h
 
 def _in_one_pass(code: SweepCode, build: LauncherBuilder, threads: int) -> SweepCode:
     kernel, result, others, _ = Parts.of(code.sweep)
-    width = vector_width([result.type])
-    rounds = min(max(min(_HELD_BYTES // result.type.size, _HELD_ELEMENTS) // width, 1), 8)
+    width = vector_width([kernel.accumulator])
+    rounds = min(max(min(_HELD_BYTES // kernel.accumulator.size, _HELD_ELEMENTS) // width, 1), 8)
     count = ex.product(code.sweep.extents)
     tiles = build.let("tiles", formula("ceil_div(count, tile)", count=count, tile=threads * rounds * width))
     build.add(host.Stop(any_is_empty([tiles])))
-    takes = passed([mailboxes(build, kernel.name, result.type, tiles), result])
+    takes = passed([mailboxes(build, kernel.name, kernel.accumulator, tiles), result])
     build.add(host.Start((*takes, *others, *code.indexing.arguments()), (tiles,), (ex.Literal(threads),)))
     return replace(code, width=width, rounds=rounds)
 
@@ -89,7 +89,7 @@ def _by_spans(code: SweepCode, build: LauncherBuilder, threads: int, *, has_warp
     span = build.let("span_length", span_length)
     spans = build.let("spans", sized("ceil_div(length, span)", span=span))
     room = sized("spans == 1 ? 0 : rows * spans * columns", spans=spans)
-    partials = build.scratch(kernel.name, "partials", result.type, room)
+    partials = build.scratch(kernel.name, "partials", kernel.accumulator, room)
 
     def start(entry: str, cut: tuple[ex.Expr, ex.Expr, ex.Expr], takes: list[host.Argument]) -> None:
         """`cut` is the length of a line and of a span, and the number of spans."""

@@ -61,7 +61,6 @@ _LIMITS = {8: "CHAR", 16: "SHRT", 32: "INT", 64: "LONG"}
 _REALS = {scalar.opencl for scalar in SCALARS.values() if scalar.category == "float"}
 WORDS = {
     **{f"{name}_t": scalar.opencl for name, scalar in SCALARS.items() if scalar.category == "int"},
-    **{scalar.c: scalar.opencl for scalar in SCALARS.values() if scalar.stand_in},
     **{f"INT{bits}_MIN": f"{name}_MIN" for bits, name in _LIMITS.items()},
     **{f"{u}INT{bits}_MAX": f"{u}{name}_MAX" for u in ("", "U") for bits, name in _LIMITS.items()},
     **{f"{u}longlong{lanes}": f"{u}long{lanes}" for u in ("", "u") for lanes in (2, 3)},

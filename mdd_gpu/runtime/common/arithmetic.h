@@ -87,8 +87,10 @@ To narrow(From value, const char *parameter) {
 }
 
 // A finite number must stay finite.
-inline float narrow_real(double value, const char *parameter) {
-    if (!std::isfinite(value) || std::abs(value) < 0x1.ffffffp127) return static_cast<float>(value);
+template <typename To = float>
+To narrow_real(double value, const char *parameter) {
+    const To result = static_cast<To>(value);
+    if (!std::isfinite(value) || std::isfinite(static_cast<float>(result))) return result;
     throw std::invalid_argument(digits_of(value) + " does not fit the type of '" + parameter + "'");
 }
 

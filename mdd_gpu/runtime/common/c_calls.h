@@ -1,6 +1,7 @@
 // What stands behind a library's C header: exceptions become a status and a message.
 #pragma once
 
+#include <cstring>
 #include <new>
 #include <optional>
 #include <stdexcept>
@@ -60,6 +61,15 @@ int call_on_host_from_c(CContext<Opened> *handle, Action action) noexcept {
 template <typename Opened>
 const char *error_for_c(const CContext<Opened> *handle) noexcept {
     return handle ? handle->error.c_str() : "the context is a null pointer";
+}
+
+// C has structs of its own for complex numbers and vectors.
+template <typename To, typename From>
+To with_lanes_of(From from) {
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    std::memcpy(static_cast<void *>(&to), &from, sizeof to);
+    return to;
 }
 
 MDD_END_NAMESPACE

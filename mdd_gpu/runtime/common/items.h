@@ -107,7 +107,7 @@ private:
         if (file_) file_->write(item);
         ++shape_[0];
         if (file_ && current_item()->ends_batch) file_->flush();
-        if constexpr (std::is_arithmetic_v<T>) {
+        if constexpr (is_number<T>) {
             for (size_t n = 0; n < bytes_ / sizeof(T) && first_.size() < 8; ++n) first_.push_back(as_text(item[n]));
         }
     }

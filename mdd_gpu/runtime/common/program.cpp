@@ -318,29 +318,50 @@ const std::string &Program::text(const char *parameter) const {
     return settings_.at(parameter);
 }
 
-bool Program::truth(const char *parameter) const {
-    const std::string &value = text(parameter);
-    if (value == "true" || value == "1") return true;
-    if (value == "false" || value == "0") return false;
-    fail(std::string("'") + parameter + "' must be true or false, not '" + value + "'");
+// They are separated by commas. One number serves all lanes of a vector, and a complex one may be 1+2j.
+std::vector<std::string> Program::lanes_of(const char *parameter, size_t count, bool is_complex) const {
+    const std::string &whole = text(parameter);
+    std::vector<std::string> lanes(1);
+    for (const char letter : whole) {
+        if (letter == ',') lanes.emplace_back();
+        else if (!std::strchr(" ()", letter)) lanes.back() += letter;
+    }
+    if (lanes.size() == 1 && is_complex) {
+        const std::string only = lanes[0];
+        if (only.empty() || !std::strchr("ij", only.back())) return {only, "0"};
+        char *end = nullptr;
+        std::strtod(only.c_str(), &end);
+        const size_t cut = *end == '+' || *end == '-' ? end - only.c_str() : 0;
+        return {cut ? only.substr(0, cut) : "0", only.substr(cut, only.size() - cut - 1)};
+    }
+    if (lanes.size() == 1) return std::vector<std::string>(count, lanes[0]);
+    if (lanes.size() != count) {
+        fail(std::string("'") + parameter + "' must be " + std::to_string(count) + " numbers, not '" + whole + "'");
+    }
+    return lanes;
 }
 
-double Program::real(const char *parameter) const {
-    return parse_number(parameter, text(parameter), "a number",
+bool Program::truth(const char *parameter, const std::string &text) {
+    if (text == "true" || text == "1") return true;
+    if (text == "false" || text == "0") return false;
+    fail(std::string("'") + parameter + "' must be true or false, not '" + text + "'");
+}
+
+double Program::real(const char *parameter, const std::string &text) {
+    return parse_number(parameter, text, "a number",
                         [](const char *at, char **end) { return std::strtod(at, end); });
 }
 
-long long Program::integer(const char *parameter) const {
-    return parse_number(parameter, text(parameter), "an integer",
+long long Program::integer(const char *parameter, const std::string &text) {
+    return parse_number(parameter, text, "an integer",
                         [](const char *at, char **end) { return std::strtoll(at, end, 10); });
 }
 
-unsigned long long Program::natural(const char *parameter) const {
-    const std::string &value = text(parameter);
-    if (value.find('-') != std::string::npos) {
+unsigned long long Program::natural(const char *parameter, const std::string &text) {
+    if (text.find('-') != std::string::npos) {
         fail(std::string("'") + parameter + "' must not be negative");
     }
-    return parse_number(parameter, value, "an integer",
+    return parse_number(parameter, text, "an integer",
                         [](const char *at, char **end) { return std::strtoull(at, end, 10); });
 }
 

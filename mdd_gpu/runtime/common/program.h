@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdio>
+#include <cstring>
 #include <map>
 #include <memory>
 #include <string>
@@ -40,11 +41,21 @@ using File = std::unique_ptr<FILE, Closer>;
 
 File open_to_read(const std::string &path);
 
+template <typename T, typename = void>
+constexpr bool is_complex = false;
+template <typename T>
+constexpr bool is_complex<T, std::void_t<decltype(T().imag())>> = true;
+// Halves count as real.
+template <typename T>
+constexpr bool is_number = is_complex<T> || std::is_convertible_v<T, float>;
+
 // A value of an output that is shown, and not saved.
 template <typename T>
 std::string as_text(T value) {
     if constexpr (std::is_integral_v<T>) {
         return std::to_string(value);
+    } else if constexpr (is_complex<T>) {
+        return as_text(value.x) + (std::signbit(value.y) ? "" : "+") + as_text(value.y) + "j";
     } else {
         char digits[32];
         std::snprintf(digits, sizeof digits, "%.7g", static_cast<double>(value));
@@ -90,18 +101,15 @@ public:
 
     template <typename T>
     T parameter(const char *name) const {
-        if constexpr (std::is_same_v<T, bool>) {
-            return truth(name);
-        } else if constexpr (std::is_floating_point_v<T>) {
-            const double value = real(name);
-            if (std::isinf(static_cast<T>(value)) && !std::isinf(value)) {
-                throw std::runtime_error(text(name) + " does not fit the type of '" + name + "'");
-            }
-            return static_cast<T>(value);
-        } else if constexpr (std::is_unsigned_v<T>) {
-            return narrow<T>(natural(name), name);
+        if constexpr (std::is_convertible_v<T, float>) {
+            return parse_as<T>(name, text(name));
         } else {
-            return narrow<T>(integer(name), name);
+            decltype(T::x) lanes[sizeof(T) / sizeof(T::x)];
+            const std::vector<std::string> texts = lanes_of(name, std::size(lanes), is_complex<T>);
+            for (size_t n = 0; n < texts.size(); ++n) lanes[n] = parse_as<decltype(T::x)>(name, texts[n]);
+            T value;
+            std::memcpy(static_cast<void *>(&value), lanes, sizeof value);
+            return value;
         }
     }
 
@@ -127,7 +135,7 @@ public:
     void write(const HostBuffer<T> &buffer, const char *dtype) const {
         if (write_file(buffer.name(), dtype, buffer.shape(), buffer, buffer.bytes())) return;
         std::vector<std::string> first;
-        if constexpr (std::is_arithmetic_v<T>) {
+        if constexpr (is_number<T>) {
             const T *values = buffer;
             for (size_t n = 0; n < buffer.bytes() / sizeof(T) && n < 8; ++n) first.push_back(as_text(values[n]));
         }
@@ -153,10 +161,29 @@ private:
     void check_trial_data(const Routine &routine) const;
     void check_destinations() const;
     const std::string &text(const char *parameter) const;
-    bool truth(const char *parameter) const;
-    double real(const char *parameter) const;
-    long long integer(const char *parameter) const;
-    unsigned long long natural(const char *parameter) const;
+    std::vector<std::string> lanes_of(const char *parameter, size_t count, bool is_complex) const;
+    static bool truth(const char *parameter, const std::string &text);
+    static double real(const char *parameter, const std::string &text);
+    static long long integer(const char *parameter, const std::string &text);
+    static unsigned long long natural(const char *parameter, const std::string &text);
+
+    template <typename T>
+    static T parse_as(const char *name, const std::string &text) {
+        if constexpr (std::is_same_v<T, bool>) {
+            return truth(name, text);
+        } else if constexpr (!std::is_integral_v<T>) {
+            const double value = real(name, text);
+            if (std::isinf(static_cast<double>(static_cast<T>(value))) && !std::isinf(value)) {
+                throw std::runtime_error(text + " does not fit the type of '" + name + "'");
+            }
+            return static_cast<T>(value);
+        } else if constexpr (std::is_unsigned_v<T>) {
+            return narrow<T>(natural(name, text), name);
+        } else {
+            return narrow<T>(integer(name, text), name);
+        }
+    }
+
     void read_file(const char *name, const Shape &shape, void *data, size_t bytes) const;
     bool write_file(const char *name, const char *dtype, const Shape &shape, const void *data,
                     size_t bytes) const;

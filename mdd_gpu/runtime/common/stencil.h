@@ -50,7 +50,7 @@ MDD_DEVICE inline T beyond_edge(const Stencil &stencil, int step, T inner, Place
     T given{};
     if constexpr (Edge::number >= 0) given = stencil.edge_value(Number<Edge::number>{}, step, inner, at);
     (void)stencil, (void)step, (void)at;
-    return T(MDD_BEYOND_EDGE(Edge::rule, inner, given, distance));
+    return MDD_BEYOND_EDGE(T, Edge::rule, inner, given, distance);
 }
 
 // The two edges of one axis of an input.

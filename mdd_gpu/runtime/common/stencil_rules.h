@@ -18,10 +18,10 @@ enum mdd_rule {
 };
 
 // The value at a distance beyond an edge that shows the cell `inner` there.
-#define MDD_BEYOND_EDGE(rule, inner, given, distance)            \
-    ((rule) == mdd_constant || (rule) == mdd_formula ? (given)   \
-     : (rule) == mdd_flux          ? (inner) + (distance) * (given) \
-     : (rule) == mdd_antisymmetric ? 2 * (given) - (inner)       \
+#define MDD_BEYOND_EDGE(T, rule, inner, given, distance)                \
+    ((rule) == mdd_constant || (rule) == mdd_formula ? (given)          \
+     : (rule) == mdd_flux          ? (T)((inner) + (distance) * (given)) \
+     : (rule) == mdd_antisymmetric ? (T)(2 * (given) - (inner))         \
                                    : (inner))
 
 MDD_DEVICE inline long long mdd_nearest(long long at, long long first, long long last) {

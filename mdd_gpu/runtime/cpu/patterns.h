@@ -117,13 +117,21 @@ void reduce(long long rows, long long length, long long columns, T *results, T i
     if (spans > 1) reduce<commutative, false>(rows, spans, columns, results, identity, combine, Elements<T>{target});
 }
 
+// The same, for results that are narrower than the type in which they are combined.
+template <bool commutative, bool is_uneven, typename Result, typename T, typename... Rest>
+void reduce_and_round(long long rows, long long length, long long columns, Result *results, T identity, Rest... rest) {
+    const std::unique_ptr<T[]> totals(new T[rows * columns]);
+    reduce<commutative, is_uneven>(rows, length, columns, totals.get(), identity, rest...);
+    std::copy_n(totals.get(), rows * columns, results);
+}
+
 // First the sum of each tile, then where each starts, then the results. If `load` runs maps, it is called once
 // for each element, whose value then waits in the results.
-template <bool commutative, bool exclusive, bool runs_maps, typename T, typename Combine, typename Load>
-void scan(long long count, T *results, T identity, Combine combine, Load load) {
+template <bool commutative, bool exclusive, bool runs_maps, typename Result, typename T, typename Combine, typename Load>
+void scan(long long count, Result *results, T identity, Combine combine, Load load) {
     const long long tiles = ceil_div(count, span_length);
     const std::unique_ptr<T[]> sums(new T[tiles]), starts(new T[tiles]);
-    const auto load_first = [=](long long at) { return runs_maps ? results[at] = load(at) : load(at); };
+    const auto load_first = [=](long long at) { return runs_maps ? T(results[at] = Result(load(at))) : T(load(at)); };
     if (tiles > 1 || runs_maps) {
 #pragma omp parallel for schedule(static) if (count >= parallel_from)
         for (long long tile = 0; tile < tiles; ++tile) {
@@ -138,15 +146,16 @@ void scan(long long count, T *results, T identity, Combine combine, Load load) {
         T sum = identity;
         for (long long at = tile * span_length; at < std::min((tile + 1) * span_length, count); ++at) {
             const T before = sum;
-            sum = combine(sum, runs_maps ? results[at] : load(at));
+            sum = combine(sum, runs_maps ? T(results[at]) : T(load(at)));
             results[at] = combine(start, exclusive ? before : sum);
         }
     }
 }
 
 // Sees the elements as rows x length x columns, and scans along the length.
-template <bool commutative, bool exclusive, bool runs_maps, typename T, typename Combine, typename Load>
-void scan_axis(long long rows, long long length, long long columns, T *results, T identity, Combine combine, Load load) {
+template <bool commutative, bool exclusive, bool runs_maps, typename Result, typename T, typename Combine, typename Load>
+void scan_axis(long long rows, long long length, long long columns, Result *results, T identity, Combine combine,
+               Load load) {
     if (columns == 1 && length >= parallel_from) {  // each row is work for all threads
         for (long long first = 0; first < rows * length; first += length) {
             const auto in_row = [=](long long along) { return load(first + along); };

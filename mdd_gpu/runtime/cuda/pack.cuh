@@ -12,6 +12,15 @@ struct alignas(N > 1 && N * sizeof(T) >= 16 ? 16 : N > 1 ? N * (sizeof(T) & -siz
     __device__ T &operator[](int lane) { return items[lane]; }
 };
 
+// The same elements as another type.
+template <typename To, typename T, int N>
+__device__ Pack<To, N> as_type(Pack<T, N> pack) {
+    Pack<To, N> converted;
+#pragma unroll
+    for (int lane = 0; lane < N; ++lane) converted[lane] = pack[lane];
+    return converted;
+}
+
 template <int N, typename... T>
 __device__ bool are_aligned(const T *...pointers) {
     return ((reinterpret_cast<unsigned long long>(pointers) % alignof(Pack<T, N>) == 0) && ...);

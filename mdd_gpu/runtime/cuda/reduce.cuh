@@ -12,9 +12,25 @@ MDD_BEGIN_NAMESPACE
 
 constexpr int loads_under_way = 4;  // in a thread
 
+// The results of a pass, where the last pass rounds to a narrower type than it combines in.
+template <typename T, typename Result>
+struct Rounding {
+    T *partials;
+    Result *results;
+};
+
+template <typename T>
+__device__ void put_total(Pass pass, T *results, long long at, T total) { results[pass.to + at] = total; }
+
+template <typename T, typename Result>
+__device__ void put_total(Pass pass, Rounding<T, Result> to, long long at, T total) {
+    if (pass.spans == 1) to.results[at] = total;
+    else to.partials[pass.to + at] = total;
+}
+
 // A block combines one span of a row, and each of its warps an eighth of that.
-template <int N, bool commutative, typename T, typename Combine, typename Load>
-__device__ void reduce_rows(Pass pass, bool aligned, T *results, T identity, Combine combine, Load load) {
+template <int N, bool commutative, typename Results, typename T, typename Combine, typename Load>
+__device__ void reduce_rows(Pass pass, bool aligned, Results results, T identity, Combine combine, Load load) {
     constexpr int rounds = loads_under_way, stride = rounds * 32 * N;
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
     const unsigned spans = static_cast<unsigned>(pass.spans);
@@ -23,7 +39,7 @@ __device__ void reduce_rows(Pass pass, bool aligned, T *results, T identity, Com
     const long long begin = row_start + blockIdx.x % spans * pass.span + warp * share;
     const long long end = min(begin + share, row_start + pass.length);
     const auto fold = [&](auto part) {
-        Pack<T, N> values = load(part, row, part.first - row_start, 0LL);
+        Pack<T, N> values = as_type<T>(load(part, row, part.first - row_start, 0LL));
         T sum = part.lanes > 0 ? values[0] : identity;
 #pragma unroll
         for (int item = 1; item < N; ++item) {
@@ -57,14 +73,14 @@ __device__ void reduce_rows(Pass pass, bool aligned, T *results, T identity, Com
     __syncthreads();
     if (warp > 0) return;
     total = warp_reduce(by_warp[lane % block_warps], combine, block_warps);
-    if (lane == 0) results[pass.to + blockIdx.x] = total;
+    if (lane == 0) put_total(pass, results, blockIdx.x, total);
 }
 
 // A block takes `block_rows` whole rows, which is a multiple of N. It loads them as one flat array into shared
 // memory, so that all threads work and all loads are wide, whatever the length. Then each thread of a row's
 // `team` combines a run of neighbouring elements.
-template <int N, int rounds, typename T, typename Combine, typename Load>
-__device__ void reduce_short_rows(long long rows, int length, int block_rows, int team, bool aligned, T *results,
+template <int N, int rounds, typename Result, typename T, typename Combine, typename Load>
+__device__ void reduce_short_rows(long long rows, int length, int block_rows, int team, bool aligned, Result *results,
                                   T identity, Combine combine, Load load) {
     constexpr int tile = rounds * block_threads * N;
     __shared__ T staged[tile + tile / 32];
@@ -75,7 +91,7 @@ __device__ void reduce_short_rows(long long rows, int length, int block_rows, in
 
     int offset = threadIdx.x * N;
     const auto stage = [&](auto part) {
-        Pack<T, N> values = load(part);
+        Pack<T, N> values = as_type<T>(load(part));
 #pragma unroll
         for (int item = 0; item < N; ++item) {
             if (item < part.lanes) staged[padded(offset) + item] = values[item];
@@ -105,8 +121,8 @@ __device__ void reduce_short_rows(long long rows, int length, int block_rows, in
 
 // A thread combines one span of a column, so that neighbouring threads read neighbouring elements. If order does
 // not matter, the spans are interleaved, which keeps that so for the narrowest of arrays.
-template <bool commutative, typename T, typename Combine, typename Load>
-__device__ void reduce_columns(Pass pass, T *results, T identity, Combine combine, Load load) {
+template <bool commutative, typename Results, typename T, typename Combine, typename Load>
+__device__ void reduce_columns(Pass pass, Results results, T identity, Combine combine, Load load) {
     const long long thread = thread_number(), piece = thread / pass.columns, row = piece / pass.spans;
     if (row >= pass.rows) return;
     const long long column = thread - piece * pass.columns, part = piece - row * pass.spans;
@@ -127,7 +143,7 @@ __device__ void reduce_columns(Pass pass, T *results, T identity, Combine combin
     }
 #pragma unroll 1
     for (; along < end; along += step) total = combine(total, value_at(along));
-    results[pass.to + thread] = total;
+    put_total(pass, results, thread, total);
 }
 
 MDD_END_NAMESPACE

@@ -8,8 +8,8 @@ MDD_BEGIN_NAMESPACE
 
 // A block takes a tile, and each of its warps `rounds` times 32 neighbouring parts of N elements.
 // `load` gives the elements of a part.
-template <int N, int rounds, bool exclusive, typename T, typename Combine, typename Load>
-__device__ void scan(long long count, bool aligned, T *results, Mail *mailboxes, T identity, Combine combine, Load load) {
+template <int N, int rounds, bool exclusive, typename Result, typename T, typename Combine, typename Load>
+__device__ void scan(long long count, bool aligned, Result *results, Mail *mailboxes, T identity, Combine combine, Load load) {
     constexpr int round_length = 32 * N;
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
     const unsigned tile = take_tile(mailboxes);
@@ -19,12 +19,12 @@ __device__ void scan(long long count, bool aligned, T *results, Mail *mailboxes,
     Pack<T, N> packs[rounds];
     if (is_whole) {
 #pragma unroll
-        for (int round = 0; round < rounds; ++round) packs[round] = load(WholePart<N>{first + round * round_length});
+        for (int round = 0; round < rounds; ++round) packs[round] = as_type<T>(load(WholePart<N>{first + round * round_length}));
     } else {
 #pragma unroll
         for (int round = 0; round < rounds; ++round) {
             const LoosePart<N> part(first + round * round_length, count);
-            packs[round] = load(part);
+            packs[round] = as_type<T>(load(part));
 #pragma unroll
             for (int item = 0; item < N; ++item) {
                 if (item >= part.lanes) packs[round][item] = identity;
@@ -56,11 +56,13 @@ __device__ void scan(long long count, bool aligned, T *results, Mail *mailboxes,
     }
     if (is_whole) {
 #pragma unroll
-        for (int round = 0; round < rounds; ++round) WholePart<N>{first + round * round_length}.store(results, packs[round]);
+        for (int round = 0; round < rounds; ++round) {
+            WholePart<N>{first + round * round_length}.store(results, as_type<Result>(packs[round]));
+        }
     } else {
 #pragma unroll
         for (int round = 0; round < rounds; ++round) {
-            LoosePart<N>(first + round * round_length, count).store(results, packs[round]);
+            LoosePart<N>(first + round * round_length, count).store(results, as_type<Result>(packs[round]));
         }
     }
 }

@@ -11,8 +11,8 @@
 MDD_BEGIN_NAMESPACE
 
 // A `team` of lanes takes one span of a row, an element each at a time. It is a whole warp unless rows are short.
-template <bool exclusive, typename T, typename Combine, typename Load>
-__device__ void scan_rows(Pass pass, int team, T *totals, T *results, T identity, Combine combine, Load load) {
+template <bool exclusive, typename T, typename Result, typename Combine, typename Load>
+__device__ void scan_rows(Pass pass, int team, T *totals, Result *results, T identity, Combine combine, Load load) {
     const long long part = thread_number() >> (__ffs(team) - 1), row = pass.spans > 1 ? part / pass.spans : part;
     const int lane = threadIdx.x % 32, member = lane & (team - 1);
     const bool has_row = row < pass.rows;  // a team without one still takes part in its warp's shuffles
@@ -22,7 +22,7 @@ __device__ void scan_rows(Pass pass, int team, T *totals, T *results, T identity
     T sum = identity;
     for (long long first = begin; __any_sync(whole_warp, first < end); first += team) {
         const long long at = first + member;
-        const T so_far = warp_scan(at < end ? load(at) : identity, combine, team);
+        const T so_far = warp_scan(at < end ? T(load(at)) : identity, combine, team);
         const T own = exclusive ? from_lane(so_far, lane - 1) : so_far;
         if (results && at < end) results[at] = combine(start, exclusive && member == 0 ? sum : combine(sum, own));
         sum = combine(sum, from_lane(so_far, lane | (team - 1)));
@@ -31,8 +31,8 @@ __device__ void scan_rows(Pass pass, int team, T *totals, T *results, T identity
 }
 
 // A thread takes one span of a column, so that neighbouring threads read neighbouring elements.
-template <bool exclusive, typename T, typename Combine, typename Load>
-__device__ void scan_columns(Pass pass, T *totals, T *results, T identity, Combine combine, Load load) {
+template <bool exclusive, typename T, typename Result, typename Combine, typename Load>
+__device__ void scan_columns(Pass pass, T *totals, Result *results, T identity, Combine combine, Load load) {
     const long long thread = thread_number(), piece = thread / pass.columns, row = piece / pass.spans;
     if (row >= pass.rows) return;
     const long long begin = row * pass.length + piece % pass.spans * pass.span;

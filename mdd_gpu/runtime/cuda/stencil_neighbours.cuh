@@ -127,11 +127,11 @@ struct NeighbourExchange {
         const int lane = threadIdx.x % 32;
 #pragma unroll
         for (int i = 0; i < Span::below; ++i) {
-            Field::of(line[-1 - i]) = __shfl_sync(whole_warp, +Field::of(line[width - 1 - i % width]), lane - i / width - 1);
+            Field::of(line[-1 - i]) = from_lane(Field::of(line[width - 1 - i % width]), lane - i / width - 1);
         }
 #pragma unroll
         for (int i = 0; i < Span::above; ++i) {
-            Field::of(line[width + i]) = __shfl_sync(whole_warp, +Field::of(line[i % width]), lane + i / width + 1);
+            Field::of(line[width + i]) = from_lane(Field::of(line[i % width]), lane + i / width + 1);
         }
     }
 };

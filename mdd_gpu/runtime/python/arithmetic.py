@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .number_types import is_real, nearest
+
 
 def _nonzero(divisor: int) -> int:
     if divisor == 0:
@@ -73,9 +75,8 @@ def rounded(name: str, value: float) -> float:
 
 def cast(value: float, to: Any) -> Any:
     """The Python number that a NumPy type makes of a value."""
-    if np.dtype(to).kind == "f":
-        with np.errstate(over="ignore"):
-            return float(to(float(value)))
+    if is_real(np.dtype(to)):
+        return float(nearest(float(value), to))
     if math.isfinite(value) and np.iinfo(to).min <= int(value) <= np.iinfo(to).max:
         return int(value)
     digits = f"{value:g}" if isinstance(value, float) else value

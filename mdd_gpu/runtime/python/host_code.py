@@ -70,4 +70,6 @@ def _for_c(value: Array | np.generic) -> object:
     if isinstance(value, np.ndarray):
         return ctypes.c_void_p(value.ctypes.data)
     dtype: Any = value.dtype
+    if dtype.kind not in "biuf" or dtype == np.float16:  # which C lacks, and the function takes by reference
+        return np.array(value).ctypes
     return np.ctypeslib.as_ctypes_type(dtype)(value.item())

@@ -17,6 +17,7 @@ import numpy.typing as npt
 
 from .arguments import Array, Shape
 from .buffers import as_bytes
+from .number_types import as_saved
 from .pipeline import Source, current_item, is_abandoned
 from .program import Draft, Program, ending, is_raw
 
@@ -74,7 +75,7 @@ def open_items(program: Program, name: str, dtype: npt.DTypeLike, sizes: tuple[s
     if name in program.inputs and not is_raw(path := program.inputs[name]):
         with Path(path).open("rb") as file:
             shape, is_fortran, found = _read_header(file)
-        if found != np.dtype(dtype) or is_fortran or len(shape) != len(sizes):
+        if as_saved(np.empty(0, found)).dtype != np.dtype(dtype) or is_fortran or len(shape) != len(sizes):
             raise ValueError(f"{path} must hold {np.dtype(dtype)} of rank {len(sizes)}, in C order")
         for parameter, extent in zip(sizes, shape, strict=True):
             program.settings.setdefault(parameter, str(extent))

@@ -3,6 +3,7 @@
 import importlib
 import os
 import threading
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from .arguments import Array, Triple
 from .buffers import DeviceBuffer, as_bytes
 from .context import Context
 from .device import cuda, free_with, made_current, usual_context
+from .number_types import alignment_of
 
 # A struct of 64-bit members. They are passed one by one, since pycuda would not align a whole struct.
 Record = tuple[np.generic, ...]
@@ -110,7 +112,7 @@ class Kernels:
         if self._stack_bytes and cuda.Context.get_limit(cuda.limit.STACK_SIZE) < self._stack_bytes:
             cuda.Context.set_limit(cuda.limit.STACK_SIZE, self._stack_bytes)
         functions[name](
-            *(part for argument in arguments for part in _for_cuda(argument)),
+            *_packed(part for argument in arguments for part in _for_cuda(argument)),
             grid=_triple(grid),
             block=_triple(block),
             shared=shared,
@@ -129,6 +131,19 @@ def _allow_shared_memory(function: Any, name: str, fixed: int, sized: int) -> No
             f"{name} needs {fixed + sized} bytes of shared memory, and a block of this device has {most}"
         )
     function.set_attribute(cuda.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES, sized)
+
+
+def _packed(parts: Iterable[Any]) -> Iterator[Any]:
+    """pycuda knows neither the halves nor how CUDA aligns lanes, so those go as padded bytes."""
+    offset = 0
+    for part in parts:
+        dtype = part.dtype if isinstance(part, np.generic) else np.dtype(np.uintp)
+        padding = -offset % alignment_of(dtype)
+        offset += padding + dtype.itemsize
+        if dtype.kind in "iuf" and dtype != np.float16:
+            yield part
+        else:
+            yield np.void(bytes(padding) + part.tobytes())
 
 
 def _for_cuda(value: Argument) -> Record:

@@ -19,6 +19,7 @@ from .arguments import Array, as_input, require_shape, scalar
 from .buffers import as_bytes
 from .context import Context
 from .device import cuda
+from .number_types import is_real, split_lanes
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
@@ -159,6 +160,14 @@ def _check_destinations(inputs: list[str], outputs: list[str], statistics: str |
             Draft(path).close()
 
 
+def _parsed(text: str, dtype: np.dtype[Any]) -> Any:
+    if dtype.kind == "c":
+        return complex(*map(float, split_lanes(text, 2, is_complex=True)))
+    if dtype.names:
+        return [_parsed(lane, dtype[0]) for lane in split_lanes(text, len(dtype.names), is_complex=False)]
+    return _TRUTH[text] if dtype.kind == "b" else float(text) if is_real(dtype) else int(text)
+
+
 class Program:
     def __init__(self, routine: Routine, options: argparse.Namespace) -> None:
         self.settings = _pairs(options.set, routine.parameters, "parameter")
@@ -177,14 +186,14 @@ class Program:
             for parameter, extent in zip(sizes, array.shape, strict=True):
                 self.settings.setdefault(parameter, str(extent))
 
-    def parameter(self, name: str, dtype: npt.DTypeLike, default: float | None = None) -> Any:
+    def parameter(self, name: str, dtype: npt.DTypeLike, default: Any = None) -> Any:
         if name not in self.settings:
             if default is None:
                 raise ValueError(f"give a value with --set {name}=VALUE")
             return scalar(name, default, dtype)
-        text, kind = self.settings[name], np.dtype(dtype).kind
+        text = self.settings[name]
         try:
-            value = _TRUTH[text] if kind == "b" else float(text) if kind == "f" else int(text)
+            value = _parsed(text, np.dtype(dtype))
         except (KeyError, ValueError):
             raise ValueError(f"'{name}' must be {np.dtype(dtype)}, not '{text}'") from None
         return scalar(name, value, dtype)

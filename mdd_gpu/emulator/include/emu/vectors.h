@@ -1,5 +1,6 @@
 // CUDA's vector types, with its sizes and alignments.
-#pragma once
+#ifndef EMU_VECTORS_H
+#define EMU_VECTORS_H
 
 namespace emu {
 template <typename T>
@@ -51,3 +52,5 @@ struct dim3 {
     constexpr dim3(uint3 v) : x(v.x), y(v.y), z(v.z) {}
     constexpr operator uint3() const { return {x, y, z}; }
 };
+
+#endif
