@@ -14,6 +14,7 @@ from mdd_gpu.build.compiling import CompileError
 from mdd_gpu.cfront.library import HOST_HEADERS, MACROS
 from mdd_gpu.generate import runtime_files
 from mdd_gpu.support.cache import cached
+from mdd_gpu.support.tools import find_in_toolkit
 
 _RUNTIME_INCLUDE = re.compile(rb'#include "(?:mdd/)?([\w.]+)"')
 _WIDTHS = {8: "char", 16: "short", 32: "int", 64: "long"}
@@ -38,23 +39,21 @@ _OWN = {
     "RAND_MAX": "INT32_MAX",
 }
 # NVRTC has no C headers.
-_STAND_IN = "\n".join(
-    [
-        "#pragma once",
-        *(
-            f"typedef signed {c} int{bits}_t; typedef unsigned {c} uint{bits}_t;"
-            for bits, c in _WIDTHS.items()
-        ),
-        "typedef unsigned uint; typedef unsigned short ushort;",
-        "typedef long intptr_t; typedef unsigned long uintptr_t;",
-        *(
-            f"#ifndef {name}\n#define {name} {value}\n#endif"
-            for name, value in (MACROS | _OWN).items()
-            if "(" not in name
-        ),
-    ]
-)
-# Nor does it find the toolkit's. Of this one the runtime uses three functions, with constant sizes.
+_TYPES = [
+    *(f"typedef signed {c} int{bits}_t; typedef unsigned {c} uint{bits}_t;" for bits, c in _WIDTHS.items()),
+    "typedef long intptr_t; typedef unsigned long uintptr_t;",
+]
+# NVIDIA's headers bring these, which declare the same types in another way.
+_TYPES_OF_TOOLKIT = [f"#include <cuda/std/{name}>" for name in ("cfloat", "climits", "cstdint")]
+_OTHER_NAMES = [
+    "typedef unsigned uint; typedef unsigned short ushort;",
+    *(
+        f"#ifndef {name}\n#define {name} {value}\n#endif"
+        for name, value in (MACROS | _OWN).items()
+        if "(" not in name
+    ),
+]
+# Most models need only this one of the toolkit's. Of it they use three functions, with constant sizes.
 _PIPELINE = r"""#pragma once
 inline void __pipeline_memcpy_async(void *to, const void *from, size_t bytes) {
     const unsigned target = __cvta_generic_to_shared(to);
@@ -72,7 +71,7 @@ inline void __pipeline_wait_prior(size_t groups) {
     if (groups == 1) asm volatile("cp.async.wait_group 1;" ::: "memory");
     if (groups >= 2) asm volatile("cp.async.wait_group 2;" ::: "memory");
 }"""
-_HEADERS = dict.fromkeys(HOST_HEADERS, "") | {"stdint.h": _STAND_IN, "cuda_pipeline_primitives.h": _PIPELINE}
+_PIPELINE_HEADER = "cuda_pipeline_primitives.h"
 
 
 class Compiled(NamedTuple):
@@ -92,6 +91,13 @@ def _bindings() -> Any:
 
 def is_installed() -> bool:
     return _bindings() is not None
+
+
+@cache
+def _toolkit_folders() -> list[Path]:
+    """Those with NVIDIA's own headers, if they are installed."""
+    header, library = find_in_toolkit("include/cooperative_groups.h"), find_in_toolkit("include/cccl")
+    return [header.parent, library] if header and library else []
 
 
 def with_runtime(files: Mapping[str, bytes]) -> bytes:
@@ -115,19 +121,35 @@ def with_runtime(files: Mapping[str, bytes]) -> bytes:
     return expanded("kernels.cu")
 
 
+def _other_headers(source: bytes) -> set[str]:
+    """Those that it includes, and that have no stand-in."""
+    included = re.findall(r"^\s*#\s*include\s*(\S+)", source.decode(errors="replace"), re.MULTILINE)
+    return {name.removeprefix("<").removesuffix(">") for name in included} - {*HOST_HEADERS, _PIPELINE_HEADER}
+
+
+def _stand_ins(source: bytes) -> dict[str, str]:
+    uses_toolkit = bool(_other_headers(source))
+    lines = ["#pragma once", *(_TYPES_OF_TOOLKIT if uses_toolkit else _TYPES), *_OTHER_NAMES]
+    headers = dict.fromkeys(HOST_HEADERS, "") | {"stdint.h": "\n".join(lines)}
+    return headers if uses_toolkit else headers | {_PIPELINE_HEADER: _PIPELINE}
+
+
 def is_self_contained(source: bytes) -> bool:
-    """NVRTC is given no other headers than the stand-ins, and what it compiles is cached by the source."""
-    included = re.findall(rb"^\s*#\s*include\s*(\S+)", source, re.MULTILINE)
-    return set(included) <= {f"<{name}>".encode() for name in _HEADERS}
+    """NVRTC gets only the stand-ins and NVIDIA's headers, and what it compiles is cached by the source."""
+    return all(
+        any((folder / name).is_file() for folder in _toolkit_folders()) for name in _other_headers(source)
+    )
 
 
 @lru_cache(maxsize=64)
 def compile_kernels(source: bytes, architecture: str, fast_math: bool) -> Compiled:
     nvrtc = _bindings()
-    names, headers = ([text.encode() for text in part] for part in (_HEADERS, _HEADERS.values()))
+    stand_ins = _stand_ins(source)
+    names, headers = ([text.encode() for text in part] for part in (stand_ins, stand_ins.values()))
     _, handle = nvrtc.nvrtcCreateProgram(source, b"kernels.cu", len(names), headers, names)
     options = [f"--gpu-architecture={architecture}".encode(), b"--ptxas-options=-v", b"-std=c++17"]
     options += [b"-default-device", *[b"--use_fast_math"] * fast_math]
+    options += (b"-I" + bytes(folder) for folder in _toolkit_folders())
     (status,) = nvrtc.nvrtcCompileProgram(handle, len(options), options)
     # The bindings write into these.
     log, cubin = b" " * nvrtc.nvrtcGetProgramLogSize(handle)[1], b""
@@ -147,4 +169,4 @@ def cached_cubin(source: bytes, architecture: str, fast_math: bool) -> bytes:
         path.write_bytes(cubin)
 
     settings = f"{_bindings().nvrtcVersion()} {architecture} {fast_math}"
-    return cached(".cubin", [source, settings, *_HEADERS.values()], make).read_bytes()
+    return cached(".cubin", [source, settings, *_stand_ins(source).values()], make).read_bytes()

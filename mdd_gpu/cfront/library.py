@@ -1,22 +1,20 @@
 """The parts of C and CUDA that bodies can use, declared here so that checking needs no toolkit.
 
-A test compiles a call to each of these functions with nvcc and with the emulator.
+Its device functions are the rows of `builtins`. A test compiles each with nvcc and with the emulator.
 """
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from functools import cache
 
 from mdd_gpu.cfront import numbers
+from mdd_gpu.cfront.builtins import BUILTINS, groups
+from mdd_gpu.cfront.builtins.rows import declared_name, rows
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS, random_declarations
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.program import Side
 
-_REALS = ("float", "double")
-_INTEGERS = ("int", "unsigned", "long", "unsigned long", "long long", "unsigned long long")
-_WORDS = ("int", "unsigned", "unsigned long long")
 VECTOR_BASES = {
     "char": "signed char",
     "uchar": "unsigned char",
@@ -31,95 +29,10 @@ VECTOR_BASES = {
 }
 
 
-def _forms(pattern: str, names: str, types: Iterable[str] = ("",)) -> list[str]:
-    """Declarations in which `@` stands for each name and `T` for each type."""
-    return [re.sub(r"\bT\b", t, pattern).replace("@", name) for name in names.split() for t in types]
+def _forms(pattern: str, names: str) -> list[str]:
+    return [row.declaration for row in rows(pattern, names)]
 
 
-def _math(pattern: str, names: str, *, overloaded: bool = True) -> list[str]:
-    """A function as C has it, for double and with an f for float; `overloaded` adds C++'s float form."""
-    plain = _forms(pattern, names, _REALS if overloaded else ("double",))
-    return plain + _forms(pattern.replace("@", "@f"), names, ("float",))
-
-
-_UNARY_MATH = """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor lgamma
-    log log10 log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh tgamma trunc"""
-_BINARY_MATH = "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder"
-_CLASSIFIERS = "isnan isinf isfinite signbit"
-
-_C_BOTH = [
-    *_math("T @(T)", _UNARY_MATH),
-    *_math("T @(T, T)", _BINARY_MATH),
-    *_math("T @(T, T, T)", "fma"),
-    *_math("T @(T, int)", "ldexp scalbn"),
-    *_math("T @(T, int *)", "frexp"),
-    *_math("T @(T, T *)", "modf"),
-    *_math("long @(T)", "lrint lround"),
-    *_math("long long @(T)", "llrint llround"),
-    *_math("int @(T)", "ilogb"),
-    *_forms("bool @(T)", _CLASSIFIERS, _REALS),
-    *_forms("T @(T)", "abs", ("int", "long", "long long", *_REALS)),
-    "long labs(long)",
-    "long long llabs(long long)",
-    "int printf(const char *, ...)",
-    "void *memcpy(void *, const void *, size_t)",
-    "void *memset(void *, int, size_t)",
-]
-_MIN_MAX = [
-    *_forms("T @(T, T)", "min max", (*_INTEGERS, *_REALS)),
-    *_forms("double @(float, double)", "min max"),
-    *_forms("double @(double, float)", "min max"),
-    *_forms("unsigned T @(T, unsigned T)", "min max", ("int", "long", "long long")),
-    *_forms("unsigned T @(unsigned T, T)", "min max", ("int", "long", "long long")),
-]
-_SYNCHRONIZING = [
-    "void __syncthreads()",
-    *_forms("int @(int)", "__syncthreads_count __syncthreads_and __syncthreads_or"),
-    "void __syncwarp(unsigned = 0xffffffff)",
-    *_forms("T @(unsigned, T, int, int = 32)", "__shfl_sync __shfl_xor_sync", (*_INTEGERS, *_REALS)),
-    *_forms("T @(unsigned, T, unsigned, int = 32)", "__shfl_up_sync __shfl_down_sync", (*_INTEGERS, *_REALS)),
-    "unsigned __ballot_sync(unsigned, int)",
-    *_forms("int @(unsigned, int)", "__all_sync __any_sync"),
-    *_forms("unsigned @(unsigned, T)", "__match_any_sync", (*_INTEGERS, *_REALS)),
-]
-_DEVICE = [
-    *_SYNCHRONIZING,
-    "unsigned __activemask()",
-    *_forms("void @()", "__threadfence __threadfence_block __threadfence_system __trap"),
-    *_forms("T @(T *, T)", "atomicAdd", (*_WORDS, *_REALS)),
-    *_forms("T @(T *, T)", "atomicSub", ("int", "unsigned")),
-    *_forms("T @(T *, T)", "atomicExch", (*_WORDS, "float")),
-    *_forms("T @(T *, T)", "atomicMin atomicMax", (*_WORDS, "long long")),
-    *_forms("T @(T *, T)", "atomicAnd atomicOr atomicXor", _WORDS),
-    *_forms("T @(T *, T)", "atomicInc atomicDec", ("unsigned",)),
-    *_forms("T @(T *, T, T)", "atomicCAS", _WORDS),
-    *_math("T @(T)", "rsqrt rcbrt sinpi cospi exp10 normcdf", overloaded=False),
-    *_math("void @(T, T *, T *)", "sincos sincospi", overloaded=False),
-    *_forms("float @(float)", "__expf __exp10f __logf __log2f __log10f __sinf __cosf __tanf __saturatef"),
-    *_forms("float @(float)", "__frcp_rn __fsqrt_rn __frsqrt_rn"),
-    *_forms("float @(float, float)", "__powf __fdividef __fadd_rn __fsub_rn __fmul_rn __fdiv_rn"),
-    *_forms("double @(double, double)", "__dadd_rn __dsub_rn __dmul_rn __ddiv_rn"),
-    "float __fmaf_rn(float, float, float)",
-    "double __fma_rn(double, double, double)",
-    "void __sincosf(float, float *, float *)",
-    "int __popc(unsigned)",
-    "int __popcll(unsigned long long)",
-    *_forms("int @(int)", "__clz __ffs"),
-    *_forms("int @(long long)", "__clzll __ffsll"),
-    "unsigned __brev(unsigned)",
-    *_forms("int @(int, int)", "__mul24 __mulhi"),
-    *_forms("unsigned @(unsigned, unsigned)", "__umul24 __umulhi"),
-    "unsigned long long __umul64hi(unsigned long long, unsigned long long)",
-    *_forms("int @(float)", "__float_as_int __float2int_rn __float2int_rz __float2int_rd __float2int_ru"),
-    *_forms("unsigned @(float)", "__float_as_uint __float2uint_rn __float2uint_rz"),
-    "unsigned __byte_perm(unsigned, unsigned, unsigned)",
-    "float norm3df(float, float, float)",
-    *_forms("T @(T *, T)", "atomicAdd_block", (*_WORDS, *_REALS)),
-    *_forms("float @(int)", "__int_as_float __int2float_rn"),
-    *_forms("float @(unsigned)", "__uint_as_float __uint2float_rn"),
-    "long long __double_as_longlong(double)",
-    "double __longlong_as_double(long long)",
-]
 FAIL = "mdd_fail"
 _FAIL = f"[[noreturn]] void {FAIL}(const char *, ...)"
 _HOST = [
@@ -173,33 +86,31 @@ def _vector_types() -> dict[str, tuple[str, int]]:
 
 VECTOR_TYPES = _vector_types()
 _MAKERS = [f"{name} make_{name}({', '.join([base] * lanes)})" for name, (base, lanes) in VECTOR_TYPES.items()]
-_LOADABLE = (
-    *("char", "signed char", "unsigned char", "short", "unsigned short", *_INTEGERS, *_REALS),
-    *(name for name, (_, lanes) in VECTOR_TYPES.items() if lanes in (2, 4)),
-)
-DEVICE_DECLARATIONS = (*_C_BOTH, *_MIN_MAX, *_DEVICE, *_MAKERS)
-HOST_DECLARATIONS = (*_C_BOTH, *_MIN_MAX, *_HOST)
+_OF_C = [row.declaration for row in BUILTINS if row.on_host and not row.body]
+_MIN_MAX = [row.declaration for row in BUILTINS if row.on_host and row.body]
+_DEVICE = [row.declaration for row in BUILTINS if not row.on_host]
+DEVICE_DECLARATIONS = (*_OF_C, *_MIN_MAX, *_DEVICE, *_MAKERS)
+HOST_DECLARATIONS = (*_OF_C, *_MIN_MAX, *_HOST)
 HOST_HEADERS = ("assert.h", "float.h", "limits.h", "math.h", "stdint.h", "stdio.h", "stdlib.h", "string.h")
-
-
-def declared_name(declaration: str) -> str:
-    return re.split(r"[ *]", declaration.partition("(")[0])[-1]
-
-
 ARCHITECTURE = 900
 # The functions that take any mix of number types here, by how many arguments they have. CUDA's do not on the
 # device, so generated code adds the overloads that a model needs.
-MIXING = dict.fromkeys(_UNARY_MATH.split(), 1) | dict.fromkeys([*_BINARY_MATH.split(), "min", "max"], 2)
+MIXING = {row.name: len(row.parameters) for row in BUILTINS if row.mixes and row.returns == "double"}
+# Functions with names that variables often have.
+EVERYDAY_NAMES = frozenset({"j0", "j1", "jn", "y0", "y1", "yn", "nan", "norm", "rnorm", "umin", "umax"})
 GRID_VARIABLES = frozenset({"blockIdx", "gridDim"})
 THREAD_VARIABLES = GRID_VARIABLES | {"threadIdx", "blockDim"}
-SYNCHRONIZING = frozenset(map(declared_name, _SYNCHRONIZING))
-ABOUT_THREADS = SYNCHRONIZING | THREAD_VARIABLES | {"__activemask", "__shared__"}
-ON_BOTH_SIDES = frozenset([*map(declared_name, (*_C_BOTH, *_MIN_MAX)), "__assert"])
+SYNCHRONIZING = groups.SYNCHRONIZING | {row.name for row in BUILTINS if row.synchronizes}
+ABOUT_THREADS = (
+    groups.NAMES | THREAD_VARIABLES | {"__shared__", *(row.name for row in BUILTINS if row.knows_threads)}
+)
+ON_BOTH_SIDES = frozenset([*map(declared_name, (*_OF_C, *_MIN_MAX)), "__assert"])
 ONLY_ON_DEVICE = frozenset(
     [
         *map(declared_name, _DEVICE),
+        *groups.NAMES,
         *THREAD_VARIABLES,
-        *("warpSize", "dim3", "__ldg", "__shared__", "__CUDA_ARCH__"),
+        *("warpSize", "dim3", "__shared__", "__CUDA_ARCH__"),
     ]
 )
 
@@ -208,7 +119,7 @@ ONLY_ON_DEVICE = frozenset(
 _OTHER_BUILTINS = """alloca assume assume_aligned bit_cast clz clzll expect ffs ffsll huge_val huge_valf
     inf inff isinf_sign nan nanf offsetof popcount popcountll unreachable"""
 _DEVICE_BUILTINS = frozenset(
-    f"__builtin_{name}" for name in (*map(declared_name, _C_BOTH), *_OTHER_BUILTINS.split())
+    f"__builtin_{name}" for name in (*map(declared_name, _OF_C), *_OTHER_BUILTINS.split())
 )
 
 
@@ -268,11 +179,17 @@ def _c_library() -> list[str]:
         "struct FILE; extern FILE *stdin, *stdout, *stderr; void __assert(bool);",
         *(f"#define {name} {value}" for name, value in MACROS.items()),
         'extern "C" int printf(const char *, ...);',
-        *(f"{declaration};" for declaration in (*_C_BOTH, *_HOST)),
-        # C++ also takes integers and mixed types.
-        *_forms("template <class A> double @(A);", _UNARY_MATH),
-        *_forms("template <class A, class B> double @(A, B);", _BINARY_MATH),
+        *(f"{declaration};" for declaration in (*_OF_C, *_HOST)),
+        *(_mixing_form(name) for name in MIXING if name not in ("min", "max")),
+        # Overloaded, they are never taken for a value.
+        *(f"void {name}(FILE *, FILE *, FILE *);" for name in sorted(EVERYDAY_NAMES)),
     ]
+
+
+def _mixing_form(name: str) -> str:
+    if MIXING[name] == 1:
+        return f"template <class A> double {name}(A);"
+    return f"template <class A, class B> double {name}(A, B);"
 
 
 @cache
@@ -292,8 +209,8 @@ def prelude(*, system_headers: bool, taken: frozenset[str] = frozenset()) -> str
             numbers.VECTOR_TYPES,
             "extern const uint3 threadIdx, blockIdx; extern const dim3 blockDim, gridDim;",
             "extern const int warpSize;",
-            *_forms("T @(const T *);", "__ldg", _LOADABLE),
             *(f"{declaration};" for declaration in _DEVICE),
+            groups.DECLARATIONS,
         ]
     return "\n".join([*lines, random_declarations(taken)])
 
@@ -302,7 +219,17 @@ def library_names() -> set[str]:
     """For completion in an editor."""
     macros = {name.partition("(")[0] for name in MACROS}
     others = {*RANDOM_FUNCTIONS, *VECTOR_TYPES, *map(declared_name, (*_HOST, *_MAKERS))}
-    return {*ON_BOTH_SIDES, *ONLY_ON_DEVICE, *others, *macros} - {"__assert"}
+    names = {*ON_BOTH_SIDES, *ONLY_ON_DEVICE, *others, *macros}
+    return names - {"__assert", *groups.NAMES, *EVERYDAY_NAMES}
+
+
+def headers_for(names: Iterable[str]) -> tuple[str, ...]:
+    """Those of CUDA's that code with these library names has to include."""
+    used = set(names)
+    headers = {row.header for row in BUILTINS if row.header and row.name in used}
+    for name in used & groups.NAMES:
+        headers |= {f"{groups.NAMESPACE}.h", groups.HEADERS.get(name, f"{groups.NAMESPACE}.h")}
+    return tuple(sorted(headers))
 
 
 def sides_of(program: ir.Program, function: ir.Function) -> list[ir.Side]:

@@ -42,7 +42,7 @@ _UNPLAIN_WORDS = frozenset(
 )
 _ASSIGNABLE = ("ARRAY_SUBSCRIPT_EXPR", "DECL_REF_EXPR", "MEMBER_REF_EXPR")
 _LITERAL_PARTS = ("FLOATING_LITERAL", "PAREN_EXPR", "UNARY_OPERATOR")
-_MATH = frozenset(name for name in library.ON_BOTH_SIDES - {"printf"} if counterpart(name, "float", ()))
+_MATH = frozenset(name for name in library.ON_BOTH_SIDES - {"printf"} if counterpart(name, "float"))
 _CONSTANTS = frozenset({"__builtin_inff", "__builtin_huge_val"})  # that macros of math.h stand for
 _MOST_LOCAL_BYTES = 1024  # of a variable, which every thread has
 

@@ -61,7 +61,9 @@ def watch_locals(source: Source, function: Function) -> None:
     if "goto" in words or "constexpr" in function.words:  # no jump may pass a constructor
         return
     named_types = {words[n + 2] for n, word in enumerate(words) if word == "decltype"}
-    returned = {words[n + 1] for n, word in enumerate(words) if word == "return" and words[n + 2] == ";"}
+    returned = {
+        words[n + 1] for n, word in enumerate(words) if word == "return" and words[n + 2 : n + 3] == [";"]
+    }
     for start, end in _statements(source, function.body):
         is_scalar = _SCALAR_WORDS.issuperset(source.words[start : _end_of_type(source, start, end)])
         for name, is_array, has_value in _declarators(source, start, end):

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from functools import cache
 from pathlib import Path
 
@@ -29,20 +28,9 @@ def is_usable(header: str) -> bool:
     return bool(_USABLE.fullmatch(header))
 
 
-def _find(name: str) -> Path | None:
-    """pip's come first, since their release is the one that the emulator is tested with."""
-    homes = [Path(folder, "nvidia/cu13") for folder in sys.path]
-    homes += map(Path, filter(None, (os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"))))
-    if nvcc := tools.find_nvcc():
-        homes.append(nvcc.resolve().parent.parent)
-    homes.append(Path("/usr/local/cuda"))
-    names = (name, name.replace("lib/", "lib64/"))
-    return next((home / each for home in homes for each in names if (home / each).exists()), None)
-
-
 @cache
 def _installed() -> dict[str, Path]:
-    return {name: path.resolve() for name in (_CCCL, *FILES) if (path := _find(name))}
+    return {name: path.resolve() for name in (_CCCL, *FILES) if (path := tools.find_in_toolkit(name))}
 
 
 def has_cccl() -> bool:

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import islice, takewhile
 
 from mdd_gpu import emulator
+from mdd_gpu.cfront.builtins import BUILTINS
 from mdd_gpu.emulator import nvidia
 from mdd_gpu.emulator.declarations import Function
 from mdd_gpu.emulator.preprocessed import Source
@@ -22,7 +23,7 @@ _HEADER = re.compile(
 )
 _NAME = re.compile(
     r"(?:cuda|CUDA|cu[A-Z]|CU[a-z_]|__|make_|atomic[A-Z]|tex(?:[123]D|Cube|ture)|surf(?:[123]D|ace)"
-    r"|half2?$|wmma$|nvcuda$|cub$|cublas|erfc?inv|erfcx|normcdfinv|r?norm[34]?d?f?$|rhypot|cyl_bessel)"
+    r"|half2?$|wmma$|nvcuda$|cub$|cublas)"
 )
 # As gcc and clang word it.
 _UNKNOWN = re.compile(
@@ -112,7 +113,7 @@ def refused_code(source: Source, functions: Iterable[Function]) -> Iterator[Diag
 @cache
 def _supported_names() -> set[str]:
     text = "".join(path.read_text() for path in emulator.INCLUDE.rglob("*.h"))
-    return {word for word in re.findall(r"\w+", text) if _NAME.match(word)}
+    return {word for word in re.findall(r"\w+", text) if _NAME.match(word)} | {row.name for row in BUILTINS}
 
 
 def refusal_in(message: str) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
-from mdd_gpu.cfront.library import FAIL, MIXING, ONLY_ON_DEVICE
+from mdd_gpu.cfront.library import FAIL, MIXING, ONLY_ON_DEVICE, headers_for
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.embedding import build_embedding
@@ -124,6 +124,7 @@ def build_context(
         modules=modules_of(symbols, plan.launchers),
         device_names=ONLY_ON_DEVICE & built_in,
         random_functions=tuple(sorted(RANDOM_FUNCTIONS & built_in)),
+        device_headers=headers_for(built_in),
         can_fail=any(FAIL in facts.library for facts in program.facts.values()),
         stack_bytes=_stack_bytes(program),
         uses_streams=uses_pipelines or uses_graphs or any(each.streams for each in procedures),

@@ -770,6 +770,7 @@ class Model:
     ]  # of the runtime, that launchers invoke; and the library that each needs
     device_names: frozenset[str]  # of CUDA's own, those that the bodies use
     random_functions: tuple[str, ...]  # of mdd/random.h, those that the bodies use
+    device_headers: tuple[str, ...]  # of CUDA's, those that they need
     can_fail: bool  # whether host code calls mdd_fail
     stack_bytes: int  # that a thread is to have for recursion; 0 if no kernel recurses
     uses_streams: bool

@@ -20,6 +20,7 @@ from mdd_gpu.support import lexer
 WIDTH = 100
 BORROWABLE = (
     *(f"include/emu/{name}.h" for name in ("half", "half_formats", "half_warp", "math", "vectors", "warp")),
+    *(f"include/emu/{name}.h" for name in ("groups", "group_folds")),
     "runtime/fibers.h",
     "runtime/fibers.cpp",
 )

@@ -52,6 +52,17 @@ def require_cxx() -> tuple[str, ...]:
     raise failure("missing-tool", f"no C++ compiler was found; {HOW_TO_GET_CXX}")
 
 
+def find_in_toolkit(name: str) -> Path | None:
+    """A file of NVIDIA's, such as `include/cuda_fp16.h`. pip's come first: we test with those."""
+    homes = [Path(folder, "nvidia/cu13") for folder in sys.path]
+    homes += map(Path, filter(None, (os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"))))
+    if nvcc := find_nvcc():
+        homes.append(nvcc.resolve().parent.parent)
+    homes.append(Path("/usr/local/cuda"))
+    names = (name, name.replace("lib/", "lib64/"))
+    return next((home / each for home in homes for each in names if (home / each).exists()), None)
+
+
 def find_nvcc() -> Path | None:
     homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"]
     homes += [f"{folder}/nvidia/cu13" for folder in sys.path]

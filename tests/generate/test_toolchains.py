@@ -4,13 +4,12 @@ import sys
 
 import pytest
 
-from mdd_gpu.cfront import library
 from mdd_gpu.model.examples import example_path, example_paths
 from mdd_gpu.model.loading import load
 from mdd_gpu.support.tools import require_cxx
 from support import showcase
-from support.models import kernel, launch, merged, model, routine, task
-from support.running import generate, run_model
+from support.models import merged
+from support.running import generate
 from support.tools import cuda_build_environment, need, nvcc, shell
 
 MODELS = {name: lambda name=name: load(example_path(name)) for name in example_paths()}
@@ -93,31 +92,3 @@ def test_pycuda_host_code_compiles_without_warnings(tmp_path):
             *require_cxx(), "-std=c++17", "-Wall", "-Wextra", "-fsyntax-only", "host.cpp", cwd=tmp_path
         )
         assert done.stderr == ""
-
-
-def _call(declaration):
-    parameters = declaration[declaration.index("(") + 1 : -1].replace("(*)(const void *, const void *)", "@")
-    types = [
-        each.partition("=")[0].strip() for each in parameters.split(",") if each.strip() not in ("", "...")
-    ]
-    values = [
-        '"%%"'
-        if each == "const char *"
-        else "0"
-        if "@" in each
-        else f"({each})p"
-        if "*" in each
-        else f"({each})*p"
-        for each in types
-    ]
-    return f"if (*p) {library.declared_name(declaration)}({', '.join(values)});"
-
-
-@pytest.mark.slow
-def test_the_whole_library_of_bodies_exists_in_nvcc_and_the_emulator(tmp_path):
-    on_device = kernel("all", "inout int64 p", "\n".join(map(_call, library.DEVICE_DECLARATIONS)))
-    on_host = task("all", "inout int64 p", "\n".join(map(_call, library.HOST_DECLARATIONS)))
-    made = model(routine("f", "inout int64 p = 0", launch(on_device), on_host))
-    assert run_model(made)["p"] == 0
-    generate(made, "cuda", tmp_path)
-    nvcc("-w", "-c", "kernels.cu", "routines.cu", cwd=tmp_path)

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from mdd_gpu.cfront.builtins import groups
 from mdd_gpu.cfront.library import FAIL, SYNCHRONIZING, THREAD_VARIABLES
 from mdd_gpu.cfront.syntax import CASTS, Syntax
 from mdd_gpu.cfront.types import CType
@@ -341,7 +342,8 @@ class Evaluator:
         if is_library and (result := self.library_call(node, given)) is not None:
             return result
         result = made_from(*map(self.dropped, given))
-        if callee.name in SYNCHRONIZING or (self.scene.synchronizes and not is_library):
+        waits = callee.name in SYNCHRONIZING or (is_library and groups.PREFIX + callee.name in SYNCHRONIZING)
+        if waits or (self.scene.synchronizes and not is_library):
             self.phase += 1
             return UNKNOWN
         return result

@@ -19,7 +19,9 @@ from mdd_gpu.ops.stencil import geometry
 
 Owner = ir.CustomKernel | ir.Pattern | ir.Stencil | ir.HostTask  # of a body that has ports
 _LOCKING = frozenset(
-    {"atomicCAS", "atomicExch", "__threadfence", "__threadfence_block", "__threadfence_system"}
+    name + scope
+    for name in ("atomicCAS", "atomicExch", "__threadfence")
+    for scope in ("", "_block", "_system")
 )
 
 

@@ -110,7 +110,7 @@ def _about_name(line: Line, index: int) -> str:
     name, member = line.word(index), line.word(index + 2)
     if name in _MODULES and line.word(index + 1) in (".", "::"):
         spelled = f"{name}{line.word(index + 1)}{member}"
-        remedy = f"write {member}" if member in library.ON_BOTH_SIDES else _NAMES.get(member)
+        remedy = _NAMES.get(member) or (f"write {member}" if member in library.ON_BOTH_SIDES else "")
         return f"bodies are C, and have no {spelled}; {remedy or 'docs/models.md lists what they can call'}"
     return f"C has no '{name}'; {_NAMES[name]}" if name in _NAMES else ""
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import bisect
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 from mdd_gpu.cfront import numbers
 from mdd_gpu.cfront.headers import NO_HEADERS, HeaderError, empty_standard_headers, system_includes
-from mdd_gpu.cfront.library import prelude
+from mdd_gpu.cfront.library import EVERYDAY_NAMES, prelude
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
 from mdd_gpu.cfront.translation import Translation, many_nodes
 from mdd_gpu.cfront.units import FILE, FLAGS, Unit
@@ -21,6 +22,7 @@ from mdd_gpu.ir.spelling import include
 from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import Severity
 
+_ABOUT_OVERLOADS = re.compile("overloaded function|no overload of")
 _MOST_REMEMBERED = 50_000
 _remembered: dict[tuple[str, Unit], Findings] = {}
 
@@ -77,6 +79,18 @@ def _preamble(headers: Sequence[HostSource]) -> tuple[str, list[str]]:
     return head, flags
 
 
+def _as_undeclared(unit: Unit, problem: Problem) -> Problem:
+    """One who writes `y0` and does not call it means a variable, and not the Bessel function."""
+    declared = dict(unit.declarations)
+    line = unit.text.split("\n")[problem.line - 1]
+    for word in re.finditer(r"(?<![\w.>])(\w+)\b(?!\s*\()", line):
+        if word[1] in EVERYDAY_NAMES and word[1] not in declared:
+            return problem._replace(
+                column=word.start() + 1, message=f"use of undeclared identifier '{word[1]}'"
+            )
+    return problem
+
+
 @many_nodes()
 def _parse_together(batch: dict[Unit, Findings], context: str, headers: Sequence[HostSource]) -> list[Unit]:
     """Fills in the findings. Returns the units that broken code before or in them kept from being seen."""
@@ -106,7 +120,10 @@ def _parse_together(batch: dict[Unit, Findings], context: str, headers: Sequence
         last_line = units[index].text.rstrip().count("\n") + 1
         body_line = min(max(place.line - starts[index], 1), last_line)
         severity: Severity = "error" if complaint.is_error else "warning"
-        batch[units[index]].problems.append(Problem(body_line, place.column, complaint.message, severity))
+        problem = Problem(body_line, place.column, complaint.message, severity)
+        if any(_ABOUT_OVERLOADS.search(said.message) for said in (complaint, *complaint.notes)):
+            problem = _as_undeclared(units[index], problem)
+        batch[units[index]].problems.append(problem)
 
     namespaces = translation.root.children_of_kind("NAMESPACE")
     functions = {node.name: node for space in namespaces if space.name == "model" for node in space.children}

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.cfront import library
+from mdd_gpu.cfront.builtins import groups
 from mdd_gpu.cfront.callees import Callees
 from mdd_gpu.cfront.headers import HeaderError
 from mdd_gpu.cfront.library import sides_of
@@ -265,6 +266,13 @@ def _check_library(
                 )
             elif is_pattern and name in library.ABOUT_THREADS:
                 problem = f"a pattern has no threads of its own, so '{name}' needs a custom kernel{through}"
+            elif name in groups.OF_GRID:
+                message = f"a model's blocks cannot wait for each other, so it has no {name}; use two kernels"
+                report.add(body.owner.key, "body", message, feature=body.feature, body_line=line)
+            elif kernel and name == "cg::group_index" and len(kernel.range) > 1:
+                problem = (
+                    f"use the kernel's blockIdx, and not {name}: a large range is launched in parts{through}"
+                )
             elif kernel and name in library.GRID_VARIABLES and through and len(kernel.range) > 1:
                 problem = f"pass {name} as a parameter: a large range is launched in parts{through}"
             elif kernel and name in library.SYNCHRONIZING and guard_matters:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Literal
 
 from mdd_gpu.cfront import numbers
-from mdd_gpu.cfront.library import MIXING
+from mdd_gpu.cfront.builtins import groups
+from mdd_gpu.cfront.library import MIXING, ONLY_ON_DEVICE
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
 from mdd_gpu.cfront.syntax import MEMBERS, REFERENCES, Syntax
 from mdd_gpu.cfront.units import FILE
@@ -73,9 +74,11 @@ class Survey:
             return
         if is_library:
             node.origin = "library"
-            if name in RANDOM_FUNCTIONS and declared.file != FILE:
+            if declared.file != FILE and (name in RANDOM_FUNCTIONS or name in ONLY_ON_DEVICE):
                 name = f"::{name}"  # of the user's own header, and so not ours
-            if node.kind == "DECL_REF_EXPR" or (node.kind == "TYPE_REF" and target.kind == "STRUCT_DECL"):
+            if groups.PREFIX + name in groups.NAMES and groups.declares(target):
+                self.findings.library.setdefault(groups.PREFIX + name, node.line)
+            elif node.kind == "DECL_REF_EXPR" or (node.kind == "TYPE_REF" and target.kind == "STRUCT_DECL"):
                 self.findings.library.setdefault(name, node.line)
             if name in MIXING and target.template_arguments:
                 self.findings.mixing.add(name)

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
+from mdd_gpu.cfront.builtins import groups
 from mdd_gpu.cfront.edits import Span, TokenEdits
 from mdd_gpu.cfront.library import VECTOR_TYPES
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS, takes_draw
@@ -22,6 +23,7 @@ from mdd_gpu.cfront.syntax import NAMED_CASTS, Syntax
 from mdd_gpu.cfront.types import CType
 from mdd_gpu.cfront.units import Unit, syntax_tree
 from mdd_gpu.generate.opencl import random_numbers
+from mdd_gpu.generate.opencl.groups import replacement
 from mdd_gpu.platforms.opencl import library
 from mdd_gpu.platforms.opencl.names import own_name, type_words
 
@@ -100,6 +102,7 @@ class _Body(TokenEdits):
         self.spaces: dict[int, str] = {}  # of local variables
         self.problems: list[tuple[int, str]] = []
         self.helpers: list[str] = []
+        self.has_groups = "cg" in self.words or groups.NAMESPACE in self.words
 
     def refuse(self, index: int, message: str) -> None:
         self.problems.append((self.line_of(index), message))
@@ -168,11 +171,24 @@ class _Body(TokenEdits):
 
     def visit(self, node: Syntax, parent: Syntax) -> None:
         if span := self.span(node):
+            if self.has_groups and self.group_operation(node, span):
+                return
             self.edit(node, span, parent)
         for child in node.children:
             self.visit(child, node)
         if node.kind == "DECL_STMT" and parent.kind == "COMPOUND_STMT":
             self.split_by_space([child for child in node.children if child.kind == "VAR_DECL"])
+
+    def group_operation(self, node: Syntax, span: Span) -> bool:
+        """Whether the node is one, which is then translated or refused whole."""
+        text = replacement(node)
+        if text is not None:
+            self.new |= dict.fromkeys(range(span[0], span[1] + 1), "") | {span[0]: text}
+        elif node.kind == "CALL_EXPR" and node.target and groups.declares(node.target):
+            self.refuse(span[0], f"OpenCL 1.2 has no counterpart of '{groups.PREFIX}{node.name}'")
+        else:
+            return False
+        return True
 
     def edit(self, node: Syntax, span: Span, parent: Syntax) -> None:
         kind = node.kind
@@ -359,17 +375,18 @@ class _Body(TokenEdits):
 
     def library_call(self, node: Syntax, span: Span, target: Syntax, spaces: Sequence[str]) -> None:
         name, result, arguments = target.name, spelled(node.type), node.children[1:]
-        found = library.counterpart(name, result, spaces)
+        is_mixing = target.template_arguments or name in ("min", "max")  # they work in the result's type
+        first = target.parameters[0].type if target.parameters and not is_mixing else node.type
+        found = library.counterpart(name, spelled(first.target or first), spaces)
         if found is None:
             self.refuse(span[0], f"OpenCL 1.2 has no counterpart of '{name}'")
             return
         self.new[span[0]] = f"({result}){found.name}" if found.casts_result else found.name
-        if found.definition:
-            self.helpers.append(found.definition)
+        self.helpers += found.definitions
         self.before[span[1]] += library.EXTRA_ARGUMENTS.get(name, "")
-        if name == "__ldg":
+        if found.name == "*":
             self.wrap(span, "(", ")")
-        elif target.template_arguments or name in ("min", "max"):  # they work in the result's type
+        elif is_mixing:
             self.match_types(arguments, [result] * len(arguments))
         else:
             self.match_types(arguments, [spelled(parameter.type) for parameter in target.parameters])

@@ -29,6 +29,7 @@ BUILT_IN = {
 PURE = (
     ON_BOTH_SIDES
     - {"printf", "memcpy", "memset", "__assert", "min", "max", "frexp", "frexpf", "modf", "modff"}
+    - {"remquo", "remquof", "nan", "nanf"}
 ) | BUILT_IN.keys()
 _FLOATING_CONTROL = re.compile(r"fe(setround|setenv|testexcept|getexceptflag|enableexcept)|_mm_setcsr")
 _ERRNO = ("__errno_location", "__error")  # what the macro calls

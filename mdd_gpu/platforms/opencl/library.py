@@ -1,55 +1,38 @@
-"""OpenCL's counterparts of the C and CUDA that bodies can use. What is not here cannot be ported."""
+"""OpenCL's counterparts of the C and CUDA that bodies can use. Most come from `cfront.builtins`."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from mdd_gpu.cfront.builtins import BUILTINS, overloads_of
+from mdd_gpu.cfront.builtins.rows import Builtin, as_statements, special_functions
 from mdd_gpu.ir.types import SCALARS
 
-_MATH = """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 exp10 expm1 fabs floor
-    lgamma log log10 log1p log2 logb rint round sin sinh sqrt tan tanh tgamma trunc atan2 copysign fdim fmax
-    fmin fmod hypot nextafter pow remainder fma ldexp frexp modf ilogb rsqrt sinpi cospi"""
 _FENCES = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE"
-_NATIVE = ("exp", "exp10", "log", "log2", "log10", "sin", "cos", "tan")
-_ROUNDINGS = {"rn": "rte", "rz": "rtz", "rd": "rtn", "ru": "rtp"}
-# These differ only in their names.
-_SAME = {
-    **{name + suffix: name for name in _MATH.split() for suffix in ("", "f")},
-    **{name: name for name in ("isnan", "isinf", "isfinite", "signbit", "printf")},
-    **{f"__{name}f": f"native_{name}" for name in _NATIVE},
-    **{"nearbyint": "rint", "nearbyintf": "rint", "scalbn": "ldexp", "scalbnf": "ldexp"},
-    **{"__powf": "native_powr", "__fdividef": "native_divide", "__fsqrt_rn": "sqrt", "__frsqrt_rn": "rsqrt"},
-    **{"__fmaf_rn": "fma", "__fma_rn": "fma", "__mul24": "mul24", "__umul24": "mul24"},
-    **{"__mulhi": "mul_hi", "__umulhi": "mul_hi", "__umul64hi": "mul_hi"},
-    **{"__float_as_int": "as_int", "__float_as_uint": "as_uint", "__double_as_longlong": "as_long"},
-    **{"__int_as_float": "as_float", "__uint_as_float": "as_float", "__longlong_as_double": "as_double"},
-    **{"__int2float_rn": "convert_float", "__uint2float_rn": "convert_float"},
-    **{f"__float2int_{cuda}": f"convert_int_sat_{mode}" for cuda, mode in _ROUNDINGS.items()},
-    **{f"__float2uint_{cuda}": f"convert_uint_sat_{mode}" for cuda, mode in _ROUNDINGS.items()},
-    **{"__syncthreads": "barrier", "__threadfence_block": "mem_fence", "__ldg": "*"},
-}
-# OpenCL's gives another type, so its result is cast.
-_CAST = {
-    **{"labs": "abs", "llabs": "abs", "__clz": "clz", "__clzll": "clz"},
-    **{"__popc": "popcount", "__popcll": "popcount"},
-    **{f"{long}{name}{f}": name for long in ("l", "ll") for name in ("rint", "round") for f in ("", "f")},
-}
-_ATOMICS = {"Add": "add", "Sub": "sub", "Exch": "xchg", "Min": "min", "Max": "max", "And": "and", "Or": "or"}
-_ATOMICS |= {"Xor": "xor", "CAS": "cmpxchg", "Add_block": "add"}
-_SMALL = {
-    "__saturatef": "float mdd_saturate(float x) { return x > 0 ? fmin(x, 1.0f) : 0; }",
-    "__ffs": "int mdd_ffs(int x) { return 32 - clz(x & -x); }",
-    "norm3df": "float mdd_norm3df(float x, float y, float z) { return hypot(hypot(x, y), z); }",
-    "rcbrt": "double mdd_rcbrt(double x) { return 1 / cbrt(x); }",
-    "rcbrtf": "float mdd_rcbrtf(float x) { return 1 / cbrt(x); }",
-    "normcdf": "double mdd_normcdf(double x) { return erfc(-x * M_SQRT1_2) / 2; }",
-    "normcdff": "float mdd_normcdff(float x) { return erfc(-x * 0.70710678f) / 2; }",
-}
-_SINE_AND_COSINE = {"sincos": ("double", ""), "sincospi": ("double", "pi")}
-_SINE_AND_COSINE |= {"sincosf": ("float", ""), "__sincosf": ("float", ""), "sincospif": ("float", "pi")}
 EXTRA_ARGUMENTS = {"__syncthreads": _FENCES, "__threadfence_block": _FENCES}
-FUNCTIONS = frozenset({*_SAME.values(), *_CAST.values()})  # that a call may be turned into
+FUNCTIONS = frozenset(row.opencl for row in BUILTINS if row.opencl)  # that a call may be turned into
+_ONLY_CPP = re.compile(r"::|__builtin|__u?int128")
+_CALL = re.compile(r"\b(\w+)\(")
+
+
+_BLOCK_RANK = "(get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0)"
+# The members of a thread_block. No other group has a counterpart.
+OF_BLOCK = {
+    "sync": f"barrier({_FENCES})",
+    "thread_rank": f"(uint)({_BLOCK_RANK})",
+    **dict.fromkeys(
+        ("size", "num_threads"), "(uint)(get_local_size(0) * get_local_size(1) * get_local_size(2))"
+    ),
+}
+# Those that give a vector.
+AXES_OF_BLOCK = {
+    "thread_index": "get_local_id",
+    "group_index": "get_group_id",
+    **dict.fromkeys(("dim_threads", "group_dim"), "get_local_size"),
+}
 
 THREAD_VARIABLES = {
     "threadIdx": "get_local_id",
@@ -74,36 +57,65 @@ WORDS = {
 class Counterpart(NamedTuple):
     name: str
     casts_result: bool = False
-    definition: str = ""  # if OpenCL lacks it
+    definitions: tuple[str, ...] = ()  # if OpenCL lacks it: of what it calls, and then its own
 
 
-def counterpart(name: str, result: str, spaces: Sequence[str]) -> Counterpart | None:
-    """`result` is the type of the call, and `spaces` has the address space of each pointer that it takes."""
-    is_real = result in _REALS
-    if name.startswith("atomic") and (operation := _ATOMICS.get(name.removeprefix("atomic"))):
-        if is_real and operation == "add":
-            return _real_atomic_add(result, spaces[0])
-        return Counterpart(f"atom_{operation}" if result.endswith("long") else f"atomic_{operation}")
-    if name in ("abs", "min", "max"):
-        return Counterpart(f"f{name}" if is_real else name, casts_result=name == "abs" and not is_real)
-    if name in _SINE_AND_COSINE:
-        return _sine_and_cosine(*_SINE_AND_COSINE[name], spaces)
-    if name in _SMALL:
-        return Counterpart(_SMALL[name].split()[1].partition("(")[0], definition=_SMALL[name])
-    if name in _CAST:
-        return Counterpart(_CAST[name], casts_result=True)
-    return Counterpart(_SAME[name]) if name in _SAME else None
+def counterpart(name: str, first: str, spaces: Sequence[str] = ()) -> Counterpart | None:
+    """`first` is the type that the first parameter has or points to, in OpenCL's words, which tells overloads
+    apart. `spaces` has the address space of each pointer that the call takes."""
+    overloads = overloads_of(name)
+    if not overloads:
+        return None
+    row = next((row for row in overloads if _first_type(row) == first), overloads[-1])
+    if row.alias and not row.opencl:
+        return counterpart(row.alias, first, spaces)
+    if row.opencl == "atomic_add" and first in _REALS:
+        return _real_atomic_add(first, spaces[0])
+    if row.opencl.startswith("atomic_") and first.endswith("long"):
+        return Counterpart(row.opencl.replace("atomic", "atom"))
+    if row.opencl:
+        return Counterpart(row.opencl, row.opencl_casts)
+    body = row.opencl_body or row.body
+    return _defined(row, body, spaces) if body and not _ONLY_CPP.search(body) else None
 
 
-def _sine_and_cosine(real: str, unit: str, spaces: Sequence[str]) -> Counterpart:
-    places = [space.strip("_") or "private" for space in spaces] if any(spaces) else []
-    name = "_".join([f"mdd_sincos{unit}", real, *places])
-    sine, cosine = (f"{space} {real}".lstrip() for space in spaces)
-    definition = f"""void {name}({real} x, {sine} *sine, {cosine} *cosine) {{
-    *sine = sin{unit}(x);
-    *cosine = cos{unit}(x);
-}}"""
-    return Counterpart(name, definition=definition)
+def _in_opencl(text: str) -> str:
+    text = re.sub(r"(?<=\d)(U?L)L", r"\1", text).replace("long long", "long").replace("longlong2", "long2")
+    return re.sub(r"unsigned(?: (char|short|long))?\b", lambda match: f"u{match[1] or 'int'}", text)
+
+
+def _first_type(row: Builtin) -> str:
+    words = _in_opencl(row.parameters[0]).replace("*", " ").split() if row.parameters else [""]
+    return next(word for word in words if word not in ("const", "signed"))
+
+
+def _defined(row: Builtin, body: str, spaces: Sequence[str]) -> Counterpart:
+    """A function has a copy for each overload, and for each choice of address spaces."""
+    first = _first_type(row)
+    name_parts = ["mdd", row.name.strip("_"), first if len(overloads_of(row.name)) > 1 else ""]
+    if any(spaces):
+        name_parts += (space.strip("_") or "private" for space in spaces)
+    name, places = "_".join(filter(None, name_parts)), iter(spaces)
+    parameters = [f"{next(places)} {given}".lstrip() if "*" in given else given for given in row.parameters]
+    earlier = [*_special_definitions(body)]
+
+    def call(match: re.Match[str]) -> str:
+        # OpenCL has the others under the same names.
+        callee = counterpart(match[1], first) if match[1].startswith("__") else None
+        earlier.extend(callee.definitions if callee else ())
+        return f"{callee.name}(" if callee else match[0]
+
+    statements = re.sub(r"\bW\b", row.returns, _CALL.sub(call, as_statements(body)))
+    inside = f"\n{textwrap.indent(statements, '    ')}\n" if "\n" in statements else f" {statements} "
+    definition = _in_opencl(f"{row.returns} {name}({', '.join(parameters)}) {{{inside}}}")
+    return Counterpart(name, definitions=(*earlier, definition))
+
+
+def _special_definitions(body: str) -> Iterator[str]:
+    for name in _CALL.findall(body):
+        if definition := special_functions().get(name):
+            yield from _special_definitions(definition.partition("{")[2])
+            yield definition
 
 
 def _real_atomic_add(real: str, space: str) -> Counterpart:
@@ -116,4 +128,4 @@ def _real_atomic_add(real: str, space: str) -> Counterpart:
         if (found == expected) return as_{real}(found);
     }}
 }}"""
-    return Counterpart(name, definition=definition)
+    return Counterpart(name, definitions=(definition,))

@@ -23,6 +23,12 @@ struct Warp {
     unsigned long long brought[warpSize], exchanged[warpSize][warpSize];
 };
 
+// Of several warps. The values of one round are still read while those of the next are brought.
+struct Tile {
+    unsigned arrived = 0, rounds = 0;
+    std::vector<unsigned long long> values[2];
+};
+
 // Threads take turns in a ring. One that waits passes its turn on.
 struct Block {
     void (*thread)(void *);
@@ -34,6 +40,7 @@ struct Block {
     emu::Fiber *fibers[most_threads] = {};
     unsigned arrived, agreeing, agreed, barriers;
     Warp warps[most_threads / warpSize];
+    Tile tiles[most_threads / warpSize];  // by the warp in their middle, which no two have in common
 };
 
 thread_local Block *block = nullptr;
@@ -126,6 +133,7 @@ void run_block(void (*thread)(void *), void *data) {
         own.warps[t / warpSize].waiting = 0;
         if (!own.fibers[t] && !(own.fibers[t] = emu::new_fiber(work))) fail("there is no memory for a thread's stack");
     }
+    for (Tile &tile : own.tiles) tile.arrived = 0;
     threadIdx = own.indices[0];
     emu::switch_fiber(emu::host_fiber(), own.fibers[0]);
 }
@@ -168,7 +176,7 @@ template unsigned long long shuffle(unsigned, unsigned long long, Source, unsign
 template float shuffle(unsigned, float, Source, unsigned, int);
 template double shuffle(unsigned, double, Source, unsigned, int);
 
-unsigned match(unsigned mask, unsigned long long value, unsigned long long wanted) {
+unsigned match(Vote, unsigned mask, unsigned long long value, unsigned long long wanted) {
     const auto [lanes, values] = mdd::meet(mask, value);
     unsigned found = 0;
     for (int each = 0; each < warpSize; ++each) found |= unsigned(values[each] == wanted) << each;
@@ -176,6 +184,28 @@ unsigned match(unsigned mask, unsigned long long value, unsigned long long wante
 }
 
 void synchronize_warp(unsigned mask) { mdd::meet(mask, 0); }
+
+unsigned long long exchange_in_tile(unsigned width, unsigned long long value, unsigned source) {
+    mdd::Block &own = *mdd::block;
+    const unsigned first = own.current / width * width;
+    mdd::Tile &tile = own.tiles[(first + width / 2) / warpSize];
+    const unsigned round = tile.rounds;
+    std::vector<unsigned long long> &values = tile.values[round % 2];
+    values.resize(width);
+    values[own.current - first] = value;
+    ++tile.arrived;
+    own.idle_turns = 0;
+    const auto alive = [&] {
+        unsigned count = 0;
+        for (unsigned thread = first; thread < std::min(first + width, own.count); thread += warpSize) {
+            count += __builtin_popcount(own.warps[thread / warpSize].alive);
+        }
+        return count;
+    };
+    while (tile.rounds == round && tile.arrived < alive()) mdd::pass_turn(own);
+    if (tile.rounds == round) ++tile.rounds, tile.arrived = 0;
+    return values[source];
+}
 
 // CUDA does not promise that any lanes run together.
 unsigned active_lanes() { return 1u << lane(); }

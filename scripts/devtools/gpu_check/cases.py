@@ -104,6 +104,19 @@ def _obstacles() -> Iterator[Case]:
         yield Case(f"ny, nx = {shape}", {}, {"u": start, "solid": solid}, expected)
 
 
+def _groups() -> Iterator[Case]:
+    x = np.random.default_rng(0).permutation(256).astype(np.float32) - 100
+    warps = x.reshape(-1, 32)
+    alike = np.where(warps > 0, (warps > 0).cumsum(1), (warps <= 0).cumsum(1)).ravel() - 1
+    expected = {
+        "sums": warps.sum(1).repeat(32),
+        "best": (x.reshape(-1, 8).argmax(1) + np.arange(0, 256, 8)).repeat(8).astype(np.int32),
+        "ranks": (1000 * alike + np.arange(256) % 64 * 2).astype(np.int32),
+        "mirrored": x.reshape(-1, 128)[:, ::-1].ravel(),
+    }
+    yield Case("n=256", {}, {"x": x}, expected, 0)
+
+
 CASES: dict[str, Callable[[], Iterator[Case]]] = {
     **references.CASES,
     "prefix_sum": _long_scan,
@@ -115,6 +128,7 @@ CASES: dict[str, Callable[[], Iterator[Case]]] = {
     "single_values": _single_values,
     "expressions": _expressions,
     "tiles": _tiles,
+    "groups": _groups,
     "obstacles": _obstacles,
 }
 

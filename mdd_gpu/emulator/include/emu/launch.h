@@ -225,7 +225,12 @@ T __ldg(const T *pointer) {
     return *pointer;
 }
 
-// These differ from a plain store only in what a GPU's caches keep.
+// These differ from a plain load or store only in what a GPU's caches keep.
+#define EMU_LOAD(name)    \
+    template <typename T> \
+    EMU_INLINE T name(const T *pointer) { return *pointer; }
+EMU_LOAD(__ldca) EMU_LOAD(__ldcg) EMU_LOAD(__ldcs) EMU_LOAD(__ldlu) EMU_LOAD(__ldcv)
+#undef EMU_LOAD
 #define EMU_STORE(name)   \
     template <typename T> \
     EMU_INLINE void name(T *pointer, std::common_type_t<T> value) { emu::store_whole(pointer, &value); }

@@ -90,5 +90,9 @@ EMU_REDUCE(xor, unsigned, a ^ b)
 inline unsigned __ballot_sync(unsigned mask, int predicate) { return emu::match(emu::Vote::ballot, mask, predicate != 0, 1); }
 inline int __any_sync(unsigned mask, int predicate) { return emu::match(emu::Vote::any, mask, predicate != 0, 1) != 0; }
 inline int __all_sync(unsigned mask, int predicate) { return emu::match(emu::Vote::all, mask, !predicate, 1) == 0; }
+inline int __uni_sync(unsigned mask, int predicate) {
+    const int any = __any_sync(mask, predicate);
+    return any == __all_sync(mask, predicate);
+}
 inline void __syncwarp(unsigned mask = 0xffffffff) { emu::synchronize_warp(mask); }
 EMU_INLINE unsigned __activemask() { return emu::active_lanes(); }
