@@ -44,6 +44,7 @@ using ::abs, ::clock, ::labs, ::llabs, ::memcpy, ::memset, ::printf;
 #pragma clang force_cuda_host_device begin
 #include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>
+#include <cuda/barrier>
 #include <cuda_pipeline_primitives.h>
 #include <cuda_runtime.h>
 #pragma clang force_cuda_host_device end

@@ -252,6 +252,22 @@ int main() {
     assert emulate(capfd, text).out == "7"
 
 
+def test_a_matrix_times_a_vector_in_cublas(capfd):
+    text = """#include <cublas_v2.h>
+int main() {
+    float *a, one = 1, zero = 0;
+    cudaMallocManaged(&a, 64);
+    for (int i = 0; i < 16; ++i) a[i] = i;
+    cublasHandle_t handle;
+    cublasCreate(&handle);
+    cublasSgemv(handle, CUBLAS_OP_N, 2, 3, &one, a, 2, a + 1, 2, &zero, a + 8, 1);
+    cublasSgemv(handle, CUBLAS_OP_T, 2, 3, &one, a, 2, a + 6, 1, &zero, a + 10, 2);
+    cudaDeviceSynchronize();
+    printf("%g %g, %g %g %g", a[8], a[9], a[10], a[12], a[14]);
+}"""
+    assert emulate(capfd, text, "--no-sanitize").out == "26 35, 7 33 59"
+
+
 def test_event_times_are_marked_as_the_emulators(capfd):
     text = """int main() { cudaEvent_t e; float t; cudaEventCreate(&e); cudaEventRecord(e);
     return cudaEventElapsedTime(&t, e, e); }"""

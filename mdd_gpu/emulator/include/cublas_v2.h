@@ -75,3 +75,17 @@ EMU_GEMM(D, double, CUDA_R_64F, CUBLAS_COMPUTE_64F)
 EMU_GEMM(C, float2, CUDA_C_32F, CUBLAS_COMPUTE_32F)
 EMU_GEMM(Z, double2, CUDA_C_64F, CUBLAS_COMPUTE_64F)
 #undef EMU_GEMM
+
+// The vectors are matrices of one row.
+#define EMU_GEMV(letter, T)                                                                                             \
+    inline cublasStatus_t cublas##letter##gemv(cublasHandle_t handle, cublasOperation_t trans, int m, int n,            \
+                                               const T *alpha, const T *A, int lda, const T *x, int incx,               \
+                                               const T *beta, T *y, int incy) {                                         \
+        const bool is_plain = trans == CUBLAS_OP_N;                                                                     \
+        if (incx < 0 || incy < 0) emu::lacks("negative strides in gemv");                                               \
+        return cublas##letter##gemm(handle, CUBLAS_OP_N, is_plain ? CUBLAS_OP_T : CUBLAS_OP_N, 1, is_plain ? m : n,     \
+                                    is_plain ? n : m, alpha, x, incx, A, lda, beta, y, incy);                           \
+    }
+EMU_GEMV(S, float)
+EMU_GEMV(D, double)
+#undef EMU_GEMV

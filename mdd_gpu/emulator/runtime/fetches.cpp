@@ -14,9 +14,12 @@ namespace {
 
 constexpr long on_border = -1;
 
-const Image &image_of(unsigned long long handle, bool is_surface) {
-    if (handle - 1 < images.size() && !images[handle - 1].is_destroyed && images[handle - 1].is_surface == is_surface) return images[handle - 1];
-    report_and_exit("use-after-free", text("use of a %s that was destroyed or never created", is_surface ? "surface" : "texture"));
+[[noreturn]] __attribute__((noinline)) void stop(const char *code, const char *cause) { report_and_exit(code, cause); }
+
+EMU_INLINE const Image &image_of(unsigned long long handle, bool is_surface) {
+    const Image *const image = find_image(handle, is_surface);
+    if (!image) stop("use-after-free", words_for_no_image(is_surface));
+    return *image;
 }
 
 unsigned bits_of_float(float value) { return __builtin_bit_cast(unsigned, value); }
@@ -32,9 +35,9 @@ bool gives_floats(const Image &image) {
     return image.format.f == cudaChannelFormatKindFloat || image.reading.readMode == cudaReadModeNormalizedFloat;
 }
 
-unsigned read_channel(const Image &image, const char *address) {
+// A channel of 8 or 16 bits.
+__attribute__((noinline)) unsigned widened(const Image &image, const char *address) {
     const int bits = image.format.x;
-    if (bits == 32) return *reinterpret_cast<const unsigned *>(address);
     const unsigned raw = bits == 8 ? *reinterpret_cast<const unsigned char *>(address) : *reinterpret_cast<const unsigned short *>(address);
     if (image.format.f == cudaChannelFormatKindFloat) return bits_of_float(half_to_float(raw));
     const bool is_signed = image.format.f == cudaChannelFormatKindSigned;
@@ -42,29 +45,26 @@ unsigned read_channel(const Image &image, const char *address) {
     return gives_floats(image) ? bits_of_float(std::max(float(number) / largest, -1.0f)) : number;
 }
 
-struct Channels {
-    unsigned bits[4] = {};
+// Channels that the format lacks are 0.
+template <typename Read>
+EMU_INLINE Texel channels_of(const Image &image, Read read) {
+    if (!image.format.y) return {read(0), 0, 0, 0};
+    return image.format.z ? Texel{read(0), read(1), read(2), read(3)} : Texel{read(0), read(1), 0, 0};
+}
 
-    operator Texel() const { return {bits[0], bits[1], bits[2], bits[3]}; }
-};
-
-Channels read_texel(const Image &image, long x, long y, long z, TexelWatcher watcher) {
-    const size_t channel_bytes = image.format.x / 8;
-    Channels texel;
+EMU_INLINE Texel read_texel(const Image &image, long x, long y, long z, TexelWatcher watcher) {
     if (x == on_border || y == on_border || z == on_border) {
-        for (size_t channel = 0; channel * channel_bytes < image.texel_bytes; ++channel) texel.bits[channel] = bits_of_float(image.reading.borderColor[channel]);
-        return texel;
+        return channels_of(image, [&](int channel) { return bits_of_float(image.reading.borderColor[channel]); });
     }
     const char *const address = image.address(x, y, z);
     if (watcher) watcher(address, image.texel_bytes);
-    for (size_t channel = 0; channel * channel_bytes < image.texel_bytes; ++channel) texel.bits[channel] = read_channel(image, address + channel * channel_bytes);
-    return texel;
+    if (image.format.x == 32) return channels_of(image, [=](int channel) { return reinterpret_cast<const unsigned *>(address)[channel]; });
+    return channels_of(image, [&](int channel) { return widened(image, address + channel * image.format.x / 8); });
 }
 
-// Only normalised coordinates wrap or mirror. Others are clamped instead.
-long inside(const Image &image, int axis, long index) {
+// For an index beyond the edge. Only normalised coordinates wrap or mirror: others are clamped instead.
+__attribute__((noinline)) long brought_inside(const Image &image, int axis, long index) {
     const long size = image.size[axis];
-    if (index >= 0 && index < size) return index;
     const cudaTextureAddressMode mode = image.reading.addressMode[axis];
     if (mode == cudaAddressModeBorder) return on_border;
     if (mode == cudaAddressModeClamp || !image.reading.normalizedCoords) return index < 0 ? 0 : size - 1;
@@ -72,41 +72,47 @@ long inside(const Image &image, int axis, long index) {
     return rest < size ? rest : period - 1 - rest;
 }
 
-// The two texels along an axis, and the share of the second.
+// Two texels in a row along an axis.
 struct Neighbours {
-    long index[2];
-    float share;
+    long first;
+    long share;  // of the second, in 256ths
+
+    EMU_INLINE long texel(const Image &image, int axis, int which) const {
+        const long index = first + which;
+        return size_t(index) < size_t(image.size[axis]) ? index : brought_inside(image, axis, index);
+    }
+    double weight(int which) const { return (which ? share : 256 - share) / 256.0; }
 };
 
-long round_down(double number) { return long(number) - (number < long(number)); }
+EMU_INLINE long round_down(double number) { return long(number) - (number < long(number)); }
 
-Neighbours neighbours(const Image &image, int axis, float coordinate, bool is_linear) {
-    const double scaled = image.reading.normalizedCoords ? coordinate * float(image.size[axis]) : coordinate;
-    const double position = scaled == scaled ? std::clamp(scaled, -1e15, 1e15) : 0;
-    if (!is_linear) return {{inside(image, axis, round_down(position)), 0}, 0};
-    const long steps = round_down((position - 0.5) * 256 + 0.5), first = steps >> 8;
-    return {{inside(image, axis, first), inside(image, axis, first + 1)}, (steps & 255) / 256.0f};
+EMU_INLINE Neighbours neighbours(const Image &image, int axis, float coordinate, bool is_linear) {
+    constexpr double farthest = 1e15;
+    double position = image.reading.normalizedCoords ? coordinate * float(image.size[axis]) : coordinate;
+    if (!(fabs(position) < farthest)) position = position == position ? copysign(farthest, position) : 0;
+    if (!is_linear) return {round_down(position), 0};
+    const long steps = round_down((position - 0.5) * 256 + 0.5);
+    return {steps >> 8, steps & 255};
 }
 
 // A texel with no share is not read.
-Channels blend(const Image &image, const Neighbours (&along)[3], TexelWatcher watcher) {
-    const auto &[x, y, z] = along;
-    if (!x.share && !y.share && !z.share) return read_texel(image, x.index[0], y.index[0], z.index[0], watcher);
+__attribute__((noinline)) Texel blend(const Image &image, Neighbours x, Neighbours y, Neighbours z, TexelWatcher watcher) {
     double sums[4] = {};
-    for (int corner = 0; corner < 8; ++corner) {
-        const int i = corner & 1, j = corner >> 1 & 1, k = corner >> 2;
-        const double weight = double(i ? x.share : 1 - x.share) * (j ? y.share : 1 - y.share) * (k ? z.share : 1 - z.share);
-        if (weight == 0) continue;
-        const Channels texel = read_texel(image, x.index[i], y.index[j], z.index[k], watcher);
-        for (int channel = 0; channel < 4; ++channel) sums[channel] += weight * as_channel<float>(texel.bits[channel]);
+    for (int k = 0; k <= (z.share > 0); ++k) {
+        for (int j = 0; j <= (y.share > 0); ++j) {
+            for (int i = 0; i <= (x.share > 0); ++i) {
+                const double weight = x.weight(i) * y.weight(j) * z.weight(k);
+                const Texel texel = read_texel(image, x.texel(image, 0, i), y.texel(image, 1, j), z.texel(image, 2, k), watcher);
+                const unsigned bits[4] = {texel.x, texel.y, texel.z, texel.w};
+                for (int channel = 0; channel < 4; ++channel) sums[channel] += weight * as_channel<float>(bits[channel]);
+            }
+        }
     }
-    Channels blended;
-    for (int channel = 0; channel < 4; ++channel) blended.bits[channel] = bits_of_float(sums[channel]);
-    return blended;
+    return channels_of(image, [&](int channel) { return bits_of_float(sums[channel]); });
 }
 
 // Turns a direction into normalised coordinates on the face that it points at.
-int project(float &x, float &y, float z) {
+EMU_INLINE int project(float &x, float &y, float z) {
     const float ax = fabsf(x), ay = fabsf(y), az = fabsf(z), longest = std::max({ax, ay, az});
     const int face = az == longest ? 4 + (z < 0) : ay == longest ? 2 + (y < 0) : x < 0;
     const float across[6] = {-z, z, x, x, x, -x}, down[6] = {-y, -y, z, -z, -y, -y};
@@ -115,11 +121,11 @@ int project(float &x, float &y, float z) {
     return face;
 }
 
-const Image &texture_to_sample(cudaTextureObject_t texture, bool is_cube, bool is_layered) {
+EMU_INLINE const Image &texture_to_sample(cudaTextureObject_t texture, bool is_cube, bool is_layered) {
     const Image &image = image_of(texture, false);
-    if (image.resource.resType == cudaResourceTypeLinear) report_and_exit("wrong-memory", "only tex1Dfetch reads a texture over linear memory");
+    if (image.resource.resType == cudaResourceTypeLinear) stop("wrong-memory", "only tex1Dfetch reads a texture over linear memory");
     if (is_cube != bool(image.array_flags & cudaArrayCubemap) || is_layered != bool(image.array_flags & cudaArrayLayered)) {
-        report_and_exit("wrong-memory", "this fetch and its texture's array differ in being layered or a cubemap");
+        stop("wrong-memory", "this fetch and its texture's array differ in being layered or a cubemap");
     }
     return image;
 }
@@ -128,29 +134,34 @@ const Image &texture_to_sample(cudaTextureObject_t texture, bool is_cube, bool i
 
 Texel fetch(cudaTextureObject_t texture, int index, TexelWatcher watcher) {
     const Image &image = image_of(texture, false);
-    if (image.resource.resType != cudaResourceTypeLinear) report_and_exit("wrong-memory", "tex1Dfetch reads only a texture over linear memory");
-    return index >= 0 && index < image.size[0] ? read_texel(image, index, 0, 0, watcher) : Channels();
+    if (image.resource.resType != cudaResourceTypeLinear) stop("wrong-memory", "tex1Dfetch reads only a texture over linear memory");
+    return index >= 0 && index < image.size[0] ? read_texel(image, index, 0, 0, watcher) : Texel();
 }
 
 Texel sample(cudaTextureObject_t texture, Geometry geometry, float x, float y, float z, int layer, TexelWatcher watcher) {
     const bool is_cube = geometry == Geometry::cube;
     const Image &image = texture_to_sample(texture, is_cube, layer != no_layer);
     const bool is_linear = image.reading.filterMode == cudaFilterModeLinear;
-    long plane = std::clamp<long>(layer, 0, image.size[2] / (is_cube ? 6 : 1) - 1);
+    long plane = layer <= 0 ? 0 : std::min<long>(layer, (is_cube ? image.size[2] / 6 : image.size[2]) - 1);
     if (is_cube) {
         plane = 6 * plane + project(x, y, z);
         if (!image.reading.normalizedCoords) x *= image.size[0], y *= image.size[1];
     }
-    Neighbours along[3] = {neighbours(image, 0, x, is_linear), {}, {{plane, 0}, 0}};
-    if (geometry != Geometry::line) along[1] = neighbours(image, 1, y, is_linear);
-    if (geometry == Geometry::volume) along[2] = neighbours(image, 2, z, is_linear);
-    return blend(image, along, watcher);
+    const Neighbours across = neighbours(image, 0, x, is_linear);
+    const Neighbours down = geometry == Geometry::line ? Neighbours{} : neighbours(image, 1, y, is_linear);
+    const Neighbours deep = geometry == Geometry::volume ? neighbours(image, 2, z, is_linear) : Neighbours{plane, 0};
+    if (across.share || down.share || deep.share) return blend(image, across, down, deep, watcher);
+    return read_texel(image, across.texel(image, 0, 0), down.texel(image, 1, 0), deep.texel(image, 2, 0), watcher);
 }
 
 Texel gather(cudaTextureObject_t texture, float x, float y, int channel, TexelWatcher watcher) {
     const Image &image = texture_to_sample(texture, false, false);
     const Neighbours across = neighbours(image, 0, x, true), down = neighbours(image, 1, y, true);
-    const auto at = [&](int i, int j) { return read_texel(image, across.index[i], down.index[j], 0, watcher).bits[channel & 3]; };
+    const auto at = [&](int i, int j) {
+        const Texel texel = read_texel(image, across.texel(image, 0, i), down.texel(image, 1, j), 0, watcher);
+        const unsigned bits[4] = {texel.x, texel.y, texel.z, texel.w};
+        return bits[channel & 3];
+    };
     return {at(0, 1), at(1, 1), at(1, 0), at(0, 0)};
 }
 

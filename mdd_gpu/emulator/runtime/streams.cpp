@@ -11,7 +11,7 @@
 
 namespace emu {
 
-Clock &host_clock = *new Clock;
+Clock &host_clock = *new Clock, &host_may_know = *new Clock;
 const Operation *Operation::current = nullptr;
 
 namespace {
@@ -21,6 +21,7 @@ unsigned operations = 0;
 
 cudaError_t learn_of(const Clock &finished) {
     host_clock.join(finished);
+    host_may_know.join(finished);
     notify(&Observer::host_waited);
     flush_printed();
     return check_for_fault();
@@ -172,6 +173,7 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t handle, cudaHostFn_t function, void 
         const Operation operation(stream, "a host function");
         flush_printed();
         function(data);
+        host_may_know.join(stream.clock);
     });
 }
 

@@ -40,6 +40,8 @@ void destroy_events_of(const Context &context);
 
 // What the host has waited for. The emulator does not see how threads order themselves, so one thread's wait counts for all.
 extern Clock &host_clock;
+// That, and what came before each host function that has run, which may have told any thread so.
+extern Clock &host_may_know;
 // All that has been asked of its streams.
 Clock work_of(const Context &context);
 cudaError_t wait_for(const Clock &clock);

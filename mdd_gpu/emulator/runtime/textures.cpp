@@ -74,10 +74,10 @@ cudaError_t add_image(Image image, unsigned long long *handle) {
 template <typename Use>
 cudaError_t with_image(unsigned long long handle, bool is_surface, Use use) {
     const Call call;
-    if (handle - 1 < images.size() && !images[handle - 1].is_destroyed && images[handle - 1].is_surface == is_surface) {
-        return use(images[handle - 1]), cudaSuccess;
-    }
-    return refuse(cudaErrorInvalidValue, "use-after-free", text("use of a %s that was destroyed or never created", is_surface ? "surface" : "texture"));
+    Image *const image = find_image(handle, is_surface);
+    if (!image) return refuse(cudaErrorInvalidValue, "use-after-free", words_for_no_image(is_surface));
+    use(*image);
+    return cudaSuccess;
 }
 
 cudaError_t destroy_image(unsigned long long handle, bool is_surface) {

@@ -26,4 +26,14 @@ struct Image {
 
 extern std::vector<Image> &images;
 
+// Null if there is none.
+EMU_INLINE Image *find_image(unsigned long long handle, bool is_surface) {
+    Image *const image = handle - 1 < images.size() ? &images[handle - 1] : nullptr;
+    return image && !image->is_destroyed && image->is_surface == is_surface ? image : nullptr;
+}
+
+inline const char *words_for_no_image(bool is_surface) {
+    return is_surface ? "use of a surface that was destroyed or never created" : "use of a texture that was destroyed or never created";
+}
+
 }  // namespace emu

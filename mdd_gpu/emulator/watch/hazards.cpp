@@ -124,9 +124,9 @@ EMU_HOT void check_streams(const Access &access, Range cells) {
 void check_host_order(const Access &access, const void *instruction) {
     const Shadow &shadow = *access.region.shadow;
     for (const StreamHistory &history : shadow.streams) {
-        if (history.last <= host_clock[history.stream]) continue;
+        if (history.last <= host_may_know[history.stream]) continue;
         const Range cells = shadow.cells_of(access.address, access.bytes);
-        const Conflict conflict = find_conflict(access, cells, history, host_clock);
+        const Conflict conflict = find_conflict(access, cells, history, host_may_know);
         if (!conflict.operation) continue;
         const bool is_shared_counter = has_system_atomic(shadow, cells.first);
         if (is_shared_counter && is_sampled) continue;  // a trap does not tell the host's atomics from other accesses

@@ -36,7 +36,7 @@ int protection_of(const Region &region, const char *start, const char *end) {
     const size_t needed = region.bytes < small_allocation ? 1 : cells.end - cells.first;
     int protection = open_to_all;
     for (const StreamHistory &history : shadow.streams) {
-        const unsigned done = std::max(host_clock[history.stream], history.first - 1);
+        const unsigned done = std::max(host_may_know[history.stream], history.first - 1);
         size_t written = 0, used = 0;
         for (size_t cell = cells.first; history.last > done && cell < cells.end; ++cell) {
             written += history.cells[cell].write > done;
@@ -64,7 +64,7 @@ std::vector<Pages> pages_to_close(const Region &region) {
 
 bool is_pending(const Region &region) {
     const auto &streams = region.shadow->streams;
-    return std::any_of(streams.begin(), streams.end(), [](const StreamHistory &history) { return history.last > host_clock[history.stream]; });
+    return std::any_of(streams.begin(), streams.end(), [](const StreamHistory &history) { return history.last > host_may_know[history.stream]; });
 }
 
 void open_pages(const std::vector<Pages> &runs) {

@@ -15,7 +15,7 @@ bool has_gaps = false;
 
 namespace {
 
-constexpr Cost unlimited = Cost(1) << 60, least_share = 10'000'000, too_dear = 1'000'000'000;
+constexpr Cost unlimited = Cost(1) << 60, least_share = 10'000'000, too_dear = 1'000'000'000, step_cost = 300;
 constexpr size_t most_shapes = 16, copies_before_thinning = 1000;
 
 Cost allowance = 1'000'000'000, reserve = 900'000'000;
@@ -69,6 +69,7 @@ bool is_corner() {
 
 bool wants_block() {
     const LaunchState &state = launch_state;
+    if (kernel->steps * step_cost > std::max(allowance, state.share)) return false;  // its one thread could not be stopped
     if (allowance > 0) return true;
     if (state.share == 0 || state.log->dearest_block > too_dear) return false;
     if (is_last_block()) return true;

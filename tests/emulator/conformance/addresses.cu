@@ -1,4 +1,7 @@
-// Kernels that are named by their address, memory pools, peer access, and special registers.
+// Kernels that are named by their address, memory pools, peer access, special registers and split barriers.
+#include <cuda/barrier>
+#include <utility>
+
 #include "expect.h"
 
 struct Pair {
@@ -18,6 +21,22 @@ __global__ void lanes(unsigned *out) {
     asm("mov.u32 %0, %%laneid;" : "=r"(lane));
     asm volatile("mov.u32 %0, %%lanemask_lt;" : "=r"(below));
     if (threadIdx.x == 35) *out = 100 * lane + below;
+}
+
+__global__ void reverse_twice(int *out) {
+    __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+    __shared__ int values[64];
+    if (threadIdx.x == 0) init(&barrier, blockDim.x);
+    __syncthreads();
+    int own = threadIdx.x;
+    for (int round = 0; round < 2; ++round) {
+        values[threadIdx.x] = own;
+        auto token = barrier.arrive();
+        barrier.wait(std::move(token));
+        own = 10 * values[63 - threadIdx.x];
+        barrier.arrive_and_wait();
+    }
+    if (threadIdx.x == 5) *out = own;
 }
 
 __global__ void increment(int *x) { ++*x; }
@@ -59,6 +78,8 @@ void launches(bool with_refused_calls) {
 
     lanes<<<1, 64>>>(reinterpret_cast<unsigned *>(out));
     EXPECT(taken(out) == 307);
+    reverse_twice<<<1, 64>>>(out);
+    EXPECT(taken(out) == 500);
 }
 
 void pools() {

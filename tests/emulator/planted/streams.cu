@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include "cases.h"
 
 constexpr int n = 256;
@@ -154,6 +156,17 @@ CASE(host_function) {
     const cudaStream_t a = stream();
     cudaMemcpyAsync(host, zeros(n), bytes, cudaMemcpyDeviceToHost, a);  // other host_function
     cudaLaunchHostFunc(bug ? stream() : a, show, host);
+}
+
+// The flag tells the host that the copy is done, but only if it is set in the copy's stream.
+CASE(told_by_host_function) {
+    static std::atomic<bool> is_done;
+    int *const host = pinned();
+    const cudaStream_t a = stream();
+    cudaMemcpyAsync(host, zeros(n), bytes, cudaMemcpyDeviceToHost, a);  // other told_by_host_function
+    cudaLaunchHostFunc(bug ? stream() : a, [](void *) { is_done = true; }, nullptr);
+    while (!is_done) continue;
+    printf("%d\n", host[0]);  // finds told_by_host_function stream-race
 }
 
 __global__ void count(int *counter) {

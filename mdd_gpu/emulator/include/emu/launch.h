@@ -86,6 +86,7 @@ struct Kernel {
     Pointers pointers;
     long long most_threads = 1024, least_blocks = 0, most_cluster_blocks = 0;  // __launch_bounds__
     bool is_librarys = false;  // and so has no line of the user's: its reports name that of its launch
+    long long steps = 0;       // of a library's kernel that has one thread, roughly
 };
 
 using Run = void (*)(const void *body);

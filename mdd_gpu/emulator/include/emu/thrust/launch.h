@@ -39,11 +39,11 @@ EMU_INLINE decltype(auto) at(Iterator &first, ptrdiff_t index) {
 
 constexpr unsigned hash_of(const char *text) { return *text ? unsigned(*text) + 31 * hash_of(text + 1) : 0; }
 
-// The name of the file tells apart the functors of two files that have one name. Of `ranges`, the
-// plain pointers give their memory a name in reports.
+// The name of the file tells apart two files' functors that have one name.
+// Of `ranges`, the plain pointers give their memory a name in reports.
 template <typename System, typename Body>
 void launch(execution_policy<System> &policy, const char *name, std::initializer_list<Pointer> ranges, unsigned blocks,
-            unsigned threads, const Body &body) {
+            unsigned threads, ptrdiff_t steps, const Body &body) {
     Pointer named[3] = {{"", 0}, {"", 0}, {"", 0}};
     size_t count = 0;
     for (const Pointer &range : ranges) {
@@ -52,6 +52,7 @@ void launch(execution_policy<System> &policy, const char *name, std::initializer
     const Launch shape(blocks, threads, 0, thrust::cuda_cub::stream(policy));
     Kernel kernel{name, name, Pointers(named, count)};
     kernel.is_librarys = true;
+    kernel.steps = steps;
     run_kernel<hash_of(__BASE_FILE__)>(kernel, body);
     throw_on_error(cudaPeekAtLastError(), name);
 }
@@ -61,7 +62,7 @@ template <typename System, typename Step>
 void in_parallel(execution_policy<System> &policy, const char *name, std::initializer_list<Pointer> ranges, ptrdiff_t count, Step step) {
     constexpr unsigned threads = 256;
     if (count <= 0) return;
-    launch(policy, name, ranges, (count + threads - 1) / threads, threads, [=]() mutable {
+    launch(policy, name, ranges, (count + threads - 1) / threads, threads, 0, [=]() mutable {
         if (const ptrdiff_t index = ptrdiff_t(blockIdx.x) * threads + threadIdx.x; index < count) step(index);
     });
     throw_on_error(thrust::cuda_cub::synchronize_optional(policy), name);
@@ -83,16 +84,16 @@ private:
 
 // Runs `work` in one thread, and brings its result to the host if it has one.
 template <typename System, typename Work>
-auto in_one_thread(execution_policy<System> &policy, const char *name, std::initializer_list<Pointer> ranges, Work work) {
+auto in_one_thread(execution_policy<System> &policy, const char *name, std::initializer_list<Pointer> ranges, ptrdiff_t steps, Work work) {
     using Result = decltype(work());
     if constexpr (std::is_void_v<Result>) {
-        launch(policy, name, ranges, 1, 1, work);
+        launch(policy, name, ranges, 1, 1, steps, work);
         throw_on_error(thrust::cuda_cub::synchronize_optional(policy), name);
     } else {
         const cudaStream_t stream = thrust::cuda_cub::stream(policy);
         const Scratch<Result> result(1, stream);
         throw_on_error(cudaMemsetAsync(result.data, 0, sizeof(Result), stream), name);  // its padding is copied too
-        launch(policy, name, ranges, 1, 1, [work, to = result.data]() mutable { ::new (static_cast<void *>(to)) Result(work()); });
+        launch(policy, name, ranges, 1, 1, steps, [work, to = result.data]() mutable { ::new (static_cast<void *>(to)) Result(work()); });
         alignas(Result) char bytes[sizeof(Result)];
         throw_on_error(thrust::cuda_cub::copy_and_wait(bytes, result.data, sizeof bytes, cudaMemcpyDeviceToHost, stream), name);
         return Result(*reinterpret_cast<Result *>(bytes));

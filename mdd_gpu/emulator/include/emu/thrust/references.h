@@ -42,7 +42,7 @@ void iter_swap(execution_policy<System> &policy, First first, Second second) {
         *one = *other;
         *other = kept;
     };
-    ::emu::on_device() ? exchange() : emulated::in_one_thread(policy, "thrust::swap", {}, exchange);
+    ::emu::on_device() ? exchange() : emulated::in_one_thread(policy, "thrust::swap", {}, 1, exchange);
 }
 
 }  // namespace cuda_cub

@@ -19,7 +19,7 @@ T reduce(execution_policy<System> &policy, Input first, Input last, T sum, Combi
     const ptrdiff_t count = last - first;
     auto in = emulated::plain(first);
     if (count <= 0) return sum;
-    return emulated::in_one_thread(policy, "thrust::reduce", {{"first", in}}, [=]() mutable -> T {
+    return emulated::in_one_thread(policy, "thrust::reduce", {{"first", in}}, count, [=]() mutable -> T {
         for (ptrdiff_t i = 0; i < count; ++i) sum = combine(sum, emulated::at(in, i));
         return sum;
     });
@@ -31,7 +31,7 @@ Output inclusive_scan(execution_policy<System> &policy, Input first, Input last,
     auto in = emulated::plain(first);
     auto out = emulated::plain(result);
     if (count <= 0) return result;
-    emulated::in_one_thread(policy, "thrust::inclusive_scan", {{"first", in}, {"result", out}}, [=]() mutable {
+    emulated::in_one_thread(policy, "thrust::inclusive_scan", {{"first", in}, {"result", out}}, count, [=]() mutable {
         emulated::Value<Input> sum = emulated::at(in, 0);
         *out = sum;
         for (ptrdiff_t i = 1; i < count; ++i) *(out + i) = sum = combine(sum, emulated::at(in, i));
@@ -45,7 +45,7 @@ Output inclusive_scan(execution_policy<System> &policy, Input first, Input last,
     auto in = emulated::plain(first);
     auto out = emulated::plain(result);
     if (count <= 0) return result;
-    emulated::in_one_thread(policy, "thrust::inclusive_scan", {{"first", in}, {"result", out}}, [=]() mutable {
+    emulated::in_one_thread(policy, "thrust::inclusive_scan", {{"first", in}, {"result", out}}, count, [=]() mutable {
         auto sum = combine(start, emulated::at(in, 0));
         *out = sum;
         for (ptrdiff_t i = 1; i < count; ++i) *(out + i) = sum = combine(sum, emulated::at(in, i));
@@ -59,7 +59,7 @@ Output exclusive_scan(execution_policy<System> &policy, Input first, Input last,
     auto in = emulated::plain(first);
     auto out = emulated::plain(result);
     if (count <= 0) return result;
-    emulated::in_one_thread(policy, "thrust::exclusive_scan", {{"first", in}, {"result", out}}, [=]() mutable {
+    emulated::in_one_thread(policy, "thrust::exclusive_scan", {{"first", in}, {"result", out}}, count, [=]() mutable {
         for (ptrdiff_t i = 0; i + 1 < count; ++i) {
             const T next = combine(sum, emulated::at(in, i));  // first, as the result may take the input's place
             *(out + i) = sum;
@@ -70,14 +70,14 @@ Output exclusive_scan(execution_policy<System> &policy, Input first, Input last,
     return result + count;
 }
 
-// These need no scratch memory in Thrust's sequential code.
-#define EMU_SEQUENTIAL(name)                                                           \
-    template <typename System, typename... Arguments>                                  \
-    auto name(execution_policy<System> &policy, Arguments... arguments) {              \
-        return emulated::in_one_thread(policy, "thrust::" #name, {}, [=]() mutable {   \
-            emulated::Sequential sequential;                                           \
-            return name(sequential, arguments...);                                     \
-        });                                                                            \
+// These need no scratch memory in Thrust's sequential code. Each element takes many steps through its iterators.
+#define EMU_SEQUENTIAL(name)                                                                              \
+    template <typename System, typename Input, typename... Others>                                        \
+    auto name(execution_policy<System> &policy, Input first, Input last, Others... others) {              \
+        return emulated::in_one_thread(policy, "thrust::" #name, {}, 10 * (last - first), [=]() mutable { \
+            emulated::Sequential sequential;                                                              \
+            return name(sequential, first, last, others...);                                              \
+        });                                                                                               \
     }
 EMU_SEQUENTIAL(copy_if)
 EMU_SEQUENTIAL(exclusive_scan_by_key)

@@ -10,7 +10,7 @@ void merge_sort(execution_policy<System> &policy, const char *name, std::initial
     using Item = decltype(load(0));
     if (count < 2) return;
     const Scratch<Item> scratch(2 * count, thrust::cuda_cub::stream(policy));
-    in_one_thread(policy, name, ranges, [=, both = scratch.data]() mutable {
+    in_one_thread(policy, name, ranges, 20 * count, [=, both = scratch.data]() mutable {
         Item *from = both, *to = both + count;
         for (ptrdiff_t i = 0; i < count; ++i) {
             const Item item = load(i);  // gcc does not report a store that a call makes with its result
