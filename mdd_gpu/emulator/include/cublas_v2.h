@@ -5,6 +5,8 @@
 #include <library_types.h>
 #include <stdint.h>
 
+#define CUBLAS_API_H_  // helper headers test this to learn that cuBLAS is there
+
 typedef struct cublasContext *cublasHandle_t;
 
 enum cublasStatus_t {

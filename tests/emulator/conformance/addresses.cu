@@ -4,6 +4,8 @@
 
 #include "expect.h"
 
+#pragma nv_diag_suppress static_var_with_dynamic_init  // a shared barrier is set by init
+
 struct Pair {
     char small;
     double large;
@@ -39,7 +41,10 @@ __global__ void reverse_twice(int *out) {
     if (threadIdx.x == 5) *out = own;
 }
 
-__global__ void increment(int *x) { ++*x; }
+__global__ void increment(int *x) {
+    ++*x;
+    return;
+}
 
 template <typename T>
 T taken(T *device) {
