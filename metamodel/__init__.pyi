@@ -428,6 +428,115 @@ class Scan(Fold):
 
 class LibraryStep(Kernel): ...
 
+class Sort(LibraryStep):
+    descending: bool
+    permutation: str
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        typeParameters: str = ...,
+        functionPorts: Iterable[FunctionPort] = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        descending: bool = ...,
+        permutation: str = ...,
+    ) -> None: ...
+
+class Gather(LibraryStep):
+    skipOutside: bool
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        typeParameters: str = ...,
+        functionPorts: Iterable[FunctionPort] = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        skipOutside: bool = ...,
+    ) -> None: ...
+
+class Scatter(LibraryStep):
+    skipOutside: bool
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        typeParameters: str = ...,
+        functionPorts: Iterable[FunctionPort] = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        skipOutside: bool = ...,
+    ) -> None: ...
+
+class Histogram(LibraryStep):
+    skipOutside: bool
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        typeParameters: str = ...,
+        functionPorts: Iterable[FunctionPort] = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        skipOutside: bool = ...,
+    ) -> None: ...
+
+class Grouping(LibraryStep):
+    operator: Operator
+
+class ReduceByIndex(Grouping):
+    skipOutside: bool
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        typeParameters: str = ...,
+        functionPorts: Iterable[FunctionPort] = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        operator: Operator = ...,
+        skipOutside: bool = ...,
+    ) -> None: ...
+
+class ReduceByKey(Grouping):
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        typeParameters: str = ...,
+        functionPorts: Iterable[FunctionPort] = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        operator: Operator = ...,
+    ) -> None: ...
+
+class ReduceBySegment(Grouping):
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        typeParameters: str = ...,
+        functionPorts: Iterable[FunctionPort] = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        operator: Operator = ...,
+    ) -> None: ...
+
 class Matmul(LibraryStep):
     left: MatrixForm
     right: MatrixForm

@@ -40,7 +40,7 @@ class Unit:
 
 @cache
 def _emulator_contents() -> tuple[bytes, ...]:
-    paths = (path for path in emulator.FOLDER.rglob("*") if path.suffix in (".h", ".cpp", ".py", ""))
+    paths = (path for path in emulator.FOLDER.rglob("*") if path.suffix in (".h", ".cuh", ".cpp", ".py", ""))
     paths = (path for path in paths if path.is_file())
     return tuple(path.read_bytes() for path in sorted(paths))
 

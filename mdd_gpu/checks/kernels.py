@@ -15,7 +15,7 @@ from mdd_gpu.model.tree import find_all
 from mdd_gpu.ops import operation_of, shaping_ports
 from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import suggestion
-from mdd_gpu.support.naming import unique_name
+from mdd_gpu.support.naming import snake_case, unique_name
 
 
 def chosen_rank(kernel: mm.Kernel, connected: Mapping[mm.Port, ir.Buffer]) -> int | None:
@@ -56,7 +56,7 @@ class KernelResolver:
 
     def __init__(self, values: Values, kernel: mm.Kernel, choices: ir.Choices) -> None:
         self.values, self.report, self.kernel, self.choices = values, values.report, kernel, choices
-        self.part, self.kind = values.part(kernel), type(kernel).__name__.lower()
+        self.part, self.kind = values.part(kernel), snake_case(type(kernel).__name__)
         self.taken = {member.name for member in find_all(kernel, mm.Named) if member is not kernel}
         declared = tuple(map(values.parameter, kernel.parameters))
         ports, extents = values.ports(kernel.ports, ir.scope_of(declared), self.taken)

@@ -184,7 +184,7 @@ def _build_kernel(symbols: Symbols, launcher: host.Launcher, translator: Transla
         case SweepCode():
             return PatternBuilder(symbols, launcher, code, translator).build()
         case StepCode():
-            return build_library_step(symbols, launcher, code)
+            return build_library_step(symbols, launcher, code, translator)
     assert isinstance(code, StencilCode)
     return StencilBuilder(symbols, launcher, code, translator).build()
 

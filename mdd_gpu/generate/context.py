@@ -169,6 +169,11 @@ class Start:
     entry: str = ""  # which of its launcher's kernels it is
 
     @property
+    def types(self) -> Mapping[str, ElementType]:
+        """Of the kernel's parameters, by name."""
+        return {parameter.name: parameter.type for parameter in self.parameters}
+
+    @property
     def parameters(self) -> tuple[Variable, ...]:
         return tuple(argument.parameter for argument in self.arguments)
 
@@ -275,6 +280,7 @@ class LibraryStep:
     label: str
     doc: str
     kind: str
+    functions: Mapping[str, str]  # the names of its `operator` and `identity`, if it has those
     types: Mapping[str, ElementType]  # these two are its kind's own matter
     options: Mapping[str, bool | int | str]
     library: Library | None  # with which it needs none of its kernels

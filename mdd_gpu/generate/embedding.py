@@ -76,7 +76,9 @@ def build_embedding(plan: Plan, public: ProcedureBuilder, inner: Procedure, func
 def _waits(step: ir.Step) -> bool:
     if isinstance(step, Copy):
         return not step.by_value
-    return isinstance(step, ir.Pipeline | Synchronize) or any(launch.cut for launch in launches_in(step))
+    return isinstance(step, ir.Pipeline | Synchronize) or any(
+        launch.kernel.waits_for for launch in launches_in(step)
+    )
 
 
 def _for_c(public: ProcedureBuilder, side: ir.Side) -> Iterator[view.Argument]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.launchers import LauncherSpeller, kernel_parameter, name_all, shared_scope
 from mdd_gpu.generate.naming import identifier
+from mdd_gpu.generate.opencl.translator import Translator
 from mdd_gpu.generate.symbols import Symbols
 from mdd_gpu.ir import host
 from mdd_gpu.ops.library_steps import StepCode
@@ -29,8 +30,13 @@ def _count_starts(operations: Iterable[host.Operation]) -> int:
     return sum(isinstance(operation, host.Start) for operation in host.walk(operations))
 
 
-def build_library_step(symbols: Symbols, launcher: host.Launcher, code: StepCode) -> view.LibraryStep:
+def build_library_step(
+    symbols: Symbols, launcher: host.Launcher, code: StepCode, translator: Translator | None
+) -> view.LibraryStep:
     kernel = code.kernel
+    functions: dict[str, str] = {
+        function.role: (translator or symbols).function(function) for function in kernel.functions
+    }
     stem = identifier(symbols.stem_of(kernel), "my")
     kernels = {
         entry: symbols.cpp.take("_".join(filter(None, [stem, entry, "kernel"]))) for entry in launcher.entries
@@ -46,7 +52,8 @@ def build_library_step(symbols: Symbols, launcher: host.Launcher, code: StepCode
         key=kernel.key,
         label=launcher.label,
         doc=kernel.doc,
-        kind=kernel.kind,
+        kind=kernel.template,
+        functions=functions,
         types={role: symbols.type(of) for role, of in code.types.items()},
         options=code.options,
         library=_library(symbols, replacing[0].library) if replacing else None,

@@ -18,6 +18,8 @@ def graph_obstacle(routine: ir.Routine, loop: ir.Loop) -> str:
     if resized := sorted(buffer.name for buffer in ir.resized_in(loop.steps, routine.counted)):
         return f"it sets the length of '{resized[0]}'"
     launches = [step for step in loop.steps if isinstance(step, ir.Launch)]
+    if waiting := next((step.kernel for step in launches if step.kernel.waits_for), None):
+        return f"the host waits in '{waiting.name}' for {waiting.waits_for}"
     changing = {buffer.name for buffer in ir.written_in(loop.steps)}
     for step in loop.steps:
         if isinstance(step, ir.Assign) and not suits_device(step):

@@ -17,6 +17,7 @@ from mdd_gpu.ir.expressions import Apply, Expr, Literal, Name, is_multiple, name
 from mdd_gpu.ir.types import INT64, Given, Lanes, Record, Scalar, Type
 from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import Diagnostic, os_failure
+from mdd_gpu.support.naming import snake_case
 
 Side = OneOf["host", "device"]
 HOST: Side = "host"
@@ -217,7 +218,7 @@ class Kernel(Definition):
 
     @property
     def kind(self) -> str:
-        return type(self).__name__.lower()
+        return snake_case(type(self).__name__)
 
     @property
     def functions(self) -> tuple[Function, ...]:
@@ -233,6 +234,11 @@ class Kernel(Definition):
     def cut(self) -> tuple[Port, ...]:
         """The out ports of which the data decides how much is filled."""
         return ()
+
+    @property
+    def waits_for(self) -> str:
+        """Why the host waits for a launch; empty if it does not."""
+        return "the length of its result" if self.cut else ""
 
     @property
     def host_expressions(self) -> tuple[Expr, ...]:
@@ -279,6 +285,11 @@ class Pattern(Elementwise):
 @dataclass(frozen=True, eq=False)
 class LibraryStep(Kernel):
     """It has no code of the user's, and works on whole arrays. The kinds are in `ops`."""
+
+    @property
+    def template(self) -> str:
+        """That spells its kernels, in a platform's `ops`."""
+        return self.kind
 
     @property
     def host_expressions(self) -> tuple[Expr, ...]:

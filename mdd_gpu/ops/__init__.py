@@ -8,6 +8,7 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ops.custom import CustomOperation
 from mdd_gpu.ops.fold import ReduceOperation, ScanOperation
+from mdd_gpu.ops.indexed import INDEXED_OPERATIONS
 from mdd_gpu.ops.map import MapOperation
 from mdd_gpu.ops.matmul import MatmulOperation
 from mdd_gpu.ops.operation import Operation
@@ -21,6 +22,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
     ScanOperation(),
     SelectOperation(),
     StencilOperation(),
+    *INDEXED_OPERATIONS,
     MatmulOperation(),
 )
 

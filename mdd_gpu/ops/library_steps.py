@@ -111,14 +111,17 @@ class StepBuilder(LauncherBuilder):
         return value if isinstance(value, ex.Name | ex.Literal) else self.let(wanted, value)
 
 
-def given(**values: host.Array | ex.Expr | int) -> tuple[host.Argument, ...]:
+def given(**values: host.Array | host.Choice | ex.Expr | int) -> tuple[host.Argument, ...]:
     """As a kernel's arguments, by the names of its parameters. Numbers are int64."""
-    return tuple(
-        host.Argument(replace(value, name=name, passing="pointer"), value)
-        if isinstance(value, host.Array)
-        else host.Argument(ex.Name(name, INT64), ex.Literal(value) if isinstance(value, int) else value)
-        for name, value in values.items()
-    )
+    arguments = []
+    for name, value in values.items():
+        if isinstance(value, host.Array | host.Choice):
+            array = value.if_true if isinstance(value, host.Choice) else value
+            arguments.append(host.Argument(replace(array, name=name, passing="pointer"), value))
+        else:
+            number = ex.Literal(value) if isinstance(value, int) else value
+            arguments.append(host.Argument(ex.Name(name, INT64), number))
+    return tuple(arguments)
 
 
 class LibraryOperation(Operation[ElementT, KernelT]):

@@ -21,6 +21,7 @@ class Library:
 
 _FROM_NVIDIA = "install the CUDA toolkit, or this package's extra 'cuda-libraries'"
 CUBLAS = Library("cublas", "cuBLAS", _FROM_NVIDIA, "cublas_v2.h")
+CUB = Library("cub", "CUB", "install the CUDA toolkit", "cub/cub.cuh", is_header_only=True)
 BLAS = Library("blas", "BLAS", "pip install scipy-openblas32, or on Debian: apt install libopenblas-dev")
 
-LIBRARIES = {library.name: library for library in (CUBLAS, BLAS)}
+LIBRARIES = {library.name: library for library in (CUB, CUBLAS, BLAS)}

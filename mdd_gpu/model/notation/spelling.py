@@ -14,6 +14,7 @@ from mdd_gpu.ir.expressions import end_of_c_cast
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.model.comments import Comment
 from mdd_gpu.support import lexer
+from mdd_gpu.support.naming import snake_case
 
 FORMAT = int(reflect.NAMESPACE.rpartition(":")[2])
 INDENT = "    "
@@ -21,7 +22,7 @@ NOTHING = "_"  # in the place of a reference that is not chosen
 # Any other keyword can also be a name, because what follows it tells which is meant.
 RESERVED = frozenset({"as", "bind", "else", "if", "repeat", "set", "until", "while"})
 KINDS = {
-    "kernel" if cls is mm.CustomKernel else cls.__name__.lower(): cls
+    "kernel" if cls is mm.CustomKernel else snake_case(cls.__name__): cls
     for cls in reflect.concrete_classes("Kernel")
 }
 ROLES = {"in": mm.Role.INPUT, "out": mm.Role.OUTPUT, "inout": mm.Role.INOUT, "temp": mm.Role.TEMPORARY}
