@@ -33,7 +33,10 @@ def difference(found: Array, expected: Array, tolerance: float) -> str:
     if (found.dtype, found.shape) != (expected.dtype, expected.shape):
         return f"is {found.dtype}{found.shape}, not {expected.dtype}{expected.shape}"
     if expected.dtype.kind == "f":
-        agrees = abs(found - expected) <= tolerance * abs(expected).max(initial=0)
+        is_finite = np.isfinite(expected)
+        with np.errstate(invalid="ignore"):
+            agrees = abs(found - expected) <= tolerance * abs(expected[is_finite]).max(initial=0)
+        agrees |= (found == expected) | (np.isnan(found) & np.isnan(expected))
     else:
         agrees = found == expected
     if agrees.all():
@@ -398,6 +401,49 @@ def _option_price() -> Iterator[Case]:
         )
 
 
+def _sort_pairs() -> Iterator[Case]:
+    for n in (10_007, 0, 1):
+        random = np.random.default_rng(0)
+        keys = random.choice(np.array([*random.normal(size=500), 0, -0.0, np.nan, -np.nan, np.inf], "f"), n)
+        values, order = random.integers(-(2**31), 2**31, n, np.int32), np.argsort(keys, kind="stable")
+        expected = {"sorted_keys": keys[order], "sorted_values": values[order]}
+        yield Case(f"n={n}", {}, {"keys": keys, "values": values}, expected, 0)
+
+
+def _all_pairs(position: Array, box: float) -> tuple[Array, float]:
+    """The forces and the potential energy."""
+    away = position[:, None] - position
+    away -= box * np.rint(away / box)
+    r = np.linalg.norm(away, axis=-1)
+    r[(r == 0) | (r > 2.5)] = 2.5
+    push, potential = (48 / r**13 - 24 / r**7), 4 / r**12 - 4 / r**6
+    end_push, end_potential = 48 / 2.5**13 - 24 / 2.5**7, 4 / 2.5**12 - 4 / 2.5**6
+    force = (((push - end_push) / r)[..., None] * away).sum(1)
+    return force, (potential - end_potential + (r - 2.5) * end_push).sum() / 2
+
+
+def _molecular_dynamics() -> Iterator[Case]:
+    """With no cells. The last case has no steps to go by: it expects the energy that it started with."""
+    for side, box, steps in ((6, 10.3, 8), (3, 5.2, 3), (4, 7.6, 60)):
+        random = np.random.default_rng(0)
+        lattice = np.indices((side,) * 3).reshape(3, -1).T
+        position = (lattice + random.uniform(-0.18, 0.18, lattice.shape)) * box / side
+        velocity = random.normal(size=lattice.shape)
+        inputs, settings = {"position": position, "velocity": velocity}, {"box": box, "steps": steps}
+        force, potential = _all_pairs(position, box)
+        first = np.array(potential + (velocity**2).sum() / 2)
+        if steps > 10:
+            yield Case("conserved energy", settings, inputs, {"energy": first}, 1e-4)
+            continue
+        for _ in range(steps):
+            velocity = velocity + 0.001 * force
+            position = (position + 0.002 * velocity) % box
+            force, potential = _all_pairs(position, box)
+            velocity = velocity + 0.001 * force
+        energies = {"first_energy": first, "energy": np.array(potential + (velocity**2).sum() / 2)}
+        yield Case(f"n={side**3}", settings, inputs, {"position": position, "velocity": velocity, **energies}, 1e-11)
+
+
 # The first case of each is the typical one.
 CASES: dict[str, Callable[[], Iterator[Case]]] = {
     "saxpy": _saxpy,
@@ -406,6 +452,8 @@ CASES: dict[str, Callable[[], Iterator[Case]]] = {
     "select": _select,
     "noise": _noise,
     "option_price": _option_price,
+    "sort_pairs": _sort_pairs,
+    "molecular_dynamics": _molecular_dynamics,
     "julia": _julia,
     "ray_tracer": _ray_tracer,
     "matrix_product": _matmul,

@@ -9,6 +9,7 @@ from devtools import philox
 from mdd_gpu import Model
 from mdd_gpu.checks import check
 from support.running import Runner, generate, parsed
+from support.tools import slow
 
 MODEL = """model draws;
 function twice(seed: uint64, n: int64) -> float32 { return 2 * random_uniformf(seed, n, 5); }
@@ -52,6 +53,7 @@ ANSWERS = [
         [0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1],
     ),
 ]
+TARGETS = pytest.mark.parametrize("any_target", ["cuda", "opencl", "cpu", *slow(["pycuda"])], indirect=True)
 
 
 @functools.cache
@@ -71,6 +73,7 @@ def test_the_published_answers(key, low, high, words):
     assert runner("cpu")("each", at=at, more=more, seed=key)["bits"].tolist() == [words[0] << 32 | words[1]]
 
 
+@TARGETS
 def test_every_target_draws_the_same_bits(any_target):
     given, seed = counters(1009), 2**64 - 59
     for low, high in ((-(2**63), 2**63 - 1), (-2, 5), (4, 4))[: 1 if any_target == "pycuda" else None]:
@@ -84,6 +87,7 @@ def test_every_target_draws_the_same_bits(any_target):
         assert np.array_equal(found[name], reference(seed, *given.values())), name
 
 
+@TARGETS
 def test_the_place_of_a_call_does_not_matter(any_target):
     found, at = runner(any_target)("places", n=331, seed=9), np.arange(331)
     assert np.allclose(found["mapped"], philox.normal(9, at), 0, 1e-5)

@@ -26,7 +26,7 @@ def test_example_has_no_problem(name):
 
 
 # A scan has `volatile`, which would slow the emulator down for all that is built with it.
-SCANS = ["prefix_sum", "select"]
+SCANS = ["prefix_sum", "select", "molecular_dynamics"]
 OTHERS = [name for name in example_paths() if name not in SCANS]
 SOME = ["saxpy", "dot", "heat2d", "sobel", "matmul", "histogram", "julia"]
 

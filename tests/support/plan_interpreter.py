@@ -5,6 +5,7 @@ import numpy as np
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.passes.pipelines import stages_of
+from support.random_indexed import store
 from support.random_models import (
     OPERATIONS,
     OTHERS,
@@ -101,7 +102,7 @@ class TwoMemories:
     def operate(self, name, step, side):
         places = [(buffer, side) for buffer in step.buffers]
         function = OTHERS.get(name) or OPERATIONS[name][2]
-        self.memory[places[-1]] = function(*(self.memory[place] for place in places))
+        store(self.memory, places, function(*(self.memory[place] for place in places)))
 
     def advance(self, step):
         for turn in range(self.value(step.steps)):

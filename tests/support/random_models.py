@@ -35,6 +35,7 @@ from support.models import (
     task,
     transfer,
 )
+from support.random_indexed import INDEXED, indexed_kernels, store
 
 SIZE = 3
 MEMBERS = (
@@ -43,6 +44,7 @@ MEMBERS = (
     "temporary uint32 f[{0}]; temporary uint32 g[{0}]; temporary uint32 h[{0}]; temporary uint32 rows[5, {0}]"
     "; temporary uint32 s[{0}]; temporary uint32 t[{0}]"  # whose lengths depend on the data
     "; temporary uint32 table[2, {0}]; temporary uint32 sums[2, {0}]"
+    "; temporary uint32 between[{0} - 1]"
     "; temporary int64 tally; temporary int64 held; temporary int64 copied"
 )
 WRITABLE = ["b", "c", "d", "e"]
@@ -95,6 +97,7 @@ OTHERS = {
     "across": lambda x, y: x.cumsum(1, dtype=np.uint32),
     "columns": lambda x, y: x.sum(0, dtype=np.uint32),
     "spread": lambda x, y: 7 * y + len(x) + np.resize(x, len(y)),
+    **INDEXED,
 }
 
 
@@ -138,11 +141,8 @@ STARTS = {
 def start_of(initializer, name, size, p):
     """A buffer's first contents."""
     dtype = np.int64 if name in ("tally", "held", "copied") else np.uint32
-    shape = (
-        (1,)
-        if dtype is np.int64
-        else {"flag": (1,), "rows": (5, size), "table": (2, size), "sums": (2, size)}.get(name, (size,))
-    )
+    shapes = {"flag": (1,), "rows": (5, size), "table": (2, size), "sums": (2, size), "between": (size - 1,)}
+    shape = (1,) if dtype is np.int64 else shapes.get(name, (size,))
     return STARTS[initializer or "0"](np.indices(shape)[0], p).astype(dtype)
 
 
@@ -198,6 +198,7 @@ class Generator:
         ]
         members = "int64 by; input int64 x; inout int64 y; output int64 z"
         self.adder = routine("adder", members, assign("z", "y % 5"), assign("y", "(y + x + by) % 1000"))
+        self.indexed = indexed_kernels()
         self.callees = []
         self.in_pipeline = False
 
@@ -252,6 +253,7 @@ class Generator:
         kinds += (
             [self.time_steps] + [self.selection] * 2 + [self.assignment, self.shift, self.after_a_sum] * 2
         )
+        kinds += [self.sorting, self.by_index]
         kinds += [self.loop, self.loop, self.branch, self.branch] * (depth < 3) + [self.call] * bool(
             self.callees
         )
@@ -260,6 +262,7 @@ class Generator:
 
     def graph(self, depth):
         kinds = [self.operation, self.operation, self.swap, self.stencil, self.assignment, self.shift]
+        kinds.append(self.sorting)
         made = [self.random.choice(kinds)(depth) for _ in range(self.random.randint(1, 3))]
         return loop(*(step for step, _ in made), count="41", graph=True), lambda state: [
             meaning(state) for _ in range(41) for _, meaning in made
@@ -372,6 +375,42 @@ class Generator:
 
         return loop(*(launch(chosen, x=x, y=y) for chosen, x, y in launches), count="1"), apply
 
+    def launching(self, *calls):
+        """Each is a kernel and its buffers, in the order of its ports."""
+
+        def apply(state):
+            for chosen, *names in calls:
+                store(state, names, OTHERS[chosen.name](*(state[name] for name in names)))
+
+        return [
+            launch(chosen, **{port.name: name for port, name in zip(chosen.ports, names, strict=True)})
+            for chosen, *names in calls
+        ], apply
+
+    def sorting(self, _depth):
+        """One launch, for which the host does not wait."""
+        x, at, y = self.random.sample(WRITABLE, 3)
+        name, *names = self.random.choice([("sort", x, y), ("arrange", x, y), ("take_some", at, x, y)])
+        (step,), apply = self.launching((self.indexed[name], *names))
+        return step, apply
+
+    def by_index(self, depth):
+        """Random indices, and a step that uses them."""
+        (at, x, y, offsets), kernels = self.random.sample(WRITABLE, 4), self.indexed
+        calls = self.random.choice(
+            [
+                *([(kernels[name], at, x, y)] for name in ("take", "put", "add_at")),
+                [(kernels["count"], at, y)],
+                [(kernels["add_by"], at, x, "s", "t"), (self.spread, self.random.choice("st"), y)],
+                [
+                    (kernels["sort"], at, offsets),
+                    (kernels["add_between"], offsets, x, "between"),
+                    (self.spread, "between", y),
+                ],
+            ]
+        )
+        return self.loop(depth, self.launching((kernels["places"], self.random.choice(["a", x]), at), *calls))
+
     def assignment(self, _depth):
         name, value = (
             self.random.choice(["tally", "tally", "held", "copied", "flag"]),
@@ -423,13 +462,16 @@ class Generator:
 
     def counted_step(self, depth):
         x, y = self.random.sample("st", 2)
-        kind = self.random.choice(["pick", "pick", "pick", "swap", "ripple", "assign", "turn", "prefix"])
+        kind = self.random.choice(["pick", "pick", "pick", "swap", "ripple", "assign", "turn", "prefix", "sort"])
         if kind == "swap":
             return swap(x, y), lambda state: state.update({x: state[y], y: state[x]})
         if kind == "ripple":
             step = launch(self.ripple, y=y)
             return self.loop(depth, ([step], lambda state: state.update({y: OTHERS["ripple"](state[y])})))
         x = self.random.choice([x, x, *"abc"])
+        if kind == "sort":
+            (step,), apply = self.launching((self.indexed[kind], x, y))
+            return step, apply
         if kind == "pick":
             return launch(self.pick, x=x, y=y), lambda state: state.update(
                 {y: OTHERS["pick"](state[x], None)}

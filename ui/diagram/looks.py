@@ -160,7 +160,7 @@ def _style_and_tag(step: mm.Step, owner: mm.Element | None) -> tuple[str, str]:
         return "container", ""
     if isinstance(step, mm.Launch):
         is_pattern = owner is not None and not isinstance(owner, mm.CustomKernel)
-        return "device", f"{type(owner).__name__.upper() if is_pattern else 'KERNEL'} · GPU"
+        return "device", f"{reflect.words(type(owner).__name__).upper() if is_pattern else 'KERNEL'} · GPU"
     if isinstance(step, mm.HostTask | mm.Source | mm.Sink):
         return "host", "SOURCE · CPU" if isinstance(step, mm.SourceTask) else "CPU"
     return "control", "CALL" if isinstance(step, mm.Call) else ""
