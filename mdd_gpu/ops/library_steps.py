@@ -81,6 +81,8 @@ class Shapes:
             found, wanted = ex.show_list(port.shape), ex.show_list(shape)
             message = f"it is [{found}], but the {self.resolver.kind} needs [{wanted}]"
             self.resolver.report.add(port.key, "shape-mismatch", message, feature="shape")
+        else:
+            self._shaped[port] = port  # whose own spelling may be what tells a parameter
 
     def members(self) -> tuple[tuple[ir.Port, ...], tuple[ir.Parameter, ...]]:
         """The kernel's ports and parameters."""

@@ -441,7 +441,9 @@ def _molecular_dynamics() -> Iterator[Case]:
             force, potential = _all_pairs(position, box)
             velocity = velocity + 0.001 * force
         energies = {"first_energy": first, "energy": np.array(potential + (velocity**2).sum() / 2)}
-        yield Case(f"n={side**3}", settings, inputs, {"position": position, "velocity": velocity, **energies}, 1e-11)
+        yield Case(
+            f"n={side**3}", settings, inputs, {"position": position, "velocity": velocity, **energies}, 1e-11
+        )
 
 
 # The first case of each is the typical one.

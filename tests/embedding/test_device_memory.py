@@ -39,7 +39,7 @@ from support.running import generate
 from support.tools import slow
 
 # These decide on the host, or run host code.
-WAITING = {"cavity", "conjugate_gradient", "laplace", "select"}
+WAITING = {"cavity", "conjugate_gradient", "laplace", "molecular_dynamics", "select"}
 SOME = ["saxpy", "dot", "heat2d", "image_filter", "wave", "laplace", "bright_spots"]
 SCANS = ["prefix_sum", "select"]
 WITH_SHUFFLES = ("custom_dot", "conjugate_gradient")

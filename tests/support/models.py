@@ -212,7 +212,7 @@ def model(*parts, name="test", **features):
     lists = {
         mm.Struct: "structs",
         mm.Function: "functions",
-        **dict.fromkeys((mm.CustomKernel, mm.Map, mm.Stencil, mm.Reduce, mm.Scan, mm.Select), "kernels"),
+        **dict.fromkeys(reflect.concrete_classes("Kernel"), "kernels"),
         mm.Routine: "routines",
     }
     pending = list(parts)

@@ -462,7 +462,9 @@ class Generator:
 
     def counted_step(self, depth):
         x, y = self.random.sample("st", 2)
-        kind = self.random.choice(["pick", "pick", "pick", "swap", "ripple", "assign", "turn", "prefix", "sort"])
+        kind = self.random.choice(
+            ["pick", "pick", "pick", "swap", "ripple", "assign", "turn", "prefix", "sort"]
+        )
         if kind == "swap":
             return swap(x, y), lambda state: state.update({x: state[y], y: state[x]})
         if kind == "ripple":

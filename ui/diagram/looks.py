@@ -18,9 +18,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.metamodel import reflect
 from mdd_gpu.model.libraries.uses import foreign_file
 from mdd_gpu.model.tree import enclosing
 from mdd_gpu.ui.diagram.edges import GLYPH_ROOM, EdgeRow, edge_rows
+from mdd_gpu.ui.diagram.indexed import indexed_lines
 from mdd_gpu.ui.diagram.lettering import text_width
 from mdd_gpu.ui.diagram.statements import callee_of, listing, one_line, plugged_words, port_name, statement_of
 from mdd_gpu.ui.editing import queries
@@ -191,7 +193,7 @@ def _body(owner: mm.Element | None, *, is_open: bool) -> list[str]:
         ]
         if words := ", ".join(filter(None, manner)):
             lines.insert(0, f"// {one_line(words)}")
-    return lines
+    return lines or list(map(one_line, indexed_lines(owner)))
 
 
 def _other_names(sockets: list[Socket], lines: tuple[str, ...]) -> Iterable[str]:

@@ -25,7 +25,9 @@ def _matmul() -> mm.LibraryStep:
     )
 
 
-def _generic(kind: type[mm.LibraryStep], name: str, types: str = "T", **members: str) -> Callable[[], mm.LibraryStep]:
+def _generic(
+    kind: Callable[..., mm.LibraryStep], name: str, types: str = "T", **members: str
+) -> Callable[[], mm.LibraryStep]:
     return lambda: kind(name=name, typeParameters=types, ports=_ports(**members))
 
 
@@ -37,13 +39,33 @@ def _argsort() -> mm.LibraryStep:
 # By title: what makes the kernel.
 OFFERED: dict[str, Callable[[], mm.LibraryStep]] = {
     "Sort": _generic(mm.Sort, "my_sort", keys="in T[n]", sorted_keys="out T[n]"),
-    "Sort by key": _generic(mm.Sort, "my_sort", "K, V", keys="in K[n]", values="in V[n]", sorted_keys="out K[n]", sorted_values="out V[n]"),
+    "Sort by key": _generic(
+        mm.Sort,
+        "my_sort",
+        "K, V",
+        keys="in K[n]",
+        values="in V[n]",
+        sorted_keys="out K[n]",
+        sorted_values="out V[n]",
+    ),
     "Argsort": _argsort,
     "Gather": _generic(mm.Gather, "my_gather", index="in int32[n]", table="in T[m]", result="out T[n]"),
     "Scatter": _generic(mm.Scatter, "my_scatter", index="in int32[n]", values="in T[n]", table="out T[m]"),
     "Histogram": _generic(mm.Histogram, "my_histogram", "", bins="in int32[n]", counts="out int64[m]"),
-    "Reduce by index": _generic(mm.ReduceByIndex, "my_totals", index="in int32[n]", values="in T[n]", totals="out T[m]"),
-    "Reduce by key": _generic(mm.ReduceByKey, "my_totals", "K, T", keys="in K[n]", values="in T[n]", distinct="out K[n]", totals="out T[n]"),
-    "Reduce by segment": _generic(mm.ReduceBySegment, "my_totals", offsets="in int64[m + 1]", values="in T[n]", totals="out T[m]"),
+    "Reduce by index": _generic(
+        mm.ReduceByIndex, "my_totals", index="in int32[n]", values="in T[n]", totals="out T[m]"
+    ),
+    "Reduce by key": _generic(
+        mm.ReduceByKey,
+        "my_totals",
+        "K, T",
+        keys="in K[n]",
+        values="in T[n]",
+        distinct="out K[n]",
+        totals="out T[n]",
+    ),
+    "Reduce by segment": _generic(
+        mm.ReduceBySegment, "my_totals", offsets="in int64[m + 1]", values="in T[n]", totals="out T[m]"
+    ),
     "Matrix product": _matmul,
 }
