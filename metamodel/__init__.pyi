@@ -203,6 +203,7 @@ class FunctionPort(Named):
 
 class Function(Definition):
     returns: str
+    operator: str
     parameters: Many[FunctionParameter]
     body: str
     def __init__(
@@ -214,6 +215,7 @@ class Function(Definition):
         typeParameters: str = ...,
         functionPorts: Iterable[FunctionPort] = ...,
         returns: str = ...,
+        operator: str = ...,
         parameters: Iterable[FunctionParameter] = ...,
         body: str = ...,
     ) -> None: ...

@@ -41,8 +41,9 @@ _SIGNS = {
     VECTOR_MATH: re.compile(r"(\b|make_)(u?(char|short|int|longlong)|float|double)[1-4]\b|22float2"),
 }
 _SHORT_NAMES = re.compile(r"\bhalf2?\b")
+_OWN_TYPE = re.compile(r"(?:\bstruct\s|\busing\s|\}|\btypedef\s[\w\s]*\s)\s*(\w+\d)\s*[;={]")
 _IN_KERNELS = "".join(
-    f"{of} atomicAdd({of} *, {of});"
+    f"{of} atomicAdd({of} *, {of}); {of} __ldg(const {of} *);"
     + "".join(
         f"{of} __shfl{way}_sync(unsigned, {of}, int, int = 32);" for way in ("", "_up", "_down", "_xor")
     )
@@ -50,11 +51,13 @@ _IN_KERNELS = "".join(
 )
 
 
-def declarations(source: str, *, with_headers: bool = False) -> str:
-    """Of what the source may use. `half` is a common name, and the user's headers may have another."""
+def declarations(source: str, users_headers: str = "") -> str:
+    """Of what the source may use. The text of the user's headers may give these names other meanings."""
     wanted = [header for header, sign in _SIGNS.items() if sign.search(source)]
-    if HALF not in wanted and not with_headers and _SHORT_NAMES.search(source):
+    if HALF not in wanted and _SHORT_NAMES.search(source) and not _SHORT_NAMES.search(users_headers):
         wanted.insert(0, HALF)
+    for name in _OWN_TYPE.findall(users_headers):
+        wanted = [header for header in wanted if not _SIGNS[header].fullmatch(name)]
     lines = [f'#include "{(_RUNTIME / header).as_posix()}"' for header in wanted]
     if HALF in wanted:
         lines.append(_IN_KERNELS)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from mdd_gpu.cfront import numbers
+from mdd_gpu.cfront import numbers, operators
 from mdd_gpu.cfront.headers import NO_HEADERS
 from mdd_gpu.cfront.library import prelude
 from mdd_gpu.cfront.reserved import name_problem
@@ -84,6 +84,7 @@ def context(program: ir.Program) -> str:
             chosen = dict(function.choices.types)
             head = f"{spelling.template_head(chosen)} " if chosen else ""
             lines.append(f"{head}{spelling.result(function)} {function.name}({parameters});")
+            lines += operators.declarations(function, plain)
     return "\n".join(lines) + "\n"
 
 

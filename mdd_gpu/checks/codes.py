@@ -24,6 +24,7 @@ CODES = frozenset(
         "needless-copy",
         "never-written",
         "out-of-bounds",
+        "operator",
         "pattern",
         "pipeline",
         "program-call",

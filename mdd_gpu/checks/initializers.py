@@ -7,6 +7,7 @@ Without pointers, static variables and input or output, it cannot depend on the 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
@@ -19,7 +20,7 @@ from mdd_gpu.checks.bodies.findings import Findings
 from mdd_gpu.checks.bodies.parser import parse
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import FLOAT64, INT64, rows_in
+from mdd_gpu.ir.types import FLOAT64, INT64
 from mdd_gpu.ops.map import Map
 from mdd_gpu.platforms.opencl.library import counterpart
 from mdd_gpu.support import lexer
@@ -44,6 +45,9 @@ _ASSIGNABLE = ("ARRAY_SUBSCRIPT_EXPR", "DECL_REF_EXPR", "MEMBER_REF_EXPR")
 _LITERAL_PARTS = ("FLOATING_LITERAL", "PAREN_EXPR", "UNARY_OPERATOR")
 _MATH = frozenset(name for name in library.ON_BOTH_SIDES - {"printf"} if counterpart(name, "float"))
 _CONSTANTS = frozenset({"__builtin_inff", "__builtin_huge_val"})  # that macros of math.h stand for
+_CUDA_HALVES = re.compile(
+    r"__\w*(half|bfloat16|low|high)|(make_|nv_)?(half|bfloat16)2"
+)  # and their functions
 _MOST_LOCAL_BYTES = 1024  # of a variable, which every thread has
 
 
@@ -85,8 +89,6 @@ def _portable_findings(
         function not in bodies or function in program.functions_reached([function]) for function in called
     ):
         return []
-    if any(row.header for row in rows_in(buffer.type)):
-        return []
     if program.fast_math and program.library_of(buffer) - RANDOM_FUNCTIONS:
         return []  # the device's functions are then far less exact
     texts = [bodies[part].unit for part in (buffer, *called)]
@@ -103,13 +105,15 @@ def _is_plain(text: str, findings: Findings) -> bool:
         return False
     nodes = list(findings.syntax.walk())
     variables = {node.name for node in nodes if node.kind == "VAR_DECL"}
-    is_math = findings.library.keys() <= _MATH | _CONSTANTS | RANDOM_FUNCTIONS and not findings.headers
+    is_math = findings.library.keys() <= _MATH | _CONSTANTS | RANDOM_FUNCTIONS and not findings.operators
     return is_math and _has_plain_words(text, variables) and all(map(_is_plain_node, nodes))
 
 
 def _has_plain_words(text: str, variables: set[str]) -> bool:
     """Without the spellings of C++ that the syntax tree does not show."""
     tokens = lexer.code_tokens(text)
+    if any(_CUDA_HALVES.match(token.text) for token in tokens):
+        return False
     if any(token.kind == "directive" or token.text in _UNPLAIN_WORDS for token in tokens):
         return False
     return not any(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import numpy.typing as npt
@@ -17,6 +17,7 @@ from mdd_gpu.runtime.python.number_types import as_saved, as_vectors, bfloat16, 
 from mdd_gpu.support.diagnostics import MddError, failure, os_failure
 
 Array = npt.NDArray[Any]
+ArrayT = TypeVar("ArrayT")  # on the host or the device
 _MAGIC = b"\x93NUMPY"
 _COMPLEX = "complex values need the type complex64 or complex128"
 
@@ -92,10 +93,9 @@ def as_array(name: str, value: npt.ArrayLike, buffer: ir.Buffer | None) -> Array
     return array
 
 
-def as_elements(array: Array, buffer: ir.Buffer) -> Array:
+def as_elements(array: ArrayT, buffer: ir.Buffer) -> ArrayT:
     """The lanes of vectors may come as a last axis."""
-    elements: Array = as_vectors(array, dtype_of(buffer.type), len(buffer.shape))
-    return elements
+    return cast("ArrayT", as_vectors(array, dtype_of(buffer.type), len(buffer.shape)))
 
 
 def _how_to_convert(found: np.dtype[Any], wanted: np.dtype[Any]) -> str:

@@ -83,6 +83,7 @@ class Function:
     on_device: bool
     needs_prototype: bool
     template: str = ""  # the line before a generic one
+    operators: tuple[tuple[str, str], ...] = ()  # that call it: the head of each, and what it returns
     checked_fields: tuple[tuple[str, int], ...] = ()  # whose offsets the compiler can check, with their ranks
 
 
@@ -338,6 +339,8 @@ class Fold:
     source: Stream
     result: str
     result_type: ElementType
+    widening: str  # in OpenCL C, the function from the source's type to `type`, if they differ
+    rounding: str  # and that from `type` to the result's
     operator: Application  # of `left` and `right`
     identity: Application
     commutative: bool
@@ -726,6 +729,7 @@ class Routine:
 class OpenCl:
     """What differs in OpenCL C. There, the bodies and parameters of kernels are translated too."""
 
+    types: tuple[str, ...]  # the definitions of the halves, complex numbers and vectors that it lacks
     structs: tuple[Struct, ...]
     functions: tuple[Function, ...]
     helpers: tuple[str, ...]  # the constants in use, and what stands in for functions of CUDA's

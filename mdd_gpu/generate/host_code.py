@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 
+from mdd_gpu.cfront import operators
 from mdd_gpu.cfront.library import sides_of
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.filters import is_one_line
@@ -94,7 +95,9 @@ def build_functions(symbols: Symbols, of_patterns: Iterable[ir.Function]) -> tup
             body if shown is function else replace(body, aliases=()),
             on_host=ir.HOST in sides,
             on_device=ir.DEVICE in sides,
-            needs_prototype=function.identity in called_so_far,
+            needs_prototype=function.identity in called_so_far
+            or bool(function.operator and function.identity in facts.calls),
+            operators=tuple(overload[:2] for overload in operators.overloads(function, program.functions)),
             template=spelling.template_head(type_names) if type_names else "",
             checked_fields=_checked_fields(symbols, function) if readers else (),
         )

@@ -13,6 +13,7 @@ from mdd_gpu.generate.symbols import Symbols
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import Scalar, Type
 from mdd_gpu.ops.fold.kernels import Fold, Layout, Scan
 from mdd_gpu.ops.indexing import Coordinate
 from mdd_gpu.ops.sweeps import Stage, Stride, SweepCode, has_loop
@@ -42,6 +43,7 @@ class PatternBuilder:
         divisors = [argument.parameter.name for argument in code.indexing.arguments()]
         self.names |= {label: self.locals.take(label) for label in divisors}
         self.divisors = tuple(self.names[label] for label in divisors)
+        self.translator = translator
         self.quotient = "mdd_quotient" if translator else "mdd::quotient"
         self.extents = [self.names[extent.name] for extent in sweep.extents]
         self.streams = {
@@ -164,6 +166,11 @@ class PatternBuilder:
             else application
         )
 
+    def conversion(self, source: Type, to: Type) -> str:
+        if self.translator and source is not to and isinstance(source, Scalar) and isinstance(to, Scalar):
+            return self.translator.for_types.conversion(source, to)
+        return ""
+
     def fold(self, stage: Stage, kernel: Fold) -> view.Fold:
         scalars = self.scalars_of(stage)
         pair = {"a": view.Operand("left"), "b": view.Operand("right")}
@@ -171,6 +178,8 @@ class PatternBuilder:
         return view.Fold(
             type=self.symbols.type(kernel.accumulator),
             result_type=self.symbols.type(kernel.result.type),
+            widening=self.conversion(kernel.source.type, kernel.accumulator),
+            rounding=self.conversion(kernel.accumulator, kernel.result.type),
             source=self.streams[stage.slots[kernel.ports.index(kernel.source)]],
             result=self.names[self.sweep.slot_of(kernel.result).name],
             operator=self.call(kernel.operator, scalars | pair),

@@ -205,6 +205,7 @@ class Function(Definition):
     feature: str = "body"  # that holds its text; empty for a ready operator
     template: Function | None = None  # the generic function that this is one use of
     is_expression: bool = False  # whether the body is only the value that it returns
+    operator: str = ""  # the sign by which bodies can also call it
 
     @property
     def identity(self) -> str:

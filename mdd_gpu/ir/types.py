@@ -161,10 +161,10 @@ def _complex(lane: Scalar) -> Scalar:
 
 
 def _vector(lane: Scalar, lanes: int) -> Scalar:
-    """OpenCL's own have no single lane, are wider for three, and more aligned beyond 16 bytes."""
+    """In OpenCL it is a struct too: its own vectors differ in size, alignment and how they are made."""
     name, size = f"{lane.opencl.replace('long', 'longlong')}{lanes}", lanes * lane.size
-    opencl = f"{lane.opencl}{lanes}" if lanes in (2, 4) and size <= 16 else f"mdd_{name}"
-    return Scalar(name, name, size, "vector", opencl, header="wide_" * (size == 32) + "vectors.h", lane=lane)
+    header = "wide_vectors.h" if size == 32 else "vectors.h"
+    return Scalar(name, name, size, "vector", f"mdd_{name}", header=header, lane=lane)
 
 
 FLOAT16, BFLOAT16 = _half("float16", "__half", 11), _half("bfloat16", "__nv_bfloat16", 8)

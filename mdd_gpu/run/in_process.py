@@ -20,7 +20,7 @@ import numpy.typing as npt
 from mdd_gpu.build.compiling import CompileError
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
-from mdd_gpu.data.arrays import dtype_of
+from mdd_gpu.data.arrays import as_elements, dtype_of
 from mdd_gpu.generate.rendering import render_to_run
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
@@ -242,6 +242,9 @@ class CompiledRoutine:
         """With the parameters' values."""
         types = {buffer.name: dtype_of(buffer.type) for buffer in routine.interface}
         on_device = {name: value for name, value in arguments.items() if isinstance(value, DeviceArray)}
+        for buffer in routine.interface:
+            if buffer.name in on_device:
+                on_device[buffer.name] = as_elements(on_device[buffer.name], buffer)
         stand_ins = {
             name: _stand_in(name, array, types.get(name, array.dtype)) for name, array in on_device.items()
         }

@@ -3,10 +3,14 @@ import math
 import numpy as np
 import pytest
 
+from mdd_gpu.cfront import numbers
 from mdd_gpu.cfront.library import prelude
 from mdd_gpu.cfront.translation import Translation
-from mdd_gpu.ir.types import SCALARS
+from mdd_gpu.data.arrays import dtype_of
+from mdd_gpu.ir.types import SCALARS, TYPES
+from mdd_gpu.runtime.python.number_types import alignment_of
 from support.importing import imported
+from support.tools import need
 
 every_scalar = pytest.mark.parametrize("scalar", SCALARS.values(), ids=SCALARS)
 
@@ -35,6 +39,25 @@ def test_a_row_agrees_with_libclang(scalar):
     first, *limits = translation.root.children[-1 - len(ends) :]
     assert first.type.scalar is scalar and first.type.size == scalar.size
     assert tuple(limit.constant for limit in limits) == ends
+
+
+def test_the_further_rows_are_laid_out_as_their_headers_say():
+    source = "".join(
+        f"static_assert(sizeof({name}) == {row.size} && alignof({row.c}) == {row.alignment});"
+        for name, row in TYPES.items()
+        if row.header
+    )
+    text = prelude(system_headers=False) + numbers.declarations(source) + source
+    complaints = Translation("rows.cpp", ["-std=c++17", "-nostdinc", *numbers.FLAGS], text).complaints()
+    assert not [complaint.message for complaint in complaints if complaint.is_error]
+
+
+def test_the_further_rows_agree_with_numpy():
+    need("ml_dtypes")
+    for row in TYPES.values():
+        dtype = dtype_of(row)
+        assert (dtype.itemsize, alignment_of(dtype)) == (row.size, row.alignment)
+        assert np.lib.format.dtype_to_descr(dtype) == row.npy_descr
 
 
 @pytest.mark.parametrize("spelling", ["__int128", "long double"])

@@ -5,6 +5,7 @@ import pytest
 
 from mdd_gpu.data.arrays import dtype_of
 from mdd_gpu.ir.types import TYPES
+from support.random_arithmetic import Arithmetic
 from support.running import Runner, generate, parsed
 from support.tools import need, nvcc, slow
 
@@ -101,9 +102,16 @@ def check_everything(target, name, **options):
     assert found["seen"].tolist() == [float(a[0] * half(0.7)), 0.5, 3, 1]
 
 
-@pytest.mark.parametrize("target", ["cuda", "cpu"])
-def test_bodies_parameters_and_structs(target):
-    check_everything(target, "float16" if target == "cuda" else "bfloat16")
+@pytest.mark.parametrize(
+    ("target", "half"),
+    [
+        *(("cuda", "float16"), ("cpu", "bfloat16"), ("opencl", "float16")),
+        *slow(["pycuda", "bfloat16"], ["pycuda", "float16"], ["opencl", "bfloat16"]),
+    ],
+)
+def test_bodies_parameters_and_structs(target, half):
+    need(*{target} - {"cuda", "cpu"})
+    check_everything(target, half)
 
 
 FOLDS = """model folds;
@@ -140,7 +148,7 @@ routine folds(
 """
 
 
-@pytest.mark.parametrize("target", ["cpu", *slow(["cuda"], ["pycuda"])])
+@pytest.mark.parametrize("target", ["cpu", *slow(["cuda"], ["pycuda"], ["opencl"])])
 def test_halves_are_summed_in_float32_and_lanes_one_by_one(target):
     need(*{target} - {"cuda", "cpu"})
     runner, random = Runner(parsed(FOLDS), target), np.random.default_rng(2)
@@ -194,6 +202,7 @@ reduce add(in x: float16[ny, nx], out y: float16) {}
     [
         ("cpu", ""),
         *slow(["cuda", ""], ["pycuda", ""], ["cuda", "direct"], ["cuda", "temporal"], ["cpu", "direct"]),
+        *slow(["opencl", ""], ["opencl", "direct"], ["opencl", "temporal"]),
     ],
 )
 def test_stencils(target, strategy):
@@ -221,3 +230,79 @@ def test_stencils(target, strategy):
 def test_nvcc_builds_them_with_its_own_types(text, tmp_path):
     generate(parsed(text.replace("HALF", "bfloat16").replace("SCHEDULE", "")), "cuda", tmp_path)
     nvcc("-c", "kernels.cu", "routines.cu", "main.cu", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("target", "half", "seed"),
+    [
+        *(("cpu", "float16", 0), ("opencl", "float16", 0)),
+        *slow(
+            *([target, half, 1] for target in ("cuda", "cpu", "opencl") for half in ("float16", "bfloat16"))
+        ),
+    ],
+)
+def test_random_arithmetic_has_the_bits_of_numpy(target, half, seed):
+    need(*{target} - {"cuda", "cpu"})
+    half_type(half)
+    made = Arithmetic(seed, half, 40)
+    found = Runner(parsed(made.text), target)(**made.inputs)
+    for name, values in made.expected.items():
+        # The vectoriser of g++ 12.2 drops the rounding of complex128 to complex64 and back.
+        is_near = found[name].dtype.kind == "c" and target != "opencl"
+        error = abs(found[name][:, None].view(values.dtype).astype(float) - values.astype(float))
+        lines = [line for line in made.text.splitlines() if f" {name} = " in line]
+        assert (error <= is_near * 1e-5 * abs(values).max())[np.isfinite(values).all(1)].all(), lines
+
+
+ROUNDING = """
+map narrow(in x: float64, out direct: HALF, out twice: HALF, in h: HALF, out wide: float32) {
+    direct = x;
+    twice = float(x);
+    wide = h;
+}
+routine r(in x: float64[n], out direct: HALF[n], out twice: HALF[n], in h: HALF[n], out wide: float32[n]) {
+    narrow(x, direct, twice, h, wide);
+}
+"""
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16"])
+@pytest.mark.parametrize("target", ["cpu", *slow(["opencl"], ["cuda"])])
+def test_every_half_and_every_tie_converts_rightly(target, name):
+    need(*{target} - {"cuda", "cpu"})
+    half, row = half_type(name), TYPES[name]
+    every = np.arange(1 << 16, dtype=np.uint16).view(half)
+    with np.errstate(all="ignore"):
+        ties = (every.astype(float) + np.roll(every, -1).astype(float)) / 2
+        ties[np.isinf(ties)] = np.copysign(row.overflow, ties[np.isinf(ties)])
+        x, h = np.concatenate([ties, ties * (1 + 1e-12), ties * (1 - 1e-12)]), np.tile(every, 3)
+        found = Runner(parsed(ROUNDING.replace("HALF", name)), target)(x=x, h=h)
+        # ml_dtypes rounds a float64 twice. Beside a tie, the nearest is the neighbour on that side.
+        direct = np.concatenate([ties.astype(half), np.roll(every, -1), every]).astype(float)
+        direct[np.isnan(x)] = np.nan
+        np.testing.assert_array_equal(found["direct"].astype(float), direct)
+        np.testing.assert_array_equal(found["twice"].astype(float), x.astype("f4").astype(half).astype(float))
+        np.testing.assert_array_equal(found["wide"], h.astype(np.float32))
+    np.testing.assert_array_equal([row.rounded(value) for value in x[::7].tolist()], direct[::7])
+
+
+@pytest.mark.parametrize("target", ["cpu", *slow(["cuda"], ["pycuda"], ["opencl"])])
+def test_pipelines_initialisers_and_shared_arrays(target):
+    need(*{target} - {"cuda", "cpu"})
+    text = """
+    kernel reverse(in x: float16[8], in w: complex64[8], out y: complex64[8], shared held: float16[8])
+        block(8) guard(false) {
+        held[i] = x[i];
+        __syncthreads();
+        y[i] = w[i] * held[7 - i];
+    }
+    routine r(in xs: float16[items, 8], out ys: complex64[items, 8], out p: int2[3] = make_int2(i, 1) * 3) {
+        temp w: complex64[8] = complex64(1, i);
+        temp x: float16[8];
+        temp y: complex64[8];
+        pipeline { take x from xs; reverse(x, w, y); put y into ys; }
+    }"""
+    xs = np.arange(40, dtype=np.float16).reshape(5, 8)
+    found = Runner(parsed(text), target, sanitize=target == "cuda")(xs=xs)
+    assert (found["ys"] == xs[:, ::-1] * (1 + 1j * np.arange(8))).all()
+    assert found["p"].tolist() == [(0, 3), (3, 3), (6, 3)]

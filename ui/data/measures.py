@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mdd_gpu.data.arrays import Array, format_number
+from mdd_gpu.runtime.python.number_types import is_real
 
 MOST_MEASURED = 1 << 24
 # Of what is drawn. Beyond these pyqtgraph's arithmetic fails while it paints, which Qt does not survive.
 _FARTHEST, _NARROWEST, _FINEST = 1e100, 1e-100, 1e-11
 
 Field = tuple[str, ...]
+_COMPLEX_PARTS: dict[str, Callable[[Array], Any]] = {
+    "abs": np.abs,
+    "arg": np.angle,
+    "real": np.real,
+    "imag": np.imag,
+}
 
 
 def fields_of(dtype: np.dtype[Any]) -> Iterator[Field]:
     """The way to each number in an element; for a plain number, one that is empty."""
-    if not dtype.names:
+    if dtype.kind == "c":
+        yield from ((part,) for part in _COMPLEX_PARTS)
+    elif not dtype.names:
         yield ()
     for name in dtype.names or ():
         yield from ((name, *inner) for inner in fields_of(dtype[name].base))
@@ -28,12 +37,12 @@ def fields_of(dtype: np.dtype[Any]) -> Iterator[Field]:
 
 def field_in(array: Array, field: Field) -> Array:
     for name in field:
-        array = array[name]
-    return array
+        array = np.asarray(_COMPLEX_PARTS[name](array)) if array.dtype.kind == "c" else array[name]
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
 
 def difference(new: Array, old: Array) -> Array:
-    """In float64, and zero exactly where the two are equal, which NaN is to itself."""
+    """In 64 bits, and zero exactly where the two are equal, which NaN is to itself."""
     if names := new.dtype.names:
         parts = {name: difference(new[name], old[name]) for name in names}
         whole = np.empty(
@@ -43,9 +52,10 @@ def difference(new: Array, old: Array) -> Array:
             whole[name] = part
         return whole
     with np.errstate(all="ignore"):
-        if new.dtype.kind == "f":
+        if is_real(new.dtype) or new.dtype.kind == "c":
+            wide = np.complex128 if new.dtype.kind == "c" else np.float64
             is_same = (new == old) | (np.isnan(new) & np.isnan(old))
-            return np.where(is_same, 0, new.astype(np.float64) - old)
+            return np.where(is_same, 0, new.astype(wide) - old.astype(wide))
         first, second = new.astype(np.uint64), old.astype(np.uint64)  # which wrap to the true distance
         return np.where(new >= old, (first - second).astype(np.float64), -(second - first).astype(np.float64))
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import expressions as ex
-from mdd_gpu.ir.types import SCALARS
+from mdd_gpu.ir.types import TYPES
 from mdd_gpu.model.libraries.uses import visible
 from mdd_gpu.model.tree import enclosing, label, lineage
 from mdd_gpu.ops import shaping_ports
@@ -114,7 +114,7 @@ def _type_of(constant: mm.Constant) -> str:
     for named in known:
         assert isinstance(named, mm.Parameter | mm.Constant)
         with suppress(ex.ExpressionError):
-            found = SCALARS.get(named.type.strip())
+            found = TYPES.get(named.type.strip())
             if found is None and isinstance(named, mm.Constant):
                 found = ex.type_of(ex.resolve(ex.parse(named.value), names))
             if found and named is constant:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.ir.types import SCALARS
+from mdd_gpu.ir.expressions import CASTS
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
 from mdd_gpu.model.libraries.uses import with_libraries
@@ -148,7 +148,7 @@ def fits(socket: Socket, buffer: mm.Buffer) -> bool:
     if socket.writes and buffer.role is mm.Role.INPUT:
         return False
     if isinstance(socket.step, mm.Assign):
-        return rank_of(buffer) == 0 and buffer.type.strip() in SCALARS
+        return rank_of(buffer) == 0 and buffer.type.strip() in CASTS
     others = [other for other in sockets(socket.step) if other.port != socket.port and other.buffer]
     if any(other.buffer is buffer and (other.writes or socket.writes) for other in others):
         return False

@@ -15,7 +15,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.ir.types import SCALARS
+from mdd_gpu.ir.types import TYPES
 from mdd_gpu.model.libraries.uses import IN_CODE, IN_STEPS, meanings
 from mdd_gpu.model.tree import enclosing
 from mdd_gpu.support import lexer
@@ -261,7 +261,7 @@ class ModelText(QWidget):
         word = definitions.name_at(self.text.code, len(lines.text_before(self.text.textCursor())))
         if word and word.text in typed:
             typed.remove(word.text)
-        return sorted({*known, *typed, *SCALARS, *colouring.NOTATION_WORDS})
+        return sorted({*known, *typed, *TYPES, *colouring.NOTATION_WORDS})
 
     def _go_to_definition(self) -> None:
         self.commit()

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.ir.types import SCALARS
+from mdd_gpu.ir.expressions import CASTS
 from mdd_gpu.ui.editing.queries import flow_of
 from mdd_gpu.ui.running.sliders import ParameterSlider, Range, number_in
 from mdd_gpu.ui.session import Session
@@ -127,7 +127,7 @@ class RunForm(QWidget):
                 self._grid.addLayout(self._parameter_row(element, entry), number, 1)
 
     def _parameter_row(self, parameter: mm.Parameter, entry: QLineEdit) -> QHBoxLayout:
-        of = SCALARS.get(parameter.type)
+        of = CASTS.get(parameter.type)
         if of is None or of.category == "bool":
             return row(entry)
         slider = self.sliders[parameter] = ParameterSlider(parameter.name, of, self.ranges.get(parameter))

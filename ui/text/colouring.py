@@ -8,7 +8,7 @@ from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from mdd_gpu.cfront.reserved import CPP_KEYWORDS, CUDA_BUILTINS
-from mdd_gpu.ir.types import SCALARS
+from mdd_gpu.ir.types import TYPES
 from mdd_gpu.model.notation import spelling
 from mdd_gpu.support import lexer
 
@@ -53,7 +53,7 @@ def _role_in_c(token: lexer.Token, keywords: Container[str]) -> str:
 
 
 def _notation_spans(line: str) -> list[Span]:
-    types = [Span(token.start, token.end, "device") for token in lexer.tokens(line) if token.text in SCALARS]
+    types = [Span(token.start, token.end, "device") for token in lexer.tokens(line) if token.text in TYPES]
     return sorted(c_spans(line, _NOTATION_AND_C) + types)
 
 

@@ -44,6 +44,7 @@ class Findings:
     touches: dict[str, list[Touch]] = field(default_factory=dict)  # in the order that they take effect
     mixing: set[str] = field(default_factory=set)  # library functions that are given mixed types
     headers: set[str] = field(default_factory=set)  # of the runtime, for the types that C lacks
+    operators: list[str] = field(default_factory=list)  # the model's functions that it calls by their signs
     macros: tuple[str, ...] = ()
     shared_bytes: int = 0
     has_loop: bool = False
@@ -55,4 +56,5 @@ class Findings:
     def calls(self) -> list[Call]:
         """Of the model's functions."""
         functions = (mention for mention in self.mentions if mention.kind == "function")
-        return [(mention.name, self.generic_calls.get(mention, ())) for mention in functions]
+        by_name = [(mention.name, self.generic_calls.get(mention, ())) for mention in functions]
+        return [*by_name, *((name, ()) for name in self.operators)]

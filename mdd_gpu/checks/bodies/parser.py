@@ -96,7 +96,9 @@ def _parse_together(batch: dict[Unit, Findings], context: str, headers: Sequence
     """Fills in the findings. Returns the units that broken code before or in them kept from being seen."""
     head, flags = _preamble(headers)
     texts = "".join([context, *(unit.source("") for unit in batch)])
-    head += numbers.declarations(texts, with_headers=bool(headers))
+    head += numbers.declarations(
+        texts, "".join(header.content().decode(errors="replace") for header in headers)
+    )
     pieces = [head, "namespace model {\n", context]
     context_line = head.count("\n") + 1
     line = context_line + 1 + context.count("\n")

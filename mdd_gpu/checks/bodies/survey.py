@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from mdd_gpu.cfront import numbers
+from mdd_gpu.cfront import numbers, operators
 from mdd_gpu.cfront.builtins import groups
 from mdd_gpu.cfront.library import MIXING, ONLY_ON_DEVICE
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
@@ -70,7 +70,9 @@ class Survey:
             if numbers.is_device_function(name):
                 self.findings.library.setdefault(name, node.line)
             return
-        if name.startswith("operator") and not name.isidentifier():
+        if operators.is_operator(name):
+            if meaning := operators.function_of(target):
+                self.findings.operators.append(meaning.name)
             return
         if is_library:
             node.origin = "library"

@@ -11,9 +11,11 @@ from typing import Any, NoReturn
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from mdd_gpu.data.arrays import Array, dtype_of, format_number
+from mdd_gpu.data.arrays import Array, as_elements, dtype_of, format_number
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import Scalar
+from mdd_gpu.runtime.python.number_types import as_lanes, is_real, lane_of
 from mdd_gpu.support import remedies
 from mdd_gpu.support.diagnostics import MddError, failure
 
@@ -29,7 +31,11 @@ class LevelsError(MddError):
 def read(content: bytes, buffer: ir.Buffer, path: Path, remark: Callable[[str], object]) -> Array:
     dtype, rank = dtype_of(buffer.type), len(buffer.shape)
     wanted = buffer.shape[-1].value if rank == 3 and isinstance(buffer.shape[-1], ex.Literal) else None
-    if dtype.names or rank not in (2, 3) or wanted not in (None, *_MODES):
+    if (
+        isinstance(buffer.type, Scalar) and buffer.type.category == "vector" and rank == 2
+    ):  # a lane for each channel
+        dtype, rank, wanted = dtype[0], 3, buffer.type.lanes
+    if dtype.names or dtype.kind == "c" or rank not in (2, 3) or wanted not in (None, *_MODES):
         shape = f"{buffer.type.name}[{ex.show_list(buffer.shape)}]"
         message = f"a picture is [height, width] or [height, width, channels], but '{buffer.name}' is {shape}"
         raise failure("bad-input", message, path)
@@ -46,7 +52,7 @@ def read(content: bytes, buffer: ir.Buffer, path: Path, remark: Callable[[str], 
     if dtype.kind == "b" and (greys := pixels[(pixels > 1) & (pixels < white)]).size:
         message = f"a pixel is {greys[0]}, but '{buffer.name}' is bool, which takes only 0, 1 and white"
         raise failure("bad-input", message, path)
-    return pixels.astype(dtype)
+    return as_elements(pixels.astype(dtype), buffer)
 
 
 def _open(content: bytes, path: Path) -> Image.Image:
@@ -83,6 +89,10 @@ def _channels(picture: Image.Image, count: int, path: Path, remark: Callable[[st
 
 
 def cannot_hold(dtype: np.dtype[Any], shape: tuple[int, ...]) -> str:
+    if (lane := lane_of(dtype)) and len(shape) == 2:
+        dtype, shape = lane, (*shape, dtype.itemsize // lane.itemsize)
+    if dtype.kind == "c":
+        return "a picture cannot hold complex numbers"
     if dtype.names or len(shape) not in (2, 3) or (shape[2:] and shape[2] not in _MODES):
         return "a picture is [height, width] or [height, width, 1 to 4 channels] numbers"
     return "a picture cannot be empty" * (0 in shape)
@@ -96,6 +106,7 @@ class Encoder:
         self._has_seen_levels = False  # that is, values above 1
 
     def encode(self, array: Array, path: Path) -> bytes:
+        array = as_lanes(array.astype(np.float32) if is_real(array.dtype) and array.itemsize == 2 else array)
         array = array[..., 0] if array.shape[2:] == (1,) else array
         if array.dtype.kind == "b":
             levels = array.astype(np.uint8) * np.uint8(_WHITE)

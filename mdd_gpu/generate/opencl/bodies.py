@@ -17,13 +17,14 @@ from typing import NamedTuple
 
 from mdd_gpu.cfront.builtins import groups
 from mdd_gpu.cfront.edits import Span, TokenEdits
-from mdd_gpu.cfront.library import VECTOR_TYPES
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS, takes_draw
 from mdd_gpu.cfront.syntax import NAMED_CASTS, Syntax
 from mdd_gpu.cfront.types import CType
 from mdd_gpu.cfront.units import Unit, syntax_tree
 from mdd_gpu.generate.opencl import random_numbers
 from mdd_gpu.generate.opencl.groups import replacement
+from mdd_gpu.generate.opencl.number_types import Helpers, NoCounterpartError, row_of
+from mdd_gpu.generate.opencl.overloads import Overloads
 from mdd_gpu.platforms.opencl import library
 from mdd_gpu.platforms.opencl.names import own_name, type_words
 
@@ -58,6 +59,8 @@ def spelled(of: CType, *, in_memory: bool = False) -> str:
     if of.category == "pointer" and of.target:
         const = "const " if of.target.is_const else ""
         return f"{const}{spelled(of.target, in_memory=True)} *"
+    if (row := row_of(of)) and row.header:
+        return row.opencl
     words = of.unqualified
     if words.startswith("model::"):
         return own_name(words.removeprefix("model::"))
@@ -92,7 +95,7 @@ def translate(unit: Unit, context: str, scope: Scope) -> Translated:
     for statement in statements.children:
         body.visit(statement, statements)
     body.translate_words(range(len(body.words)))
-    return Translated(body.result(), body.problems, body.helpers)
+    return Translated(body.result(), body.problems, [*body.helpers, *body.for_types.definitions])
 
 
 class _Body(TokenEdits):
@@ -103,6 +106,10 @@ class _Body(TokenEdits):
         self.problems: list[tuple[int, str]] = []
         self.helpers: list[str] = []
         self.has_groups = "cg" in self.words or groups.NAMESPACE in self.words
+        self.for_types = Helpers({})
+        self.overloads = Overloads(
+            self, self.for_types, spelled, self.space_of, lambda name: scope.callee(name, (), ())
+        )
 
     def refuse(self, index: int, message: str) -> None:
         self.problems.append((self.line_of(index), message))
@@ -147,7 +154,7 @@ class _Body(TokenEdits):
             self.refuse(index, f"OpenCL has no counterpart of '{word}'")
         elif word in library.FUNCTIONS and following == "(":
             return
-        elif word not in VECTOR_TYPES or word in library.WORDS:
+        else:
             self.new[index] = self.scope.types.get(word) or library.WORDS.get(word, own_name(word))
 
     # The tree
@@ -192,6 +199,12 @@ class _Body(TokenEdits):
 
     def edit(self, node: Syntax, span: Span, parent: Syntax) -> None:
         kind = node.kind
+        try:
+            if self.overloads.edit(node, span):
+                return
+        except NoCounterpartError as error:
+            self.refuse(span[0], f"OpenCL 1.2 has no counterpart of '{error}'")
+            return
         if kind == "VAR_DECL":
             self.variable(node, span)
         elif kind == "DECL_REF_EXPR":
@@ -285,9 +298,6 @@ class _Body(TokenEdits):
         is_pointer = node.type.category == "pointer"
         space = self.space_of(node.children[-1]) if is_pointer else ""
         qualifier = f"{space} " if space else ""
-        if is_pointer and spelled(node.type).endswith("3 *"):
-            message = "a vector of three takes the room of four in OpenCL, so memory cannot be cast to it"
-            self.refuse(span[0], message)
         if self.at(span[0]) == "(":
             self.after[span[0]] += qualifier
         elif self.at(span[0]).endswith("_cast"):
@@ -346,9 +356,7 @@ class _Body(TokenEdits):
             self.helpers += random_numbers.definitions(name)
             self.before[span[1]] += "" if takes_draw(name, len(arguments)) else ", 0"
         elif name.startswith("make_"):
-            self.new[first] = f"({spelled(node.type)})"
-            self.wrap(span, "(", ")")
-            self.match_types(arguments, [VECTOR_TYPES[name.removeprefix("make_")][0]] * len(arguments))
+            self.new |= {first: f"({spelled(node.type)})", opening: "{", span[1]: "}"}
         else:
             self.library_call(node, span, target, spaces)
 
@@ -377,7 +385,8 @@ class _Body(TokenEdits):
         name, result, arguments = target.name, spelled(node.type), node.children[1:]
         is_mixing = target.template_arguments or name in ("min", "max")  # they work in the result's type
         first = target.parameters[0].type if target.parameters and not is_mixing else node.type
-        found = library.counterpart(name, spelled(first.target or first), spaces)
+        is_half = (row := row_of(node.type)) and row.is_half and name != "__ldg"
+        found = None if is_half else library.counterpart(name, spelled(first.target or first), spaces)
         if found is None:
             self.refuse(span[0], f"OpenCL 1.2 has no counterpart of '{name}'")
             return

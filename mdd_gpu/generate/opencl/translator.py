@@ -13,6 +13,7 @@ from mdd_gpu.generate import context as view
 from mdd_gpu.generate.host_code import build_struct
 from mdd_gpu.generate.naming import Namer, identifier
 from mdd_gpu.generate.opencl import bodies, validation
+from mdd_gpu.generate.opencl.number_types import Helpers, type_definitions
 from mdd_gpu.generate.symbols import Symbols, words_in
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir import spelling
@@ -54,6 +55,7 @@ class Translator:
         self.functions: list[view.Function] = []
         self.heads: list[tuple[str, view.Code]] = []  # each body, and the code that goes before it
         self.helpers: dict[str, None] = {}
+        self.for_types = Helpers(self.helpers)
         self.problems: list[Diagnostic] = []
         self.open: set[str] = set()
 
@@ -173,7 +175,8 @@ class Translator:
         for constant in self.program.constants:
             if constant.name in mentioned:
                 value = spelling.literal(constant).replace("LL", "L")
-                yield f"__constant const {_value_type(constant.type)} {own_name(constant.name)} = {value};"
+                of = _value_type(spelling.constant_type(constant))
+                yield f"__constant const {of} {own_name(constant.name)} = {value};"
 
     def report(self, key: str, feature: str, line: int, message: str) -> None:
         body_line = line if feature == "body" else 0
@@ -199,17 +202,25 @@ class Translator:
             if struct.name in words:
                 structs.insert(0, struct)
                 words |= {word for field in struct.fields for word in field.type.opencl.split()}
+        types = type_definitions(words)
+        words.update(words_in(" ".join(types)))
         if not self.problems:
-            self.validate(structs)
+            self.validate(types, structs)
         if self.problems:
             raise MddError(*dict.fromkeys(self.problems))
+        needs_float64 = "double" in words
         needs_atomics64 = any(word.startswith("atom_") for word in words)
         return view.OpenCl(
-            tuple(structs), tuple(self.functions), tuple(self.helpers), "double" in words, needs_atomics64
+            tuple(types),
+            tuple(structs),
+            tuple(self.functions),
+            tuple(self.helpers),
+            needs_float64,
+            needs_atomics64,
         )
 
-    def validate(self, structs: Iterable[view.Struct]) -> None:
-        source = "".join(
+    def validate(self, types: Iterable[str], structs: Iterable[view.Struct]) -> None:
+        source = "".join(types) + "".join(
             f"typedef struct {s.name} {{ {''.join(f'{f.declaration};' for f in s.fields)} }} {s.name};"
             for s in structs
         )

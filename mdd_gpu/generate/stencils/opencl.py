@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 from mdd_gpu.generate.filters import cpp_list
 from mdd_gpu.generate.opencl.translator import Translator
-from mdd_gpu.generate.stencils.opencl_reads import Fetch, Reads, moved, rules_in_opencl
+from mdd_gpu.generate.stencils.opencl_reads import Fetch, Reads, moved, rules_in_opencl, zero_of
 from mdd_gpu.generate.stencils.scope import Fold, Scope, result_name
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ops.stencil import geometry
@@ -103,6 +103,9 @@ class StencilWriter:
         else:
             yield
 
+    def reads(self, stage: Stage) -> Reads:
+        return Reads(self.scope, stage, self.number, self.translator.for_types)
+
     def type(self, grid: Grid) -> str:
         return self.scope.symbols.type(grid.type).opencl
 
@@ -138,9 +141,9 @@ class StencilWriter:
 
     def loaded(self, grid: Grid, places: Sequence[str]) -> str:
         if not grid.is_loaded:
-            return "0"
+            return zero_of(grid)
         value = f"{self.scope.source(grid)}[{self.index(grid, places)}]"
-        return f"{test} ? {value} : 0" if (test := self.has_cell(grid)) else value
+        return f"{test} ? {value} : {zero_of(grid)}" if (test := self.has_cell(grid)) else value
 
     def from_grid(self, grid: Grid, places: Sequence[str], offset: Sequence[int | None]) -> str:
         own = [self.own(axis, places[axis]) if offset[axis] else places[axis] for axis in self.axes]
@@ -162,7 +165,7 @@ class StencilWriter:
         return found
 
     def fill(self, stage: Stage, fetch: Fetch) -> None:
-        reads, windows = Reads(self.scope, stage, self.number), self.windows(stage)
+        reads, windows = self.reads(stage), self.windows(stage)
         for window in windows:
             sizes = (below + 1 + above for below, above in geometry.box_around(window.offsets))
             self.add(f"{self.type(window.read.grid)} {window.name}{_subscripts(sizes)};")
@@ -184,7 +187,8 @@ class StencilWriter:
         for output in (
             output for output in stage.outputs if output.starts_as_zero and self.tiling.engine == "shared"
         ):
-            self.add(f"{f'if ({turn}) ' if turn else ''}{self.names[output.grid, 'value']} = 0;")
+            clearing = f"{self.names[output.grid, 'value']} = {zero_of(output.grid)};"
+            self.add(f"if ({turn}) {clearing}" if turn else clearing)
         with self.only_if(_all([turn, runs])):
             if fetch:
                 self.fill(stage, fetch)
@@ -194,7 +198,7 @@ class StencilWriter:
                 for window in (window for window in windows if window.read.wall):
                     assert mask
                     for offset in filter(any, window.offsets):
-                        wall = Reads(self.scope, stage, self.number).wall(window.read, offset, window.centre)
+                        wall = self.reads(stage).wall(window.read, offset, window.centre)
                         self.add(f"if ({mask.slot(offset)}) {window.slot(offset)} = {wall};")
                 kept = {output.grid: test for output, test in changes.items() if test not in ("", runs)}
                 for grid in kept:
@@ -266,7 +270,7 @@ class StencilWriter:
         (stage,), first, span = self.time_step.stages, self.letters[0], self.tiling.useful[0]
         windows, reads = (
             {window.read.grid: window for window in self.windows(stage)},
-            Reads(self.scope, stage, self.number),
+            self.reads(stage),
         )
         self.find_item(self.axes[1:])
         self.add(
@@ -277,7 +281,7 @@ class StencilWriter:
         self.fill(stage, fetch)
         with self.block("for (;;)"):
             for grid in self.written:
-                self.declare_value(grid, windows[grid].centre if grid in windows else "0")
+                self.declare_value(grid, windows[grid].centre if grid in windows else zero_of(grid))
             self.update(stage, None, self.letters)
             self.store()
             self.add(f"if (++{first} == end) return;")
@@ -391,7 +395,7 @@ class StencilWriter:
         for grid in self.written:
             if grid in self.time_step.carried or is_final:
                 self.declare_value(
-                    grid, self.own_cell(grid, "now") if grid in self.time_step.carried else "0"
+                    grid, self.own_cell(grid, "now") if grid in self.time_step.carried else zero_of(grid)
                 )
         turn = "" if stage.colour is None else f"(({' + '.join(self.own_place())}) & 1) == {stage.colour}"
         self.update(stage, self.from_tile, self.own_place(), turn)

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from mdd_gpu import runtime
+from mdd_gpu.generate.opencl.number_types import Helpers, zero
 from mdd_gpu.generate.stencils.scope import Scope
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.types import Scalar
 from mdd_gpu.ops.stencil.geometry import UNCROSSED, rule_of
 from mdd_gpu.ops.stencil.time_step import Grid, Input, Number, Stage
 from mdd_gpu.platforms.opencl.names import opencl_type
@@ -24,6 +26,10 @@ def rules_in_opencl() -> str:
     return rules.strip().replace("MDD_DEVICE inline ", "").replace("long long", "long")
 
 
+def zero_of(grid: Grid) -> str:
+    return zero(grid.type) if isinstance(grid.type, Scalar) else f"({opencl_type(grid.type)}){{0}}"
+
+
 def moved(place: str, by: int) -> str:
     return f"{place} {'+' if by > 0 else '-'} {abs(by)}" if by else place
 
@@ -31,8 +37,8 @@ def moved(place: str, by: int) -> str:
 class Reads:
     """For one stage. `number` spells a scalar for the present step."""
 
-    def __init__(self, scope: Scope, stage: Stage, number: Callable[[Number], str]) -> None:
-        self.scope, self.stage, self.number = scope, stage, number
+    def __init__(self, scope: Scope, stage: Stage, number: Callable[[Number], str], helpers: Helpers) -> None:
+        self.scope, self.stage, self.number, self.helpers = scope, stage, number, helpers
 
     def extents(self, grid: Grid) -> list[str]:
         return [
@@ -71,7 +77,7 @@ class Reads:
                     )
                     sourceless += [(axis, f"{n} == 0")] if read.grid.shortfall[axis] else []
         value, tests = fetch(read.grid, sources, steady), " || ".join(test for _, test in sourceless)
-        yield f"{slot} = {tests} ? 0 : {value};" if tests else f"{slot} = {value};"
+        yield f"{slot} = {tests} ? {zero_of(read.grid)} : {value};" if tests else f"{slot} = {value};"
         for axis, edge, test, distance in reversed(crossings):
             if rule_of(edge) not in _REPEATING:
                 seen = self.nearest(read.grid, [*sources[:axis], *wanted[axis:]], offset)
@@ -99,14 +105,16 @@ class Reads:
         rule, given = rule_of(edge), self.scope.edge_value(self.stage, read, edge, inner, place, self.number)
         if rule in ("constant", "formula"):
             return given
-        return (
-            f"MDD_BEYOND_EDGE({opencl_type(read.grid.type)}, mdd_{rule}, {inner}, {given or 0}, {distance})"
-        )
+        if isinstance(of := read.grid.type, Scalar) and of.header:
+            return f"{self.helpers.edge(rule, of)}({inner}, {given or zero(of)}, {distance})"
+        return f"MDD_BEYOND_EDGE({opencl_type(of)}, mdd_{rule}, {inner}, {given or 0}, {distance})"
 
     def wall(self, read: Input, offset: ir.Offset, own: str) -> str:
         """What an obstacle at that offset shows to the cell `own`."""
         assert read.wall
         place = self.nearest(read.grid, list(map(moved, self.scope.letters, offset)), offset)
         return (
-            own if rule_of(read.wall) in _REPEATING else self.beyond(read, read.wall, own, place, "1") or "0"
+            own
+            if rule_of(read.wall) in _REPEATING
+            else self.beyond(read, read.wall, own, place, "1") or zero_of(read.grid)
         )

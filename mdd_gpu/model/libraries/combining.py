@@ -22,6 +22,12 @@ def needed_by(application: mm.Application, roots: Iterable[mm.Element]) -> list[
         for mention in mentions(root):
             meant = table(enclosing(root, mm.Application)).get(mention.name, ())
             yield from filter(mention.can_mean, meant)
+        if isinstance(root, mm.Struct):  # no body names the operators that it uses
+            functions = (function for model in with_libraries(application) for function in model.functions)
+            for function in (function for function in functions if function.operator.strip()):
+                known = table(enclosing(function, mm.Application))
+                if any(root in known.get(parameter.type.strip(), ()) for parameter in function.parameters):
+                    yield function
         for element, feature in references(root):
             for owner in lineage(getattr(element, feature.name)):
                 if owner.eContainer() in models and owner not in lineage(root):

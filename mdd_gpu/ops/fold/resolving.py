@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import FLOAT32, INT64, UNKNOWN, Scalar, Type
+from mdd_gpu.ir.types import FLOAT32, INT64, UNKNOWN, Record, Scalar, Type
 from mdd_gpu.model.tree import kind_of
 from mdd_gpu.ops.fold.kernels import Fold, Reduce, Scan
 from mdd_gpu.ops.fold.operators import ready_operator
@@ -17,6 +17,18 @@ from mdd_gpu.support import lexer
 
 if TYPE_CHECKING:
     from mdd_gpu.checks.kernels import KernelResolver
+
+# The ready operators on a struct: the sign that each needs, and its value. Of equal ones the first is kept.
+_BY_SIGN = {
+    **{
+        "sum": ("+", "a + b"),
+        "product": ("*", "a * b"),
+        "min": ("<", "b < a ? b : a"),
+        "max": ("<", "a < b ? b : a"),
+    },
+    **{"bitAnd": ("&", "a & b"), "bitOr": ("|", "a | b"), "bitXor": ("^", "a ^ b")},
+}
+_FROM_ZERO = ("sum", "bitOr", "bitXor")
 
 
 def resolve_fold(resolver: KernelResolver, kernel: mm.Fold) -> Fold | None:
@@ -70,16 +82,37 @@ def _axis(resolver: KernelResolver, kernel: mm.Fold) -> int | None:
     return None
 
 
+def _has_operator(resolver: KernelResolver, sign: str, of: Type) -> bool:
+    """Whether a function of the model is that sign for two of a struct."""
+    return isinstance(of, Record) and any(
+        function.operator.strip() == sign
+        and [parameter.type.strip() for parameter in function.parameters] == [of.name] * 2
+        and function.returns.strip() == ("bool" if sign == "<" else of.name)
+        for function in resolver.report.document.application.functions
+    )
+
+
 def _operator(resolver: KernelResolver, kernel: mm.Fold, of: Type) -> tuple[ir.Function, ir.Function, bool]:
     is_own = bool(lexer.code_tokens(kernel.body))
     body, neutral = kernel.body, kernel.identity.strip().rstrip(";")
-    if is_own and (not neutral or "\n" in neutral):
+    sign, by_sign = _BY_SIGN[kernel.operator.name]
+    is_overloaded = not is_own and _has_operator(resolver, sign, of)
+    if is_overloaded:
+        body = f"return {by_sign};"
+        if "\n" in neutral or not (neutral or kernel.operator.name in _FROM_ZERO):
+            resolver.refuse(
+                f"the {kernel.operator.name} of {of.name} needs an identity on one line", "identity"
+            )
+        neutral = neutral if neutral and "\n" not in neutral else "{}"
+    elif is_own and (not neutral or "\n" in neutral):
         resolver.refuse("its own operator needs an identity on one line, such as 0 for a sum", "identity")
         neutral = "{}"
     elif not is_own:
         ready = ready_operator(kernel.operator.name, of)
         if ready is None and of is not UNKNOWN:
-            resolver.refuse(f"{kernel.operator.name} does not combine {of.name}; give it a body", "operator")
+            remedy = f", or give the struct a function that is its {sign}" if isinstance(of, Record) else ""
+            message = f"{kernel.operator.name} does not combine {of.name}; give it a body{remedy}"
+            resolver.refuse(message, "operator")
         if neutral:
             message = f"its identity is not used: with no body, the operator is {kernel.operator.name}"
             resolver.report.add(kernel, "pattern", message, severity="warning", feature="identity")
@@ -93,6 +126,6 @@ def _operator(resolver: KernelResolver, kernel: mm.Fold, of: Type) -> tuple[ir.F
     made = partial(ir.Function, resolver.report.keys[kernel], kernel.name, "", of, choices=resolver.choices)
     return (
         made((*pair, *scalars), body, "operator", "body" if is_own else ""),
-        made(scalars, f"return {neutral};", "identity", "identity" if is_own else ""),
-        kernel.commutative or not is_own,
+        made(scalars, f"return {neutral};", "identity", "identity" if is_own or is_overloaded else ""),
+        kernel.commutative or not (is_own or is_overloaded),
     )

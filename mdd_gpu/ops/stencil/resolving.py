@@ -10,7 +10,7 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.spelling import next_name
-from mdd_gpu.ir.types import BOOL, INT64, Scalar
+from mdd_gpu.ir.types import BOOL, INT64, Scalar, rows_in
 from mdd_gpu.ops.stencil.edges import EdgeResolver
 from mdd_gpu.ops.stencil.geometry import common_grid
 from mdd_gpu.support.diagnostics import suggestion
@@ -112,6 +112,10 @@ def _mask(resolver: KernelResolver, kernel: mm.Stencil, fields: Sequence[ir.Port
     name, by_name = kernel.mask.strip(), {field.name: field for field in fields}
     if name and name not in by_name:
         resolver.refuse(f"mask names '{name}', which is no field{suggestion(name, by_name)}", "mask")
+    elif name and any(row.header for row in rows_in(by_name[name].type)):
+        resolver.refuse(
+            f"'{name}' cannot be the mask, because it is {by_name[name].type.name}; use bool", "mask"
+        )
     elif name and by_name[name].writes:
         resolver.refuse(f"'{name}' cannot be the mask, because it is written; make it an in port", "mask")
     else:

@@ -46,7 +46,6 @@ WORDS = {
     **{f"{name}_t": scalar.opencl for name, scalar in SCALARS.items() if scalar.category == "int"},
     **{f"INT{bits}_MIN": f"{name}_MIN" for bits, name in _LIMITS.items()},
     **{f"{u}INT{bits}_MAX": f"{u}{name}_MAX" for u in ("", "U") for bits, name in _LIMITS.items()},
-    **{f"{u}longlong{lanes}": f"{u}long{lanes}" for u in ("", "u") for lanes in (2, 3)},
     **{"LLONG_MIN": "LONG_MIN", "LLONG_MAX": "LONG_MAX", "ULLONG_MAX": "ULONG_MAX"},
     **{"NULL": "0", "nullptr": "0", "constexpr": "const", "register": ""},
     **{"__restrict__": "restrict", "__restrict": "restrict", "__shared__": "__local"},

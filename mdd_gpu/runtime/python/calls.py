@@ -13,6 +13,7 @@ from .context import Context
 from .device import cuda, primary_context
 from .device_arrays import DeviceArray, shared
 from .driver import Gpu, installed_driver, stream_handle
+from .number_types import as_vectors
 from .places import AnyArray, Slot, device_arrays_in, gpu_of, holds, run_on_device, run_on_host
 from .pool import Allocation, Loan
 
@@ -53,11 +54,12 @@ class Call:
         value = shared(name, value, self._stream)
         if not isinstance(value, DeviceArray):
             return as_input(name, value, dtype, rank)
-        if not holds(value.dtype, np.dtype(dtype)):
-            raise TypeError(f"'{name}' must be {np.dtype(dtype)}, not {value.dtype}")
-        if value.ndim != rank:
-            raise ValueError(f"'{name}' must have rank {rank}, not shape {value.shape}")
-        return value
+        array: DeviceArray = as_vectors(value, np.dtype(dtype), rank)
+        if not holds(array.dtype, np.dtype(dtype)):
+            raise TypeError(f"'{name}' must be {np.dtype(dtype)}, not {array.dtype}")
+        if array.ndim != rank:
+            raise ValueError(f"'{name}' must have rank {rank}, not shape {array.shape}")
+        return array
 
     def buffer(
         self,

@@ -9,6 +9,7 @@ import numpy.typing as npt
 
 from .dlpack import CPU, CUDA, MANAGED, PINNED, Memory, capsule_of, memory_of
 from .driver import DEFAULT_STREAM, Gpu, stream_handle
+from .number_types import with_bfloat16
 
 
 class _Block:
@@ -81,6 +82,10 @@ class DeviceArray:
                 self.gpu.order(self._handle, stream or DEFAULT_STREAM)
         return capsule_of(self.memory, self.gpu.device, max_version)
 
+    def with_elements(self, dtype: np.dtype[Any], shape: tuple[int, ...]) -> "DeviceArray":
+        """The same memory."""
+        return DeviceArray(self.memory._replace(shape=shape, dtype=dtype), self.stream, self.gpu)
+
     def __array__(self, *arguments: object, **options: object) -> None:
         raise TypeError("the array is on a GPU; .get() copies it to the host")
 
@@ -95,6 +100,7 @@ def _described(interface: dict[str, Any], owner: object) -> Memory:
     dtype, strides = np.dtype(interface["typestr"]), interface.get("strides")
     if dtype.kind == "V" and any(name for name, *_ in interface.get("descr", ())):
         dtype = np.lib.format.descr_to_dtype(interface["descr"])
+    dtype = with_bfloat16(dtype)
     return Memory(
         pointer or 0, tuple(interface["shape"]), dtype, strides and tuple(strides), is_read_only, owner
     )

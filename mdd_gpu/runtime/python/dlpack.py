@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .number_types import as_lanes, bfloat16
+
 CPU, CUDA, PINNED, MANAGED = 1, 2, 3, 13  # the types of device
 _KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
+_BRAIN = 4  # the kind of bfloat16
 _READ_ONLY, _COPIED = 1, 2
 
 
@@ -76,9 +79,10 @@ def memory_of(array: Any, stream: int | None) -> Memory:
     except TypeError:  # the protocol's way to tell that a library has the first version
         capsule = array.__dlpack__() if stream is None else array.__dlpack__(stream=stream)
     tensor, flags = _opened(capsule)
-    if tensor.kind not in _KINDS or tensor.lanes != 1 or tensor.bits % 8:
+    is_brain = (tensor.kind, tensor.bits) == (_BRAIN, 16)
+    if not (tensor.kind in _KINDS or is_brain) or tensor.lanes != 1 or tensor.bits % 8:
         raise BufferError("NumPy has no such type of element")
-    dtype = np.dtype(f"{_KINDS[tensor.kind]}{tensor.bits // 8}")
+    dtype = np.dtype(bfloat16() if is_brain else f"{_KINDS[tensor.kind]}{tensor.bits // 8}")
     shape = tuple(tensor.shape[axis] for axis in range(tensor.rank))
     strides = (
         tuple(tensor.strides[n] * dtype.itemsize for n in range(tensor.rank)) if tensor.strides else None
@@ -88,9 +92,16 @@ def memory_of(array: Any, stream: int | None) -> Memory:
 
 
 def capsule_of(memory: Memory, device: int, max_version: tuple[int, int] | None) -> object:
-    """For memory on a GPU. NumPy makes the capsule, and sees to its end; only the device is ours."""
+    """For memory on a GPU. NumPy makes the capsule, and sees to its end; only the device is ours.
+
+    The lanes of vectors become a last axis.
+    """
     has_versions = max_version and np.lib.NumpyVersion(np.__version__) >= "2.1.0"
-    capsule = memory.as_array().__dlpack__(**({"max_version": max_version} if has_versions else {}))
+    array, is_brain = as_lanes(memory.as_array()), memory.dtype.name == "bfloat16"
+    array = array.view(np.uint16) if is_brain else array
+    capsule = array.__dlpack__(**({"max_version": max_version} if has_versions else {}))
     tensor, _ = _opened(capsule)
     tensor.data, tensor.device_type, tensor.device = memory.pointer, CUDA, device
+    if is_brain:
+        tensor.kind = _BRAIN
     return capsule

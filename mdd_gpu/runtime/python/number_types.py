@@ -1,7 +1,6 @@
 """The types that NumPy lacks, or lays out in another way than CUDA does."""
 
 import importlib
-import math
 from typing import Any
 
 import numpy as np
@@ -30,13 +29,15 @@ def placed(fields: list[Any], offsets: list[int], size: int) -> np.dtype[Any]:
 
 def lane_of(dtype: np.dtype[Any]) -> np.dtype[Any] | None:
     """None unless it is laid out as a vector."""
-    if not dtype.names or dtype[0].kind not in "iuf":
+    if not dtype.names or len(dtype.names) > len(LANES) or dtype[0].kind not in "iuf":
         return None
     return dtype[0] if dtype == vector(dtype[0], len(dtype.names)) else None
 
 
 def alignment_of(dtype: np.dtype[Any]) -> int:
-    """CUDA's, for the type of a parameter."""
+    """CUDA's."""
+    if dtype.names and not lane_of(dtype):
+        return max(alignment_of(dtype[name].base) for name in dtype.names)
     return dtype.itemsize // 3 if dtype.itemsize % 3 == 0 else min(dtype.itemsize, 16)
 
 
@@ -59,11 +60,12 @@ def exact(value: Any, dtype: npt.DTypeLike) -> Any:
     return (nearest(value, dtype) if is_real(np.dtype(dtype)) else np.array(value, dtype))[()]
 
 
-def _named(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def with_bfloat16(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """NumPy's descriptions have no name for it, and give two plain bytes."""
     if dtype.shape:
-        return np.dtype((_named(dtype.base), dtype.shape))
+        return np.dtype((with_bfloat16(dtype.base), dtype.shape))
     if dtype.names and dtype.fields:
-        fields = [(name, _named(dtype[name])) for name in dtype.names]
+        fields = [(name, with_bfloat16(dtype[name])) for name in dtype.names]
         if all(new == dtype[name] for name, new in fields):
             return dtype
         return placed(fields, [dtype.fields[name][1] for name in dtype.names], dtype.itemsize)
@@ -71,8 +73,8 @@ def _named(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def as_saved(array: Any) -> Any:
-    """A .npy file has no name for bfloat16, and keeps it as two plain bytes."""
-    named = _named(array.dtype)
+    """What a .npy file has given, in the type that was saved."""
+    named = with_bfloat16(array.dtype)
     return array if named == array.dtype else array.view(named)
 
 
@@ -81,7 +83,16 @@ def as_vectors(array: Any, wanted: np.dtype[Any], rank: int) -> Any:
     lane = lane_of(wanted)
     if lane is None or array.dtype != lane or array.shape[rank:] != (wanted.itemsize // lane.itemsize,):
         return array
-    return np.ascontiguousarray(array).reshape(math.prod(array.shape)).view(wanted).reshape(array.shape[:-1])
+    if not isinstance(array, np.ndarray):  # but on a GPU
+        return array.with_elements(wanted, array.shape[:-1])
+    return np.ascontiguousarray(array).reshape(array.size).view(wanted).reshape(array.shape[:-1])
+
+
+def as_lanes(array: Any) -> Any:
+    """The reverse."""
+    if (lane := lane_of(array.dtype)) is None:
+        return array
+    return array[..., None].view(lane)
 
 
 def split_lanes(text: str, count: int, *, is_complex: bool) -> list[str]:

@@ -13,6 +13,7 @@ import numpy as np
 from .arguments import Array, Shape
 from .device_arrays import DeviceArray, shared
 from .driver import DEFAULT_STREAM, Driver, Gpu, stream_handle
+from .number_types import alignment_of, as_vectors
 
 AnyArray = Array | DeviceArray
 
@@ -34,6 +35,8 @@ class Slot:
         target = shared(label, given, stream)
         if not isinstance(target, np.ndarray | DeviceArray) or np.ma.isMaskedArray(target):
             raise TypeError(f"{label} must be an array, not {type(given).__name__}")
+        if isinstance(target, DeviceArray) or target.flags.c_contiguous:  # else it would be copied
+            target = as_vectors(target, self.dtype, len(self.shape))
         if not holds(target.dtype, self.dtype):
             raise TypeError(f"{label} must be {self.dtype}, not {target.dtype}")
         if target.shape != self.shape:
@@ -82,7 +85,7 @@ def _usable(slot: Slot, kind: type, alignment: int) -> bool:
     if target is None or not isinstance(target, kind):
         return False
     is_in_order = isinstance(target, DeviceArray) or target.flags.c_contiguous
-    return is_in_order and _address(target) % max(alignment, slot.dtype.alignment) == 0
+    return is_in_order and _address(target) % max(alignment, alignment_of(slot.dtype)) == 0
 
 
 def _arrange(
@@ -107,7 +110,7 @@ def _arrange(
                 not slot.writes
                 and is_here
                 and is_safe
-                and _address(source) % max(alignment, slot.dtype.alignment) == 0
+                and _address(source) % max(alignment, alignment_of(slot.dtype)) == 0
             ):
                 array = source
             elif array is not None and is_safe:

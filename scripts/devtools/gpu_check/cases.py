@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -117,6 +118,32 @@ def _groups() -> Iterator[Case]:
     yield Case("n=256", {}, {"x": x}, expected, 0)
 
 
+def _to_bfloat16(values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """As float32, so that the bundle needs no ml_dtypes."""
+    bits = values.astype(np.float32).view(np.uint32)
+    rounded: np.ndarray[Any, Any] = (bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000
+    return rounded.view(np.float32)
+
+
+def _number_types() -> Iterator[Case]:
+    """All is exact, or rounds in one way."""
+    for n in (10_007, 8):
+        random, float4 = np.random.default_rng(0), np.dtype([(lane, "f4") for lane in "xyzw"])
+        a, b = (random.integers(0, 512, (2, n)) / 256).astype(np.float16)
+        psi = start = (random.integers(-9, 10, (n, 2)) @ np.array([1, 1j])).astype(np.complex64)
+        for _ in range(5):
+            psi = psi + np.complex64(1j) * (np.roll(psi, 1) + np.roll(psi, -1))
+        p = random.random((n, 4), np.float32) * 3
+        expected = {
+            "chain": (a * b + a) / np.float16(0.7),
+            "coarse": _to_bfloat16(_to_bfloat16(_to_bfloat16(a) * _to_bfloat16(b)) + 1),
+            "total": np.array(a.sum(dtype=np.float32)),
+            "psi": psi,
+            "p": np.maximum(2 * p, np.arange(1, 5, dtype=np.float32)).view(float4)[:, 0],
+        }
+        yield Case(f"n={n}", {}, {"a": a, "b": b, "psi": start, "p": p.view(float4)[:, 0]}, expected, 0)
+
+
 CASES: dict[str, Callable[[], Iterator[Case]]] = {
     **references.CASES,
     "prefix_sum": _long_scan,
@@ -130,6 +157,7 @@ CASES: dict[str, Callable[[], Iterator[Case]]] = {
     "tiles": _tiles,
     "groups": _groups,
     "obstacles": _obstacles,
+    "number_types": _number_types,
 }
 
 

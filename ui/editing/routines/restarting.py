@@ -8,7 +8,7 @@ from functools import partial
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.names import usable_name
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import SCALARS
+from mdd_gpu.ir.expressions import CASTS
 from mdd_gpu.model.copying import clone
 from mdd_gpu.model.libraries.uses import IN_STEPS, meanings
 from mdd_gpu.model.pairing import fingerprint
@@ -21,7 +21,7 @@ _port = partial(mm.Port, type="T")
 def restart(edit: Transaction, buffer: mm.Buffer, like: mm.Buffer, taken: Iterable[str]) -> mm.Step:
     """A step that gives a buffer what `like` starts with."""
     if like.initializer.strip() in ("", *ir.ZEROS):
-        if not buffer.shape.strip() and buffer.type.strip() in SCALARS:
+        if not buffer.shape.strip() and buffer.type.strip() in CASTS:
             return mm.Assign(buffer=buffer, value="false" if buffer.type.strip() == "bool" else "0")
         ports = [_port(name="y", direction=mm.Direction.OUT)]
         return _launch(edit, mm.Map(name="clear", typeParameters="T", ports=ports, body="y = T{};"), buffer)

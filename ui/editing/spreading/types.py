@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.ir.types import SCALARS
+from mdd_gpu.ir.types import TYPES
 from mdd_gpu.model.libraries.uses import foreign_file
 from mdd_gpu.model.specializing import type_groups
 from mdd_gpu.ui.editing import queries
@@ -40,7 +40,7 @@ def retype(edit: Transaction, array: mm.Endpoint, new: str) -> list[mm.Typed]:
 
 
 def _is_real(type_name: str) -> bool:
-    return type_name in SCALARS and SCALARS[type_name].category == "float"
+    return type_name in TYPES and TYPES[type_name].category == "float"
 
 
 def _groups(application: mm.Application, with_neighbours: bool) -> Iterator[Sequence[mm.Typed]]:

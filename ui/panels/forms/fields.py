@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QWidget
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.ir.types import SCALARS
+from mdd_gpu.ir.types import TYPES
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.metamodel.reflect import Feature, Kind
 from mdd_gpu.model.libraries.uses import foreign_file, visible
@@ -180,8 +180,9 @@ class ChoiceField(Field):
         return [
             *([] if feature.required else [""]),
             *split_names(owner.typeParameters if owner else ""),
-            *SCALARS,
+            *(name for name, row in TYPES.items() if row.category != "vector"),
             *(struct.name for struct in visible(self.session.application, "structs")),
+            *(name for name, row in TYPES.items() if row.category == "vector"),
         ]
 
     def _title(self, choice: object) -> str:

@@ -14,6 +14,7 @@ _RARE: dict[type[mm.Element], tuple[str, ...]] = {
     mm.Routine: ("transfers", "constants"),
     mm.Buffer: ("memory", "optional"),
     mm.Definition: ("typeParameters", "functionPorts"),
+    mm.Function: ("operator",),
     mm.CustomKernel: ("guard", "shared"),
     mm.Elementwise: ("whole",),
     mm.Stencil: ("outside", "schedules"),

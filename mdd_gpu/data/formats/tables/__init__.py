@@ -14,6 +14,7 @@ from mdd_gpu.data.arrays import Array, dtype_of, format_number
 from mdd_gpu.data.formats.tables import headings, numerals
 from mdd_gpu.data.formats.tables.sheets import Sheet, Text
 from mdd_gpu.ir import program as ir
+from mdd_gpu.runtime.python.number_types import is_real
 from mdd_gpu.support.diagnostics import failure
 
 ENDINGS = (".csv", ".tsv", ".txt")
@@ -57,7 +58,7 @@ def _has_decimal_commas(text: Text, dtype: np.dtype[Any]) -> bool:
     if not all("," in line for line in lines if line):
         return True
     heading = text.lines[start - 1].strip() if start else ""
-    if dtype.kind != "f" or "," in heading:
+    if not is_real(dtype) or "," in heading:
         return False
     starts = [line.partition(",")[0] for line in lines if line]
     may_be_numbered = headings.counts_up(starts) or (len(starts) > 3 and headings.counts_up(starts, 1))
@@ -125,5 +126,5 @@ def encode(array: Array, delimiter: str = ",") -> bytes:
     lines += (delimiter.join(map(format_number, _scalars(row) if names else row)) for row in rows)
     if lines and headings.may_be_column_numbers(lines[0].split(delimiter), lines[1:]):
         # Every reader of this type takes these for 0, and none for a heading.
-        lines[0] = ("0.0" if array.dtype.kind == "f" else "+0") + lines[0][1:]
+        lines[0] = ("0.0" if is_real(array.dtype) else "+0") + lines[0][1:]
     return "".join(f"{line}\n" for line in lines).encode()

@@ -10,12 +10,15 @@ from typing import Any, NoReturn
 import numpy as np
 
 from mdd_gpu.data.arrays import Array
+from mdd_gpu.runtime.python.number_types import is_real, nearest
 
 Refusal = Callable[[int, str], NoReturn]  # takes the index of a cell, and the cause
 _LOOKS_LIKE_NUMBER = re.compile(
     r"[-+−]?([.,]?\d[\d.,\u00a0\u202f]*(e[-+]?\d+|d[-+]\d+)?|nan|inf|infinity)|true|false",
     re.IGNORECASE | re.ASCII,
 )
+_PART = r"(?:[.,]?\d[\d.,]*(?:e[-+]?\d+)?|nan|inf)"
+_COMPLEX = re.compile(rf"\(?(?:(?P<real>[-+]?{_PART})(?=[-+]))?(?P<imag>[-+]?{_PART})[ij]\)?", re.IGNORECASE)
 _PLAIN = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 _MAY_BE_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # could be a thousand times what it seems
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\u00a0\u202f](?=\d{3}(?!\d))")
@@ -25,27 +28,38 @@ _EXACT = 2**53  # float64 holds every integer below this
 
 
 def is_number(cell: str) -> bool:
-    return bool(_LOOKS_LIKE_NUMBER.fullmatch(cell))
+    return bool(_LOOKS_LIKE_NUMBER.fullmatch(cell) or _COMPLEX.fullmatch(cell))
 
 
 def parse(cells: Sequence[str], dtype: np.dtype[Any], delimiter: str, refuse: Refusal) -> Array:
+    if dtype.kind == "c":
+        return _complex_numbers(cells, dtype, delimiter, refuse)
     if dtype.kind == "b":
         cells = [_TRUTH.get(cell.lower(), cell) for cell in cells]
-    cells = _with_decimal_points(cells, delimiter, dtype.kind != "f", refuse)
+    cells = _with_decimal_points(cells, delimiter, not is_real(dtype), refuse)
     reals = _converted(cells, np.float64)
     if reals is None:
         cells = _FORTRAN_EXPONENT.sub("e", "\0".join(cells)).split("\0")
         reals = _converted(cells, np.float64)
     if reals is None:
         refuse(_first(not _PLAIN.fullmatch(cell) for cell in cells), "it is not a plain number")
-    if dtype.kind != "f":
+    if not is_real(dtype):
         return _integers(cells, reals, dtype, refuse)
-    with np.errstate(over="ignore"):
-        values = reals.astype(dtype)
+    values: Array = nearest(reals, dtype)
     for index in np.flatnonzero(np.isinf(values)).tolist():
         if "inf" not in cells[index].lower():
             refuse(index, f"it does not fit {dtype.name}")
     return values
+
+
+def _complex_numbers(cells: Sequence[str], dtype: np.dtype[Any], delimiter: str, refuse: Refusal) -> Array:
+    """As NumPy writes them, (1+2j), or as MATLAB and spreadsheets do, 1+2i."""
+    parts: list[str] = []
+    for cell in cells:
+        found = _COMPLEX.fullmatch(cell)
+        parts += (found["real"] or "0", found["imag"]) if found else (cell, "0")
+    part = np.dtype(f"f{dtype.itemsize // 2}")
+    return parse(parts, part, delimiter, lambda index, cause: refuse(index // 2, cause)).view(dtype)
 
 
 def _first(conditions: Iterable[object]) -> int:
