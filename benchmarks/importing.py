@@ -16,7 +16,8 @@ from timing import medians
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import check
-from mdd_gpu.importer.importing import import_program, write
+from mdd_gpu.importer.imported import write
+from mdd_gpu.importer.importing import import_program
 from mdd_gpu.importer.source.sources import Options, read_program
 from mdd_gpu.model.loading import Document, load
 from mdd_gpu.run.runner import Request, build_model, choose_gpu

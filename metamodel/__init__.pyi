@@ -113,6 +113,8 @@ class Endpoint(Array): ...
 class Application(Named):
     fastMath: bool
     hostSources: Many[str]
+    deviceSources: Many[str]
+    links: Many[str]
     programSources: Many[str]
     programHeaders: Many[str]
     imports: Many[Import]
@@ -129,6 +131,8 @@ class Application(Named):
         name: str = ...,
         fastMath: bool = ...,
         hostSources: Iterable[str] = ...,
+        deviceSources: Iterable[str] = ...,
+        links: Iterable[str] = ...,
         programSources: Iterable[str] = ...,
         programHeaders: Iterable[str] = ...,
         imports: Iterable[Import] = ...,
@@ -556,6 +560,33 @@ class Matmul(LibraryStep):
         right: MatrixForm = ...,
     ) -> None: ...
 
+class External(Kernel):
+    source: str
+    function: str
+    range: str
+    grid: str
+    block: str
+    sharedBytes: str
+    arguments: str
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        typeParameters: str = ...,
+        functionPorts: Iterable[FunctionPort] = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        source: str = ...,
+        function: str = ...,
+        range: str = ...,
+        grid: str = ...,
+        block: str = ...,
+        sharedBytes: str = ...,
+        arguments: str = ...,
+    ) -> None: ...
+
 class SharedArray(Array):
     def __init__(
         self,
@@ -696,6 +727,7 @@ class Call(Invocation):
 
 class HostTask(BoundStep):
     ports: Many[Port]
+    includes: Many[str]
     body: str
     def __init__(
         self,
@@ -706,6 +738,7 @@ class HostTask(BoundStep):
         disabled: bool = ...,
         bindings: Iterable[Binding] = ...,
         ports: Iterable[Port] = ...,
+        includes: Iterable[str] = ...,
         body: str = ...,
     ) -> None: ...
 
@@ -807,6 +840,20 @@ class Source(Step):
         item: Buffer | None = ...,
     ) -> None: ...
 
+class DeviceTask(HostTask):
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        disabled: bool = ...,
+        bindings: Iterable[Binding] = ...,
+        ports: Iterable[Port] = ...,
+        includes: Iterable[str] = ...,
+        body: str = ...,
+    ) -> None: ...
+
 class SourceTask(HostTask):
     def __init__(
         self,
@@ -817,6 +864,7 @@ class SourceTask(HostTask):
         disabled: bool = ...,
         bindings: Iterable[Binding] = ...,
         ports: Iterable[Port] = ...,
+        includes: Iterable[str] = ...,
         body: str = ...,
     ) -> None: ...
 

@@ -6,16 +6,15 @@ import filecmp
 from pathlib import Path
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.checks.host_sources import is_plain_path
 from mdd_gpu.importer import report
+from mdd_gpu.model.own_files import companions
 from mdd_gpu.support.diagnostics import os_failure
 
 
 def missing_companions(application: mm.Application, old: Path, new: Path) -> dict[Path, Path]:
     """What has to be written beside the model `new`, for it to be what it was as `old`; and from where."""
-    names = (*application.hostSources, *application.programSources, *application.programHeaders)
-    origins = {new.parent / name: old.parent / name for name in map(str.strip, names) if is_plain_path(name)}
-    if application.programSources:
+    origins = {new.parent / name: old.parent / name for name in companions(application, old.parent)}
+    if origins:
         origins[report.path_beside(new)] = report.path_beside(old)
     try:
         return {

@@ -151,7 +151,7 @@ class Menus:
         examples = menu.addMenu("Open &Example")
         for name in example_paths():
             self._add(examples, name, partial(filing.open_example, name), always=True)
-        self._add(menu, "&Import C…", self.window.porting.ask_and_import, "Ctrl+I", always=True)
+        self._add(menu, "&Import C or CUDA…", self.window.porting.ask_and_import, "Ctrl+I", always=True)
         menu.addSeparator()
         self._add(menu, "&Save", filing.save, _Standard.Save)
         self._add(menu, "Save &As…", filing.ask_and_save, "Ctrl+Shift+S")

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, QProcess
 from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QFileDialog, QFormLayout, QLineEdit
 
 from mdd_gpu.model.loading import SUFFIX
+from mdd_gpu.model.own_files import CUDA_SUFFIXES
 from mdd_gpu.ui.filing import Filing
 from mdd_gpu.ui.widgets import column, flat_button, row, text_label
 
@@ -21,7 +22,8 @@ class ImportDialog(QDialog):
 
     def __init__(self, filing: Filing, files: list[Path]) -> None:
         super().__init__(filing.window)
-        self.setWindowTitle("Import C")
+        is_cuda = any(file.suffix in CUDA_SUFFIXES for file in files)
+        self.setWindowTitle("Import CUDA" if is_cuda else "Import C")
         self.files = files
         self.folder = QLineEdit(f"{files[0].stem}_gpu")
         self.flags = QLineEdit(placeholderText="-I include -D N=1000")
@@ -44,7 +46,9 @@ class ImportDialog(QDialog):
         }
         parts = (form, hint, self.only_annotated, self.regroup, self.force, self.status, None, self.buttons)
         self.setLayout(column(*parts, margin=12))
-        self.resize(620, 300)
+        self.only_annotated.setHidden(is_cuda)
+        self.regroup.setHidden(is_cuda)
+        self.resize(620, 240 if is_cuda else 300)
         self.process = QProcess(self)
         self.process.setWorkingDirectory(str(files[0].parent))
         self.process.setStandardOutputFile(QProcess.nullDevice())
@@ -102,8 +106,10 @@ class Porting(QObject):
         self.dialog: ImportDialog | None = None
 
     def ask_and_import(self) -> None:
-        filing = self.filing
-        if names := QFileDialog.getOpenFileNames(filing.window, "Import C", filing.folder(), "C (*.c)")[0]:
+        filing, kinds = self.filing, "C and CUDA (*.c *.cu *.cuh)"
+        if names := QFileDialog.getOpenFileNames(filing.window, "Import C or CUDA", filing.folder(), kinds)[
+            0
+        ]:
             self.start([Path(each) for each in names])
 
     def start(self, files: list[Path]) -> None:

@@ -178,6 +178,8 @@ _LOOKS = {
     "ReduceByKey": ("key-variant", "device"),
     "ReduceBySegment": ("view-column-outline", "device"),
     "Matmul": ("matrix", "device"),
+    "External": ("file-code-outline", "device"),
+    "DeviceTask": ("toy-brick-outline", "device"),
     "host": ("monitor", "host"),
     "Source": ("tray-arrow-up", "host"),
     "SourceTask": ("tray-plus", "host"),

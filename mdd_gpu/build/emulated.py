@@ -16,8 +16,9 @@ from mdd_gpu.build.compiling import LINE_TABLES, Job, build, execute
 from mdd_gpu.build.headers import compiled, listing_flags
 from mdd_gpu.build.precompiled import precompiled_flags
 from mdd_gpu.build.watch import Watch
+from mdd_gpu.cfront import nvidia
 from mdd_gpu.cfront.library import ARCHITECTURE
-from mdd_gpu.emulator import nvidia, rewrite
+from mdd_gpu.emulator import rewrite
 from mdd_gpu.emulator.preprocessed import Source
 from mdd_gpu.support.cache import cached
 from mdd_gpu.support.tools import version_of

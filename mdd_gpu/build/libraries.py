@@ -13,7 +13,7 @@ from pathlib import Path
 
 from mdd_gpu import emulator
 from mdd_gpu.generate import Project
-from mdd_gpu.platforms.libraries import BLAS, LIBRARIES, Library
+from mdd_gpu.platforms.libraries import BLAS, LIBRARIES, NVIDIAS, Library
 from mdd_gpu.runtime.python.libraries import file_of, folders_of_pip, is_wanted
 from mdd_gpu.support import tools
 from mdd_gpu.support.diagnostics import failure
@@ -92,6 +92,23 @@ def choose_libraries(project: Project, gpu: tools.Gpu | None) -> list[Choice]:
         else:
             choices.append(Choice(library, None, f"plain kernels in place of {library.title} ({remedy})"))
     return choices
+
+
+def links_of(project: Project, gpu: tools.Gpu | None) -> Flags:
+    """For the libraries that the model names. Of NVIDIA's, the emulator has stand-ins or nothing."""
+    compiling, linking = list[str](), list[str]()
+    for name in project.model.links:
+        header = NVIDIAS.get(name)
+        if not header:
+            linking.append(f"-l{name}")
+        elif gpu and project.platform.needs_nvcc:
+            if not (found := find_nvidia(name, header, tools.require_nvcc())):
+                raise failure(
+                    "missing-tool", f"the model links {name}, which is not there; install the CUDA toolkit"
+                )
+            compiling += found.compiling
+            linking += found.linking
+    return Flags(tuple(compiling), tuple(linking))
 
 
 def flags_for(choices: Iterable[Choice]) -> Flags:

@@ -11,9 +11,10 @@ from mdd_gpu import emulator
 from mdd_gpu.build.c_programs import openmp_flags, program_jobs
 from mdd_gpu.build.compiling import LINE_TABLES, CompileError, Job, build, execute, joined, with_includes
 from mdd_gpu.build.emulated import runtime_jobs
-from mdd_gpu.build.libraries import choose_libraries, flags_for
+from mdd_gpu.build.libraries import choose_libraries, flags_for, links_of
 from mdd_gpu.build.precompiled import precompiled_flags
 from mdd_gpu.generate import Project
+from mdd_gpu.generate.own_code import STAND_INS
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
 from mdd_gpu.platforms import OPENCL, Platform
 from mdd_gpu.support import tools
@@ -59,6 +60,7 @@ def _processor(cxx: tuple[str, ...]) -> bytes:
 def build_native(project: Project, folder: Path, *, as_library: bool = False) -> Path:
     cxx, model, files = tools.require_cxx(), project.model, dict(project.files)
     common = [*LINE_TABLES, "-w", *LIBRARY_FLAGS, f"-I{HOST_SOURCES_FOLDER}"]
+    common += [f"-I{STAND_INS}", "-I."] if model.own_headers else []
     how = project.platform.compiling
     assert how
     if remedy := missing_library(project.platform):
@@ -73,7 +75,7 @@ def build_native(project: Project, folder: Path, *, as_library: bool = False) ->
     libraries = flags_for(choose_libraries(project, None))
     kernel_flags = [*how.kernel_flags, *arithmetic, *threads, *native]
     machine = [_processor(cxx)] if "-march=native" in native else []
-    link_flags = ["-ldl", "-pthread", *threads, *libraries.linking]
+    link_flags = ["-ldl", "-pthread", *threads, *libraries.linking, *links_of(project, None).linking]
     if how.library:
         link_flags += ["-framework", how.library] if sys.platform == "darwin" else [f"-l{how.library}"]
     names, files = joined(files, folder, ".cpp")

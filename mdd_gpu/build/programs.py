@@ -14,9 +14,10 @@ from mdd_gpu.build import probes
 from mdd_gpu.build.c_programs import nvcc_flags, openmp_flags, program_jobs
 from mdd_gpu.build.compiling import LINE_TABLES, Job, build, joined, with_includes
 from mdd_gpu.build.emulated import Unit, build_emulated, runtime_jobs, stand_ins
-from mdd_gpu.build.libraries import choose_libraries, flags_for, names_taken
+from mdd_gpu.build.libraries import choose_libraries, flags_for, links_of, names_taken
 from mdd_gpu.build.native import LIBRARY_FLAGS, build_native
 from mdd_gpu.build.watch import Watch
+from mdd_gpu.cfront import nvidia
 from mdd_gpu.emulator import libcuda
 from mdd_gpu.generate import Project
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
@@ -107,6 +108,17 @@ def _host_source_jobs(project: Project, folder: Path) -> list[Job]:
     ]
 
 
+def _for_own_headers(project: Project) -> tuple[str, ...]:
+    return nvidia.NVCC_MACROS if project.model.own_headers else ()
+
+
+def _users_units(project: Project, folder: Path, *more: str) -> list[Unit]:
+    model = project.model
+    names = [*(unit.file for unit in model.units), *model.c_sources, *model.cpp_sources, *more]
+    flags = {name: (_INCLUDE, *(nvidia.NVCC_MACROS if name.endswith(".cu") else ())) for name in names}
+    return [Unit(folder, Path(name), flags[name], with_includes(name, project.files)) for name in names]
+
+
 def build_cuda(
     project: Project,
     gpu: tools.Gpu | None,
@@ -121,12 +133,16 @@ def build_cuda(
     names, files = joined(project.files, folder, ".cu")
     flags = (_INCLUDE, *(emulator.QUICK_PROFILE_FLAGS if _is_profiled_optimized(project, watch) else ()))
     chosen = choose_libraries(project, None)
-    flags += flags_for(chosen).compiling
+    flags += (*flags_for(chosen).compiling, *_for_own_headers(project))
+    own = [unit.file for unit in project.model.units]
     units = [
-        Unit(folder, Path(name), flags, with_includes(name, files), name == "kernels.cu", name in names)
-        for name in [*names, *project.model.c_sources, *project.model.cpp_sources]
+        Unit(folder, Path(name), flags, with_includes(name, files), name == "kernels.cu", is_generated=True)
+        for name in names
+        if name not in own
     ]
-    units += stand_ins(names_taken(chosen))
+    units += stand_ins(dict.fromkeys([*names_taken(chosen), *project.model.links]))
+    links = links_of(project, None).linking
+    units += _users_units(project, folder)
     if as_library:
         for_library = (*LIBRARY_FLAGS, "-DEMU_LIBRARY")
         return build_emulated(
@@ -135,7 +151,7 @@ def build_cuda(
             watch=watch,
             flags=for_library,
             more_sources=[emulator.LIBRARY_DRIVER_SOURCE],
-            link_flags=["-shared", "-Wl,-Bsymbolic"],
+            link_flags=["-shared", "-Wl,-Bsymbolic", *links],
             suffix=".so",
         )
     return build_emulated(
@@ -143,19 +159,21 @@ def build_cuda(
         units,
         watch=watch,
         more_jobs=program_jobs(project, folder),
-        link_flags=openmp_flags(project),
+        link_flags=[*openmp_flags(project), *links],
     )
 
 
 def _build_for_gpu(project: Project, gpu: tools.Gpu, folder: Path, watch: Watch, *, as_library: bool) -> Path:
     nvcc = tools.require_nvcc()
     architecture = f"-arch={gpu.architecture}"
-    libraries = flags_for(choose_libraries(project, gpu))
+    libraries, links = flags_for(choose_libraries(project, gpu)), links_of(project, gpu)
     optional = [
         f"-Xcompiler={','.join((*LINE_TABLES, *LIBRARY_FLAGS))}",
         *["--use_fast_math"] * project.model.fast_math,
         *nvcc_flags(project),
         *libraries.compiling,
+        *links.compiling,
+        *(("--extended-lambda", "--expt-relaxed-constexpr") if project.model.units else ()),
     ]
     probe = [probes.TIMING_HEADER] * watch.profile
     optional += (f"--pre-include={header}" for header in probe)
@@ -179,7 +197,7 @@ def _build_for_gpu(project: Project, gpu: tools.Gpu, folder: Path, watch: Watch,
     )
     # The toolkit from PyPI keeps its libraries in lib, where nvcc does not look.
     link_flags = [f"-L{tools.cuda_home(nvcc)}/lib", "-ldl", "-lpthread", *["-shared"] * as_library]
-    link_flags += libraries.linking
+    link_flags += (*libraries.linking, *links.linking)
     link_flags += (f"-Xcompiler={each}" for each in openmp_flags(project))
     return build(jobs, [str(nvcc), architecture], link_flags, ".so" * as_library)
 
@@ -190,7 +208,8 @@ def _python_program(project: Project, gpu: tools.Gpu | None, folder: Path, watch
     environment = {"PATH": _prepend(tools.require_nvcc().parent, "PATH"), "PYTHONUTF8": "1"}
     if gpu is None:
         (folder / "driver").mkdir()
-        (folder / "driver/libcuda.so.1").symlink_to(emulated_driver(project, folder, watch=watch))
+        (driver := folder / "driver/libcuda.so.1").symlink_to(emulated_driver(project, folder, watch=watch))
+        environment["MDD_CUDA_HOST_CODE"] = str(driver)
         environment["LD_LIBRARY_PATH"] = _prepend(folder / "driver", "LD_LIBRARY_PATH")
     elif watch.sanitize:
         environment |= {"NVCC_APPEND_FLAGS": "-lineinfo", "PYCUDA_DISABLE_CACHE": "1"}
@@ -204,9 +223,10 @@ def _prepend(folder: Path, variable: str) -> str:
 
 
 def emulated_driver(project: Project, folder: Path, *, watch: Watch | None = None) -> Path:
-    """A `libcuda.so.1` that runs the kernels of a pycuda project on the emulator."""
+    """A `libcuda.so.1` that runs the kernels of a pycuda project on the emulator, and any own CUDA code."""
     cxx, nvcc, model = tools.require_cxx(), tools.require_nvcc(), project.model
-    kernels = [start.name for kernel in model.all_kernels for start in kernel.launcher.starts]
+    generated = (kernel for kernel in model.all_kernels if kernel not in model.own_kernels)
+    kernels = [start.name for kernel in generated for start in kernel.launcher.starts]
     table = libcuda.module_source(model.library, kernels, (each.name for each in model.constants))
     stubs = cached(
         ".cpp",
@@ -218,12 +238,23 @@ def emulated_driver(project: Project, folder: Path, *, watch: Watch | None = Non
     return build_emulated(
         cxx,
         [
-            Unit(folder, Path("driver.cu"), (), (module, *with_includes("kernels.cu", project.files))),
-            *stand_ins(library.name for library in model.libraries),
+            *stand_ins(dict.fromkeys([*(library.name for library in model.libraries), *model.links])),
+            Unit(
+                folder,
+                Path("driver.cu"),
+                (_INCLUDE, *_for_own_headers(project)),
+                (module, *with_includes("kernels.cu", project.files)),
+            ),
+            *(_users_units(project, folder, "host.cpp") if model.units else ()),
         ],
         watch=watch,
         flags=["-fPIC"],
         more_sources=[emulator.DRIVER_SOURCE, stubs],
-        link_flags=["-shared", "-Wl,-soname,libcuda.so.1", "-Wl,-Bsymbolic"],
+        link_flags=[
+            "-shared",
+            "-Wl,-soname,libcuda.so.1",
+            "-Wl,-Bsymbolic",
+            *links_of(project, None).linking,
+        ],
         suffix=".so",
     )

@@ -41,18 +41,25 @@ class _String(ctypes.Structure):
 
 _Location, _Range = cindex.SourceLocation, cindex.SourceRange
 _Visitor = ctypes.CFUNCTYPE(c_int, Cursor, Cursor, py_object)
+_FieldVisitor = ctypes.CFUNCTYPE(c_int, Cursor, py_object)
 # The result and the parameters, and the functions that have them.
 _SIGNATURES: dict[tuple[Any, ...], str] = {
     (Cursor, c_void_p): "getTranslationUnitCursor",
-    (Cursor, Cursor): "getCursorReferenced getCursorSemanticParent Cursor_getVarDeclInitializer",
+    (Cursor, Cursor): """getCursorReferenced getCursorSemanticParent Cursor_getVarDeclInitializer
+        getCursorDefinition""",
+    (Cursor, Cursor, c_uint): "Cursor_getArgument",
+    (c_int, Cursor, c_uint): "Cursor_getTemplateArgumentKind",
+    (c_longlong, Cursor, c_uint): "Cursor_getTemplateArgumentValue",
+    (c_uint, Type, _FieldVisitor, py_object): "Type_visitFields",
     (c_uint, Cursor, _Visitor, py_object): "visitChildren",
     (c_int, Cursor): """getCursorBinaryOperatorKind getCursorUnaryOperatorKind getCursorLinkage
         Cursor_getStorageClass getCursorTLSKind Cursor_isBitField Cursor_isVariadic Cursor_hasAttrs
-        Cursor_getNumTemplateArguments""",
+        Cursor_getNumTemplateArguments Cursor_getNumArguments CXXMethod_isConst""",
     (c_longlong, Cursor): "Cursor_getOffsetOfField",
     (Type, Cursor): "getCursorType getEnumDeclIntegerType getCursorResultType",
     (Type, Cursor, c_uint): "Cursor_getTemplateArgumentType",
     (Type, Type): "getCanonicalType getPointeeType getArrayElementType",
+    (Type, Type, c_uint): "Type_getTemplateArgumentAsType",
     (Cursor, Type): "getTypeDeclaration",
     (c_longlong, Type): "getArraySize Type_getSizeOf",
     (c_uint, Type): "isConstQualifiedType isVolatileQualifiedType",
@@ -106,6 +113,16 @@ _COLLECT = _Visitor(_collect)
 def children(parent: Cursor) -> list[Cursor]:
     found: list[Cursor] = []
     call.visitChildren(parent, _COLLECT, found)
+    return found
+
+
+_COLLECT_FIELD = _FieldVisitor(lambda field, found: _collect(field, field, found))
+
+
+def fields(record: Type) -> list[Cursor]:
+    """Unlike `children`, it also knows those of a template's instance."""
+    found: list[Cursor] = []
+    call.Type_visitFields(record, _COLLECT_FIELD, found)
     return found
 
 

@@ -237,4 +237,5 @@ def sides_of(program: ir.Program, function: ir.Function) -> list[ir.Side]:
     if function.role:
         return [ir.DEVICE]
     needed = set(map(side_of, program.library_of(function)))
+    needed |= {ir.DEVICE} if program.needs_own_headers(function) else set()
     return [side for side in ir.SIDES if ir.other(side) not in needed]

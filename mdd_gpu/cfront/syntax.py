@@ -16,6 +16,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from ctypes import byref, c_uint, c_void_p
+from itertools import islice
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from clang import cindex
@@ -40,6 +41,7 @@ _DECLARATIONS, _INVALID, _CODE, _STATEMENTS = range(40), range(70, 74), range(10
 _BINARY_SIGNS = "* / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,"
 _UNARY_SIGNS = "++ -- ++ -- address dereference plus minus ~ !"
 _BINARY, _UNARY = dict(enumerate(_BINARY_SIGNS.split(), 3)), dict(enumerate(_UNARY_SIGNS.split(), 1))
+_A_TYPE, _INTEGRAL = 1, 4  # of CXTemplateArgumentKind
 _POSTFIX, _EXTENSION = (1, 2), 13
 Storage = Literal["local", "shared", "static", "extern", "register"]
 _STORAGE: dict[int, Storage] = {2: "extern", 3: "static", 7: "register"}
@@ -171,6 +173,11 @@ class Syntax:
         """Just after its last token."""
         return self._parsed.locate(call.getRangeEnd(self.extent))
 
+    def words(self, count: int) -> list[str]:
+        """The tokens that it starts with, for what libclang does not tell otherwise."""
+        tokens = self._parsed.unit.get_tokens(extent=self.extent)
+        return [token.spelling for token in islice(tokens, count)]
+
     @property
     def is_in_system_header(self) -> bool:
         return bool(call.Location_isInSystemHeader(call.getCursorLocation(self._cursor)))
@@ -217,6 +224,14 @@ class Syntax:
         name = self.children[0].bare if self.kind == "CALL_EXPR" and self.children else None
         return name if name and name.kind == "DECL_REF_EXPR" and name.name == self.name else None
 
+    @property
+    def arguments(self) -> list[Syntax]:
+        """Of a call, with an operator's object; or the parameters of a function or an instance."""
+        positions = range(call.Cursor_getNumArguments(self._cursor))
+        return [
+            Syntax(call.Cursor_getArgument(self._cursor, position), self._parsed) for position in positions
+        ]
+
     # Names
 
     @_Lazy
@@ -245,6 +260,28 @@ class Syntax:
     def owner(self) -> Syntax | None:
         """The function, struct, namespace or file that it belongs to."""
         return self._related(call.getCursorSemanticParent(self._cursor))
+
+    @property
+    def definition(self) -> Syntax | None:
+        return self._related(call.getCursorDefinition(self._cursor))
+
+    @property
+    def is_const_method(self) -> bool:
+        return bool(call.CXXMethod_isConst(self._cursor))
+
+    def fields_of(self, record: CType) -> list[Syntax]:
+        """For a type of this node's translation unit. Those of its bases are not among them."""
+        return (
+            [Syntax(cursor, self._parsed) for cursor in libclang.fields(record.handle)]
+            if record.handle
+            else []
+        )
+
+    def first_type_argument(self, record: CType) -> CType:
+        return self._parsed.types.of(call.Type_getTemplateArgumentAsType(record.handle, 0))
+
+    def declaration_of(self, record: CType) -> Syntax:
+        return Syntax(call.getTypeDeclaration(record.handle), self._parsed)
 
     @_Lazy
     def storage(self) -> Storage:
@@ -308,3 +345,13 @@ class Syntax:
         positions = range(call.Cursor_getNumTemplateArguments(self._cursor))
         types = (call.Cursor_getTemplateArgumentType(self._cursor, position) for position in positions)
         return tuple(self._parsed.types.of(written).spelling for written in types)
+
+    @property
+    def template_values(self) -> tuple[str, ...]:
+        """As `template_arguments`, with the integers too. Any other argument is empty."""
+        spelled = []
+        for position, of in enumerate(self.template_arguments):
+            kind = call.Cursor_getTemplateArgumentKind(self._cursor, position)
+            value = call.Cursor_getTemplateArgumentValue(self._cursor, position) if kind == _INTEGRAL else ""
+            spelled.append(of if kind == _A_TYPE else str(value))
+        return tuple(spelled)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import gc
-import itertools
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,8 +13,9 @@ from clang import cindex
 
 from mdd_gpu.cfront.libclang import call
 from mdd_gpu.cfront.syntax import Location, Parsed, Syntax
-from mdd_gpu.cfront.types import CType
 from mdd_gpu.support.diagnostics import failure
+
+_KEEP_GOING = 0x200  # of CXTranslationUnit_Flags
 
 
 @contextmanager
@@ -43,11 +43,21 @@ class Complaint(NamedTuple):
 
 class Translation:
     def __init__(
-        self, file: str, flags: Sequence[str], source: str | None = None, *, notes_skipped: bool = False
+        self,
+        file: str,
+        flags: Sequence[str],
+        source: str | None = None,
+        *,
+        notes_skipped: bool = False,
+        keeps_going: bool = False,
     ) -> None:
-        """With `source`, the file need not exist. `notes_skipped` makes `skipped` work, and takes time."""
+        """With `source`, the file need not exist. `notes_skipped` makes `skipped` work, and takes time.
+
+        `keeps_going` reads on after a header that is not found.
+        """
         unsaved = [] if source is None else [(file, source.encode(errors="replace"))]
         options = cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD if notes_skipped else 0
+        options |= _KEEP_GOING if keeps_going else 0
         try:
             unit = cindex.Index.create().parse(
                 os.fsencode(file), list(map(os.fsencode, flags)), unsaved, options
@@ -83,11 +93,3 @@ class Translation:
         found = call.getAllSkippedRanges(self._handle).contents
         for part in found.ranges[: found.count]:
             yield self._parsed.locate(call.getRangeStart(part)), self._parsed.locate(call.getRangeEnd(part))
-
-    def declaration_of(self, record: CType) -> Syntax:
-        return Syntax(call.getTypeDeclaration(record.handle), self._parsed)
-
-    def first_words(self, node: Syntax, count: int) -> list[str]:
-        """The tokens that a node starts with, for what libclang does not tell otherwise."""
-        tokens = self._unit.get_tokens(extent=node.extent)
-        return [token.spelling for token in itertools.islice(tokens, count)]

@@ -168,7 +168,7 @@ def _candidates(program: ir.Program) -> Iterator[tuple[Body, list[Type]]]:
                 unit = Unit(buffer.type.c, declared, buffer.initializer, not buffer.initializer_returns)
                 yield Body(buffer, "initializer", unit), [buffer.type, *(taken.type for taken in given)]
         for task in ir.walk(routine.steps):
-            if isinstance(task, ir.HostTask):
+            if isinstance(task, ir.HostTask) and not task.includes:
                 pointers = ((port.name, spelling.pointer(port, port.name)) for port in task.ports)
                 unit = Unit("void", (*pointers, *_scalars(task.parameters)), task.body)
                 unit = replace(unit, returns="bool", closing="return true;") if task.is_source else unit

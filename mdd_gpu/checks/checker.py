@@ -17,6 +17,8 @@ from mdd_gpu.checks.instances import Instances
 from mdd_gpu.checks.libraries import check_libraries, check_takeovers
 from mdd_gpu.checks.limits import check_limits
 from mdd_gpu.checks.names import check_names
+from mdd_gpu.checks.own_code import check_own_code
+from mdd_gpu.checks.own_files import resolve_own_files
 from mdd_gpu.checks.report import Report
 from mdd_gpu.checks.routines import resolve_routines
 from mdd_gpu.checks.stencils import check_edges
@@ -71,6 +73,7 @@ def resolve(report: Report) -> ir.Program:
         tags={key: _tags(element) for element, key in report.keys.items() if element.tags},
         locate=report.locate,
         constants=tuple(values.constants.values()),
+        own=resolve_own_files(report),
     )
 
 
@@ -79,6 +82,7 @@ def check(document: Document) -> Checked:
     check_libraries(report)
     check_names(report)
     program = offer_initializers(check_accesses(report, *check_bodies(report, resolve(report))))
+    program = check_own_code(report, program)
     check_takeovers(report, program.host_sources)
     check_limits(report, program)
     check_edges(report, program)

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import os
-import re
 from pathlib import Path
 
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir.program import HostSource
 from mdd_gpu.model.document import Document
+from mdd_gpu.model.own_files import is_plain_path, is_readable
 
 SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp")
-_SEGMENT = re.compile(r"[\w+-][\w .+-]*")
-
-
-def is_plain_path(name: str) -> bool:
-    return all(map(_SEGMENT.fullmatch, name.split("/")))
 
 
 def resolve_host_sources(report: Report) -> tuple[HostSource, ...]:
@@ -40,18 +34,20 @@ def resolve_program_files(report: Report, feature: str) -> tuple[HostSource, ...
     return tuple(HostSource(name, path, is_c=True) for name, path in found.items())
 
 
+def file_problem(folder: Path, name: str, suffixes: tuple[str, ...]) -> str:
+    if not is_plain_path(name):
+        return "must be a plain path inside the model's folder, with forward slashes"
+    if suffixes and not name.endswith(suffixes):
+        return f"must end in one of {', '.join(suffixes)}"
+    return "" if is_readable(folder / name) else "cannot be read"
+
+
 def _found(report: Report, document: Document, feature: str, suffixes: tuple[str, ...]) -> dict[str, Path]:
     application, found = document.application, {}
     for name in dict.fromkeys(given.strip() for given in getattr(application, feature)):
-        path = (document.folder / name).absolute()
-        if not is_plain_path(name):
-            problem = "must be a plain path inside the model's folder, with forward slashes"
-        elif suffixes and path.suffix not in suffixes:
-            problem = f"must end in one of {', '.join(suffixes)}"
-        elif not (os.access(path, os.R_OK) and path.is_file()):
-            problem = "cannot be read"
+        if problem := file_problem(document.folder, name, suffixes):
+            remedy = "; name CUDA files among the device sources" if name.endswith((".cu", ".cuh")) else ""
+            report.add(application, "host-source", f"host source '{name}' {problem}{remedy}", feature=feature)
         else:
-            found[name] = path
-            continue
-        report.add(application, "host-source", f"host source '{name}' {problem}", feature=feature)
+            found[name] = (document.folder / name).absolute()
     return found

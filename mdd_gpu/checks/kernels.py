@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.broadcasting import can_stretch
+from mdd_gpu.checks.own_files import own_file
 from mdd_gpu.checks.values import DEFAULT_INDICES, Values
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
@@ -82,6 +84,9 @@ class KernelResolver:
         name = unique_name(wanted, [*self.taken, *self.values.constants])
         self.taken.add(name)
         return ir.Parameter(self.report.keys[self.kernel], name, "", INT64)
+
+    def own_file(self, feature: str) -> Path | None:
+        return own_file(self.report, self.kernel, feature, getattr(self.kernel, feature).strip())
 
     def refuse(self, message: str, feature: str = "") -> None:
         self.report.add(self.kernel, "pattern", message, feature=feature)

@@ -12,6 +12,7 @@ from mdd_gpu.checks.constants import resolve_constants
 from mdd_gpu.checks.instances import Instances
 from mdd_gpu.checks.lengths import check_lengths
 from mdd_gpu.checks.ordering import dependency_order
+from mdd_gpu.checks.own_files import resolve_includes
 from mdd_gpu.checks.pipelines import check_place, resolve_terminal, stream_accesses
 from mdd_gpu.checks.values import Scope, Values
 from mdd_gpu.ir import expressions as ex
@@ -196,12 +197,27 @@ class _RoutineResolver:
         parameters = extents + tuple(
             ir.Parameter("", name, "", value.type) for name, value in visible.items()
         )
-        signature = Signature(dict.fromkeys(ports, ir.HOST), parameters, step.name)
+        includes, is_source = resolve_includes(self.report, step), isinstance(step, mm.SourceTask)
+        side = ir.DEVICE if isinstance(step, mm.DeviceTask) else ir.HOST
+        if side == ir.DEVICE and (words := {token.text for token in lexer.code_tokens(step.body)}):
+            words.update(name.name for port in ports for name in ex.names_in(*port.shape))
+            parameters = tuple(parameter for parameter in parameters if parameter.name in words)
+        signature = Signature(dict.fromkeys(ports, side), parameters, step.name)
         bound, _ = self.binder.bind(step, signature, scalars, given=given)
-        is_source = isinstance(step, mm.SourceTask)
+        if side == ir.DEVICE:
+            return ir.Launch(
+                **bound, kernel=ir.DeviceTask(*self.values.part(step), ports, parameters, includes, step.body)
+            )
         if is_source:
             check_place(self.report, step)
-        return ir.HostTask(**bound, ports=ports, parameters=parameters, body=step.body, is_source=is_source)
+        return ir.HostTask(
+            **bound,
+            ports=ports,
+            parameters=parameters,
+            body=step.body,
+            is_source=is_source,
+            includes=includes,
+        )
 
     def transfer(self, step: mm.Transfer) -> ir.Step | None:
         if (buffer := self.binder.buffer(step, "buffer")) is None:

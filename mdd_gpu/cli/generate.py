@@ -60,9 +60,7 @@ def main(options: argparse.Namespace) -> int:
 def _ingredients(model: Path, program: Program, templates: tuple[Path, ...]) -> Iterator[Path]:
     """With the templates' folders, which change when a file is added."""
     yield from filter(None, [model, find_config(model)])
-    yield from (
-        each.path for each in (*program.host_sources, *program.program_sources, *program.program_headers)
-    )
+    yield from (each.path for each in program.user_files)
     for folder in templates:
         found = {*folder.glob("*/target.toml"), *folder.rglob("*.j2")}
         yield from sorted({folder, *found, *(path.parent for path in found)})

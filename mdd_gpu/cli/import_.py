@@ -6,7 +6,8 @@ import argparse
 
 from mdd_gpu.cli.common import say
 from mdd_gpu.importer import report
-from mdd_gpu.importer.importing import import_program, write
+from mdd_gpu.importer.imported import write
+from mdd_gpu.importer.importing import import_program
 from mdd_gpu.importer.source.sources import Options
 
 
@@ -19,10 +20,11 @@ def main(options: argparse.Namespace) -> int:
     for warning in imported.warnings:
         say(warning)
     print(
-        report.as_json(imported.loops).rstrip() if options.json else report.as_text(imported.loops),
+        report.as_json(imported.loops).rstrip() if options.json else report.as_text(imported.report),
         flush=True,
     )
     for path, backup in backups.items():
         say(f"kept the earlier {path} as {backup.name}")
-    say(f"wrote {options.output / imported.model}; mdd-gpu run runs the whole program")
+    advice = "mdd-gpu run runs the whole program" if imported.can_run else "draw a routine there to run them"
+    say(f"wrote {options.output / imported.model}; {advice}")
     return 0

@@ -41,6 +41,11 @@ namespace std {
 using ::abs, ::clock, ::labs, ::llabs, ::memcpy, ::memset, ::printf;
 }
 
+// The emulator's are variables of the host's.
+#define threadIdx emu_threadIdx
+#define blockIdx emu_blockIdx
+#define blockDim emu_blockDim
+#define gridDim emu_gridDim
 #pragma clang force_cuda_host_device begin
 #include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>
@@ -48,6 +53,12 @@ using ::abs, ::clock, ::labs, ::llabs, ::memcpy, ::memset, ::printf;
 #include <cuda_pipeline_primitives.h>
 #include <cuda_runtime.h>
 #pragma clang force_cuda_host_device end
+#undef threadIdx
+#undef blockIdx
+#undef blockDim
+#undef gridDim
+extern __device__ const uint3 threadIdx, blockIdx;
+extern __device__ const dim3 blockDim, gridDim;
 
 // What clang makes of <<<>>>, depending on the toolkit that it assumes.
 extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = nullptr);

@@ -11,19 +11,13 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mdd_gpu import emulator
+from mdd_gpu.cfront import nvidia
+from mdd_gpu.cfront.cuda_files import FLAGS, attributes, is_users
 from mdd_gpu.cfront.headers import system_includes
-from mdd_gpu.cfront.library import ARCHITECTURE, THREAD_VARIABLES
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.cfront.translation import Complaint, Translation
-from mdd_gpu.emulator import nvidia
 from mdd_gpu.support.diagnostics import Diagnostic
 
-_FLAGS = (
-    *("-xcuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-std=c++17", "-w", "-ferror-limit=0"),
-    *("-U__CUDA_ARCH__", f"-D__CUDA_ARCH__={ARCHITECTURE}", f"-I{emulator.INCLUDE}"),
-    *("-include", str(emulator.FOLDER / "sides.h")),
-)
 RELAXED_CONSTEXPR = "-D__CUDACC_RELAXED_CONSTEXPR__"  # as nvcc's --expt-relaxed-constexpr defines
 # nvcc lets the device use what these headers of the C++ library declare.
 _USABLE_HEADERS = {"cmath", "math.h", "std_abs.h", "move.h", "forward.h", "initializer_list"}
@@ -46,17 +40,17 @@ _IN_DEVICE_CODE = {
 
 def refusals(file: Path, flags: Sequence[str]) -> list[Diagnostic]:
     """`flags` are the user's, for the preprocessor."""
-    words = [*_FLAGS, *flags, *system_includes(), *nvidia.preprocessor_flags()]
+    words = [*FLAGS, *flags, *system_includes(), *nvidia.preprocessor_flags()]
     if RELAXED_CONSTEXPR not in flags:
         words += ["-Xclang", "-fno-cuda-host-device-constexpr"]
     translation = Translation(str(file.absolute()), words)
-    found = [*_refusals_in(translation), *_host_tables(translation, translation.root)]
+    found = [*_refusals_in(translation), *_host_tables(translation.root)]
     by_line = {(refusal.file, refusal.line): refusal for refusal in reversed(found)}
     return [by_line[place] for place in sorted(by_line)]
 
 
 def _refusals_in(translation: Translation) -> Iterator[Diagnostic]:
-    for error in filter(_is_users, translation.complaints()):
+    for error in filter(is_users, translation.complaints()):
         place = error.location
         if found := _crossing(error):
             yield Diagnostic("wrong-side", found, file=place.file, line=place.line)
@@ -65,20 +59,16 @@ def _refusals_in(translation: Translation) -> Iterator[Diagnostic]:
                 yield Diagnostic("build", message, file=place.file, line=place.line)
 
 
-def _host_tables(translation: Translation, scope: Syntax) -> Iterator[Diagnostic]:
+def _host_tables(scope: Syntax) -> Iterator[Diagnostic]:
     """Constant arrays of the host that device code reads. Unlike nvcc, clang copies them to the device."""
-    for declaration in filter(_is_users, scope.children):
+    for declaration in filter(is_users, scope.children):
         if declaration.kind in _SCOPES:
-            yield from _host_tables(translation, declaration)
-        elif (sides := _attributes(declaration)) & _ON_DEVICE and "CUDAHOST_ATTR" not in sides:
-            yield from _tables_read(translation, declaration)
+            yield from _host_tables(declaration)
+        elif (sides := attributes(declaration)) & _ON_DEVICE and "CUDAHOST_ATTR" not in sides:
+            yield from _tables_read(declaration)
 
 
-def _attributes(declaration: Syntax) -> set[str]:
-    return {child.kind for child in declaration.children}
-
-
-def _tables_read(translation: Translation, root: Syntax) -> Iterator[Diagnostic]:
+def _tables_read(root: Syntax) -> Iterator[Diagnostic]:
     pending = [root]
     while pending:
         node = pending.pop()
@@ -87,17 +77,11 @@ def _tables_read(translation: Translation, root: Syntax) -> Iterator[Diagnostic]
         if node.kind != "DECL_REF_EXPR" or not (table := node.target) or table.type.length is None:
             continue
         is_global = table.owner is not None and table.owner.kind in _FILE_SCOPES
-        if not is_global or _attributes(table) & _ON_DEVICE:
+        if not is_global or attributes(table) & _ON_DEVICE:
             continue
-        if "constexpr" not in translation.first_words(table, 8):
+        if "constexpr" not in table.words(8):
             message = f"'{table.name}' is the host's array, and device code uses it; mark it __constant__"
             yield Diagnostic("wrong-side", message, file=node.location.file, line=node.location.line)
-
-
-def _is_users(found: Syntax | Complaint) -> bool:
-    if found.is_in_system_header or not (file := found.location.file):
-        return False
-    return not Path(file).is_relative_to(emulator.FOLDER)
 
 
 def _crossing(error: Complaint) -> str:
@@ -112,7 +96,7 @@ def _crossing(error: Complaint) -> str:
     if match := _REFERENCE.match(error.message):
         declared, kind, name, user = match.groups()
         # nvcc lets the host name a device variable, for the symbol calls.
-        is_allowed = kind == "variable" and (name in THREAD_VARIABLES or declared != "__host__")
+        is_allowed = kind == "variable" and declared != "__host__"
         if is_allowed or name.startswith(("operator new", "operator delete")):
             return ""
         return _words(name, kind, declared, user)

@@ -9,8 +9,8 @@ from functools import cache
 from itertools import islice, takewhile
 
 from mdd_gpu import emulator
+from mdd_gpu.cfront import nvidia
 from mdd_gpu.cfront.builtins import BUILTINS
-from mdd_gpu.emulator import nvidia
 from mdd_gpu.emulator.declarations import Function
 from mdd_gpu.emulator.preprocessed import Source
 from mdd_gpu.emulator.registers import ASM, register_read

@@ -25,6 +25,7 @@ from mdd_gpu.generate.library_steps import build_library_step, libraries_of, mod
 from mdd_gpu.generate.naming import identifier
 from mdd_gpu.generate.number_types import build_number_types
 from mdd_gpu.generate.opencl.translator import Translator
+from mdd_gpu.generate.own_code import build_own_kernel, build_units, headers_in_use
 from mdd_gpu.generate.patterns import PatternBuilder
 from mdd_gpu.generate.procedures import AnyKernel, Callees, ProcedureBuilder
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER
@@ -39,6 +40,7 @@ from mdd_gpu.ops.library_steps import StepCode
 from mdd_gpu.ops.stencil.lowering import StencilCode
 from mdd_gpu.ops.sweeps import SweepCode
 from mdd_gpu.platforms import Platform
+from mdd_gpu.platforms.libraries import NVIDIAS
 
 _OPENMP = re.compile(rb"\b(omp|_OPENMP)\b")
 
@@ -88,6 +90,14 @@ def build_context(
     mixing = {name for facts in program.facts.values() for name in facts.mixing} - symbols.declared
     built_in = {name for facts in program.facts.values() for name in facts.library}
     public_types, body_types = build_number_types(symbols)
+    code = build_functions(symbols, of_patterns)
+    own = {
+        launcher.code: built
+        for launcher, built in callees.kernels.items()
+        if isinstance(launcher.code, ir.OwnCode) and isinstance(built, view.OwnKernel)
+    }
+    units = build_units(symbols, plan, own, callees.host_tasks, code)
+    elsewhere = {task for unit in units for task in unit.host_tasks}
     return view.Model(
         key="application",
         label=program.name,
@@ -114,7 +124,7 @@ def build_context(
         body_types=body_types,
         structs=tuple(build_struct(symbols, record) for record in program.structs),
         overloads=tuple((name, MIXING[name]) for name in sorted(mixing)),
-        functions=build_functions(symbols, of_patterns),
+        functions=tuple(function for function in code if not function.needs_own_headers),
         constants=tuple(symbols.constants.values()),
         kernels=tuple(kernel for kernel in kernels if isinstance(kernel, view.Kernel)),
         patterns=tuple(kernel for kernel in kernels if isinstance(kernel, view.Pattern)),
@@ -131,13 +141,20 @@ def build_context(
         uses_pipelines=uses_pipelines,
         uses_graphs=uses_graphs,
         opencl=translator.finish(_passed_types(kernels)) if translator else None,
-        host_tasks=tuple(callees.host_tasks.values()),
+        host_tasks=tuple(task for task in callees.host_tasks.values() if task not in elsewhere),
         initializers=tuple(callees.initializers.values()),
         procedures=tuple(procedures),
         routines=tuple(routines[routine] for routine in program.routines),
         context_class=symbols.context_class if plan.on_device else "",
         constant_turns=symbols.constant_turns if symbols.constants else "",
         helpers=tuple(sorted({helper for step in steps if (helper := _helper(step))})),
+        own_kernels=tuple(own.values()),
+        units=units,
+        own_headers=tuple(f"{HOST_SOURCES_FOLDER}/{header.name}" for header in headers_in_use(program)),
+        own_functions=tuple(function for function in code if function.needs_own_headers),
+        has_own_files=bool(program.own.files),
+        links=program.own.links,
+        nvidia_links=tuple((name, NVIDIAS[name]) for name in program.own.links if name in NVIDIAS),
     )
 
 
@@ -181,6 +198,8 @@ def _build_kernel(symbols: Symbols, launcher: host.Launcher, translator: Transla
         case CustomCode():
             built = KernelBuilder(symbols, launcher, code).build()
             return translator.kernel(code.use.kernel, built) if translator else built
+        case ir.OwnCode():
+            return build_own_kernel(symbols, launcher, code)
         case SweepCode():
             return PatternBuilder(symbols, launcher, code, translator).build()
         case StepCode():

@@ -85,6 +85,7 @@ class Function:
     template: str = ""  # the line before a generic one
     operators: tuple[tuple[str, str], ...] = ()  # that call it: the head of each, and what it returns
     checked_fields: tuple[tuple[str, int], ...] = ()  # whose offsets the compiler can check, with their ranks
+    needs_own_headers: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -430,6 +431,68 @@ class HostTask:
     parameters: tuple[Variable, ...]
     body: Code
     is_source: bool  # whether it returns a bool
+
+
+@dataclass(frozen=True, eq=False)
+class FileVariable:
+    """A variable of the user's file on the device, for which a port stands."""
+
+    name: str
+    port: str
+    shape: tuple[str, ...]
+    is_written: bool
+
+
+@dataclass(frozen=True, eq=False)
+class ExternalLaunch:
+    """The start of a `__global__` function of the user's."""
+
+    function: str
+    address: str  # of that very overload
+    shape: str  # the variable that holds the next three
+    blocks: tuple[str, ...]  # along x, y and z
+    threads: tuple[str, ...]
+    shared_bytes: str  # empty for none
+    arguments: tuple[str, ...]
+    variables: tuple[FileVariable, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class OwnKernel:
+    """An external kernel or a device task: a C function in a `Unit`, which the launcher calls."""
+
+    kind: ClassVar[str] = "own"
+    key: str
+    label: str
+    name: str  # of the C function
+    doc: str
+    parameters: tuple[Variable, ...]  # that follow the stream
+    stream: str
+    launcher: Launcher
+    launch: ExternalLaunch | None  # of an external kernel
+    body: Code | None  # of a device task
+    waits: str  # if the body ignores the stream: the variable that waits for the device before and after it
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """A source that includes the user's files: one for each `.cu` file, and one for the other tasks."""
+
+    name: str
+    source: str  # the user's file that only this one includes, if any
+    is_cuda: bool
+    main: str  # the name that a `main` there gets
+    includes: tuple[str, ...]  # lines, for the other files
+    macros: frozenset[str]  # that the user's files define
+    own_structs: frozenset[str]  # of the model's, those that the user's files define alike
+    functions: tuple[Function, ...]  # that its tasks call
+    externals: tuple[OwnKernel, ...]
+    device_tasks: tuple[OwnKernel, ...]
+    host_tasks: tuple[HostTask, ...]
+
+    @property
+    def file(self) -> str:
+        return f"{self.name}.{'cu' if self.is_cuda else 'cpp'}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -794,7 +857,15 @@ class Model:
     context_class: str  # that callers with device memory make; empty in what only `run` builds
     constant_turns: str  # the mutex for constant memory, if there is any
     helpers: tuple[str, ...]  # the runtime's headers for sending single values and copying rows, if needed
+    own_kernels: tuple[OwnKernel, ...] = ()
+    units: tuple[Unit, ...] = ()
+    unit: Unit | None = None  # for a template whose file has `{unit}` in its name
+    own_headers: tuple[str, ...] = ()  # of the user's, for the device. Only the kernels' file includes them
+    own_functions: tuple[Function, ...] = ()  # that need those, and so are not among `functions`
+    has_own_files: bool = False  # for CUDA code of the user's, in `host_sources`
+    links: tuple[str, ...] = ()  # the names of libraries
+    nvidia_links: tuple[tuple[str, str], ...] = ()  # those of the CUDA toolkit, each with a header
 
     @property
-    def all_kernels(self) -> tuple[Kernel | Pattern | Stencil | LibraryStep, ...]:
-        return *self.kernels, *self.patterns, *self.stencils, *self.library_steps
+    def all_kernels(self) -> tuple[Kernel | Pattern | Stencil | LibraryStep | OwnKernel, ...]:
+        return *self.kernels, *self.patterns, *self.stencils, *self.library_steps, *self.own_kernels

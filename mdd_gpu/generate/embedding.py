@@ -22,6 +22,8 @@ def alignment_for(program: ir.Program, kernels: Iterable[ir.Kernel]) -> int:
     """Our own code tests an address before a wide access. A body that casts a pointer may not."""
     bodies: list[ir.CustomKernel | ir.Function] = []
     for kernel in kernels:
+        if isinstance(kernel, ir.OwnCode):
+            return _WIDEST_ACCESS
         bodies += [kernel] if isinstance(kernel, ir.CustomKernel) else kernel.functions
     bodies += program.functions_reached(bodies)
     pairs = (pair for part in bodies for pair in pairwise(lexer.code_tokens(part.body)))

@@ -12,6 +12,7 @@ from mdd_gpu.cfront.library import sides_of
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.filters import is_one_line
 from mdd_gpu.generate.languages import Cpp
+from mdd_gpu.generate.naming import identifier
 from mdd_gpu.generate.symbols import Symbols, words_in
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
@@ -99,6 +100,7 @@ def build_functions(symbols: Symbols, of_patterns: Iterable[ir.Function]) -> tup
             or bool(function.operator and function.identity in facts.calls),
             operators=tuple(overload[:2] for overload in operators.overloads(function, program.functions)),
             template=spelling.template_head(type_names) if type_names else "",
+            needs_own_headers=program.needs_own_headers(function),
             checked_fields=_checked_fields(symbols, function) if readers else (),
         )
         called_so_far |= facts.calls
@@ -118,7 +120,10 @@ def build_host_task(symbols: Symbols, routine: ir.Routine, task: ir.HostTask) ->
         if facts.empty or each.name in mentioned
     ]
     wanted = task.name or "host_task"
-    name = symbols.c_function(wanted, f"{routine.name}_{wanted}")
+    if task.includes:  # it is in another file, and has C's linkage
+        name = symbols.in_c_header(identifier(f"own_{wanted}", "my"))
+    else:
+        name = symbols.c_function(wanted, f"{routine.name}_{wanted}")
     return view.HostTask(
         task.key, name, task.doc, (*pointers, *scalars), symbols.code(task, "body", task.body), task.is_source
     )

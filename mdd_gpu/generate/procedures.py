@@ -22,7 +22,7 @@ from mdd_gpu.ir.types import INT64, TYPES
 from mdd_gpu.passes.pipelines import span_label
 
 _UNSAFE = re.compile(r'[^ -~]|["\\]')  # a probe puts labels into JSON as they are
-AnyKernel = view.Kernel | view.Pattern | view.Stencil | view.LibraryStep
+AnyKernel = view.Kernel | view.Pattern | view.Stencil | view.LibraryStep | view.OwnKernel
 _Calling = ir.Invocation | plan.Fused | plan.Fill | Advance
 
 

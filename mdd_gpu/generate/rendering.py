@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from mdd_gpu.generate import runtime_files, source_map, stamps
 from mdd_gpu.generate.building import build_context
 from mdd_gpu.generate.languages import LANGUAGES
 from mdd_gpu.generate.manifest import MANIFEST
+from mdd_gpu.generate.own_code import require_cuda, stand_ins
 from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER, SUFFIXES
 from mdd_gpu.generate.template_checks import check_templates
 from mdd_gpu.generate.template_set import TemplateSet
@@ -23,6 +24,7 @@ from mdd_gpu.support.diagnostics import MddError, failure
 from mdd_gpu.targets import DEFAULT_TARGET, Target, load_target, require_built_in_base, template_folders
 
 _SEGMENT = re.compile(r"[\w .+-]+")
+_UNIT = "{unit}"  # in the name of a file that is written once for each unit
 _ESSENTIAL = ("kernels.c", "routines.", "module.")
 
 
@@ -56,6 +58,7 @@ def open_templates(folders: tuple[Path, ...], drafts: Mapping[Path, str] | None 
 
 def _output_name(pattern: str, model: view.Model, manifest: Path) -> str:
     name = pattern.replace("{library}", model.library).replace("{stem}", model.stem)
+    name = name.replace(_UNIT, model.unit.name) if model.unit else name
     if not all(_SEGMENT.fullmatch(part) and part.strip(". ") for part in name.split("/")) or name == MANIFEST:
         message = (
             f"'{pattern}' must be a plain path inside the output folder; it can use {{library}} and {{stem}}"
@@ -68,8 +71,9 @@ def render(plan: Plan, target: str = DEFAULT_TARGET, templates: TemplateSet | No
     templates = templates or _built_in()
     project = _render(plan, load_target(target, templates.folders), templates, embedded=True)
     files = dict(project.files)
-    for template, name in project.outputs.items():
-        if name in files and (name.endswith(SUFFIXES) or template.removesuffix(".j2").endswith(SUFFIXES)):
+    templated = {name: template for template, name in project.outputs.items()}
+    for name in project.spans:
+        if name.endswith(SUFFIXES) or templated.get(name, "").removesuffix(".j2").endswith(SUFFIXES):
             files[name] = stamps.stamped(files[name], name)
     return replace(project, files=files)
 
@@ -105,10 +109,17 @@ def render_to_run(
     return replace(project, target=base)
 
 
+def _renderings(chosen: Target, model: view.Model) -> Iterator[tuple[str, str, Path, view.Model]]:
+    for template, (pattern, manifest) in chosen.files.items():
+        for seen in [replace(model, unit=unit) for unit in model.units] if _UNIT in pattern else [model]:
+            yield template, pattern, manifest, seen
+
+
 def _render(
     plan: Plan, chosen: Target, templates: TemplateSet, *, embedded: bool, traced: bool = False
 ) -> Project:
     target = chosen.lineage[0]
+    require_cuda(plan.program, chosen.platform)
     plan = for_platform(plan, chosen.platform)
     if embedded or chosen.language == "python":  # where one function takes both kinds of array
         plan = with_device_routines(plan, chosen.platform)
@@ -120,9 +131,9 @@ def _render(
     )
     files: dict[str, bytes] = {}
     spans, outputs = {}, {}
-    for template, (pattern, manifest) in chosen.files.items():
+    for template, pattern, manifest, seen in _renderings(chosen, model):
         found = templates.of_target(chosen.lineage, template)
-        name = outputs[template] = _output_name(pattern, model, manifest)
+        name = outputs[template] = _output_name(pattern, seen, manifest)
         if found is None or name in files:
             cause = (
                 f"there is no template {target}/{template}"
@@ -131,13 +142,17 @@ def _render(
             )
             raise failure("template", cause, manifest)
         if (
-            rendered := templates.render(found, model)
+            rendered := templates.render(found, seen)
         ).strip():  # a template with nothing to say makes no file
             text, spans[name] = source_map.extract(rendered)
             files[name] = text.encode(errors="replace")
+    files |= stand_ins(plan.program, chosen.platform)
     for name, content in runtime_files.needed_by(files, chosen.platform, templates.folders).items():
         files.setdefault(name, content)
     program = plan.program
     own = (*program.program_sources, *program.program_headers) if model.program_sources else ()
-    files |= {f"{HOST_SOURCES_FOLDER}/{each.name}": each.content() for each in (*program.host_sources, *own)}
+    files |= {
+        f"{HOST_SOURCES_FOLDER}/{each.name}": each.content()
+        for each in (*program.host_sources, *own, *program.own.files)
+    }
     return Project(target, chosen.platform, chosen.language == "python", model, files, spans, outputs)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from mdd_gpu import metamodel as mm
@@ -12,35 +11,30 @@ from mdd_gpu.checks import check
 from mdd_gpu.checks.imported_calls import SOURCE
 from mdd_gpu.importer import report
 from mdd_gpu.importer.assessing import loops_of
+from mdd_gpu.importer.cuda.importing import import_cuda
 from mdd_gpu.importer.emit.offloads import Offload
 from mdd_gpu.importer.emit.places import FOLDER
 from mdd_gpu.importer.finder import Finder
+from mdd_gpu.importer.imported import Imported
 from mdd_gpu.importer.rewriting import Rewriter
 from mdd_gpu.importer.source.files import readable
 from mdd_gpu.importer.source.sources import Options, read_program
 from mdd_gpu.importer.source.syntax import Node
 from mdd_gpu.model import loading, saving
+from mdd_gpu.model.own_files import CUDA_SUFFIXES
 from mdd_gpu.model.tree import keys, lineage
 from mdd_gpu.support.diagnostics import Diagnostic, failure
-from mdd_gpu.support.files import backup_path, make_folder, write_atomically
 
 _DEEPEST = 20_000  # of Python's calls; a long sum is as deep as it is long
-
-
-@dataclass(frozen=True)
-class Imported:
-    model: Path  # within the output folder, as are the `files`
-    files: Mapping[Path, bytes]
-    loops: Sequence[report.Loop]
-    warnings: Sequence[Diagnostic]
-    originals: Sequence[Path]
 
 
 def import_program(paths: Sequence[Path], options: Options) -> Imported:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _DEEPEST))
     try:
-        return _imported(paths, options)
+        return (import_cuda if any(path.suffix in CUDA_SUFFIXES for path in paths) else _imported)(
+            paths, options
+        )
     except RecursionError:
         raise failure("c", "an expression or statement is nested too deeply", paths[0]) from None
     finally:
@@ -69,14 +63,16 @@ def _imported(paths: Sequence[Path], options: Options) -> Imported:
     with_loops = {each.file for each in loops}
     texts = {each.label: readable(each.text) for each in program.files.values() if each.label in with_loops}
     files[model] = saving.dumps(application)
-    files[report.path_beside(model)] = report.dumps(report.Report(loops, texts))
+    files[report.path_beside(model)] = report.dumps(
+        found := report.Report(loops, texts, report.summary(loops))
+    )
     warnings = [
         Diagnostic(code, words, "warning", node.file.label, node.line)
         for node, verdict in finder.verdicts.items()
         for code, words in verdict.warnings
     ]
     return Imported(
-        model, files, loops, sorted(warnings, key=lambda each: (each.file, each.line)), list(program.files)
+        model, files, found, sorted(warnings, key=lambda each: (each.file, each.line)), list(program.files)
     )
 
 
@@ -118,24 +114,3 @@ def _setbacks(
         for element in lineage(elements[error.element])
         for offload in owners.get(element, ())
     }
-
-
-def write(imported: Imported, folder: Path, *, force: bool = False) -> dict[Path, Path]:
-    """Writes nothing if a file would be lost. Returns the copy that is kept of each one that it replaces."""
-    replaced = []
-    for name, content in imported.files.items():
-        path = folder / name
-        if path.resolve() in imported.originals:
-            raise failure("file", "the import would replace this original; choose another folder", path)
-        if path.exists() and not (path.is_file() and path.read_bytes() == content):
-            replaced.append(path)
-    if replaced and not force:
-        remedy = "choose another folder, or use --force, which keeps it as .bak"
-        raise failure("file", f"this file is there already, and differs; {remedy}", replaced[0])
-    backups = {path: backup_path(path) for path in replaced}
-    for path, backup in backups.items():
-        write_atomically(backup, path)
-    for name, content in imported.files.items():
-        make_folder((folder / name).parent)
-        write_atomically(folder / name, content)
-    return backups

@@ -11,7 +11,7 @@ from typing import Any
 from mdd_gpu.model.loading import read_bytes
 from mdd_gpu.support.diagnostics import failure
 
-_FORMAT = 1
+_FORMAT = 2  # which added the summary, and the verdicts for CUDA
 REGROUP = "--regroup"  # starts the advice for a loop that only its order keeps on the host
 
 
@@ -39,6 +39,7 @@ class Loop:
 class Report:
     loops: Sequence[Loop]
     sources: Mapping[str, str]  # as they were imported, so that the lines still fit after an edit
+    summary: str = ""
 
 
 def path_beside(model: Path) -> Path:
@@ -50,16 +51,17 @@ def as_json(loops: Sequence[Loop], **more: object) -> str:
 
 
 def dumps(report: Report) -> bytes:
-    return as_json(report.loops, format=_FORMAT, sources=report.sources).encode()
+    return as_json(report.loops, format=_FORMAT, sources=report.sources, summary=report.summary).encode()
 
 
 def load(path: Path) -> Report:
     try:
         content = json.loads(read_bytes(path))
-        if content["format"] != _FORMAT:
+        if content["format"] not in range(1, _FORMAT + 1):
             raise failure("file", "another version of mdd-gpu wrote this report", path)
         sources = {name: _typed(text, str) for name, text in content["sources"].items()}
-        return Report([_loop(each) for each in _typed(content["loops"], list)], sources)
+        loops = [_loop(each) for each in _typed(content["loops"], list)]
+        return Report(loops, sources, _typed(content.get("summary") or summary(loops), str))
     except json.JSONDecodeError as error:
         raise failure("file", f"the report is not JSON: {error.msg}", path, error.lineno) from None
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
@@ -99,9 +101,9 @@ def summary(loops: Sequence[Loop]) -> str:
     return text
 
 
-def as_text(loops: Sequence[Loop]) -> str:
+def as_text(report: Report) -> str:
     lines = []
-    for loop in loops:
+    for loop in report.loops:
         lines.append(f"{loop.file}:{loop.line}: {loop.verdict}: {loop.reason}")
         lines += (f"    {each}" for each in describe(loop))
-    return "\n".join([*lines, summary(loops)])
+    return "\n".join([*lines, report.summary])

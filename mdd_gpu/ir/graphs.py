@@ -20,6 +20,8 @@ def graph_obstacle(routine: ir.Routine, loop: ir.Loop) -> str:
     launches = [step for step in loop.steps if isinstance(step, ir.Launch)]
     if waiting := next((step.kernel for step in launches if step.kernel.waits_for), None):
         return f"the host waits in '{waiting.name}' for {waiting.waits_for}"
+    if task := next((step.kernel for step in launches if isinstance(step.kernel, ir.DeviceTask)), None):
+        return f"a replay would not run the host code of the device task '{task.name}'"
     changing = {buffer.name for buffer in ir.written_in(loop.steps)}
     for step in loop.steps:
         if isinstance(step, ir.Assign) and not suits_device(step):

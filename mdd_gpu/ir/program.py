@@ -373,6 +373,36 @@ class CustomKernel(Kernel):
 
 
 @dataclass(frozen=True)
+class Include:
+    name: str
+    is_own: bool  # in the model's folder, and not one of the compiler's
+
+    @property
+    def is_source(self) -> bool:
+        """Whether it may define things, and so can be compiled only once."""
+        return self.is_own and self.name.endswith(".cu")
+
+
+@dataclass(frozen=True, eq=False)
+class OwnCode(Kernel):
+    """The user's host code starts its work, with the user's files. The kinds are in `ops.own_code`.
+
+    It may keep state that the model does not show, so no two such launches change their order.
+    """
+
+    includes: tuple[Include, ...]
+
+    @property
+    def host_expressions(self) -> tuple[Expr, ...]:
+        return tuple(parameter.reference for parameter in self.parameters)
+
+
+@dataclass(frozen=True, eq=False)
+class DeviceTask(OwnCode):
+    body: str
+
+
+@dataclass(frozen=True)
 class Access:
     buffer: Buffer
     side: Side
@@ -451,6 +481,7 @@ class HostTask(Invocation):
     parameters: tuple[Parameter, ...]
     body: str
     is_source: bool = False  # whether it returns false to end its pipeline
+    includes: tuple[Include, ...] = ()  # with any, it is compiled as own code is
 
 
 @dataclass(frozen=True, eq=False)
@@ -674,6 +705,7 @@ class Facts:
     macros: tuple[str, ...] = ()  # that it defines
     shared_bytes: int = 0  # that it declares
     has_loop: bool = False
+    needs_own_headers: bool = False  # the user's, for the device
     widens_reals: bool = False  # of an initialiser: whether it works in float64 for a buffer of another type
     neighbourhood: Neighbourhood = Neighbourhood()
 
@@ -695,6 +727,16 @@ class HostSource:
         return self.path.suffix in (".h", ".hpp")
 
 
+@dataclass(frozen=True)
+class OwnFiles:
+    """The user's CUDA files, and the libraries that they need."""
+
+    files: tuple[HostSource, ...] = ()  # all that the model names, with what those include
+    headers: tuple[HostSource, ...] = ()  # that bodies on the device see
+    sources: tuple[HostSource, ...] = ()  # to compile, whether or not a kernel or a task names them
+    links: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
     name: str
@@ -713,6 +755,11 @@ class Program:
     locate: Callable[[str, Diagnostic], Diagnostic]
     facts: Mapping[str, Facts] = field(default_factory=dict)  # by the identity of a body's part
     constants: tuple[Constant, ...] = ()
+    own: OwnFiles = OwnFiles()
+
+    @property
+    def user_files(self) -> tuple[HostSource, ...]:
+        return *self.host_sources, *self.program_sources, *self.program_headers, *self.own.files
 
     @cached_property
     def all_routines(self) -> tuple[Routine, ...]:
@@ -754,6 +801,9 @@ class Program:
         for part in parts:
             visit(part)
         return reached
+
+    def needs_own_headers(self, part: Part) -> bool:
+        return any(self.facts_of(each).needs_own_headers for each in (part, *self.functions_reached([part])))
 
     def library_of(self, part: Part) -> set[str]:
         """The names from C and CUDA that a body uses, itself or through functions."""

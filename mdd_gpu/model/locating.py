@@ -8,6 +8,7 @@ from pathlib import Path
 from mdd_gpu import metamodel as mm
 from mdd_gpu.model.libraries.uses import all_keys, libraries
 from mdd_gpu.model.loading import Document
+from mdd_gpu.model.own_files import companions
 from mdd_gpu.model.tree import describe, enclosing
 from mdd_gpu.support.diagnostics import Diagnostic
 
@@ -32,7 +33,7 @@ class ElementIndex:
         return self.document_of(about) is not self.documents[0]
 
     def host_source(self, name: str) -> Path:
-        naming = (each for each in self.documents if name in map(str.strip, each.application.hostSources))
+        naming = (each for each in self.documents if name in companions(each.application, each.folder))
         return next(naming, self.document).folder / name
 
     def locate(self, about: mm.Element | str, bare: Diagnostic) -> Diagnostic:

@@ -12,12 +12,14 @@ from mdd_gpu.ops.indexed import INDEXED_OPERATIONS
 from mdd_gpu.ops.map import MapOperation
 from mdd_gpu.ops.matmul import MatmulOperation
 from mdd_gpu.ops.operation import Operation
+from mdd_gpu.ops.own_code import OwnCodeOperation
 from mdd_gpu.ops.select import SelectOperation
 from mdd_gpu.ops.stencil import StencilOperation
 
 OPERATIONS: tuple[Operation[Any, Any], ...] = (
     CustomOperation(),
     MapOperation(),
+    OwnCodeOperation(),
     ReduceOperation(),
     ScanOperation(),
     SelectOperation(),

@@ -106,6 +106,8 @@ class _Scheduler:
         uses += [("spare grids" if kernel.exchanged else kernel.key, True) for kernel in kernels]
         if isinstance(step, Advance) and len(step.launches) > 1:  # one may write what another reads
             uses.append(("spare grids", True))
+        if any(isinstance(launch.kernel, ir.OwnCode) for launch in launches_in(step)):
+            uses.append(("what own code keeps", True))
         before = [self.earlier]
         for memory, writes in uses:
             before += [

@@ -25,3 +25,14 @@ CUB = Library("cub", "CUB", "install the CUDA toolkit", "cub/cub.cuh", is_header
 BLAS = Library("blas", "BLAS", "pip install scipy-openblas32, or on Debian: apt install libopenblas-dev")
 
 LIBRARIES = {library.name: library for library in (CUB, CUBLAS, BLAS)}
+
+# Those of the CUDA toolkit that a model may link, each with a header that tells where the others are.
+NVIDIAS = {
+    "cublas": "cublas_v2.h",
+    "cublasLt": "cublasLt.h",
+    "cufft": "cufft.h",
+    "curand": "curand.h",
+    "cusolver": "cusolverDn.h",
+    "cusparse": "cusparse.h",
+    "nvrtc": "nvrtc.h",
+}

@@ -17,7 +17,8 @@ from mdd_gpu import emulator
 from mdd_gpu.build.compiling import CompileError, compiler_errors
 from mdd_gpu.build.emulated import Compiler, Unit, build_emulated, device_ingredients, stand_ins_for
 from mdd_gpu.build.watch import Watch
-from mdd_gpu.emulator import nvidia, sides, subset
+from mdd_gpu.cfront import nvidia
+from mdd_gpu.emulator import sides, subset
 from mdd_gpu.run import profiles
 from mdd_gpu.run.coverage import Coverage
 from mdd_gpu.run.reports import findings_in, read_report
@@ -27,8 +28,6 @@ from mdd_gpu.support.diagnostics import Diagnostic, MddError, Place, failure, os
 
 _SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c")
 _LIBRARIES = (str(emulator.FOLDER), "/usr/include/", "/usr/lib/", "/Library/", "/Applications/", "??")
-# As nvcc defines them.
-_MACROS = ("-D__CUDACC__", "-D__NVCC__", "-D__CUDACC_VER_MAJOR__=13", "-D__CUDACC_VER_MINOR__=0")
 # The host cannot reach device memory, and a kernel's fault comes back as an error.
 AS_ON_A_GPU = {"MDD_EMULATOR_APART": "1", "MDD_EMULATOR_GO_ON": "1"}
 _OPENMP = re.compile(rb"#\s*pragma\s+omp\b|<omp\.h>")
@@ -89,7 +88,10 @@ def build_program(files: Sequence[Path], flags: Sequence[str], watch: Watch) -> 
         if file.suffix not in _SUFFIXES:
             raise failure("bad-input", f"a source file must end in one of {', '.join(_SUFFIXES)}", file)
     flags = [*flags, *openmp]
-    units = [Unit(Path.cwd(), file, (*flags, *(_MACROS if file.suffix == ".cu" else ()))) for file in files]
+    units = [
+        Unit(Path.cwd(), file, (*flags, *(nvidia.NVCC_MACROS if file.suffix == ".cu" else ())))
+        for file in files
+    ]
     heap = [emulator.HEAP_SOURCE] if watch.sanitize or watch.sample else []
     cache.prune()
     cxx, lines = tools.require_cxx(), _Lines(files[0])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning"]
-FixAction = Literal["set", "delete", "connect", "supply", "declare", "transfer", "test_after"]
+FixAction = Literal["set", "delete", "connect", "supply", "declare", "transfer", "test_after", "signature"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Fix:
     declare: the kernel, function or routine around the element gets parameter `subject` of type `value`.
     transfer: buffer `subject` is copied to side `value` before the step, or at the routine's end.
     test_after: the loop's condition becomes a test after each repetition.
+    signature: the external kernel gets ports and parameters for those of its function.
     """
 
     title: str

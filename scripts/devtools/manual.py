@@ -28,6 +28,10 @@ def models_in(page: Path) -> dict[str, str]:
 
 
 def write_models(page: Path, folder: Path) -> list[Path]:
+    """With the CUDA files that they need, each of which starts with its name in a comment."""
+    for text in fences(page, "cuda"):
+        if named := re.match(r"// (\w+\.cuh?)\n", text):
+            (folder / named[1]).write_text(text, encoding="utf-8")
     for name, text in models_in(page).items():
         (folder / name).write_text(text, encoding="utf-8")
     return [folder / name for name in models_in(page)]

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from mdd_gpu.cfront import nvidia
 from mdd_gpu.cli import main
-from mdd_gpu.emulator import nvidia
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ import pytest
 from mdd_gpu import emulator
 from mdd_gpu.build.emulated import Unit, build_emulated
 from mdd_gpu.build.watch import Watch
-from mdd_gpu.emulator import nvidia
+from mdd_gpu.cfront import nvidia
 from mdd_gpu.run.emulating import AS_ON_A_GPU, build_program, run_program
 from mdd_gpu.support.tools import require_cxx
 from support.tools import need, nvcc, shell

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from mdd_gpu.build.watch import Watch
-from mdd_gpu.emulator import nvidia
+from mdd_gpu.cfront import nvidia
 from mdd_gpu.run.emulating import build_program, run_program
 from mdd_gpu.support import tools
 from support.tools import need, nvcc

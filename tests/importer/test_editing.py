@@ -11,7 +11,7 @@ from mdd_gpu.checks import check
 from mdd_gpu.checks.host_sources import resolve_program_files
 from mdd_gpu.checks.imported_calls import check_imported_calls
 from mdd_gpu.checks.report import Report
-from mdd_gpu.importer.importing import write
+from mdd_gpu.importer.imported import write
 from mdd_gpu.model.loading import load
 from support.importing import imported
 from support.tools import mdd_gpu

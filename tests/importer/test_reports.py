@@ -156,7 +156,7 @@ def test_a_saved_report_reads_back_and_a_damaged_one_is_refused(tmp_path):
     loops = [
         {**whole["loops"][0], name: value} for name, value in (("line", "6"), ("advice", [1]), ("new", 1))
     ]
-    for damaged in [[], {**whole, "format": 2}, *({**whole, "loops": [each]} for each in loops)]:
+    for damaged in [[], {**whole, "format": 3}, *({**whole, "loops": [each]} for each in loops)]:
         path.write_text(json.dumps(damaged))
         with pytest.raises(MddError, match="report"):
             report.load(path)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
-from mdd_gpu.importer.importing import import_program, write
+from mdd_gpu.importer.imported import write
+from mdd_gpu.importer.importing import import_program
 from mdd_gpu.importer.source.sources import Options
 from mdd_gpu.model.loading import load
 from mdd_gpu.run.runner import Request, build_model, run_program

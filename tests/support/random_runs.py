@@ -1,5 +1,6 @@
 """Runs the code generated for a seeded random model under the sanitizer, and compares it with its meaning."""
 
+import random
 import tempfile
 from pathlib import Path
 
@@ -8,22 +9,24 @@ import numpy as np
 from mdd_gpu import metamodel as mm
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
+from mdd_gpu.model.copying import clone
 from mdd_gpu.model.saving import save
+from mdd_gpu.model.tree import find_all, siblings
 from mdd_gpu.run.arguments import resolve_arguments
 from mdd_gpu.run.runner import Request, build_model, run_built
 from mdd_gpu.support.diagnostics import MddError
 from support.models import document, model
-from support.random_models import Generator, with_explicit_transfers
+from support.random_models import OPERATIONS, Generator, with_explicit_transfers
 
 SIZES = (300, 1, 33, 257)
 
 
-def random_model(seed, routines):
+def random_model(seed, routines, explicit=0.3):
     """The application, its routines' meanings, and their inputs."""
     generator = Generator(seed, SIZES[seed % len(SIZES)])
     made, meanings = zip(*(generator.make(f"r{number}") for number in range(routines)), strict=True)
     application = with_explicit_transfers(
-        model(*made), [each for each in made if generator.random.random() < 0.3]
+        model(*made), [each for each in made if generator.random.random() < explicit]
     )
     inputs = np.random.default_rng(seed).integers(0, 2**32, (2, generator.size), np.uint32)
     return application, meanings, inputs
@@ -40,17 +43,49 @@ def in_library(application, routines, file):
     return application
 
 
-def faults_of(seed, routines, target):
+def with_own_code(application, seed, folder):
+    """The plain kernels move to a CUDA file, and some of their launches become device tasks."""
+    choices, lines = random.Random(seed), []
+    for old in [kernel for kernel in application.kernels if kernel.name in OPERATIONS]:
+        lines += [
+            f"__global__ void {old.name}(const unsigned *x, unsigned *y, long long n) {{",
+            "    const long long i = blockIdx.x * blockDim.x + threadIdx.x;",
+            f"    if (i < n) {{ {old.body} }}\n}}",
+        ]
+        new = mm.External(name=old.name, source="kernels.cu", range="n", block="32", ports=list(old.ports))
+        application.kernels.insert(application.kernels.index(old), new)
+        for step in [step for step in find_all(application, mm.Launch) if step.kernel is old]:
+            step.kernel = new
+            if choices.random() < 0.4:
+                stream = choices.choice([", 0, stream", ""])
+                body = f"if (n > 0) ::{old.name}<<<(n + 31) / 32, 32{stream}>>>(x, y, n);"
+                task = mm.DeviceTask(
+                    name=old.name, includes=["kernels.cu"], body=body, disabled=step.disabled
+                )
+                for binding in step.bindings:
+                    task.ports.append(clone(binding.port, {}))
+                    task.bindings.append(mm.Binding(port=task.ports[-1], buffer=binding.buffer))
+                siblings(step).insert(siblings(step).index(step), task)
+                siblings(step).remove(step)
+        application.kernels.remove(old)
+    (folder / "kernels.cu").write_text("\n".join(lines))
+    return document(application, folder / "own.mddgpu")
+
+
+def faults_of(seed, routines, target, *, has_own_code=False):
     """Every routine runs for three values of its parameter.
 
     One seed in three goes without optimisation, and three in four have their kernels in a library.
     """
-    application, meanings, (a, b) = random_model(seed, routines)
+    application, meanings, (a, b) = random_model(seed, routines, 0 if has_own_code else 0.3)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        opened = document(
-            in_library(application, routines, folder / "parts.mddgpu") if seed % 4 else application
-        )
+        if has_own_code:
+            opened = with_own_code(application, seed, folder)
+        else:
+            opened = document(
+                in_library(application, routines, folder / "parts.mddgpu") if seed % 4 else application
+            )
         program = check(opened).require_ok()
         files = {"a": folder / "a.npy", "b": folder / "b.npy"}
         np.save(files["a"], a)

@@ -1,6 +1,12 @@
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QDialogButtonBox, QMessageBox
 
+from mdd_gpu import metamodel as mm
 from mdd_gpu.cli import main
+from mdd_gpu.ui.editing.fixes import apply_fix
 
 PROGRAM = """#include <stdio.h>
 int main(int count, char **words) {
@@ -76,3 +82,37 @@ def test_save_as_takes_the_host_files_and_the_report_along(user, tmp_path):
         assert (new / "host" / name).read_bytes() == (tmp_path / "old/host" / name).read_bytes()
     assert (new / "copy.report.json").read_bytes() == (tmp_path / "old/sums.report.json").read_bytes()
     assert user.problems() == []
+
+
+def test_a_dropped_cuda_file_is_drawn_and_run(user, tmp_path):
+    window, source, data = user.window, tmp_path / "add.cu", QMimeData()
+    source.write_bytes((Path(__file__).parents[1] / "importer/cuda/vector_add.cu").read_bytes())
+    data.setUrls([QUrl.fromLocalFile(source)])
+    plain = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *plain))
+    user.push(window.porting.dialog.buttons.button(QDialogButtonBox.StandardButton.Ok))
+    user.wait_for(lambda: window.has_model)
+    assert window.report.summary.text() == "1 kernel, 1 routine, 2 needless copies."
+    window.activateWindow()
+    user.wait_for(window.isActiveWindow)
+    assert user.run().startswith("Done on")
+    assert window.run_panel.console.toPlainText() == "4 blocks, 4000 bytes, sum 9973.75\n"
+
+
+def test_an_external_kernel_takes_its_ports_from_its_function(user, tmp_path):
+    (tmp_path / "k.cu").write_text(
+        "struct P { int a; };\n__global__ void my_kernel(const P *p, int *x, int n) { x[0] = n; }"
+    )
+    (tmp_path / "m.mdd").write_text("routine go() {}")
+    user.window.filing.open(tmp_path / "m.mdd")
+    user.add("External kernel")
+    kernel = user.find(mm.External)
+    user.enter(kernel, "source", "k.cu")
+    user.settle()
+    (fix,) = (problem.fix for problem in user.session.answer.diagnostics if problem.code == "signature")
+    user.session.edit(fix.title, lambda edit: apply_fix(edit, fix, user.session.answered_for.elements))
+    assert [(port.direction.name, port.name, port.type) for port in kernel.ports] == [
+        ("in", "p", "P"),
+        ("out", "x", "int32"),
+    ]
+    assert [parameter.name for parameter in kernel.parameters] == ["n", "blocks", "threads"]

@@ -67,7 +67,7 @@ def new_port_at(node: Node, point: QPointF) -> NewPort | None:
 
 def _can_grow(step: mm.Element | None) -> bool:
     return step is not None and isinstance(
-        queries.definition(step), mm.CustomKernel | mm.Elementwise | mm.HostTask
+        queries.definition(step), mm.CustomKernel | mm.Elementwise | mm.External | mm.HostTask
     )
 
 

@@ -119,7 +119,7 @@ def step_look(
     )
     if not is_open:
         lines = (*_other_names(sockets, lines), *lines)
-    has_ports = isinstance(owner, mm.CustomKernel | mm.Elementwise | mm.HostTask)
+    has_ports = isinstance(owner, mm.CustomKernel | mm.Elementwise | mm.External | mm.HostTask)
     stencil = owner if isinstance(owner, mm.Stencil) and (shows_body or is_open) else None
     look = Look(
         style,
@@ -163,6 +163,8 @@ def _style_and_tag(step: mm.Step, owner: mm.Element | None) -> tuple[str, str]:
     if isinstance(step, mm.Launch):
         is_pattern = owner is not None and not isinstance(owner, mm.CustomKernel)
         return "device", f"{reflect.words(type(owner).__name__).upper() if is_pattern else 'KERNEL'} · GPU"
+    if isinstance(step, mm.DeviceTask):
+        return "device", "TASK · GPU"
     if isinstance(step, mm.HostTask | mm.Source | mm.Sink):
         return "host", "SOURCE · CPU" if isinstance(step, mm.SourceTask) else "CPU"
     return "control", "CALL" if isinstance(step, mm.Call) else ""
@@ -184,6 +186,9 @@ def _rows(step: mm.Step, sockets: list[Socket]) -> tuple[Row, ...]:
 def _body(owner: mm.Element | None, *, is_open: bool) -> list[str]:
     if isinstance(owner, mm.Routine):
         return list(listing(owner)) if is_open else []
+    if isinstance(owner, mm.External):
+        function = f"{owner.function} " * bool(owner.function.strip())
+        return [one_line(f"// {function}in {owner.source}")] if owner.source.strip() else []
     lines = textwrap.dedent(getattr(owner, "body", "").expandtabs(4)).strip("\n").rstrip().splitlines()
     if isinstance(owner, mm.Fold):
         manner = [

@@ -44,6 +44,15 @@ def _host_task(edit: Transaction, slot: Slot) -> mm.Element:
     return structure.add_step(edit, mm.HostTask(name=name), slot)
 
 
+def _device_task(edit: Transaction, slot: Slot) -> mm.Element:
+    name = structure.free_name("device task", slot.owner)
+    return structure.add_step(edit, mm.DeviceTask(name=name), slot)
+
+
+def _external(edit: Transaction, slot: Slot) -> mm.Element:
+    return patterns.add_launch(edit, slot, mm.External(name="my_kernel"))
+
+
 def _buffer(role: mm.Role, edit: Transaction, slot: Slot) -> mm.Element:
     return structure.add_buffer(edit, queries.routine_of(slot.owner), role)
 
@@ -66,6 +75,8 @@ def entries(
     """`unused` are models that become libraries of this one when something is taken from them."""
     yield Entry("Steps", "Kernel", reflect.doc("CustomKernel"), "device", _kernel)
     yield Entry("Steps", "Host task", reflect.doc("HostTask"), "host", _host_task)
+    yield Entry("Steps", "External kernel", reflect.doc("External"), "External", _external)
+    yield Entry("Steps", "Device task", reflect.doc("DeviceTask"), "DeviceTask", _device_task)
     plain_steps: list[Callable[[], mm.Step]] = [
         partial(mm.Loop, count="10"),
         partial(mm.Branch, condition="true"),

@@ -35,6 +35,10 @@ def apply_fix(edit: Transaction, fix: Fix, elements: Mapping[str, mm.Element]) -
         _transfer(edit, element, subject, fix.value)
     elif fix.action == "test_after" and isinstance(element, mm.Loop):
         _test_after(edit, element)
+    elif fix.action == "signature" and isinstance(element, mm.External):
+        from mdd_gpu.ui.editing.externals import take_signature  # the importer takes long to load
+
+        take_signature(edit, element)
 
 
 def _test_after(edit: Transaction, loop: mm.Loop) -> None:

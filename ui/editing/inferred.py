@@ -49,6 +49,8 @@ def inferred(element: mm.Element, feature: str, step: mm.Step | None = None) -> 
         return ", ".join(_range(element)) or "one thread"
     if isinstance(element, mm.CustomKernel) and feature == "block":
         return ", ".join(map(str, DEFAULT_BLOCKS[min(len(_range(element)), 3)])) or "1"
+    if isinstance(element, mm.External) and feature in ("function", "arguments"):
+        return element.name if feature == "function" else "by name"
     if feature == "indices":
         is_open = isinstance(element, mm.Elementwise) and step is not None
         rank = len(_elements(element, step)) if is_open else 0

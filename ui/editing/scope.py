@@ -11,6 +11,7 @@ from mdd_gpu.model.libraries.uses import IN_CODE, meanings, visible
 from mdd_gpu.model.tree import children, enclosing, lineage
 from mdd_gpu.model.usage import texts
 from mdd_gpu.ops import shaping_ports
+from mdd_gpu.ops.own_code import STREAM
 from mdd_gpu.support import lexer
 from mdd_gpu.ui.editing import queries
 
@@ -34,6 +35,8 @@ def local_names(element: mm.Element) -> list[str]:
     names = [child.name for child in children(element) if isinstance(child, mm.Typed | mm.FunctionPort)]
     if isinstance(element, mm.Fold):
         names = [name for name in names if name not in (port.name for port in element.ports)]
+    if isinstance(element, mm.DeviceTask):
+        names.append(STREAM)
     if isinstance(element, mm.Select):
         written = [port.name for port in element.ports if port.direction is not mm.Direction.IN]
         names = [name for name in names if name not in written]

@@ -14,7 +14,8 @@ from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import theme
 from mdd_gpu.ui.widgets import column, text_label
 
-_LOOKS = {"kernel": "device", "stencil": "Stencil"}
+_LOOKS = {"kernel": "device", "stencil": "Stencil", "device task": "device", "routine": "Routine"}
+_LOOKS |= dict.fromkeys(("needless copy", "not drawn"), "warning")
 
 
 class PortingReport(QWidget):
@@ -43,11 +44,11 @@ class PortingReport(QWidget):
         self.list.clear()
         self.source.show_text("")
         path = self.session.path and report.path_beside(self.session.path)
-        self.has_report = bool(path and self.session.application.programSources and path.exists())
+        self.has_report = bool(path and path.exists())
         try:
             self.report = report.load(path) if path and self.has_report else self.report
-            hint = "File → Import C makes a model from a C program, and a report of its loops"
-            self.summary.setText(f"{report.summary(self.report.loops) if self.has_report else hint}.")
+            hint = "File → Import C or CUDA makes a model from a program, and a report of what it found"
+            self.summary.setText(f"{self.report.summary if self.has_report else hint}.")
         except MddError as error:
             self.summary.setText(str(error))
         for loop in self.report.loops:

@@ -140,7 +140,7 @@ class StartPage(QWidget):
         buttons = column(
             self.new_button,
             button("Open…", self.open_requested.emit, icon="folder-open-outline"),
-            button("Import C…", self.import_requested.emit, icon="language-c"),
+            button("Import C or CUDA…", self.import_requested.emit, icon="language-c"),
             self.tutorial_button,
         )
         self.examples = _Gallery()

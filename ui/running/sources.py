@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from mdd_gpu.model.libraries.uses import libraries, with_libraries
+from mdd_gpu.model.own_files import companions
 from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.support.files import stamp_of
 from mdd_gpu.targets import template_folders
@@ -31,12 +32,7 @@ def template_files(session: Session) -> list[Path]:
 def c_files(session: Session) -> list[Path]:
     models = [(session.path, session.application)]
     models += ((library.file, library.application) for library in libraries(session.application))
-    return [
-        path.parent / name.strip()
-        for path, model in models
-        if path
-        for name in (*model.hostSources, *model.programSources, *model.programHeaders)
-    ]
+    return [path.parent / name for path, model in models if path for name in companions(model, path.parent)]
 
 
 @lru_cache(maxsize=1024)

@@ -3,7 +3,7 @@
 ACTION_ICONS = {
     "New": "file-plus-outline",
     "Open": "folder-open-outline",
-    "Import C": "language-c",
+    "Import C or CUDA": "language-c",
     "Save": "content-save-outline",
     "Save As": "content-save-edit-outline",
     "Export Code": "file-export-outline",

@@ -15,7 +15,7 @@ from mdd_gpu.support import lexer
 NOTATION_WORDS = frozenset(
     {*spelling.RESERVED, *spelling.KINDS, *spelling.PREFIXES}
     | {"model", "format", "use", "const", "struct", "function", "routine", "schedule", "launch", "call"}
-    | {"swap", "copy", "to", "pipeline", "take", "from", "put", "into", "task", "source", "note"}
+    | {"swap", "copy", "to", "pipeline", "take", "from", "put", "into", "task", "device", "source", "note"}
 )
 _NOTATION_AND_C = NOTATION_WORDS | CPP_KEYWORDS
 _JINJA_WORDS = frozenset(

@@ -65,7 +65,7 @@ class Analyst:
             checked = check(document)
             self._last = checked, _generated(checked, question)
             # Host sources and libraries, like templates, are other files, which can change at any time.
-            reads_files = checked.program.host_sources or not checked.ok or _has_own_libraries(document)
+            reads_files = checked.program.user_files or not checked.ok or _has_own_libraries(document)
             self._asked = None if reads_files else asked
         elif find_config(question.path):
             return self._last[0], _generated(self._last[0], question)

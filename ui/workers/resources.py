@@ -33,8 +33,15 @@ def occupancy(threads: int, registers: int, shared_bytes: int) -> float:
 
 
 def describe_resources(program: ir.Program, kernel: ir.CustomKernel, model: Path | None = None) -> str:
+    if program.needs_own_headers(kernel):
+        return "Registers and occupancy are not shown for a kernel that needs device headers."
     functions = tuple(program.functions_reached([kernel]))
-    plan = Plan(replace(program, kernels=(kernel,), functions=functions, routines=(), host_sources=()), ())
+    plan = Plan(
+        replace(
+            program, kernels=(kernel,), functions=functions, routines=(), host_sources=(), own=ir.OwnFiles()
+        ),
+        (),
+    )
     try:
         project = render_to_run(plan, "pycuda", model)
     except MddError as error:

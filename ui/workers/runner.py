@@ -55,10 +55,7 @@ class _Opened:
         """Of the other files that its builds are made from."""
         path, program = self.document.path, self.program
         files = [library.file for library in libraries(self.document.application)]
-        files += (
-            source.path
-            for source in (*program.host_sources, *program.program_sources, *program.program_headers)
-        )
+        files += (source.path for source in program.user_files)
         files += filter(None, [find_config(path)])
         files += (file for folder in template_folders(path) for file in folder.rglob("*"))
         return {file: stamp_of(file) for file in files}

@@ -13,12 +13,15 @@ from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.checks.accesses import solving, terms
 from mdd_gpu.checks.accesses.coverage import Leaves, is_overwritten, leaves_of
 from mdd_gpu.checks.accesses.execution import execute
+from mdd_gpu.checks.accesses.externals import likeness_of
 from mdd_gpu.checks.accesses.faults import Faults, find_faults
 from mdd_gpu.checks.accesses.scenes import Owner, Scene, scene_of
 from mdd_gpu.checks.accesses.values import Access, Place, Trace
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ops.own_code.external import External
+from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import Severity
 
 _MEMORIES = {
@@ -234,8 +237,10 @@ class _Checker:
         tested: frozenset[str],
     ) -> ir.Step:
         owner = step.kernel if isinstance(step, ir.Launch) else step
-        if not isinstance(owner, Owner) or len(owner.ports) != len(step.buffers):
+        if not isinstance(owner, Owner | ir.OwnCode) or len(owner.ports) != len(step.buffers):
             return step
+        if isinstance(owner, ir.OwnCode) or (isinstance(owner, ir.HostTask) and owner.includes):
+            return self.keeping(step, self.left_by_own_code(step, owner), filled)
         bound = dict(zip(owner.ports, step.buffers, strict=True))
         open_ports = _open_ports(owner, bound, filled)
         body = self.body_of(owner)
@@ -255,6 +260,42 @@ class _Checker:
         if outcome.faults.has_doubts:
             self.check_defaults(routine, owner, body, arguments, constants)
         kept = {bound[port] for port in open_ports if port.name not in outcome.overwritten}
+        return self.keeping(step, kept, filled)
+
+    def left_by_own_code(self, step: ir.Invocation, owner: ir.OwnCode | ir.HostTask) -> set[ir.Buffer]:
+        """The buffers of the out ports in which it might leave old values."""
+        if isinstance(owner, ir.HostTask | ir.DeviceTask) and not lexer.code_tokens(owner.body):
+            return set()
+        left = {
+            port: buffer for port, buffer in zip(owner.ports, step.buffers, strict=True) if not port.reads
+        }
+        extents = (extent for port in owner.ports for extent in port.shape)
+        if isinstance(owner, External) and ex.is_valid(*extents, *owner.range, *step.arguments):
+            written = self.check_external(owner, step.arguments)
+            return {buffer for port, buffer in left.items() if port.name not in written}
+        return set(left.values())
+
+    def check_external(self, kernel: External, values: Sequence[ex.Expr]) -> frozenset[str]:
+        """Returns the out ports that it writes all of. Races are left to the sanitizer."""
+        arguments = {taken.name: value for taken, value in zip(kernel.parameters, values, strict=True)}
+        if not (likeness := likeness_of(self.program, kernel, arguments)):
+            return frozenset()
+        wanted = (port for port in kernel.ports if not port.reads and port in likeness.followed)
+        if (trace := execute(likeness.body, likeness.scene)) is None:
+            return frozenset()
+        faults, overwritten = _judge(
+            likeness.scene,
+            tuple(trace.accesses),
+            trace.fails,
+            tuple((port.name, leaves_of(port.type)) for port in wanted),
+        )
+        in_ports = (fault for fault in faults.found if fault.array in (port.name for port in kernel.ports))
+        for fault in (fault for fault in in_ports if fault.code == "out-of-bounds" and fault.is_certain):
+            message = f"{kernel.includes[0].name}:{fault.line}: {fault.message}"
+            self.report.add(kernel.key, fault.code, message, severity="warning")
+        return overwritten
+
+    def keeping(self, step: ir.Invocation, kept: set[ir.Buffer], filled: set[ir.Buffer]) -> ir.Step:
         for buffer, _ in step.lengths:
             if buffer in kept and buffer.length in filled:
                 message = (

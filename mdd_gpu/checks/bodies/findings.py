@@ -48,6 +48,8 @@ class Findings:
     macros: tuple[str, ...] = ()
     shared_bytes: int = 0
     has_loop: bool = False
+    needs_own_headers: bool = False  # the user's, for the device
+    finds_block_in_header: bool = False  # whether a function of those reads blockIdx or gridDim
     syntax: Syntax | None = None
     neighbourhood: Neighbourhood = field(default_factory=Neighbourhood)
     generic_calls: dict[Mention, tuple[str, ...]] = field(default_factory=dict)  # the types, as C spells them

@@ -6,6 +6,7 @@ import bisect
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from mdd_gpu.cfront import numbers
 from mdd_gpu.cfront.headers import NO_HEADERS, HeaderError, empty_standard_headers, system_includes
@@ -13,6 +14,7 @@ from mdd_gpu.cfront.library import EVERYDAY_NAMES, prelude
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
 from mdd_gpu.cfront.translation import Translation, many_nodes
 from mdd_gpu.cfront.units import FILE, FLAGS, Unit
+from mdd_gpu.checks.bodies import device_headers
 from mdd_gpu.checks.bodies.findings import Findings, Problem
 from mdd_gpu.checks.bodies.neighbourhood import read_neighbourhood
 from mdd_gpu.checks.bodies.screening import screen
@@ -27,16 +29,22 @@ _MOST_REMEMBERED = 50_000
 _remembered: dict[tuple[str, Unit], Findings] = {}
 
 
-def parse(units: Sequence[Unit], context: str, headers: Sequence[HostSource] = ()) -> list[Findings]:
+def parse(
+    units: Sequence[Unit], context: str, headers: Sequence[HostSource] = (), *, on_device: bool = False
+) -> list[Findings]:
     if len(_remembered) > _MOST_REMEMBERED:
         _remembered.clear()
     known = {} if headers else _remembered  # a header can change at any time
-    fresh = {unit: screen(unit.text) for unit in units if (context, unit) not in known}
+
+    def screened(unit: Unit) -> Findings:
+        return replace(screen(unit.text), needs_own_headers=on_device)
+
+    fresh = {unit: screened(unit) for unit in units if (context, unit) not in known}
     batch = {unit: found for unit, found in fresh.items() if not (found.empty or found.problems)}
     if batch:
-        for unit in _parse_together(batch, context, headers):
-            fresh[unit] = screen(unit.text)
-            if _parse_together({unit: fresh[unit]}, context, headers) and not fresh[unit].problems:
+        for unit in _parse_together(batch, context, headers, on_device):
+            fresh[unit] = screened(unit)
+            if _parse_together({unit: fresh[unit]}, context, headers, on_device) and not fresh[unit].problems:
                 message = "its braces do not pair up once macros are expanded"
                 fresh[unit].problems.append(Problem(1, 1, message))
     known.update({(context, unit): found for unit, found in fresh.items()})
@@ -66,13 +74,13 @@ def _words_in(headers: Sequence[HostSource]) -> set[str]:
     return words
 
 
-def _preamble(headers: Sequence[HostSource]) -> tuple[str, list[str]]:
+def _preamble(headers: Sequence[HostSource], on_device: bool = False) -> tuple[str, list[str]]:
     """The text before the model's own, and the flags to parse it with."""
     system = system_includes() if headers else []
     taken = RANDOM_FUNCTIONS & _words_in(headers)
-    head = prelude(system_headers=bool(system), taken=taken)
+    head = device_headers.prelude(taken) if on_device else prelude(system_headers=bool(system), taken=taken)
     head += "".join(f"{include(header)}\n" for header in headers)
-    flags = [*FLAGS, *(system or NO_HEADERS)]
+    flags = [*FLAGS, *(system or NO_HEADERS), *(device_headers.flags() if on_device else ())]
     if headers and not system:
         flags.append(f"-isystem{empty_standard_headers()}")
     flags += [f"-I{header.path.parents[header.name.count('/')]}" for header in headers]
@@ -92,9 +100,11 @@ def _as_undeclared(unit: Unit, problem: Problem) -> Problem:
 
 
 @many_nodes()
-def _parse_together(batch: dict[Unit, Findings], context: str, headers: Sequence[HostSource]) -> list[Unit]:
+def _parse_together(
+    batch: dict[Unit, Findings], context: str, headers: Sequence[HostSource], on_device: bool
+) -> list[Unit]:
     """Fills in the findings. Returns the units that broken code before or in them kept from being seen."""
-    head, flags = _preamble(headers)
+    head, flags = _preamble(headers, on_device)
     texts = "".join([context, *(unit.source("") for unit in batch)])
     head += numbers.declarations(
         texts, "".join(header.content().decode(errors="replace") for header in headers)

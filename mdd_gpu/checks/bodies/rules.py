@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
@@ -16,7 +16,7 @@ from mdd_gpu.cfront.library import sides_of
 from mdd_gpu.cfront.reserved import name_problem
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.cfront.units import Body, bodies, context
-from mdd_gpu.checks.bodies import unknown_names
+from mdd_gpu.checks.bodies import device_headers, unknown_names
 from mdd_gpu.checks.bodies.device import device_problems
 from mdd_gpu.checks.bodies.findings import Findings, Problem
 from mdd_gpu.checks.bodies.parser import parse
@@ -47,7 +47,33 @@ def survey_bodies(
         found.update(zip(with_headers, parsed, strict=True))
     except HeaderError as error:
         return found, error
+    needing = _needing_device_headers(program, {body: found[body] for body in plain})
+    try:
+        parsed = parse([body.unit for body in needing], declarations, program.own.headers, on_device=True)
+        found.update(zip(needing, parsed, strict=True))
+    except HeaderError as error:
+        return {body: findings for body, findings in found.items() if body not in needing}, DeviceHeaderError(
+            error
+        )
     return found, None
+
+
+class DeviceHeaderError(HeaderError):
+    pass
+
+
+def _needing_device_headers(program: ir.Program, found: Mapping[Body, Findings]) -> list[Body]:
+    """Those that cannot be read without them, or name one of their macros."""
+    if not program.own.headers:
+        return []
+    macros = device_headers.macros_of([file for file in program.own.files if file.path.suffix != ".cu"])
+    return [
+        body
+        for body, findings in found.items()
+        if not body.on_host
+        if any(problem.severity == "error" for problem in findings.problems)
+        or any(token.text in macros for token in lexer.code_tokens(body.unit.text))
+    ]
 
 
 def check_bodies(report: Report, program: ir.Program) -> tuple[ir.Program, dict[str, Syntax]]:
@@ -63,7 +89,9 @@ def check_bodies(report: Report, program: ir.Program) -> tuple[ir.Program, dict[
             break
         program = replace(program, functions=functions)
         found, header_error = survey_bodies(program)
-    if header_error:
+    if isinstance(header_error, DeviceHeaderError):
+        report.add(report.document.application, "own-code", str(header_error), feature="deviceSources")
+    elif header_error:
         report.add(report.document.application, "host-source", str(header_error), feature="hostSources")
     callees = Callees(program)
     facts = {body.owner.identity: _facts(callees, body, findings) for body, findings in found.items()}
@@ -135,6 +163,7 @@ def _facts(callees: Callees, body: Body, findings: Findings) -> ir.Facts:
         macros=findings.macros,
         shared_bytes=findings.shared_bytes,
         has_loop=findings.has_loop,
+        needs_own_headers=findings.needs_own_headers,
         neighbourhood=findings.neighbourhood,
     )
 
@@ -258,6 +287,12 @@ def _check_library(
     guard_matters = kernel is not None and bool(kernel.guarded_axes)
     for body, findings in reached:
         through = "" if body is root else f" (called from '{root.owner.name}')"
+        if findings.needs_own_headers and side == ir.HOST:
+            message = f"it needs the model's device headers, and runs on the host{through}"
+            report.add(body.owner.key, "wrong-side", message, feature=body.feature)
+        if findings.finds_block_in_header and kernel and len(kernel.range) > 1:
+            message = f"pass blockIdx to the header's function: a large range is launched in parts{through}"
+            report.add(body.owner.key, "wrong-side", message, feature=body.feature)
         for name, line in findings.library.items():
             problem = ""
             if library.side_of(name) not in (None, side):

@@ -27,11 +27,12 @@ _ONE_SIDED = (
 _VECTOR_ATTRIBUTES = ("vector_size", "__vector_size__")
 _COMPILER_FUNCTIONS = ("__builtin_", "__sync_", "__atomic_")
 _HALF_LITERAL = re.compile(r"(?i)(?!0x[^p]*$).*f16")
+_ABOUT_INCLUDES = "; name the header among the model's device or host sources, or in a task's includes"
 _MARKER = re.compile(r"^[ \t]*//[ \t]*mdd:(begin|end)\b", re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
-def screen(text: str) -> Findings:
+def screen(text: str, *, is_any_cpp: bool = False) -> Findings:
     findings = Findings()
 
     def refuse(offset: int, message: str) -> Findings:
@@ -52,7 +53,7 @@ def screen(text: str) -> Findings:
         symbol = token.text
         if token.kind == "open_comment":
             return refuse(token.start, "this comment is not closed")
-        if symbol in ("asm", "__asm", "__asm__"):
+        if symbol in ("asm", "__asm", "__asm__") and not is_any_cpp:
             return refuse(token.start, "a body cannot use inline assembly, which the emulator cannot run")
         if symbol in _NOT_IN_CUDA:
             return refuse(token.start, f"nvcc does not take {symbol}; {_NOT_IN_CUDA[symbol]}")
@@ -68,7 +69,7 @@ def screen(text: str) -> Findings:
             word = re.split(r"\W", symbol)[-1]
             operand = tokens[index + 1].text if index + 1 < len(tokens) else ""
             if word not in _DIRECTIVES:
-                hint = "; name the header among the model's host sources" if word == "include" else ""
+                hint = _ABOUT_INCLUDES if word == "include" else ""
                 if word not in ("include", "line", "warning", "import", "embed"):
                     hint = "; a comment starts with //"
                 return refuse(token.start, f"a body cannot use #{word}{hint}")

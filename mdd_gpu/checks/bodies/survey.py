@@ -6,10 +6,12 @@ from typing import Literal
 
 from mdd_gpu.cfront import numbers, operators
 from mdd_gpu.cfront.builtins import groups
+from mdd_gpu.cfront.cuda_files import is_users
 from mdd_gpu.cfront.library import MIXING, ONLY_ON_DEVICE
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
 from mdd_gpu.cfront.syntax import MEMBERS, REFERENCES, Syntax
 from mdd_gpu.cfront.units import FILE
+from mdd_gpu.checks.bodies import device_headers
 from mdd_gpu.checks.bodies.findings import Findings, Mention, Problem, Touch
 
 _LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT")
@@ -60,10 +62,26 @@ class Survey:
         else:
             self.findings.shared_bytes += node.type.size
 
+    def in_header(self, node: Syntax, target: Syntax) -> bool:
+        """Whether it has dealt with a name, in a body that is read with the user's device headers."""
+        if target.location.file == FILE or numbers.header_of(
+            target.name, target.location.file, is_member=False
+        ):
+            return False
+        if is_users(target):
+            device_headers.note_use(self.findings, node, target)
+        elif name := device_headers.library_name(target):
+            node.origin = "library"
+            self.findings.library.setdefault(name, node.line)
+            self.findings.mixing |= {name} if name in MIXING and target.template_arguments else set()
+        return True
+
     def reference(self, node: Syntax, target: Syntax, path: list[Syntax]) -> None:
         declared, name = target.location, target.name
         node.origin = "body"
         is_library = declared.file != FILE or declared.line < self.context_line
+        if is_library and self.findings.needs_own_headers and self.in_header(node, target):
+            return
         if is_library and (header := numbers.header_of(name, declared.file, is_member=node.kind in MEMBERS)):
             node.origin = "library"
             self.findings.headers.add(header)

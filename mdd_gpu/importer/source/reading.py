@@ -104,7 +104,8 @@ class Reader:
         elif of.category == "function":
             made.kind = "function"
         elif (
-            of.category == "record" and (struct := self.translation.declaration_of(of)).kind == "STRUCT_DECL"
+            of.category == "record"
+            and (struct := self.translation.root.declaration_of(of)).kind == "STRUCT_DECL"
         ):
             made.kind, made.read_members = "struct", partial(self.members, struct)
         made.is_const, made.is_volatile = of.is_const, of.is_volatile

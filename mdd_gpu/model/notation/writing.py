@@ -10,6 +10,7 @@ from mdd_gpu.model.notation.lists import WIDTH, Lists, result
 from mdd_gpu.model.notation.spelling import FORMAT, INDENT
 
 _KIND_WORDS = {cls: word for word, cls in spelling.KINDS.items()}
+_TASK_WORDS = {mm.HostTask: "task", mm.SourceTask: "source", mm.DeviceTask: "device task"}
 _AROUND = ("before", "after")
 _WITH_A_BLOCK = (*_AROUND, "opening", "last")
 
@@ -137,7 +138,7 @@ class _Writer:
     def step(self, step: mm.Step, indent: str) -> str:
         label = f"{spelling.name(step.name)}: " if step.name else ""
         if isinstance(step, mm.HostTask):
-            head = f"{'source' if isinstance(step, mm.SourceTask) else 'task'} {spelling.name(step.name)}"
+            head = f"{_TASK_WORDS[type(step)]} {spelling.name(step.name)}"
             extras = self.extras(step, ("name", "body"))
             return self.with_body(
                 self.lists.joined(head, self.lists.of_task(step), extras, indent), step.body, indent

@@ -61,4 +61,6 @@ def may_write_files(program: ir.Program) -> bool:
     """Whether ending a run early could leave a file of the user's cut short."""
     steps = (step for routine in program.all_routines for step in ir.walk(routine.steps))
     opens = any("fopen" in program.library_of(step) for step in steps if isinstance(step, ir.HostTask))
-    return opens or bool(program.host_sources or program.program_sources)
+    owners = (step.kernel if isinstance(step, ir.Launch) else step for step in steps)
+    has_includes = any(isinstance(owner, ir.HostTask | ir.OwnCode) and owner.includes for owner in owners)
+    return opens or bool(program.user_files) or has_includes

@@ -70,8 +70,10 @@ class Kernels:
         folder = self._source.absolute().parent.as_posix()
         text = self._source.read_text(encoding="utf-8")
         text = text.replace('\n#include "mdd/', f'\n#include "{folder}/mdd/')
+        text = text.replace('\n#include "host_sources/', f'\n#include "{folder}/host_sources/')
+        options = [*self._options, *([f"-I{folder}/host_sources"] if "/host_sources/" in text else [])]
         compiler = importlib.import_module("pycuda.compiler")
-        return bytes(compiler.compile(text, options=self._options, no_extern_c=True, arch=architecture))
+        return bytes(compiler.compile(text, options=options, no_extern_c=True, arch=architecture))
 
     def load(self, context: Any = None) -> dict[str, Any]:
         """Into a CUDA context, unless it is there already."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from devtools import ROOT
 from devtools.environment import CONSTRAINTS
-from devtools.gpu_check.commands import IMPORTED
+from devtools.gpu_check.commands import IMPORTED, IMPORTED_CUDA
 from devtools.pycuda_wheel import abi_of, wheel_for
 from devtools.static_checks import stage_package
 from mdd_gpu.build.watch import Watch
@@ -59,6 +59,8 @@ def add_sources(folder: Path, python: str) -> None:
     shutil.copytree(ROOT / "benchmarks/gpu", folder / "speed", ignore=_CACHES, dirs_exist_ok=True)
     for name in IMPORTED:
         shutil.copy(next(ROOT.glob(f"tests/importer/programs/*/{name}.c")), folder / "programs")
+    for name in IMPORTED_CUDA:
+        shutil.copy(ROOT / f"tests/importer/cuda/{name}.cu", folder / "programs")
 
 
 def add_emulator_outputs(folder: Path) -> None:

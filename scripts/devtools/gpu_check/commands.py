@@ -18,6 +18,7 @@ from devtools.references import Case
 from mdd_gpu.analysis.program_verifying import first_other_line
 
 IMPORTED = ("plate_heat", "power_method")  # a blocked time loop; OpenMP loops with a reduction
+IMPORTED_CUDA = ("jacobi", "particles")  # external kernels, device tasks, and host tasks with includes
 _COMPILE_AND_CALL = """
 import sys, numpy
 from devtools.gpu_check.cases import CASES
@@ -35,6 +36,8 @@ def checks(machine: Machine) -> Iterator[Check]:
     yield Check("tune", partial(_tune, machine))
     for name in IMPORTED:
         yield Check(f"import {name}", partial(_import, machine, name))
+    for name, target in zip(IMPORTED_CUDA, TARGETS, strict=True):
+        yield Check(f"import {name}.cu, {target}", partial(_import_cuda, machine, name, target))
     for target in TARGETS:
         yield Check(f"run, {target}", partial(_plain_run, machine, target))
         yield Check(f"run --sanitize, {target}", partial(_sanitize, machine, target))
@@ -155,3 +158,13 @@ def _import(machine: Machine, name: str) -> str:
             raise CheckError(wrong)
         launches = _statistics(machine, folder / "stats")["launches"]
     return f"it prints what gcc's build prints, in {launches} launches, and under compute-sanitizer too"
+
+
+def _import_cuda(machine: Machine, name: str, target: str) -> str:
+    source, folder = machine.bundle / f"programs/{name}.cu", machine.folder(name)
+    expected = machine.execute(machine.compile([source])).stdout
+    machine.mdd_gpu("import", source, "-o", folder / "model")
+    done = machine.mdd_gpu("run", folder / f"model/{name}.mddgpu", "--target", target)
+    if wrong := first_other_line(done.stdout, expected):
+        raise CheckError(wrong)
+    return "it prints what nvcc's build prints"

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from devtools.gpu_check.machine import Check, CheckError, Machine
-from mdd_gpu.emulator import nvidia
+from mdd_gpu.cfront import nvidia
 
 _OPEN = "shown: "  # starts a line with an error code that NVIDIA's documents leave open
 

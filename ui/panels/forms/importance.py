@@ -10,12 +10,23 @@ from mdd_gpu.metamodel.reflect import Feature, Kind
 
 _RARE: dict[type[mm.Element], tuple[str, ...]] = {
     mm.Element: ("doc", "tags", "indices"),
-    mm.Application: ("fastMath", "hostSources", "programSources", "programHeaders", "imports", "constants"),
+    mm.Application: (
+        "fastMath",
+        "hostSources",
+        "deviceSources",
+        "links",
+        "programSources",
+        "programHeaders",
+        "imports",
+        "constants",
+    ),
     mm.Routine: ("transfers", "constants"),
     mm.Buffer: ("memory", "optional"),
     mm.Definition: ("typeParameters", "functionPorts"),
     mm.Function: ("operator",),
     mm.CustomKernel: ("guard", "shared"),
+    mm.External: ("sharedBytes", "arguments"),
+    mm.HostTask: ("includes",),
     mm.Elementwise: ("whole",),
     mm.Stencil: ("outside", "schedules"),
     mm.Fold: ("commutative", "identity", "parameters"),
@@ -29,6 +40,8 @@ _RARE: dict[type[mm.Element], tuple[str, ...]] = {
 
 def is_rare(cls: type[mm.Element], feature: Feature) -> bool:
     if (cls, feature.name) == (mm.Note, "doc") or (issubclass(cls, mm.HostTask) and feature.name == "name"):
+        return False
+    if cls is mm.DeviceTask and feature.name == "includes":
         return False
     return any(issubclass(cls, owner) and feature.name in names for owner, names in _RARE.items())
 

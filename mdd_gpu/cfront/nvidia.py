@@ -1,6 +1,6 @@
 """Finds those of NVIDIA's headers that the emulator uses where they are installed.
 
-They are compiled as host code. A header of the same name in `include` prepares each for that.
+They are compiled as host code. A header of the same name in the emulator's `include` prepares each for that.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from pathlib import Path
 
 from mdd_gpu.support import tools
 
+NVCC_MACROS = ("-D__CUDACC__", "-D__NVCC__", "-D__CUDACC_VER_MAJOR__=13", "-D__CUDACC_VER_MINOR__=0")
 HOW_TO_GET = "install this package's extra 'headers': pip install 'mdd-gpu[headers]'"
 # The preprocessor gets the path of each as a macro, such as EMU_NVIDIA_CURAND_H. Their folders stay off the
 # search path, because they hold many other headers that the emulator cannot use.
