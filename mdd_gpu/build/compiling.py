@@ -67,8 +67,15 @@ def build(
     jobs: Iterable[Callable[[], Path]], linker: Sequence[str], flags: Sequence[str] = (), suffix: str = ""
 ) -> Path:
     """Each job makes an object. They are linked in their order."""
+    return link(objects_of(jobs), linker, flags, suffix)
+
+
+def objects_of(jobs: Iterable[Callable[[], Path]]) -> list[Path]:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        objects = list(pool.map(lambda job: job(), jobs))
+        return list(pool.map(lambda job: job(), jobs))
+
+
+def link(objects: Sequence[Path], linker: Sequence[str], flags: Sequence[str] = (), suffix: str = "") -> Path:
     command = [*linker, *map(str, objects), *flags]
     return cached(suffix, [*command], lambda output: execute([*command, "-o", output], output.parent))
 

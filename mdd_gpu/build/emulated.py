@@ -12,7 +12,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from mdd_gpu import emulator
-from mdd_gpu.build.compiling import LINE_TABLES, Job, build, execute
+from mdd_gpu.build.compiling import LINE_TABLES, Job, execute, link, objects_of
 from mdd_gpu.build.headers import compiled, listing_flags
 from mdd_gpu.build.precompiled import precompiled_flags
 from mdd_gpu.build.watch import Watch
@@ -95,12 +95,11 @@ def build_emulated(
     twinned = [unit for unit in units if _is_cuda(unit) and unit.has_device_code]
     if watch.sample and not is_watched and twinned:
         jobs.insert(0, partial(_twins, cxx, twinned, (*emulator.twin_flags(is_clang=is_clang), *flags)))
-    return build(
-        [*runtime_jobs(cxx, [*sources, *more_sources], flags), *jobs, *more_jobs],
-        cxx,
-        ["-ldl", "-pthread", *link_flags],
-        suffix,
-    )
+    runtime = runtime_jobs(cxx, [*sources, *more_sources], flags)
+    objects = objects_of([*runtime, *jobs, *more_jobs])
+    if any(emulator.EXTRAS_TAG in path.read_bytes() for path in objects[len(runtime) :]):
+        objects[1:1] = objects_of(runtime_jobs(cxx, [emulator.EXTRAS_SOURCE], flags))
+    return link(objects, cxx, ["-ldl", "-pthread", *link_flags], suffix)
 
 
 @cache

@@ -1,7 +1,6 @@
 // The runtime as one unit, which builds several times faster than its parts do one by one.
 // Link it before the program, whose globals may already use it.
 #include "runtime/async_copies.cpp"
-#include "runtime/fetches.cpp"
 #include "runtime/fibers.cpp"
 #include "runtime/scheduler.cpp"
 
@@ -10,7 +9,6 @@
 #pragma GCC optimize("O1")
 #endif
 #include "runtime/apart.cpp"
-#include "runtime/arrays.cpp"
 #include "runtime/capacity.cpp"
 #include "runtime/capture.cpp"
 #include "runtime/contexts.cpp"
@@ -21,12 +19,9 @@
 #include "runtime/faults.cpp"
 #include "runtime/graphs.cpp"
 #include "runtime/host_buffers.cpp"
-#include "runtime/kernels.cpp"
 #include "runtime/launches.cpp"
 #include "runtime/memory.cpp"
-#include "runtime/pools.cpp"
 #include "runtime/report.cpp"
 #include "runtime/streams.cpp"
-#include "runtime/textures.cpp"
 #include "runtime/threads.cpp"
 #include "runtime/variables.cpp"

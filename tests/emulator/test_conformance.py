@@ -94,6 +94,7 @@ def test_the_runtime_compiles_without_warnings():
         *STRICT,
         "-fsyntax-only",
         emulator.RUNTIME_SOURCE,
+        emulator.EXTRAS_SOURCE,
         emulator.WATCH_SOURCE,
         emulator.DRIVER_SOURCE,
     )

@@ -30,6 +30,9 @@
 // Even where nothing is optimised, because every call of a watched program costs two hooks.
 #define EMU_INLINE inline __attribute__((always_inline))
 
+// For the functions of extras.cpp. The tag is in their symbols, so an object shows whether it needs them.
+#define EMU_EXTRA __attribute__((abi_tag("emu_extra")))
+
 // EMU_WATCHED: the compiler reports every access to the runtime's hooks, and does not optimise.
 // EMU_TWIN: such a build is linked beside an optimised one, which starts its kernels for the blocks to watch.
 #ifdef EMU_WATCHED

@@ -60,9 +60,9 @@ struct Corner {
 };
 
 // With a `height` of 0, `width` bytes go on from each row of the array into the next.
-cudaError_t copy_box(Corner to, Corner from, cudaExtent bytes, cudaMemcpyKind kind, cudaStream_t stream, bool is_async);
-cudaError_t copy_box(const cudaMemcpy3DParms *box, cudaStream_t stream, bool is_async);
-cudaError_t fill_box(cudaPitchedPtr to, int value, cudaExtent bytes, cudaStream_t stream, bool is_async);
+EMU_EXTRA cudaError_t copy_box(Corner to, Corner from, cudaExtent bytes, cudaMemcpyKind kind, cudaStream_t stream, bool is_async);
+EMU_EXTRA cudaError_t copy_box(const cudaMemcpy3DParms *box, cudaStream_t stream, bool is_async);
+EMU_EXTRA cudaError_t fill_box(cudaPitchedPtr to, int value, cudaExtent bytes, cudaStream_t stream, bool is_async);
 
 inline Corner in_array(cudaArray_const_t array, size_t x, size_t y) { return {array, {}, {x, y, 0}}; }
 inline Corner in_memory(const void *start, size_t pitch, size_t rows) { return {nullptr, {const_cast<void *>(start), pitch, pitch, rows}, {}}; }
@@ -84,9 +84,9 @@ cudaChannelFormatDesc cudaCreateChannelDesc() {
     return {bits, count > 1 ? bits : 0, count > 2 ? bits : 0, count > 2 ? bits : 0, kind};
 }
 
-cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *format, cudaExtent extent, unsigned flags = 0);
-cudaError_t cudaFreeArray(cudaArray_t array);
-cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *format, cudaExtent *extent, unsigned *flags, cudaArray_t array);
+EMU_EXTRA cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *format, cudaExtent extent, unsigned flags = 0);
+EMU_EXTRA cudaError_t cudaFreeArray(cudaArray_t array);
+EMU_EXTRA cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *format, cudaExtent *extent, unsigned *flags, cudaArray_t array);
 
 inline cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *format, size_t width, size_t height = 0, unsigned flags = 0) {
     return cudaMalloc3DArray(array, format, {width, height, 0}, flags);

@@ -66,7 +66,7 @@ struct Caller {
     }
 };
 
-void list_kernel(const void *kernel, const Signature &signature);
+EMU_EXTRA void list_kernel(const void *kernel, const Signature &signature);
 
 // The rewrite puts this around what a program casts to `void *`, if that may be a kernel.
 template <typename... Parameters>
@@ -87,8 +87,8 @@ struct KernelAddress {
     const void *address;
 };
 
-cudaError_t launch_by_address(const void *kernel, const cudaLaunchConfig_t &shape, void **arguments, bool is_cooperative = false);
-cudaError_t attributes_of(const void *kernel, cudaFuncAttributes *attributes);
+EMU_EXTRA cudaError_t launch_by_address(const void *kernel, const cudaLaunchConfig_t &shape, void **arguments, bool is_cooperative = false);
+EMU_EXTRA cudaError_t attributes_of(const void *kernel, cudaFuncAttributes *attributes);
 cudaError_t allow_shared_bytes(const void *kernel, int bytes);
 int resident_blocks(int threads, size_t shared_bytes);
 

@@ -30,21 +30,21 @@ struct cudaMemAccessDesc {
     cudaMemAccessFlags flags;
 };
 
-cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *pool, int device);
-cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *pool, int device);
-cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t pool);
-cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *properties);
-cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool);
-cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t bytes);
-cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value);
-cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value);
-cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool, const cudaMemAccessDesc *list, size_t count);
-cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t pool, cudaMemLocation *location);
-cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream);
+EMU_EXTRA cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *pool, int device);
+EMU_EXTRA cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *pool, int device);
+EMU_EXTRA cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t pool);
+EMU_EXTRA cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *properties);
+EMU_EXTRA cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool);
+EMU_EXTRA cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t bytes);
+EMU_EXTRA cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value);
+EMU_EXTRA cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value);
+EMU_EXTRA cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool, const cudaMemAccessDesc *list, size_t count);
+EMU_EXTRA cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t pool, cudaMemLocation *location);
+EMU_EXTRA cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream);
 
 namespace emu {
 // With no `pool`, from the current one of the stream's device.
-cudaError_t allocate_in_stream(void *pointer_to_pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream);
+EMU_EXTRA cudaError_t allocate_in_stream(void *pointer_to_pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream);
 }  // namespace emu
 
 template <typename T>

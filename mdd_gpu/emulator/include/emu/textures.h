@@ -44,13 +44,13 @@ struct cudaTextureDesc {
 };
 
 // The last parameter is a view of the resource in another format, which the emulator does not have.
-cudaError_t cudaCreateTextureObject(cudaTextureObject_t *texture, const cudaResourceDesc *resource, const cudaTextureDesc *reading, decltype(nullptr));
-cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texture);
-cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc *resource, cudaTextureObject_t texture);
-cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *reading, cudaTextureObject_t texture);
-cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *surface, const cudaResourceDesc *resource);
-cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surface);
-cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *resource, cudaSurfaceObject_t surface);
+EMU_EXTRA cudaError_t cudaCreateTextureObject(cudaTextureObject_t *texture, const cudaResourceDesc *resource, const cudaTextureDesc *reading, decltype(nullptr));
+EMU_EXTRA cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texture);
+EMU_EXTRA cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc *resource, cudaTextureObject_t texture);
+EMU_EXTRA cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *reading, cudaTextureObject_t texture);
+EMU_EXTRA cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *surface, const cudaResourceDesc *resource);
+EMU_EXTRA cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surface);
+EMU_EXTRA cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *resource, cudaSurfaceObject_t surface);
 
 namespace emu {
 
@@ -71,12 +71,12 @@ void watch_texel(const void *address, size_t bytes);
 #define EMU_TEXEL_WATCHER nullptr
 #endif
 
-Texel fetch(cudaTextureObject_t texture, int index, TexelWatcher watcher);
-Texel sample(cudaTextureObject_t texture, Geometry geometry, float x, float y, float z, int layer, TexelWatcher watcher);
+EMU_EXTRA Texel fetch(cudaTextureObject_t texture, int index, TexelWatcher watcher);
+EMU_EXTRA Texel sample(cudaTextureObject_t texture, Geometry geometry, float x, float y, float z, int layer, TexelWatcher watcher);
 // One channel of each of the four texels that linear filtering would blend.
-Texel gather(cudaTextureObject_t texture, float x, float y, int channel, TexelWatcher watcher);
+EMU_EXTRA Texel gather(cudaTextureObject_t texture, float x, float y, int channel, TexelWatcher watcher);
 // `x` counts bytes, and `z` may be a layer or a face. Null if the place is outside, and the mode ignores that.
-void *on_surface(cudaSurfaceObject_t surface, int x, int y, int z, size_t bytes, cudaSurfaceBoundaryMode mode);
+EMU_EXTRA void *on_surface(cudaSurfaceObject_t surface, int x, int y, int z, size_t bytes, cudaSurfaceBoundaryMode mode);
 
 template <typename Channel>
 EMU_INLINE Channel as_channel(unsigned bits) {
