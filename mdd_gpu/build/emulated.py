@@ -85,7 +85,7 @@ def build_emulated(
     twin, the whole program is built as watched, and the blocks that are not chosen only skip the checks.
     """
     watch, is_clang = watch or Watch(), "clang" in version_of(*cxx)
-    is_watched = watch.sees_every_access or any(_needs_watching(cxx, unit) for unit in units)
+    is_watched = watch.sees_every_access or any(needs_watching(cxx, unit) for unit in units)
     is_watched |= watch.sample and not _objcopy(cxx)
     sources = [emulator.RUNTIME_SOURCE]
     if is_watched or watch.sample:
@@ -126,7 +126,7 @@ def _is_cuda(unit: Unit) -> bool:
     return unit.source.suffix == ".cu"
 
 
-def _needs_watching(cxx: Compiler, unit: Unit) -> bool:
+def needs_watching(cxx: Compiler, unit: Unit) -> bool:
     may_need = any(word.encode() in each for word in rewrite.WATCHED_WORDS for each in unit.contents)
     if not _is_cuda(unit) or (unit.contents and not may_need):
         return False

@@ -51,7 +51,7 @@ def rewrite(source: Source, unit: int, *, is_watched: bool = False, is_twin: boo
             watch_locals(source, function)
             done = source.partner[function.body]
     variables = [each for each in found if isinstance(each, Variables)]
-    rewrite_variables(source, variables, functions, unit, is_twin=is_twin)
+    rewrite_variables(source, variables, functions, unit, is_watched=is_watched, is_twin=is_twin)
     for launch in launches(source):
         _rewrite_launch(source, launch)
     _note_extents(source)
@@ -155,6 +155,8 @@ def _rewrite_function(source: Source, function: Function, unit: int) -> None:
             qualifiers = 2 if source[index - 2] == "std" else int(source[index - 1] == "::")
             source.erase(index - qualifiers, index)
             source.edit(index, "::emu::print")
+        elif source[index] in ("__assert_fail", "__assert_rtn"):  # which print before they abort
+            source.edit(index, before="(::emu::take_turn(), ", after=")")
         elif source[index] in ASM:
             rewrite_register_read(source, index)
         elif (

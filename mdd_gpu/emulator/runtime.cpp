@@ -13,6 +13,7 @@
 #include "runtime/capture.cpp"
 #include "runtime/contexts.cpp"
 #include "runtime/copies.cpp"
+#include "runtime/cores.cpp"
 #include "runtime/crash.cpp"
 #include "runtime/device.cpp"
 #include "runtime/events.cpp"

@@ -12,13 +12,19 @@ _SPACES = {"__managed__": "managed", "__constant__": "constant"}
 
 
 def rewrite_variables(
-    source: Source, found: Sequence[Variables], functions: Sequence[Function], unit: int, *, is_twin: bool
+    source: Source,
+    found: Sequence[Variables],
+    functions: Sequence[Function],
+    unit: int,
+    *,
+    is_watched: bool,
+    is_twin: bool,
 ) -> None:
     statics = (each for function in functions for each in _static_locals(source, function))
     rewriter = _Rewriter(source, functions, unit, is_twin)
     for variables in dict.fromkeys((*found, *statics)):
         if "__shared__" in variables.words:
-            rewriter.shared(variables)
+            rewriter.shared(variables, is_for_each_core=not is_watched)
         else:
             rewriter.in_global_memory(variables)
 
@@ -39,11 +45,31 @@ class _Rewriter:
         self.declared_extern: set[str] = set()
         self.count = 0
 
-    def shared(self, variables: Variables) -> None:
+    def shared(self, variables: Variables, *, is_for_each_core: bool) -> None:
         self.as_typedef(variables)
         maker = "dynamic_shared" if "extern" in variables.words else "shared"
         for name in (self.source[index] for index in variables.names):
-            self.refer(variables, name, f"emu_{name}", f"{maker}<emu_{name}>", "")
+            if is_for_each_core:
+                self.refer_for_each_core(variables, name, f"::emu::{maker}<emu_{name}>")
+            else:
+                self.refer(variables, name, f"emu_{name}", f"{maker}<emu_{name}>", "")
+
+    def refer_for_each_core(self, variables: Variables, name: str, maker: str) -> None:
+        """One at file scope is placed when the program starts, for a twin may use it first."""
+        tag, key = self.new_key(variables, name)
+        first = "nullptr" if tag else f'::emu::address_of({maker}("{name}", {key}))'
+        own = f'::emu::shared_of_core(emu_first_{name}, {maker}, "{name}", {key})'
+        text = (
+            f"{tag}static void *emu_first_{name} = {first}; static thread_local emu_{name} &{name} = {own};"
+        )
+        self.source.edit(variables.end, after=f" {text}")
+
+    def new_key(self, variables: Variables, name: str) -> tuple[str, str]:
+        """In a function it needs a tag declared, so that each instance of a template has its own."""
+        self.count += 1
+        if any(opening < variables.start < closing for opening, closing in self.bodies):
+            return f"struct emu_tag_{name} {{}}; ", f"typeid(emu_tag_{name}).name()"
+        return "", f'"{self.unit} {self.count}"'
 
     def in_global_memory(self, variables: Variables) -> None:
         """The declaration stays, under another name, and gives the variable its first value."""
@@ -68,12 +94,11 @@ class _Rewriter:
 
     def refer(self, variables: Variables, name: str, of_type: str, maker: str, rest: str) -> None:
         """Declares the reference that takes the variable's name. `rest` are the maker's last arguments."""
-        is_local = any(opening < variables.start < closing for opening, closing in self.bodies)
+        tag, key = self.new_key(variables, name)
+        is_local = bool(tag)
         is_extern = name in self.declared_extern and not is_local
-        self.count += 1
-        tag, key = "", f'"{self.unit} {self.count}"'
-        if is_local:  # each instance of a template has its own
-            tag, key = f"struct emu_tag_{name} {{}}; ", f"typeid(emu_tag_{name}).name()"
+        if is_local and "__shared__" not in variables.words:  # the first block to come here places it
+            tag += "::emu::take_turn(); "
         if is_local or not self.is_twin:
             linkage = "" if is_extern else "static "
             text = f'{tag}{linkage}{of_type} &{name} = ::emu::{maker}("{name}", {key}{rest});'

@@ -15,7 +15,7 @@
 
 #define EMU_HALF_ATOMIC(T, add)                                                                          \
     inline T atomicAdd(T *address, T value) {                                                            \
-        EMU_IF_WATCHED(emu::begin_atomic(address, sizeof(T), emu::Atomic::update, emu::Scope::device));  \
+        emu::before_atomic(address, sizeof(T), emu::Atomic::update, emu::Scope::device);                 \
         const T old = *address;                                                                          \
         *address = add(old, value);                                                                      \
         emu::is_polling = false;                                                                         \

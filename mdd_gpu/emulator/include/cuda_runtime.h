@@ -33,6 +33,13 @@
 // For the functions of extras.cpp. The tag is in their symbols, so an object shows whether it needs them.
 #define EMU_EXTRA __attribute__((abi_tag("emu_extra")))
 
+// Each core that runs blocks has its own. Clang's CUDA, which only checks the code, has no such thing.
+#ifdef __CUDA__
+#define EMU_PER_CORE
+#else
+#define EMU_PER_CORE __thread __attribute__((visibility("hidden")))
+#endif
+
 // EMU_WATCHED: the compiler reports every access to the runtime's hooks, and does not optimise.
 // EMU_TWIN: such a build is linked beside an optimised one, which starts its kernels for the blocks to watch.
 #ifdef EMU_WATCHED

@@ -38,6 +38,7 @@ bool is_foreign(const Pointer &pointer) {
 
 // A thread that traps while another runs a kernel waits here until that has ended.
 bool explain_fault(const char *address, bool is_write) {
+    if (take_turn()) return true;  // it tries again, for an earlier block may have opened the page
     const Lock lock;
     const char *const access = is_write ? "a write" : "a read";
     Region *const region = region_at(address);

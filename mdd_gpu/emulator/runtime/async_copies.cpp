@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "cores.h"
 #include "memory.h"
 #include "observer.h"
 #include "scheduler.h"
@@ -17,8 +18,13 @@ struct CopyQueue {
     size_t groups = 0;
 };
 
-CopyQueue *const copy_queues = new CopyQueue[max_threads];
-bool has_queued_copies = false;
+CopyQueue *queues_by_worker[most_workers];
+__thread bool has_queued_copies = false;
+
+CopyQueue *own_queues() {
+    CopyQueue *&queues = queues_by_worker[worker];
+    return queues ? queues : queues = new CopyQueue[max_threads];
+}
 
 }  // namespace
 
@@ -34,17 +40,17 @@ void check_copy_size(size_t bytes, size_t zeros) {
 
 // Until it arrives, its target has every bit set. So an early read goes wrong even in a run that is not watched.
 void start_copy(void *to, const void *from, size_t bytes, size_t source_bytes) {
-    CopyQueue &queue = copy_queues[cursor.current];
+    CopyQueue &queue = own_queues()[cursor.current];
     queue.under_way.push_back({static_cast<char *>(to), static_cast<const char *>(from), bytes, source_bytes, queue.groups, {}});
     std::copy_n(static_cast<const char *>(from), source_bytes, queue.under_way.back().values);
     memset(to, 0xff, bytes);
     has_queued_copies = true;
 }
 
-void commit_copies() { ++copy_queues[cursor.current].groups; }
+void commit_copies() { ++own_queues()[cursor.current].groups; }
 
 void wait_for_copies(size_t groups_left) {
-    CopyQueue &queue = copy_queues[cursor.current];
+    CopyQueue &queue = own_queues()[cursor.current];
     auto copy = queue.under_way.begin();
     for (; copy != queue.under_way.end() && copy->group + std::min(groups_left, most_groups_left) < queue.groups; ++copy) {
         if (starter.is_watched) notify(&Observer::copy_arrives, *copy);
@@ -55,14 +61,14 @@ void wait_for_copies(size_t groups_left) {
 
 void forget_async_copies() {
     if (!has_queued_copies) return;
-    for (unsigned thread = 0; thread < max_threads; ++thread) copy_queues[thread].under_way.clear();
+    for (unsigned thread = 0; thread < max_threads; ++thread) own_queues()[thread].under_way.clear();
     has_queued_copies = false;
 }
 
 void park_async_copies(Parked &parked) {
     parked.on_return(forget_async_copies);
     if (!has_queued_copies) return;
-    parked.keep(copy_queues, cursor.count);
+    parked.keep(own_queues(), cursor.count);
     parked.keep(&has_queued_copies);
 }
 

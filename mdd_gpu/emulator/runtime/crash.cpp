@@ -17,6 +17,7 @@
 
 std::string (*emu::last_words)() = nullptr;
 bool (*emu::on_fault)(const char *, bool) = nullptr;
+void (*emu::before_report)() = nullptr;
 void (*emu::instead_of_exit)() = nullptr;
 void (*emu::after_report)(const char *, int) = nullptr;
 bool emu::is_trial = false;
@@ -61,6 +62,7 @@ std::atomic<bool> is_any_reporting = false, goes_on_after_report = false;
 // the default action ends it, and what was flushed is kept.
 [[noreturn]] void report(const char *code, const std::string &cause, const emu::Trace &other = {}, int signal_number = 0) {
     if (emu::is_trial) _exit(crash_status);
+    if (emu::before_report) emu::before_report();
     if (goes_on_after_report) emu::exit_after_report();
     const bool was_reporting = std::exchange(is_reporting, true);
     alarm(10);  // in case the crash left a lock of the C library held

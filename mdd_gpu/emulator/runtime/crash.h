@@ -10,6 +10,9 @@ namespace emu {
 // Set by the emulator: writes out what is held back, and returns words that name the running thread.
 extern std::string (*last_words)();
 
+// Set by the emulator: waits until no fault that comes earlier in the program can still happen.
+extern void (*before_report)();
+
 // Set by the emulator: hears of a page that traps. True if the program can go on.
 extern bool (*on_fault)(const char *address, bool is_write);
 // If this is set and does not return, it takes the place of the program's end, after the report.

@@ -33,6 +33,7 @@ const std::pair<const char *, const unsigned long long &> totals[] = {
     {"device_bytes", counters.device_bytes},
     {"device_bytes_peak", counters.device_bytes_peak},
     {"waits", counters.waits},
+    {"helped_blocks", counters.helped_blocks},
     {"timings", counters.timings},
 };
 
@@ -40,6 +41,7 @@ struct Lifetime {
     std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
 
     Lifetime() {
+        before_report = [] { take_turn(); };
         last_words = [] {
             const std::string thread = describe_thread();
             if (!stop_other_threads()) return thread;
@@ -79,6 +81,7 @@ cudaError_t refuse(cudaError_t error, const char *code, const std::string &messa
 }
 
 int print(const char *format, ...) {
+    take_turn();
     const Lock lock;  // the caller may be a __host__ __device__ function on the host
     va_list arguments, again;
     va_start(arguments, format);

@@ -11,6 +11,7 @@ struct Counters {
     unsigned long long launches, bytes_to_device, bytes_to_host, device_allocations, device_bytes, device_bytes_peak;
     unsigned long long bytes_within_device;  // or between two
     unsigned long long waits;    // of the host for a device, whether or not that had work left
+    unsigned long long helped_blocks;  // that other cores have run
     unsigned long long timings;  // calls of cudaEventElapsedTime
 };
 extern Counters counters;

@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,8 @@ struct Observer {
     virtual void moved(const Move &) {}
     virtual void transferred(const char * /*direction*/, size_t /*bytes*/) {}
     virtual void launch_begins() {}
+    // So many blocks are left. It lowers that to how many of them it need not hear of, and then hears nothing of those.
+    virtual void passes_over(uint64_t & /*blocks*/) {}
     virtual void block_begins() {}
     virtual void block_ends() {}
     // At the grid's barrier, in place of block_ends. The block goes on when its state is restored.

@@ -1,27 +1,30 @@
-// Runs a grid: blocks one after another, and in a block each thread until it ends or has to wait.
+// Runs a grid: on each core blocks one after another, and in a block each thread until it ends or has to wait.
 //
 // Nobody is released until all threads have started and none can run. At that point every thread that
 // is not waiting has returned, so a kernel with no barrier pays for no bookkeeping at all.
 // A block that reaches the grid's barrier is parked. When all are, they go on, again one after another.
 #include "scheduler.h"
 
+#include <algorithm>
 #include <deque>
 #include <vector>
 
 #include "async_copies.h"
+#include "cores.h"
 #include "crash.h"
 #include "fibers.h"
 #include "observer.h"
 #include "variables.h"
 
-uint3 threadIdx, blockIdx;
+EMU_PER_CORE uint3 threadIdx, blockIdx;
 dim3 blockDim, gridDim;
 
 namespace emu {
 
-Cursor cursor;
+EMU_PER_CORE Cursor cursor;
 Starter starter, unwatched_starter;
-bool is_polling = false, is_abandoned = false;
+EMU_PER_CORE bool is_polling = false;
+bool is_abandoned = false;
 uint64_t calls[max_threads];
 
 namespace {
@@ -46,30 +49,40 @@ struct Warp {
 };
 
 uint3 indices[max_threads];
-Fiber *fiber_of[max_threads];
-Warp warps[max_threads / warpSize];
-unsigned waiting = 0;
-Tally arriving, passed;
-uint64_t first_barrier = 0;  // where the first of those arriving waits
-bool is_stuck = false;
-unsigned polls = 0;
 
-unsigned ready[max_threads];
-unsigned ready_next = 0, ready_count = 0;
+// Too large for a thread's own variables, which have little room in a library. The host's threads have worker 0's in common.
+struct alignas(64) Tables {
+    Fiber *fiber_of[max_threads];
+    Warp warps[max_threads / warpSize];
+    unsigned ready[max_threads];
+    std::vector<Fiber *> idle;
+};
+Tables *tables_by_worker[most_workers];
 
-auto &idle = *new std::vector<Fiber *>;
-Fiber *running = nullptr;
+__thread Tables *tables;
+__thread unsigned waiting = 0;
+__thread Tally arriving, passed;
+__thread uint64_t first_barrier = 0;  // where the first of those arriving waits
+__thread bool is_stuck = false;
+__thread unsigned polls = 0;
+
+__thread unsigned ready_next = 0, ready_count = 0;
+
+__thread Fiber *running = nullptr;
+
+__thread uint64_t blocks_left = 0;  // that have yet to begin
+__thread bool announces_blocks = false, has_left_blocks = false;
 
 struct GridBarrier {
     bool is_allowed = false;
     unsigned arrived = 0;       // threads of the running block
     std::deque<Parked> blocks;  // those that have passed it, and then those that wait at it
     size_t passed = 0;
-    bool has_opened = false, has_lost_block = false;
+    bool has_lost_block = false;
 } &grid_barrier = *new GridBarrier;
 
 void wake(unsigned warp, unsigned lanes) {
-    for (; lanes; lanes &= lanes - 1, --waiting) ready[ready_count++] = warp * warpSize + __builtin_ctz(lanes);
+    for (; lanes; lanes &= lanes - 1, --waiting) tables->ready[ready_count++] = warp * warpSize + __builtin_ctz(lanes);
 }
 
 // The lanes among `candidates` that wait for the same thing as the first of them.
@@ -81,7 +94,7 @@ unsigned first_group(const Warp &warp, unsigned candidates) {
 }
 
 void release_group(unsigned index, unsigned group) {
-    Warp &warp = warps[index];
+    Warp &warp = tables->warps[index];
     for (unsigned lanes = group; lanes; lanes &= lanes - 1) {
         const int lane = __builtin_ctz(lanes);
         warp.met[lane] = group;
@@ -94,7 +107,7 @@ void release_group(unsigned index, unsigned group) {
 
 // Lanes at the lowest place go on alone, so that they catch up with the others. If they spin, all go on.
 void release_converging(unsigned index) {
-    Warp &warp = warps[index];
+    Warp &warp = tables->warps[index];
     do {
         unsigned lowest = __builtin_ctz(warp.converging);
         for (unsigned lane = lowest; lane < warpSize; ++lane) {
@@ -106,7 +119,7 @@ void release_converging(unsigned index) {
 }
 
 void release_warp(unsigned index) {
-    Warp &warp = warps[index];
+    Warp &warp = tables->warps[index];
     const unsigned alive = warp.waiting();
     if (warp.converging) release_converging(index);
     for (unsigned left = warp.meeting; left;) {
@@ -122,15 +135,15 @@ void release_warp(unsigned index) {
 
 // Returns the warps that it has woken.
 unsigned release_tile(unsigned first, unsigned warp_count, unsigned woken_warps) {
-    const unsigned size = warps[first].tile_warps, start = first / size * size, end = std::min(start + size, warp_count);
+    const unsigned size = tables->warps[first].tile_warps, start = first / size * size, end = std::min(start + size, warp_count);
     for (unsigned index = start; index < end; ++index) {
-        const Warp &warp = warps[index];
+        const Warp &warp = tables->warps[index];
         if (woken_warps >> index & 1 || warp.in_tile != warp.waiting() || (warp.in_tile && warp.tile_warps != size)) return 0;
     }
     notify(&Observer::tile_synchronized, start, end - start);
     for (unsigned index = start; index < end; ++index) {
-        release_group(index, warps[index].in_tile);
-        warps[index].in_tile = 0;
+        release_group(index, tables->warps[index].in_tile);
+        tables->warps[index].in_tile = 0;
     }
     return ~0u >> (warpSize - (end - start)) << start;
 }
@@ -145,21 +158,21 @@ void release() {
         passed = arriving;
         arriving = {};
         for (unsigned index = 0; index < warp_count; ++index) {
-            wake(index, warps[index].at_barrier);
-            warps[index].at_barrier = 0;
+            wake(index, tables->warps[index].at_barrier);
+            tables->warps[index].at_barrier = 0;
         }
         return;
     }
     // Tiles first: a lane that has just been woken would pass for one that has ended.
     unsigned woken_warps = 0;
     for (unsigned index = 0; index < warp_count; ++index) {
-        if (warps[index].in_tile) woken_warps |= release_tile(index, warp_count, woken_warps);
+        if (tables->warps[index].in_tile) woken_warps |= release_tile(index, warp_count, woken_warps);
     }
     for (unsigned index = 0; index < warp_count; ++index) release_warp(index);
     // In a deadlock, one of the lanes is woken to report it from its own place in the code.
     for (unsigned index = 0; ready_count == 0; ++index) {
         is_stuck = true;
-        wake(index, warps[index].meeting | warps[index].in_tile);
+        wake(index, tables->warps[index].meeting | tables->warps[index].in_tile);
     }
 }
 
@@ -168,7 +181,8 @@ void begin_block() {
     cursor.limit = cursor.count;
     is_polling = false;
     forget_async_copies();
-    notify(&Observer::block_begins);
+    --blocks_left;
+    if (announces_blocks) notify(&Observer::block_begins);
 }
 
 // Its threads have just been woken from the grid's barrier.
@@ -178,8 +192,8 @@ void park_block() {
     parked.keep(&cursor);
     parked.keep(&starter);
     parked.keep(calls, cursor.count);
-    parked.keep(fiber_of, cursor.count);
-    parked.keep(ready, ready_count);
+    parked.keep(tables->fiber_of, cursor.count);
+    parked.keep(tables->ready, ready_count);
     parked.keep(&ready_count);
     parked.on_return([] { ready_next = 0; });
     park_shared_memory(parked);
@@ -193,7 +207,6 @@ bool resume_block() {
     if (grid_barrier.passed == 0) {
         if (grid_barrier.blocks.empty()) return false;
         grid_barrier.passed = grid_barrier.blocks.size();
-        grid_barrier.has_opened = true;
         is_stuck = grid_barrier.has_lost_block;
         notify(&Observer::grid_synchronized);
     }
@@ -204,13 +217,10 @@ bool resume_block() {
 }
 
 bool next_block() {
-    if (grid_barrier.has_opened) return resume_block();
+    if (blocks_left == 0) return grid_barrier.is_allowed && resume_block();
     if (++blockIdx.x == gridDim.x) {
         blockIdx.x = 0;
-        if (++blockIdx.y == gridDim.y) {
-            blockIdx.y = 0;
-            if (++blockIdx.z == gridDim.z) return resume_block();
-        }
+        if (++blockIdx.y == gridDim.y) blockIdx.y = 0, ++blockIdx.z;
     }
     begin_block();
     return true;
@@ -219,15 +229,16 @@ bool next_block() {
 void work();
 
 EMU_INLINE Fiber *take_ready() {
-    cursor.current = ready[ready_next++];
+    cursor.current = tables->ready[ready_next++];
     threadIdx = indices[cursor.current];
-    return fiber_of[cursor.current];
+    return tables->fiber_of[cursor.current];
 }
 
 __attribute__((noinline)) Fiber *pick() {
     for (;;) {
         if (ready_next < ready_count) return take_ready();
         if (cursor.next < cursor.count) {
+            std::vector<Fiber *> &idle = tables->idle;
             if (idle.empty()) idle.push_back(new_fiber(work));
             Fiber *const fiber = idle.back();
             idle.pop_back();
@@ -238,7 +249,7 @@ __attribute__((noinline)) Fiber *pick() {
             release();
             if (!grid_barrier.arrived || arriving.arrived) continue;
             park_block();
-        } else {
+        } else if (announces_blocks) {
             grid_barrier.has_lost_block = true;
             notify(&Observer::block_ends);
         }
@@ -261,20 +272,30 @@ void run_threads() {
     if (cursor.next < cursor.limit) code->run(starter.body);
 }
 
+struct Handover {
+    Fiber *from, *to;
+};
+
+__attribute__((noinline)) Handover work_once() {
+    run_threads();
+    cursor.next = cursor.count;
+    Fiber *const from = running;
+    tables->idle.push_back(from);
+    return {from, running = ready_next < ready_count ? take_ready() : pick()};
+}
+
+// An idle fiber may go on in another thread of the host, so it must not hold the address of a thread's variable.
 void work() {
     for (;;) {
-        run_threads();
-        cursor.next = cursor.count;
-        idle.push_back(running);
-        yield();
+        if (const auto [from, to] = work_once(); from != to) switch_fiber(from, to);
     }
 }
 
-Warp &own_warp() { return warps[cursor.current / warpSize]; }
+Warp &own_warp() { return tables->warps[cursor.current / warpSize]; }
 
 EMU_INLINE void wait_in(unsigned &group) {
     group |= 1u << lane();
-    fiber_of[cursor.current] = running;
+    tables->fiber_of[cursor.current] = running;
     if (cursor.limit) cursor.next = cursor.current + 1;
     ++waiting;
     yield();
@@ -326,7 +347,7 @@ unsigned long long exchange_in_tile(unsigned width, unsigned long long value, un
     wait_in(warp.in_tile);
     if (is_stuck) report_and_exit("deadlock", "a deadlock: a tile's operation waits for threads of the tile that wait elsewhere");
     const unsigned from = cursor.current / width * width + source;
-    return warps[from / warpSize].exchanged[from % warpSize];
+    return tables->warps[from / warpSize].exchanged[from % warpSize];
 }
 
 unsigned section_start(int width) {
@@ -392,39 +413,67 @@ void poll() {
     if (polls % polls_per_turn == polls_per_turn - 1) converge(~0u);
 }
 
-bool is_at_barrier(unsigned thread) { return warps[thread / warpSize].at_barrier >> thread % warpSize & 1; }
+bool is_at_barrier(unsigned thread) { return tables->warps[thread / warpSize].at_barrier >> thread % warpSize & 1; }
 
 bool has_waiting_lanes(unsigned warp) {
-    if (warps[warp].waiting()) return true;
+    if (tables->warps[warp].waiting()) return true;
     for (unsigned next = ready_next; next < ready_count; ++next) {
-        if (ready[next] / warpSize == warp) return true;
+        if (tables->ready[next] / warpSize == warp) return true;
     }
     return false;
 }
 
+uint3 block_index(uint64_t number) {
+    if (number < gridDim.x) return {unsigned(number), 0, 0};
+    return {unsigned(number % gridDim.x), unsigned(number / gridDim.x % gridDim.y), unsigned(number / gridDim.x / gridDim.y)};
+}
+
+bool run_range(uint64_t first, uint64_t end, bool is_announced) {
+    if (!tables_by_worker[worker]) tables_by_worker[worker] = new Tables();
+    tables = tables_by_worker[worker];
+    blockIdx = block_index(first);
+    blocks_left = end - first;
+    announces_blocks = is_announced;
+    cursor = {0, 0, blockDim.x * blockDim.y * blockDim.z, 0, indices};
+    begin_block();
+    running = host_fiber();
+    yield();
+    return !has_left_blocks;
+}
+
 void run_blocks(bool is_cooperative) {
     grid_barrier.is_allowed = is_cooperative;
-    grid_barrier.has_opened = grid_barrier.has_lost_block = false;
-    blockIdx = {0, 0, 0};
-    cursor = {0, 0, 0, 0, indices};
+    grid_barrier.has_lost_block = false;
+    uint3 *index = indices;
     for (unsigned z = 0; z < blockDim.z; ++z) {
         for (unsigned y = 0; y < blockDim.y; ++y) {
-            for (unsigned x = 0; x < blockDim.x; ++x) indices[cursor.count++] = {x, y, z};
+            for (unsigned x = 0; x < blockDim.x; ++x) *index++ = {x, y, z};
         }
     }
     starter = unwatched_starter;
     notify(&Observer::launch_begins);
-    begin_block();
-    running = host_fiber();
-    yield();
+    const uint64_t end = uint64_t(gridDim.x) * gridDim.y * gridDim.z;
+    if (is_cooperative || code->runs_one_thread) {  // the hooks of a watched build serve one thread
+        run_range(0, end, true);
+    } else {
+        for (uint64_t first = 0, count; first < end && !is_abandoned; first += std::max<uint64_t>(count, 1)) {
+            notify(&Observer::passes_over, count = end - first);
+            count > 0 ? run_unwatched(first, first + count) : void(run_range(first, first + 1, true));
+        }
+    }
     notify(&Observer::launch_ends);
     if (is_abandoned) free_stacks();
+}
+
+void leave_blocks() {
+    has_left_blocks = true;
+    switch_fiber(running, host_fiber());
 }
 
 void abandon_launch() {
     if (!kernel || running == host_fiber()) return;
     is_abandoned = true;
-    switch_fiber(running, host_fiber());
+    leave_blocks();
 }
 
 }  // namespace emu

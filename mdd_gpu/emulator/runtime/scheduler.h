@@ -29,6 +29,12 @@ extern Starter starter, unwatched_starter;
 
 // Runs `kernel`, whose shape is in gridDim and blockDim.
 void run_blocks(bool is_cooperative);
+// Runs some of its blocks, by their numbers, on this thread. False if it has left them, after a fault.
+// `is_announced`: the observers hear where each begins and ends.
+bool run_range(uint64_t first, uint64_t end, bool is_announced);
+// Returns from run_range at once.
+void leave_blocks();
+uint3 block_index(uint64_t number);
 // In a kernel, returns from run_blocks at once. No launch runs after that. Elsewhere it does nothing.
 void abandon_launch();
 extern bool is_abandoned;

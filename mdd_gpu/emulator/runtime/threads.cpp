@@ -63,6 +63,8 @@ Call::Call() {
     this_thread();
 }
 
+void act_for_lock_holder() { has_lock = true; }
+
 bool stop_other_threads() {
     for (int milliseconds = 0; !has_lock && milliseconds < 4000; ++milliseconds) {
         has_lock = pthread_mutex_trylock(&the_lock) == 0;

@@ -40,6 +40,9 @@ struct Call : Lock {
     Call();
 };
 
+// For a thread that only ever works for the one that has the lock.
+void act_for_lock_holder();
+
 // Before a crash is reported: takes the lock and keeps it. False if another thread does not give it up.
 bool stop_other_threads();
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "capacity.h"
+#include "cores.h"
 #include "crash.h"
 #include "device.h"
 #include "observer.h"
@@ -30,6 +31,8 @@ auto &home_of = *new std::map<const Region *, Home>;  // by the home, and by the
 
 Region *dynamic_region = nullptr;
 size_t dynamic_bytes = 0;
+// Of shared memory, by the original and the helper.
+auto &helpers_copies = *new std::map<const Region *, std::map<unsigned, Region *>>;
 
 // Twins ask before the runtime's own globals are made.
 std::map<std::string, void *> &awaited() {
@@ -42,7 +45,6 @@ Region &new_variable(const char *name, Space space, size_t bytes, size_t element
     if (!region) report_and_exit("crash", text("the emulator has no memory left for '%s'", name));
     region->name = name;
     region->element_bytes = element_bytes;
-    if (space == Space::shared) shared_regions.push_back(region);
     notify(&Observer::placed, *region);
     return *region;
 }
@@ -100,6 +102,7 @@ void *place_variable(const Variable &variable) {
     if (variable.space == Space::shared && kernel) count_static_shared(variable.bytes, dynamic_bytes);
     Region &region = new_variable(variable.name, variable.space, variable.bytes, variable.element_bytes);
     region.row = variable.row;
+    if (variable.space == Space::shared) shared_regions.push_back(&region);
     if (variable.initial) memcpy(region.start, variable.initial, variable.bytes);
     close_to_host(region);
     if (variable.space == Space::device || variable.space == Space::constant) {
@@ -114,6 +117,7 @@ void *dynamic_shared_memory(const char *name, const char *key, size_t element_by
     if (!dynamic_region) {
         dynamic_region = &new_variable(name, Space::shared, shared_capacity, element_bytes);
         dynamic_region->bytes = dynamic_bytes;
+        shared_regions.push_back(dynamic_region);
     } else if (strcmp(name, dynamic_region->name) != 0 || element_bytes != dynamic_region->element_bytes) {
         dynamic_region->name = "dynamic shared memory";  // no one name fits it
         dynamic_region->element_bytes = 0;
@@ -125,7 +129,20 @@ void resize_dynamic_shared(size_t bytes) {
     dynamic_bytes = bytes;
     if (!dynamic_region) return;
     dynamic_region->bytes = bytes;
+    for (const auto &[helper, copy] : helpers_copies[dynamic_region]) copy->bytes = bytes;
     memset(dynamic_region->start, 0xff, bytes);
+}
+
+void *copy_for_core(void *first) {
+    if (worker == 0) return first;
+    const Region &original = *region_at(first);
+    Region *&copy = helpers_copies[&original][worker];
+    if (!copy) {
+        copy = &new_variable(original.name, Space::shared, &original == dynamic_region ? shared_capacity : original.bytes, original.element_bytes);
+        copy->bytes = original.bytes;
+        copy->row = original.row;
+    }
+    return copy->start;
 }
 
 void park_shared_memory(Parked &parked) {

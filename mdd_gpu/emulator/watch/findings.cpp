@@ -4,6 +4,8 @@
 #include <set>
 #include <tuple>
 
+#include "sampling.h"
+
 namespace emu {
 namespace {
 
@@ -38,6 +40,7 @@ uint64_t hash_of(const Trace &trace) {
 }
 
 void report(Finding finding) {
+    if (kernel && (finding.code == race || finding.code == same_value)) keep_in_order();
     held.push_back(std::move(finding));
     if (!kernel) write_findings();
 }

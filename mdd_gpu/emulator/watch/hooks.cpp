@@ -115,6 +115,7 @@ void on_copied(const void *address, size_t bytes, const void *instruction, Kind 
 }  // namespace
 
 void begin_atomic(const void *address, size_t bytes, Atomic kind, Scope scope) {
+    if (lacks_turn) take_turn_for(address);  // optimised code can come here through a pointer to a function
     if (is_watching_thread()) {
         check_alignment(address, bytes, "atomic operand");
         if (is_on_own_stack(address)) report_and_exit(wrong_memory, "an atomic operation on a local variable; CUDA has them only for global and shared memory");

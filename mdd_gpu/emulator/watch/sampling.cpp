@@ -26,6 +26,7 @@ struct KernelLog {
     uint64_t launches = 0;
     std::set<uint64_t> shapes = {};
     Cost dearest_block = 0;  // which can be far above its share: a thread that has started cannot change builds
+    bool has_race = false;
 };
 auto &kernel_logs = *new std::map<Run, KernelLog>;
 
@@ -62,19 +63,25 @@ uint64_t hash_of_shape() {
     return hash;
 }
 
-bool is_corner() {
-    const auto is_end = [](unsigned index, unsigned count) { return index == 0 || index == count - 1; };
-    return is_end(blockIdx.x, gridDim.x) && is_end(blockIdx.y, gridDim.y) && is_end(blockIdx.z, gridDim.z);
+bool is_corner(uint64_t block) {
+    const uint3 index = block_index(block);
+    const auto is_end = [](unsigned along, unsigned count) { return along == 0 || along == count - 1; };
+    return is_end(index.x, gridDim.x) && is_end(index.y, gridDim.y) && is_end(index.z, gridDim.z);
 }
 
-bool wants_block() {
+bool wants_no_more() {
     const LaunchState &state = launch_state;
-    if (kernel->steps * step_cost > std::max(allowance, state.share)) return false;  // its one thread could not be stopped
-    if (allowance > 0) return true;
-    if (state.share == 0 || state.log->dearest_block > too_dear) return false;
-    if (is_last_block()) return true;
-    if (is_corner() || state.blocks_begun == 2) return state.spent < 3 * state.share;
-    return state.spent < state.share * (0.4 + 0.6 * state.blocks_begun / state.blocks);
+    if (!state.log->watched || !is_sampled) return !state.log->watched;
+    if (kernel->steps * step_cost > std::max(allowance, state.share)) return true;  // its one thread could not be stopped
+    return allowance <= 0 && (state.share == 0 || state.log->dearest_block > too_dear);
+}
+
+bool wants_block(uint64_t block) {
+    const LaunchState &state = launch_state;
+    if (wants_no_more()) return false;
+    if (!is_sampled || allowance > 0 || block + 1 == state.blocks) return true;
+    if (block == 1 || is_corner(block)) return state.spent < 3 * state.share;
+    return state.spent < state.share * (0.4 + 0.6 * (block + 1) / state.blocks);
 }
 
 void book_fuel() {
@@ -149,11 +156,24 @@ bool choose_launch() {
     return launch_state.share > 0;
 }
 
+uint64_t skip_blocks(uint64_t left) {
+    if (launch_state.log->has_race) return 0;
+    uint64_t count = wants_no_more() ? left : 0;
+    while (count < left && !wants_block(launch_state.blocks_begun + count)) ++count;
+    if (count == 0) return 0;
+    launch_state.blocks_begun += count;
+    coverage.blocks += count;
+    starter = unwatched_starter;
+    has_gaps = launch_state.has_gaps = true;
+    return count;
+}
+
+void keep_in_order() { launch_state.log->has_race = true; }
+
 void choose_block() {
-    ++launch_state.blocks_begun;
     was_cut = false;
     block_cost = 0;
-    if (!launch_state.log->watched || (is_sampled && !wants_block())) {
+    if (!wants_block(launch_state.blocks_begun++)) {
         starter = unwatched_starter;
         has_gaps = launch_state.has_gaps = true;
         return;

@@ -42,6 +42,10 @@ bool affords_ends_of_copy();
 
 // Whether any block of the launch that begins may be watched.
 bool choose_launch();
+// Of so many blocks that are left, returns how many come before the next one that has to run by itself.
+uint64_t skip_blocks(uint64_t left);
+// The running kernel has a race, so its results repeat only if its blocks run in order.
+void keep_in_order();
 // Sets `starter` for the block that begins.
 void choose_block();
 void count_block();

@@ -115,6 +115,11 @@ class Sanitizer : public Observer {
         has_recorded_operation = true;
     }
 
+    void passes_over(uint64_t &blocks) override {
+        blocks = skip_blocks(blocks);
+        if (blocks > 0 && launch_has_fences()) order_all();  // they may pass on what an earlier one has released
+    }
+
     void block_begins() override {
         choose_block();
         order_next_block();

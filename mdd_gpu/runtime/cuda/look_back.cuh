@@ -22,6 +22,13 @@ using Mail = unsigned long long;
 template <typename T>
 constexpr int mail_words = (sizeof(T) + 3) / 4;
 
+#ifdef MDD_EMULATOR  // which would run a program with `volatile` slowly
+using emu::load_flag, emu::store_flag;
+#else
+__device__ inline Mail load_flag(const volatile Mail *word) { return *word; }
+__device__ inline void store_flag(volatile Mail *word, Mail mail) { *word = mail; }
+#endif
+
 // Tiles are handed out in order, so a block waits only for blocks that have started.
 __device__ inline unsigned take_tile(Mail *mailboxes) {
     __shared__ unsigned tile;
@@ -32,28 +39,28 @@ __device__ inline unsigned take_tile(Mail *mailboxes) {
 
 // Each tile has a block, and a level has room for its whole nodes.
 template <typename T>
-__device__ volatile Mail *mailbox_of(Mail *mailboxes, int level, unsigned node) {
+__device__ Mail *mailbox_of(Mail *mailboxes, int level, unsigned node) {
 #pragma unroll 1
     for (int below = 0; below < level; ++below) node += gridDim.x >> (5 * below);
     return mailboxes + 1 + static_cast<long long>(node) * mail_words<T>;
 }
 
 template <typename T>
-__device__ void post(volatile Mail *mailbox, T total) {
+__device__ void post(Mail *mailbox, T total) {
     unsigned pieces[mail_words<T>] = {};
     memcpy(pieces, &total, sizeof(T));
 #pragma unroll
-    for (int word = 0; word < mail_words<T>; ++word) mailbox[word] = 1ULL << 32 | pieces[word];
+    for (int word = 0; word < mail_words<T>; ++word) store_flag(mailbox + word, 1ULL << 32 | pieces[word]);
 }
 
 template <typename T>
-__device__ T wait_for(const volatile Mail *mailbox) {
+__device__ T wait_for(const Mail *mailbox) {
     unsigned pieces[mail_words<T>];
     while (true) {
         Mail all = ~0ULL;
 #pragma unroll
         for (int word = 0; word < mail_words<T>; ++word) {
-            const Mail mail = mailbox[word];
+            const Mail mail = load_flag(mailbox + word);
             pieces[word] = static_cast<unsigned>(mail);
             all &= mail;
         }

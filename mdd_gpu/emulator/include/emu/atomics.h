@@ -1,4 +1,5 @@
-// Atomics, for the types that CUDA has them for. One thread runs at a time, so plain code is atomic.
+// Atomics, for the types that CUDA has them for. Blocks take turns for them, and in a block one thread runs at a time,
+// so plain code is atomic.
 #pragma once
 
 namespace emu {
@@ -16,13 +17,49 @@ void end_atomic();
 // The thread may be waiting for a value to change. If that goes on, the others get a turn.
 void poll();
 // Whether there have been polls since anything last changed.
-extern bool is_polling;
+extern EMU_PER_CORE bool is_polling;
+
+EMU_INLINE void before_atomic(const void *address, [[maybe_unused]] size_t bytes, [[maybe_unused]] Atomic kind, [[maybe_unused]] Scope scope) {
+#ifdef EMU_WATCHED
+    begin_atomic(address, bytes, kind, scope);
+#else
+    if (lacks_turn) take_turn_for(address);
+#endif
+}
+
+// Volatile accesses by which blocks talk. Unlike the word `volatile`, they do not make a program need watching.
+
+template <typename T>
+EMU_INLINE T load_flag(const T *address) {
+#ifndef EMU_WATCHED
+    if (lacks_turn) take_turn_for(address);
+    poll();
+#endif
+    return *static_cast<const volatile T *>(address);
+}
+
+template <typename T>
+EMU_INLINE void store_flag(T *address, T value) {
+#ifndef EMU_WATCHED
+    if (lacks_turn) take_turn_for(address);
+    is_polling = false;
+#endif
+    *static_cast<volatile T *>(address) = value;
+}
 
 }  // namespace emu
 
+// Programs use it to read what other blocks have written.
+template <typename T>
+EMU_INLINE T __ldcv(const T *pointer) {
+    EMU_IF_WATCHED(return *pointer);
+    if (emu::lacks_turn) emu::take_turn_for(pointer);
+    return *pointer;
+}
+
 #define EMU_SCOPED(name, T, kind, scope, can_poll, result, ...)                                      \
     inline T name(T *address, __VA_ARGS__) {                                                         \
-        EMU_IF_WATCHED(emu::begin_atomic(address, sizeof(T), emu::Atomic::kind, emu::Scope::scope)); \
+        emu::before_atomic(address, sizeof(T), emu::Atomic::kind, emu::Scope::scope);                \
         const T old = *address, now = result;                                                        \
         *address = now;                                                                              \
         if (now != old) emu::is_polling = false;                                                     \

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <typeinfo>
 
-extern EMU_UNWATCHED uint3 threadIdx, blockIdx;
+extern EMU_PER_CORE EMU_UNWATCHED uint3 threadIdx, blockIdx;
 extern EMU_UNWATCHED dim3 blockDim, gridDim;
 constexpr int warpSize = 32;
 
@@ -19,7 +19,7 @@ struct Cursor {
     unsigned limit;  // `count`, or 0 once all have started: a thread that has waited starts no other
     const uint3 *indices;
 };
-extern EMU_UNWATCHED Cursor cursor;
+extern EMU_PER_CORE EMU_UNWATCHED Cursor cursor;
 
 inline unsigned lane() { return cursor.current % warpSize; }
 
@@ -174,8 +174,13 @@ struct Tally {
 Tally barrier(bool predicate);
 bool is_cooperative();
 void synchronize_grid();
-// Device code calls this before it does anything whose order among blocks can be seen.
-inline void take_turn() {}
+
+// Device code calls this before it does anything whose order among blocks can be seen: see runtime/cores.h.
+// Returns whether the block had been running ahead.
+bool take_turn();
+// Unless the address is in shared memory.
+void take_turn_for(const void *address);
+extern EMU_PER_CORE bool lacks_turn;
 
 enum class Scope { block, device, system };
 void fence(Scope scope);
@@ -186,6 +191,7 @@ EMU_INLINE void pass_fence([[maybe_unused]] Scope scope) {
 #ifdef EMU_WATCHED
     fence(scope);
 #else
+    if (scope != Scope::block && lacks_turn) take_turn();
     has_missed_fence = true;
 #endif
 }
@@ -230,7 +236,7 @@ T __ldg(const T *pointer) {
 #define EMU_LOAD(name)    \
     template <typename T> \
     EMU_INLINE T name(const T *pointer) { return *pointer; }
-EMU_LOAD(__ldca) EMU_LOAD(__ldcg) EMU_LOAD(__ldcs) EMU_LOAD(__ldlu) EMU_LOAD(__ldcv)
+EMU_LOAD(__ldca) EMU_LOAD(__ldcg) EMU_LOAD(__ldcs) EMU_LOAD(__ldlu)
 #undef EMU_LOAD
 #define EMU_STORE(name)   \
     template <typename T> \

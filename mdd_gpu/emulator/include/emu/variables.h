@@ -56,6 +56,16 @@ T &dynamic_shared(const char *name, const char *key) {
     return *static_cast<T *>(dynamic_shared_memory(name, key, sizeof(std::remove_all_extents_t<T>)));
 }
 
+// In optimised code each core has its own __shared__ variables. Those of the launching thread are the ones above.
+void *copy_for_core(void *first);
+
+template <typename T>
+T &shared_of_core(void *&first, T &(*make)(const char *, const char *), const char *name, const char *key) {
+    take_turn();
+    if (!first) first = address_of(make(name, key));
+    return *static_cast<T *>(copy_for_core(first));
+}
+
 template <typename T>
 T &variable(const char *name, const char *key, Space space, T &initial) { return place<T>(name, key, space, address_of(initial)); }
 
