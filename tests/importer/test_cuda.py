@@ -14,7 +14,7 @@ from support.running import run_model
 from support.tools import mdd_gpu, slow
 
 PROGRAMS = Path(__file__).with_name("cuda")
-KERNEL = "#include <cstdio>\n#include <string>\n__global__ void k(float *x) { x[threadIdx.x] += 1; }\n"
+KERNEL = "#include <cstdio>\n#include <cstdlib>\n__global__ void k(float *x) { x[threadIdx.x] += 1; }\n"
 QUICK = ("jacobi", "particles")
 
 
@@ -83,7 +83,7 @@ def test_a_direction_follows_from_the_accesses(tmp_path, statement, direction):
         ),
         ("struct { float *d; } s; cudaMalloc(&s.d, 4); k<<<1, 1>>>(s.d);", "'s.d' is no plain variable"),
         (
-            'std::string s = "a"; float *d; cudaMalloc(&d, 4); k<<<1, 1>>>(d); puts(s.c_str());',
+            'char a[2] = "a", *s = a; float *d; cudaMalloc(&d, 4); k<<<1, 1>>>(d); puts(s);',
             "no buffer can carry",
         ),
         (

@@ -13,9 +13,10 @@ from typing import assert_never
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.names import usable_name
 from mdd_gpu.importer.cuda import sketch
+from mdd_gpu.importer.cuda.carrying import require_carriable, words_for
 from mdd_gpu.importer.cuda.kernels import LaunchedKernel, shown
 from mdd_gpu.importer.cuda.sketch import Array, Local, Passage, Sketch, UndrawableError, is_whole
-from mdd_gpu.importer.cuda.tasks import InCpp, TaskBuilder, require_carriable
+from mdd_gpu.importer.cuda.tasks import InCpp, TaskBuilder
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.model.tree import find_all
 from mdd_gpu.model.usage import texts
@@ -86,11 +87,7 @@ class RoutineBuilder:
             )
         for local in (local for local in self.sketch.locals if local.is_carried):
             require_carriable(local)
-            of, shape = (
-                (local.scalar.name, "")
-                if local.scalar
-                else ("uint64", str(-(-local.declaration.type.size // 8)))
-            )
+            of, shape = (local.scalar.name, "") if local.scalar else ("uint64", str(words_for(local)))
             self.buffers[local] = mm.Buffer(name=local.name, type=of, shape=shape, role=mm.Role.TEMPORARY)
         for holder in (holder for holder in self.buffers if holder in self._zeroed):
             self.buffers[holder].initializer = "{}"

@@ -48,6 +48,13 @@ def is_substantial(node: Syntax) -> bool:
     return moves or is_launch(node)
 
 
+def launch_name(kernel: Syntax) -> str:
+    """With all its template arguments, if it is an instance."""
+    if not all(arguments := kernel.template_values):
+        raise UndrawableError(kernel, f"a template argument of '{kernel.name}' is no type or integer")
+    return qualified_name(kernel) + (f"<{', '.join(arguments)}>" if arguments else "")
+
+
 class Calls:
     def __init__(self, state: State, operands: Operands) -> None:
         self.state, self.operands = state, operands
@@ -262,11 +269,11 @@ class Calls:
     # Launches
 
     def _launch(self, call: Syntax) -> None:
-        name, function = stripped(call.children[0]), call.target
+        function = call.target
         if not function or not is_kernel(function):
             raise UndrawableError(call, "this starts a kernel through a pointer")
         grid, block, shared = call.children[1].arguments[:3]
-        spelled = qualified_name(function) + self._template_arguments(name, function)
+        spelled = launch_name(function)
         taken = (function.definition or function).arguments
         if all(
             self._is_plain(parameter, given) for parameter, given in zip(taken, call.arguments, strict=True)
@@ -290,13 +297,6 @@ class Calls:
             for name in _names_in(argument)
         )
         self.state.keep(call, text, [grid, block, shared, *given], written=changed, title=function.name)
-
-    def _template_arguments(self, name: Syntax, function: Syntax) -> str:
-        if not (arguments := function.template_values):
-            return ""
-        if not all(arguments):
-            raise UndrawableError(name, f"a template argument of '{function.name}' is no type or integer")
-        return f"<{', '.join(arguments)}>"
 
     def _is_plain(self, taken: Syntax, given: Syntax) -> bool:
         """Whether an external kernel can pass it."""

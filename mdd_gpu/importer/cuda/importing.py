@@ -134,9 +134,9 @@ class _Importer:
             yield found, list(lineage(elements[found.element]))
 
     def add_kernel(self, file: CudaFile, source: str, function: Syntax, made: list[mm.Kernel]) -> None:
-        if not made:
+        for wanted in [] if made else _instances(file, function) or [function]:
             try:
-                made = [self.unlaunched(file, source, function)]
+                made.append(self.unlaunched(file, source, wanted))
             except UndrawableError as error:
                 self.note(error.place, "not drawn", f"the kernel {function.name}: {error}")
         for kernel in made:
@@ -236,3 +236,17 @@ def _place(function: Syntax) -> tuple[str, int]:
     """The same for a template and its instances."""
     place = (function.definition or function).location
     return place.file, place.line
+
+
+def _instances(file: CudaFile, template: Syntax) -> list[Syntax]:
+    """Those that the file's host functions start."""
+    callers = (function for function in file.declarations if function.kind == "FUNCTION_DECL")
+    nodes = (
+        (node for function in callers for node in reached_from(function))
+        if template.kind != "FUNCTION_DECL"
+        else ()
+    )
+    started = (node.target for node in nodes if is_launch(node) and node.target)
+    return list(
+        {kernel.identity: kernel for kernel in started if _place(kernel) == _place(template)}.values()
+    )

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.cfront.cuda_files import CudaFile, body_of, qualified_name, reached_from
+from mdd_gpu.cfront.cuda_files import CudaFile, body_of, reached_from
 from mdd_gpu.cfront.effects import Effects, Uses
 from mdd_gpu.cfront.layouts import innermost, row_of
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.checks.names import usable_name
 from mdd_gpu.importer.cuda import sketch
+from mdd_gpu.importer.cuda.calls import launch_name
 from mdd_gpu.importer.cuda.model_types import ModelTypes, scalar_of
 from mdd_gpu.importer.cuda.sketch import ONE, ZERO, Array, Given, Place, UndrawableError
 from mdd_gpu.ir import expressions as ex
@@ -159,7 +160,7 @@ class UnlaunchedKernel(_Maker):
     """How to launch it is left to its parameters, which each launch then has to give."""
 
     def __init__(self, file: CudaFile, types: ModelTypes, function: Syntax, source: str) -> None:
-        super().__init__(file, function, qualified_name(function), source)
+        super().__init__(file, function, launch_name(function), source)
         self.types = types
         self.generic = [taken.name for taken in template_parameters(function)]
 

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.cfront.effects import Effects, Uses
-from mdd_gpu.cfront.layouts import innermost, is_plain_data
+from mdd_gpu.cfront.layouts import innermost
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.checks.names import usable_name
 from mdd_gpu.importer.cuda import sketch
+from mdd_gpu.importer.cuda.carrying import is_on_the_heap
 from mdd_gpu.importer.cuda.declaring import is_vector
-from mdd_gpu.importer.cuda.sketch import ZERO, Array, Local, Passage, Place, Shape, UndrawableError, Value
+from mdd_gpu.importer.cuda.sketch import ZERO, Array, Local, Passage, Place, Shape, Value
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir.expressions.code import CppPrinter, working_type
 from mdd_gpu.ir.expressions.printing import Printed
@@ -23,7 +24,6 @@ from mdd_gpu.ops.own_code.arguments import pointee
 from mdd_gpu.support import lexer
 
 _HEADERS = {"chrono": "chrono", "fill": "algorithm", "copy": "algorithm", "vector": "vector"}
-_FIXED_POINTERS = ("_IO_FILE *", "const char *")  # which lead to no array of the routine's
 
 
 class InCpp(CppPrinter):
@@ -54,20 +54,6 @@ def _words_in(*texts: str) -> set[str]:
     return {token.text for text in texts for token in lexer.code_tokens(text)}
 
 
-def require_carriable(local: Local) -> None:
-    of = local.declaration.type
-    if not (local.scalar or is_plain_data(local.declaration, of) or of.unqualified in _FIXED_POINTERS):
-        kind = (
-            "a pointer whose array is not followed"
-            if pointee(of)
-            else f"of the type {local.declaration.written_type}"
-        )
-        message = (
-            f"'{local.declaration.name}' is used both before and after a step on the device, and is {kind}"
-        )
-        raise UndrawableError(local.declaration, f"{message}, which no buffer can carry")
-
-
 @dataclass
 class _Port:
     name: str
@@ -96,9 +82,12 @@ class TaskBuilder:
         own = [local for local in self.buffers if isinstance(local, Local) and local.home is self.passage]
         for local in own:
             to, variable = self._port(self.buffers[local], Effects(writes=True)), local.declaration.name
-            self.after.append(
-                f"*{to} = {variable};" if local.scalar else f"memcpy({to}, &{variable}, sizeof {variable});"
-            )
+            if is_on_the_heap(local):
+                self.after.append(f"*{to} = reinterpret_cast<uintptr_t>(new auto(std::move({variable})));")
+            elif local.scalar:
+                self.after.append(f"*{to} = {variable};")
+            else:
+                self.after.append(f"memcpy({to}, &{variable}, sizeof {variable});")
         declared = {
             node.name for root in self.passage.statements for node in root.children if node.kind == "VAR_DECL"
         }
@@ -187,8 +176,13 @@ class TaskBuilder:
         if local not in self.buffers:
             self._declare(name, f"{local.c} {name}", "0")
             return
-        port = self._port(self.buffers[local], effects)
-        if local.scalar and local.scalar.c == local.c.removeprefix("const "):
+        port = self._port(self.buffers[local], Effects(reads=True) if is_on_the_heap(local) else effects)
+        if is_on_the_heap(local):
+            self.before.append(f"auto &{name} = *reinterpret_cast<{local.c} *>(*{port});")
+            self.after += (
+                [f"delete &{name};"] if local.users[-1] is self.passage and not self.passage.depth else []
+            )
+        elif local.scalar and local.scalar.c == local.c.removeprefix("const "):
             self.before.append(f"{'' if effects.may_write else 'const '}{local.scalar.c} &{name} = *{port};")
         else:
             self.before.append(f"auto &{name} = *(std::add_pointer_t<{local.c}>){port};")

@@ -1,6 +1,7 @@
 // Swapped pointers, a test for convergence, constant memory, vectors, and a function that does the work.
 #include <cmath>
 #include <iostream>
+#include <string>
 #include <vector>
 
 #define AT(y, x) ((y) * nx + (x))
@@ -59,6 +60,10 @@ int main() {
     const int nx = 19, ny = 13;
     std::vector<double> grid(nx * ny, 1.0);
     for (int x = 0; x < nx; ++x) grid[AT(0, x)] = 100;
+    std::string title = "a title that is too long to be kept in place";
+    int *rounds = new int(3);
     solve(grid, nx, ny, 200);
+    std::cout << title << " " << *rounds << "\n";
+    delete rounds;
     std::cout << grid[AT(3, 5)] << " " << grid.size() << std::endl;
 }
