@@ -40,7 +40,12 @@ def cost(example: str, watch: Watch) -> tuple[float, float, Coverage | None]:
         request, report = Request(device="emulator", watch=watch), Path(scratch, "report")
         command = build_model(document, check(document).require_ok(), request, Path(scratch)).command
         settings = [word for setting in SETTINGS[example].split() for word in ("--set", setting)]
-        environment = {**os.environ, **command.environment, "MDD_REPORT": str(report)}
+        environment = {
+            **os.environ,
+            **command.environment,
+            "MDD_REPORT": str(report),
+            "MDD_EMULATOR_CORES": "1",
+        }
         # GNU time starts it, or else its peak would begin at the size of this process.
         words = ["/usr/bin/time", "-f", "%U %S %M", *command.words, *settings]
         done = subprocess.run(words, env=environment, capture_output=True, text=True, check=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import resource
 import statistics
 import tempfile
@@ -75,6 +76,7 @@ def rate(body: str, launches: int, watch: Watch) -> float:
 
 
 if __name__ == "__main__":
+    os.environ["MDD_EMULATOR_CORES"] = "1"
     print(f"{'million threads a second':<26}" + "".join(f"{name:>11}" for name in WATCHES))
     for name, (body, launches) in KERNELS.items():
         print(f"{name:<26}" + "".join(f"{rate(body, launches, watch):11.1f}" for watch in WATCHES.values()))

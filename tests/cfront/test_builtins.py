@@ -28,7 +28,7 @@ NUMBERS = {
     "unsigned short": np.uint16,
 }
 COUNT = 48
-TARGETS = ["cuda", "cpu", pytest.param("opencl", marks=pytest.mark.slow)]
+TARGETS = ["cuda", *(pytest.param(name, marks=pytest.mark.slow) for name in ("cpu", "opencl"))]
 
 
 def types_of(row):

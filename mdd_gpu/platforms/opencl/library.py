@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mdd_gpu.cfront.builtins import BUILTINS, overloads_of
 from mdd_gpu.cfront.builtins.rows import Builtin, as_statements, special_functions
-from mdd_gpu.ir.types import SCALARS
+from mdd_gpu.ir.types import SCALARS, TYPES
 
 _FENCES = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE"
 EXTRA_ARGUMENTS = {"__syncthreads": _FENCES, "__threadfence_block": _FENCES}
@@ -79,7 +79,10 @@ def counterpart(name: str, first: str, spaces: Sequence[str] = ()) -> Counterpar
 
 
 def _in_opencl(text: str) -> str:
-    text = re.sub(r"(?<=\d)(U?L)L", r"\1", text).replace("long long", "long").replace("longlong2", "long2")
+    text = re.sub(r"(?<=\d)(U?L)L", r"\1", text).replace("long long", "long")
+    text = re.sub(
+        r"\b[a-z]+[24]\b", lambda word: TYPES[word[0]].opencl if word[0] in TYPES else word[0], text
+    )
     return re.sub(r"unsigned(?: (char|short|long))?\b", lambda match: f"u{match[1] or 'int'}", text)
 
 
@@ -91,7 +94,11 @@ def _first_type(row: Builtin) -> str:
 def _defined(row: Builtin, body: str, spaces: Sequence[str]) -> Counterpart:
     """A function has a copy for each overload, and for each choice of address spaces."""
     first = _first_type(row)
-    name_parts = ["mdd", row.name.strip("_"), first if len(overloads_of(row.name)) > 1 else ""]
+    name_parts = [
+        "mdd",
+        row.name.strip("_"),
+        first.removeprefix("mdd_") if len(overloads_of(row.name)) > 1 else "",
+    ]
     if any(spaces):
         name_parts += (space.strip("_") or "private" for space in spaces)
     name, places = "_".join(filter(None, name_parts)), iter(spaces)
