@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from mdd_gpu.cfront.types import CType
 from mdd_gpu.ir.types import TYPES
 
 _PACKAGE = Path(__file__).parents[1]
@@ -14,6 +15,7 @@ VECTOR_TYPES = f'#include "{(_BORROWED / "emu/vectors.h").as_posix()}"'
 HALF, COMPLEX, VECTORS, WIDE_VECTORS = "half.h", "complex_numbers.h", "vectors.h", "wide_vectors.h"
 VECTOR_MATH = "vector_math.h"
 HEADERS = (HALF, COMPLEX, VECTORS, WIDE_VECTORS, VECTOR_MATH)  # in the order of their inclusion
+_CLASSES = {row.clang for row in TYPES.values() if row.header}
 _BY_FILE = {name: name for name in HEADERS} | {"half_formats.h": HALF}
 
 # What each header adds to a model's namespace, by name.
@@ -75,6 +77,11 @@ def header_of(name: str, file: str, *, is_member: bool) -> str:
         row = TYPES.get(name.removeprefix("make_"))
         return row.header if row and not is_member else ""
     return _BY_FILE.get(path.name, "")
+
+
+def is_class(of: CType) -> bool:
+    """Whether it is a half, a complex number or a vector, whose operators are calls."""
+    return of.unqualified in _CLASSES
 
 
 def is_device_function(name: str) -> bool:

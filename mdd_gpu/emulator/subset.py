@@ -23,7 +23,7 @@ _HEADER = re.compile(
 )
 _NAME = re.compile(
     r"(?:cuda|CUDA|cu[A-Z]|CU[a-z_]|__|make_|atomic[A-Z]|tex(?:[123]D|Cube|ture)|surf(?:[123]D|ace)"
-    r"|half2?$|wmma$|nvcuda$|cub$|cublas)"
+    r"|wmma$|nvcuda$|cub$|cublas)"
 )
 # As gcc and clang word it.
 _UNKNOWN = re.compile(

@@ -168,9 +168,9 @@ def test_halves_are_summed_in_float32_and_lanes_one_by_one(target):
 
 STENCILS = """model stencils;
 
-stencil wave(inout psi: complex64[ny, nx], dt: float32) edges(periodic) SCHEDULE {
+stencil wave(inout psi: complex64[ny, nx], pace: complex64) edges(periodic) SCHEDULE {
     const complex64 around = psi(-1, 0) + psi(1, 0) + psi(0, -1) + psi(0, 1);
-    psi_next = psi(0, 0) + complex64(0, dt) * (around - 4 * psi(0, 0));
+    psi_next = psi(0, 0) + pace * (around - 4 * psi(0, 0));
 }
 
 stencil diffuse(inout u: float16[ny, nx], hot: float16)
@@ -184,9 +184,10 @@ stencil blur(in p: float3[ny, nx], out q: float3[ny, nx]) edges(constant) outsid
 
 routine stencils(
     inout psi: complex64[ny, nx], inout u: float16[ny, nx], in p: float3[ny, nx], out q: float3[ny, nx],
-    out last: float16, out heat: float16,
+    out last: float16, out heat: float16, dt: float64 = 0.1,
 ) {
-    repeat 7 { wave(psi, 0.1); }
+    const pace: complex64 = complex64(0, dt);
+    repeat 7 { wave(psi, pace); }
     repeat 7 { diffuse(u, 3); }
     blur(p, q);
     add(u, heat);

@@ -142,6 +142,9 @@ def _classify(
             return ("writes" if node.name == "atomicExch" else "reads"), node
         elif not is_pointer and node.sign == "=" and child is node.children[0]:
             return "writes", node
+        elif kind == "CALL_EXPR" and operators.is_operator(node.name) and numbers.is_class(child.type):
+            is_assigned = node.name == "operator=" and child is node.children[0]
+            return ("writes", node) if is_assigned else ("reads", child)
         elif not is_pointer and kind in (_CONVERSION, "COMPOUND_ASSIGNMENT_OPERATOR", "UNARY_OPERATOR"):
             return "reads", child
         elif kind != "PAREN_EXPR" and not (is_pointer and kind in (_CONVERSION, "BINARY_OPERATOR")):
