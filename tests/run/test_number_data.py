@@ -119,6 +119,7 @@ def test_values_as_text():
         ("routine r(in x: half[2]) {}", "did you mean 'float16'"),
         ("reduce m(in x: complex64, out y: complex64) operator(max);", "max does not combine complex64"),
         ("map m(in z: complex64, out y: complex64) { y += z; }", "reads 'y' before writing it"),
+        ("map m(out h: float16) { h = {}; }", "deleted operator '='"),
         ("map m(in z: complex64, out y: float32) { y = z; }", "incompatible type"),
         ("map m(inout v: int2) { v = v * 0.5f; }", "invalid operands"),
         ("routine r(inout h: float16[1]) { task t(inout h) { h[0] = hexp(h[0]); } }", "only on the device"),

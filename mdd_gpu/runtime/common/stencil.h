@@ -38,6 +38,10 @@ template <typename T>
 MDD_DEVICE_INLINE inline T value_of(const T &cell) { return cell; }
 MDD_DEVICE_INLINE inline bool value_of(const bool &cell) { return reinterpret_cast<const unsigned char &>(cell) != 0; }
 
+// CUDA's halves do not take `= {}`.
+template <typename T>
+MDD_DEVICE_INLINE inline T &set_to_zero(T &value) { return value = T{}; }
+
 // The cell of a field that is nearest to a place.
 template <typename Field, typename Stencil>
 MDD_DEVICE inline Place nearest_cell(const Stencil &stencil, Place at) {
@@ -151,7 +155,7 @@ MDD_DEVICE_FLAT inline void update_cell(const Stencil &stencil, int step, Place 
     bool runs = false;
     Stage::Outputs::each([&](auto output) {
         using Output = decltype(output);
-        if (Output::starts_as_zero && is_due && has_turn<Stage>(at)) Output::Field::of(cell) = {};
+        if (Output::starts_as_zero && is_due && has_turn<Stage>(at)) set_to_zero(Output::Field::of(cell));
         runs |= changes(typename Output::Margins{});
     });
     bool is_free = has_turn<Stage>(at);

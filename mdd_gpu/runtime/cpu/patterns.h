@@ -19,11 +19,12 @@ template <bool is_uneven, typename Work>
 void map(long long lines, long long length, Work work) {
     const long long count = lines * length, piece = is_uneven ? 64 : 4096, pieces = ceil_div(count, piece);
     const auto run = [&](long long number) {
+        const Work own = work;  // which no store can reach, so what it has captured stays in registers
         const long long first = number * piece;
         long long line = first / length, begin = first % length;
         for (long long left = std::min(piece, count - first); left > 0; ++line, begin = 0) {
             const long long end = std::min(begin + left, length);
-            work(line, begin, end);
+            own(line, begin, end);
             left -= end - begin;
         }
     };

@@ -40,7 +40,7 @@ __device__ void fill_ghosts_along(const typename Shape::Stencil &stencil, const 
                     const auto candidate = value_at(offset_of(line, other));
                     if (other != i && other >= i - farthest_down && other <= i + farthest_up && source == other) inner = candidate;
                 }
-                if (!has_source) inner = {};
+                if (!has_source) set_to_zero(inner);
                 const Offset by = offset_of(line, i);
                 if (is_low) value_at(by) = Edges::template beyond<true>(stencil, step, inner, corner + by);
                 if (is_high) value_at(by) = Edges::template beyond<false>(stencil, step, inner, corner + by);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "stencil_memory.cuh"
+#include "warp.cuh"
 
 MDD_BEGIN_NAMESPACE
 
@@ -123,7 +124,6 @@ struct NeighbourExchange {
     // The unary plus widens the types that are too narrow for a shuffle.
     template <typename Field, typename Span>
     __device__ static void shuffle_ends(Cell *line) {
-        constexpr unsigned whole_warp = 0xffffffff;
         const int lane = threadIdx.x % 32;
 #pragma unroll
         for (int i = 0; i < Span::below; ++i) {

@@ -6,6 +6,10 @@
 #include "half_formats.h"
 #include "vectors.h"
 
+namespace emu {
+enum class EmptyBraces {};  // nvcc finds `h = {}` ambiguous, so it must fail here too
+}
+
 #define EMU_HALF_INTEGER(H, T)                                                \
     H(T value) : __x(Format::round(emu::integer_to_odd(value))) {}            \
     operator T() const { return emu::to_whole<T>(Format::widen(__x), emu::Round::rz); }
@@ -18,6 +22,7 @@
         using Format = emu::HalfFormat<fraction>;                                           \
         unsigned short __x;                                                                 \
         H() = default;                                                                      \
+        H &operator=(emu::EmptyBraces) = delete;                                            \
         constexpr H(H##_raw raw) : __x(raw.x) {}                                            \
         EMU_HALF_INLINE H(float value) : __x(Format::nearest(value)) {}                     \
         H(double value) : __x(Format::round(value)) {}                                      \
