@@ -119,7 +119,7 @@ def build_own_kernel(symbols: Symbols, launcher: host.Launcher, kernel: ir.OwnCo
         symbols.pointer(port.name, port, ir.DEVICE, used=not text or port.name in used)
         for port in kernel.ports
     ]
-    parameters += (symbols.scalar(p.name, p.type, used=p.name in used) for p in kernel.parameters)
+    parameters += (symbols.for_host_code(p, used=p.name in used) for p in kernel.parameters)
     host_names = name_all(launcher, symbols.locals(symbols.language, {name}))
     # Faults are reported under the name of the user's function.
     function = kernel.function.partition("<")[0].rpartition(":")[2] if isinstance(kernel, External) else name
