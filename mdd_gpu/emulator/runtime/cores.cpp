@@ -37,8 +37,8 @@ constexpr Nanoseconds least_shared_work = 150'000;
 constexpr Nanoseconds share_time = 25'000;
 // Sleeping and waking would take about as long.
 constexpr Nanoseconds spin_time = 100'000;
-// After this, a helper leaves a launch in which it mostly waits.
-constexpr Nanoseconds patience = 3'000'000;
+// After this, a helper leaves a launch in which it mostly waits. The cause may pass, so it tries again after ever longer rests.
+constexpr Nanoseconds patience = 3'000'000, longest_rest = 200'000'000;
 // A stack takes four of the 65,530 mappings that Linux gives a process.
 constexpr unsigned most_helper_stacks = 6144;
 constexpr unsigned most_pause = 64;
@@ -159,15 +159,18 @@ void Crew::help(unsigned number, uint64_t last_job) {
     void *const signal_stack = add_signal_stack();
     for (;;) {
         await(offered_, [&] { return job_ != last_job; });
-        {
-            const std::lock_guard lock(mutex_);
-            last_job = job_;
-            if (is_dismissed_) return remove_signal_stack(signal_stack);
-            if (worker >= workers_ || !claim(1)) continue;
-            kernel = kernel_;
-            fesetenv(&arithmetic_);
+        std::unique_lock lock(mutex_);
+        last_job = job_;
+        if (is_dismissed_) return remove_signal_stack(signal_stack);
+        kernel = kernel_;
+        fesetenv(&arithmetic_);
+        for (Nanoseconds rest = patience; worker < workers_ && claim(1); rest = std::min(2 * rest, longest_rest)) {
+            lock.unlock();
+            work();
+            lock.lock();
+            const auto is_over = [&] { return job_ != last_job || next_ == end_; };
+            if (offered_.wait_for(lock, std::chrono::nanoseconds(rest), is_over)) break;
         }
-        work();
     }
 }
 
