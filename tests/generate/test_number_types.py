@@ -236,7 +236,7 @@ def test_nvcc_builds_them_with_its_own_types(text, tmp_path):
 @pytest.mark.parametrize(
     ("target", "half", "seed"),
     [
-        *(("cpu", "float16", 0), ("opencl", "float16", 0)),
+        ("opencl", "float16", 0),
         *slow(
             *([target, half, 1] for target in ("cuda", "cpu", "opencl") for half in ("float16", "bfloat16"))
         ),
@@ -267,7 +267,7 @@ routine r(in x: float64[n], out direct: HALF[n], out twice: HALF[n], in h: HALF[
 """
 
 
-@pytest.mark.parametrize("name", ["float16", "bfloat16"])
+@pytest.mark.parametrize("name", ["float16", *slow(["bfloat16"])])
 @pytest.mark.parametrize("target", ["cpu", *slow(["opencl"], ["cuda"])])
 def test_every_half_and_every_tie_converts_rightly(target, name):
     need(*{target} - {"cuda", "cpu"})
@@ -287,7 +287,7 @@ def test_every_half_and_every_tie_converts_rightly(target, name):
     np.testing.assert_array_equal([row.rounded(value) for value in x[::7].tolist()], direct[::7])
 
 
-@pytest.mark.parametrize("target", ["cpu", *slow(["cuda"], ["pycuda"], ["opencl"])])
+@pytest.mark.parametrize("target", slow(["cpu"], ["cuda"], ["pycuda"], ["opencl"]))
 def test_pipelines_initialisers_and_shared_arrays(target):
     need(*{target} - {"cuda", "cpu"})
     text = """
