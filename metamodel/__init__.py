@@ -38,6 +38,8 @@ Grouping = reflect.python_class("Grouping")
 ReduceByIndex = reflect.python_class("ReduceByIndex")
 ReduceByKey = reflect.python_class("ReduceByKey")
 ReduceBySegment = reflect.python_class("ReduceBySegment")
+Fft = reflect.python_class("Fft")
+Spmv = reflect.python_class("Spmv")
 Matmul = reflect.python_class("Matmul")
 External = reflect.python_class("External")
 SharedArray = reflect.python_class("SharedArray")
@@ -140,3 +142,9 @@ class MatrixForm:
     PLAIN = reflect.enums()["MatrixForm"]["plain"]
     TRANSPOSED = reflect.enums()["MatrixForm"]["transposed"]
     ADJOINT = reflect.enums()["MatrixForm"]["adjoint"]
+
+
+class Norm:
+    BACKWARD = reflect.enums()["Norm"]["backward"]
+    ORTHO = reflect.enums()["Norm"]["ortho"]
+    FORWARD = reflect.enums()["Norm"]["forward"]

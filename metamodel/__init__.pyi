@@ -94,6 +94,12 @@ class MatrixForm:
     TRANSPOSED: ClassVar[MatrixForm]
     ADJOINT: ClassVar[MatrixForm]
 
+class Norm:
+    name: str
+    BACKWARD: ClassVar[Norm]
+    ORTHO: ClassVar[Norm]
+    FORWARD: ClassVar[Norm]
+
 class Element:
     doc: str
     tags: Many[str]
@@ -541,6 +547,40 @@ class ReduceBySegment(Grouping):
         ports: Iterable[Port] = ...,
         parameters: Iterable[Parameter] = ...,
         operator: Operator = ...,
+    ) -> None: ...
+
+class Fft(LibraryStep):
+    axes: str
+    inverse: bool
+    norm: Norm
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        typeParameters: str = ...,
+        functionPorts: Iterable[FunctionPort] = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        axes: str = ...,
+        inverse: bool = ...,
+        norm: Norm = ...,
+    ) -> None: ...
+
+class Spmv(LibraryStep):
+    checked: bool
+    def __init__(
+        self,
+        *,
+        doc: str = ...,
+        tags: Iterable[str] = ...,
+        name: str = ...,
+        typeParameters: str = ...,
+        functionPorts: Iterable[FunctionPort] = ...,
+        ports: Iterable[Port] = ...,
+        parameters: Iterable[Parameter] = ...,
+        checked: bool = ...,
     ) -> None: ...
 
 class Matmul(LibraryStep):

@@ -180,6 +180,8 @@ _LOOKS = {
     "Matmul": ("matrix", "device"),
     "External": ("file-code-outline", "device"),
     "DeviceTask": ("toy-brick-outline", "device"),
+    "Fft": ("sine-wave", "device"),
+    "Spmv": ("dots-grid", "device"),
     "host": ("monitor", "host"),
     "Source": ("tray-arrow-up", "host"),
     "SourceTask": ("tray-plus", "host"),

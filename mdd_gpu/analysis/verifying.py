@@ -20,6 +20,7 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.model.loading import Document
 from mdd_gpu.model.locating import ElementIndex
 from mdd_gpu.run.arguments import Arguments, resolve_arguments, resolve_values
+from mdd_gpu.run.matrices import with_parts
 from mdd_gpu.run.runner import Built, Request, Result, build_model, choose_gpu, run_built
 from mdd_gpu.run.streams import STANDARD
 from mdd_gpu.support import remedies, tools
@@ -161,7 +162,7 @@ class Verifier(Variants):
         """A line for each size that shows no fault. Raises at the first that does."""
         file = self.document.file
         inputs = {buffer.name: buffer for buffer in self.routine.buffers if buffer.reads}
-        for name in kept:
+        for name in with_parts(self.routine, kept):
             if name not in inputs:
                 message = f"'{self.routine.name}' has no input '{name}'{suggestion(name, inputs)}"
                 raise failure("bad-input", message, file)
@@ -170,7 +171,7 @@ class Verifier(Variants):
         seeded = [
             buffer
             for name, buffer in inputs.items()
-            if name not in (*kept, *given) and not trials.keeps_initializer(buffer)
+            if name not in with_parts(self.routine, [*kept, *given]) and not trials.keeps_initializer(buffer)
         ]
         refusals = []
         all_sizes = [{}] if given else trials.size_trials(self.routine, settings)  # real indices fit one size

@@ -52,13 +52,13 @@ def runtime_jobs(cxx: Compiler, sources: Iterable[Path], flags: Sequence[str] = 
 
 
 def stand_ins(libraries: Iterable[str]) -> list[Unit]:
-    """For those of NVIDIA's libraries, by name, that the emulator has."""
-    sources = (emulator.STAND_INS / f"{name}.cu" for name in libraries)
-    return [
-        Unit(source.parent, source, contents=(source.read_bytes(),), is_generated=True)
-        for source in sources
-        if source.is_file()
-    ]
+    """For those of NVIDIA's libraries, by name, that the emulator has. Nothing watches a NAME.cpp."""
+    units = []
+    for source in (source for name in libraries for source in sorted(emulator.STAND_INS.glob(f"{name}.*"))):
+        is_cuda = source.suffix == ".cu"
+        flags = () if is_cuda else ("-O2", "-fno-sanitize=all")
+        units.append(Unit(source.parent, source, flags, (source.read_bytes(),), is_generated=is_cuda))
+    return units
 
 
 def stand_ins_for(cxx: Compiler, units: Iterable[Unit]) -> list[Unit]:

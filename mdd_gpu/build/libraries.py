@@ -13,8 +13,8 @@ from pathlib import Path
 
 from mdd_gpu import emulator
 from mdd_gpu.generate import Project
-from mdd_gpu.platforms.libraries import BLAS, LIBRARIES, NVIDIAS, Library
-from mdd_gpu.runtime.python.libraries import file_of, folders_of_pip, is_wanted
+from mdd_gpu.platforms.libraries import BLAS, LIBRARIES, NVIDIAS, POCKETFFT, Library
+from mdd_gpu.runtime.python.libraries import file_of, folders_of_pip, installed_file, is_wanted
 from mdd_gpu.support import tools
 from mdd_gpu.support.diagnostics import failure
 
@@ -60,11 +60,19 @@ def _find_blas() -> Flags | None:
     return Flags((), (name if "/" in name else f"-l:{name}",)) if name else None
 
 
-def _find(library: Library, gpu: tools.Gpu | None) -> Flags | None:
+def _find(library: Library, project: Project, gpu: tools.Gpu | None) -> Flags | None:
     if library is BLAS:
         return _find_blas()
+    if library is POCKETFFT:
+        return (
+            Flags()
+            if tools.compiler_says("-xc++", "-E", "-include", library.header).returncode == 0
+            else None
+        )
     if gpu is None:
         return Flags() if (emulator.INCLUDE / library.header).is_file() else None
+    if project.is_python:
+        return Flags() if installed_file(library.name) else None
     return find_nvidia(
         library.name, library.header, tools.require_nvcc(), is_header_only=library.is_header_only
     )
@@ -81,7 +89,7 @@ def choose_libraries(project: Project, gpu: tools.Gpu | None) -> list[Choice]:
             raise failure("bad-input", str(error)) from None
         if wanted is False:
             choices.append(Choice(library, None, f"plain kernels in place of {library.title}, as asked"))
-        elif found := _find(library, gpu):
+        elif found := _find(library, project, gpu):
             flags = Flags((f"-D{library.switch}", *found.compiling), found.linking)
             whose = "the emulator's " if is_emulated else ""
             choices.append(Choice(library, flags, whose + library.title))

@@ -7,6 +7,7 @@ from collections import Counter
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.single_values import host_names, suits_device
+from mdd_gpu.ir.vetting import holds_through, vetting_of
 
 
 def graph_obstacle(routine: ir.Routine, loop: ir.Loop) -> str:
@@ -22,6 +23,9 @@ def graph_obstacle(routine: ir.Routine, loop: ir.Loop) -> str:
         return f"the host waits in '{waiting.name}' for {waiting.waits_for}"
     if task := next((step.kernel for step in launches if isinstance(step.kernel, ir.DeviceTask)), None):
         return f"a replay would not run the host code of the device task '{task.name}'"
+    for launch in launches:
+        if (vetting := vetting_of(launch)) and not holds_through(vetting, loop):
+            return f"it changes what '{launch.kernel.name}' checks, and the host waits for that check"
     changing = {buffer.name for buffer in ir.written_in(loop.steps)}
     for step in loop.steps:
         if isinstance(step, ir.Assign) and not suits_device(step):

@@ -227,6 +227,11 @@ class Kernel(Definition):
         return ()
 
     @property
+    def vetting(self) -> Kernel | None:
+        """That has to pass before it runs. It reads its first ports, and takes the same parameters."""
+        return None
+
+    @property
     def exchanged(self) -> tuple[Port, ...]:
         """The ports whose device memory a launch exchanges for a spare's."""
         return ()

@@ -7,6 +7,7 @@ from typing import Any
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ops.custom import CustomOperation
+from mdd_gpu.ops.fft import FftOperation
 from mdd_gpu.ops.fold import ReduceOperation, ScanOperation
 from mdd_gpu.ops.indexed import INDEXED_OPERATIONS
 from mdd_gpu.ops.map import MapOperation
@@ -14,6 +15,7 @@ from mdd_gpu.ops.matmul import MatmulOperation
 from mdd_gpu.ops.operation import Operation
 from mdd_gpu.ops.own_code import OwnCodeOperation
 from mdd_gpu.ops.select import SelectOperation
+from mdd_gpu.ops.spmv import SpmvOperation
 from mdd_gpu.ops.stencil import StencilOperation
 
 OPERATIONS: tuple[Operation[Any, Any], ...] = (
@@ -26,6 +28,8 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
     StencilOperation(),
     *INDEXED_OPERATIONS,
     MatmulOperation(),
+    FftOperation(),
+    SpmvOperation(),
 )
 
 

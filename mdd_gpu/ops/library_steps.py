@@ -23,7 +23,7 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import INT64, Type
-from mdd_gpu.ops.launchers import LauncherBuilder
+from mdd_gpu.ops.launchers import LauncherBuilder, any_is_empty
 from mdd_gpu.ops.operation import Binding, Operation, Setting
 
 if TYPE_CHECKING:
@@ -84,6 +84,10 @@ class Shapes:
         else:
             self._shaped[port] = port  # whose own spelling may be what tells a parameter
 
+    def refuse_type(self, port: ir.Port, because: str) -> None:
+        message = f"it is {port.type.name}, but {because}"
+        self.resolver.report.add(port.key, "type-mismatch", message, feature="type")
+
     def members(self) -> tuple[tuple[ir.Port, ...], tuple[ir.Parameter, ...]]:
         """The kernel's ports and parameters."""
         ports = tuple(self._shaped.get(port, port) for port in self.ports)
@@ -109,6 +113,10 @@ class StepBuilder(LauncherBuilder):
         """An expression of the kernel's parameters, in the launcher's."""
         return ex.simplify(ex.substitute(expression, self.numbers))
 
+    def stop_if_empty(self, *extents: ex.Expr) -> None:
+        if open_ := [size for size in extents if not (isinstance(size, ex.Literal) and size.value > 0)]:
+            self.add(host.Stop(any_is_empty(open_)))
+
     def named(self, wanted: str, value: ex.Expr) -> ex.Expr:
         return value if isinstance(value, ex.Name | ex.Literal) else self.let(wanted, value)
 
@@ -131,6 +139,10 @@ class LibraryOperation(Operation[ElementT, KernelT]):
 
     def shaping_ports(self, element: ElementT) -> list[mm.Port]:
         return []
+
+    def summary(self, element: ElementT) -> str:
+        """What it computes, in one line and in the names of its ports."""
+        return ""
 
     def bind(self, setting: Setting, step: ir.Step, *, is_batched: bool) -> Binding[KernelT]:
         assert isinstance(step, ir.Launch) and not is_batched

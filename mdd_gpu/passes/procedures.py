@@ -9,6 +9,7 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.dataflow import Bits, Needs
 from mdd_gpu.ir.placement import first_wanted, place
 from mdd_gpu.ir.plan import Copy, Plan, Procedure, Synchronize, copying, map_blocks, runs_kernel
+from mdd_gpu.ir.vetting import with_vettings
 from mdd_gpu.passes.copies import infer_copies
 from mdd_gpu.passes.initializers import with_fills
 
@@ -59,7 +60,11 @@ def plan_procedure(
 def plan_placed(routine: ir.Routine, placed: ir.Routine, *, hoist: bool, is_public: bool) -> Procedure:
     """`placed` is the routine with the procedure's homes, and with steps that have their sides."""
     procedure = _finish(
-        placed, placed.homes, [*_zero_fills(placed), *placed.steps], hoist=hoist, is_public=is_public
+        placed,
+        placed.homes,
+        [*_zero_fills(placed), *with_vettings(placed.steps)],
+        hoist=hoist,
+        is_public=is_public,
     )
     return replace(procedure, routine=routine, hidden=placed.buffers[len(routine.buffers) :])
 

@@ -1,6 +1,6 @@
 """The host's own cores, through OpenMP."""
 
-from mdd_gpu.platforms.libraries import BLAS
+from mdd_gpu.platforms.libraries import BLAS, POCKETFFT
 from mdd_gpu.platforms.platform import Compiling, Costs, Platform
 
 CPU = Platform(
@@ -9,7 +9,7 @@ CPU = Platform(
     # As on a server core with AVX-512.
     Costs(8.0, engines=("rings",), neighbour_read=1, cell_start=0),
     runs_on_host=True,
-    libraries={"blas": BLAS},
+    libraries={"blas": BLAS, "fft": POCKETFFT},
     compiling=Compiling(
         kernel_flags=("-O3", "-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math"),
         exact_flags=("-ffp-contract=off",),

@@ -1,6 +1,6 @@
 """NVIDIA's GPUs from compute capability 7.5 on, and the emulator."""
 
-from mdd_gpu.platforms.libraries import CUB, CUBLAS
+from mdd_gpu.platforms.libraries import CUB, CUBLAS, CUFFT, CUSPARSE
 from mdd_gpu.platforms.platform import Costs, Platform
 
 CUDA = Platform(
@@ -15,5 +15,5 @@ CUDA = Platform(
     block_threads=256,
     limits_grids=True,
     maps_by_lines=False,
-    libraries={"radix_sort": CUB, "blas": CUBLAS},
+    libraries={"radix_sort": CUB, "blas": CUBLAS, "fft": CUFFT, "sparse": CUSPARSE},
 )

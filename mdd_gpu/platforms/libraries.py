@@ -22,9 +22,18 @@ class Library:
 _FROM_NVIDIA = "install the CUDA toolkit, or this package's extra 'cuda-libraries'"
 CUBLAS = Library("cublas", "cuBLAS", _FROM_NVIDIA, "cublas_v2.h")
 CUB = Library("cub", "CUB", "install the CUDA toolkit", "cub/cub.cuh", is_header_only=True)
+CUFFT = Library("cufft", "cuFFT", _FROM_NVIDIA, "cufft.h")
+CUSPARSE = Library("cusparse", "cuSPARSE", _FROM_NVIDIA, "cusparse.h")
+POCKETFFT = Library(
+    "pocketfft",
+    "pocketfft",
+    "put its header in a folder of CPATH",
+    "pocketfft_hdronly.h",
+    is_header_only=True,
+)
 BLAS = Library("blas", "BLAS", "pip install scipy-openblas32, or on Debian: apt install libopenblas-dev")
 
-LIBRARIES = {library.name: library for library in (CUB, CUBLAS, BLAS)}
+LIBRARIES = {library.name: library for library in (CUB, CUBLAS, CUFFT, CUSPARSE, BLAS, POCKETFFT)}
 
 # Those of the CUDA toolkit that a model may link, each with a header that tells where the others are.
 NVIDIAS = {

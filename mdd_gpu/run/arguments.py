@@ -8,16 +8,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import numpy.typing as npt
 
 from mdd_gpu.data import formats
 from mdd_gpu.data.arrays import Array, as_array, check_input, require_real
+from mdd_gpu.data.formats.matrices import is_matrix_file, is_sparse, read_csr
 from mdd_gpu.data.settings import parse_value
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import INT64, Given
+from mdd_gpu.run.matrices import matrices_of, solved, vectors_of
 from mdd_gpu.run.streams import STANDARD, Drain, Feed, feed_for
 from mdd_gpu.support import remedies
 from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, suggestion
@@ -58,6 +61,9 @@ def settings_and_inputs(
     buffers, settings, inputs = {each.name: each for each in routine.buffers}, {}, {}
     types = {parameter.name: parameter.type for parameter in routine.parameters}
     for name, value in arguments.items():
+        if is_sparse(value):
+            inputs[name] = cast(Array, value)
+            continue
         if name in types and types[name].lane:
             require_real(name, value, takes_complex=types[name].category == "complex")
             lanes = np.asarray(value, None if isinstance(value, np.generic) else object).tolist()
@@ -143,6 +149,7 @@ class _Resolver:
         self.origins: dict[str, str] = {}
         self.arrays: dict[ir.Buffer, tuple[Array, Path]] = {}
         self.feeds: dict[ir.Buffer, Feed] = {}
+        self.widths: dict[ir.Buffer, tuple[int, Path]] = {}  # of the matrices, by a vector for each
         self.problems: list[Diagnostic] = []
         self.warnings: list[Diagnostic] = []
 
@@ -175,7 +182,15 @@ class _Resolver:
                     self.refuse(f"'{parameter.name}' cannot be '{text[:40]}': {error}", parameter)
 
     def read_inputs(self, inputs: Mapping[str, Path | Array | Feed]) -> None:
-        self.known(inputs, (buffer for buffer in self.routine.buffers if buffer.reads), "input")
+        matrices = matrices_of(self.routine)
+        whole = [ir.Part(parts[0].key, name, "") for name, parts in matrices.items()]
+        self.known(inputs, [*(buffer for buffer in self.routine.buffers if buffer.reads), *whole], "input")
+        for name in filter(inputs.__contains__, matrices):
+            try:
+                self.read_matrix(name, matrices[name], inputs)
+            except MddError as error:
+                self.problems += error.diagnostics
+        starts = [parts[0] for parts in matrices.values()]
         given = [
             (each, inputs[each.name]) for each in self.routine.buffers if each.reads and each.name in inputs
         ]
@@ -193,17 +208,47 @@ class _Resolver:
                 self.problems += error.diagnostics
                 continue
             for extent, length in zip(buffer.shape, shape, strict=True):
-                if isinstance(extent, ex.Name) and extent.name not in self.values and length is not None:
-                    self.values[extent.name], self.origins[extent.name] = length, f"from {path}"
-                    if not extent.type.holds(length):
-                        self.refuse(
-                            f"'{extent.name}' is {extent.type.name}, which cannot hold {length}", buffer, path
-                        )
+                if length is not None and (isinstance(extent, ex.Name) or buffer in starts):
+                    self.learn(buffer, extent, length, path)
+
+    def learn(self, buffer: ir.Buffer, extent: ex.Expr, length: int, path: Path) -> None:
+        if (found := solved(extent, length)) and found[0].name not in self.values:
+            name, value = found
+            self.values[name.name], self.origins[name.name] = value, f"from {path}"
+            if not name.type.holds(value):
+                self.refuse(f"'{name.name}' is {name.type.name}, which cannot hold {value}", buffer, path)
+
+    def read_matrix(self, name: str, parts: tuple[ir.Buffer, ...], inputs: Mapping[str, object]) -> None:
+        source = inputs[name]
+        path = source if isinstance(source, Path) else Path(f"<{name}>")
+        if twice := [part.name for part in parts if part.name in inputs]:
+            raise failure("bad-input", f"'{twice[0]}' is given, and so is all of '{name}'", self.file)
+        if not (is_matrix_file(source) if isinstance(source, Path) else is_sparse(source)):
+            message = f"'{name}' is a sparse matrix, and takes a .npz or .mtx file, or one of scipy.sparse"
+            raise failure("bad-input", message, path)
+        arrays, width = read_csr(source, parts, path)
+        for buffer, array in zip(parts, arrays, strict=True):
+            self.arrays[buffer] = array, path
+            self.learn(buffer, buffer.shape[0], len(array), path)
+        for vector in vectors_of(self.routine, parts[1]):
+            if vector not in self.routine.counted:
+                self.widths[vector] = width, path
+                self.learn(vector, vector.shape[0], width, path)
 
     def read_input(
         self, buffer: ir.Buffer, source: Path | Array | Feed, path: Path
     ) -> tuple[int | None, ...]:
         """Returns its shape, as far as that is known."""
+        if is_sparse(source) or (isinstance(source, Path) and path.suffix.lower() == ".npz"):
+            names = " or ".join(f"'{name}'" for name in matrices_of(self.routine))
+            remedy = (
+                f"give it as {names}"
+                if names
+                else "that needs the inputs NAME_starts, NAME_columns and NAME_values"
+            )
+            raise failure(
+                "bad-input", f"'{buffer.name}' takes one array, not a sparse matrix or a .npz; {remedy}", path
+            )
         warn = partial(self.warn, path)
         if isinstance(source, Path) and buffer in self.routine.streamed:
             source = feed_for(buffer, path, warn) or source
@@ -275,10 +320,16 @@ class _Resolver:
                 self.values[parameter.name], self.origins[parameter.name] = parameter.default, "by default"
 
     def require_data(self) -> None:
-        for buffer in self.routine.buffers:
-            if buffer.reads and buffer not in (*self.arrays, *self.feeds) and not buffer.initializer.strip():
-                remedy = f"give it an initialiser, or use {remedies.input_for(buffer.name)}"
-                self.refuse(f"input '{buffer.name}' has no data; {remedy}", buffer)
+        matrices, given = matrices_of(self.routine).items(), {*self.arrays, *self.feeds}
+        wholes = {part: name for name, parts in matrices if given.isdisjoint(parts) for part in parts}
+        lacking = {
+            wholes.get(buffer, buffer.name): buffer
+            for buffer in self.routine.buffers
+            if buffer.reads and buffer not in given and not buffer.initializer.strip()
+        }
+        for name, buffer in lacking.items():
+            remedy = f"give it an initialiser, or use {remedies.input_for(name)}"
+            self.refuse(f"input '{name}' has no data; {remedy}", buffer)
 
     def check_shapes(self) -> None:
         for buffer in self.routine.buffers:
@@ -299,6 +350,9 @@ class _Resolver:
             elif buffer in self.arrays and self.arrays[buffer][0].shape != shape:
                 array, path = self.arrays[buffer]
                 self.refuse(f"the array has shape {array.shape}, but {subject}", buffer, path)
+            elif buffer in self.widths and (self.widths[buffer][0],) != shape:
+                width, path = self.widths[buffer]
+                self.refuse(f"the matrix has {width} columns, but {subject}", buffer, path)
             elif (feed := self.feeds.get(buffer)) and any(
                 a not in (None, b) for a, b in zip(feed.shape, shape, strict=True)
             ):

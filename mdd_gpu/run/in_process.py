@@ -18,6 +18,7 @@ import numpy as np
 import numpy.typing as npt
 
 from mdd_gpu.build.compiling import CompileError
+from mdd_gpu.build.libraries import choose_libraries
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
 from mdd_gpu.data.arrays import as_elements, dtype_of
@@ -33,6 +34,7 @@ from mdd_gpu.passes import make_plan
 from mdd_gpu.run.arguments import resolve_arguments, settings_and_inputs
 from mdd_gpu.run.blame import Blame
 from mdd_gpu.run.libraries import Library, RoutineError
+from mdd_gpu.run.matrices import with_parts
 from mdd_gpu.run.modules import Module
 from mdd_gpu.run.repeats import Repeat, is_plain, likeness
 from mdd_gpu.run.reports import findings_in, read_report
@@ -57,6 +59,7 @@ class _Variant:
     routine: ir.Routine
     code: Library | Module
     blame: Blame
+    libraries: Mapping[str, bool]
 
 
 class CompiledRoutine:
@@ -138,6 +141,15 @@ class CompiledRoutine:
                         gpu.upload(array.pointer, slot.source.ctypes.data, array.nbytes, DEFAULT_STREAM)
                 gpu.wait(DEFAULT_STREAM)
         return moved
+
+    @property
+    def libraries(self) -> dict[str, bool]:
+        """By name, for the calls so far: whether a library is called, and not the plain kernels."""
+        return {
+            name: is_taken
+            for variant in self._variants.values()
+            for name, is_taken in variant.libraries.items()
+        }
 
     def _call(
         self,
@@ -234,7 +246,10 @@ class CompiledRoutine:
         except MddError as error:
             raise MddError(*map(blame.moved, error.diagnostics)) from None
         cache.prune()
-        return _Variant(text, choose_routine(program, self._name, self._file), code, blame)
+        libraries = {
+            choice.library.name: bool(choice.flags) for choice in choose_libraries(project, self._gpu)
+        }
+        return _Variant(text, choose_routine(program, self._name, self._file), code, blame, libraries)
 
     def _slots(
         self, routine: ir.Routine, arguments: Mapping[str, Any], out: Mapping[str, Any], stream: Any
@@ -250,14 +265,16 @@ class CompiledRoutine:
         }
         settings, inputs = settings_and_inputs(routine, {**arguments, **stand_ins})
         for buffer in routine.buffers:
-            if buffer.reads and buffer.name not in inputs:
+            if buffer.reads and buffer.name not in with_parts(routine, inputs):
                 raise failure("bad-input", f"input '{buffer.name}' is not given", self._file)
         given = resolve_arguments(routine, self._file, settings, inputs)
         slots = []
         for buffer in routine.interface:
             name, source = buffer.name, on_device.get(buffer.name)
             on_host = (
-                np.asarray(inputs[name], types[name], order="C") if buffer.reads and not source else None
+                np.asarray(given.arrays[buffer][0], types[name], order="C")
+                if buffer.reads and not source
+                else None
             )
             slots.append(Slot(name, given.shape_of(buffer), types[name], source or on_host, buffer.writes))
         outputs = {slot.name: slot for slot in slots if slot.writes}

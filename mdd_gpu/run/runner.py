@@ -26,6 +26,7 @@ from mdd_gpu.run import compute_sanitizer, oclgrind, profiles
 from mdd_gpu.run.arguments import Arguments, resolve_arguments
 from mdd_gpu.run.blame import Blame
 from mdd_gpu.run.coverage import Coverage, verdict
+from mdd_gpu.run.matrices import with_parts
 from mdd_gpu.run.probing.recording import Recording
 from mdd_gpu.run.probing.snapshots import plan_snapshot
 from mdd_gpu.run.processes import ERROR_PREFIX, Process
@@ -194,7 +195,9 @@ def arguments_for(
     routine: ir.Routine, file: str, request: Request, progress: Callable[[str], object]
 ) -> Arguments:
     arguments = resolve_arguments(routine, file, request.settings, request.inputs, request.outputs)
-    refuse_forgotten(routine, file, request.inputs, request.initialize)
+    refuse_forgotten(
+        routine, file, with_parts(routine, request.inputs), with_parts(routine, request.initialize)
+    )
     for warning in arguments.warnings:
         progress(str(warning))
     return arguments

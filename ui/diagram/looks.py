@@ -21,6 +21,8 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.model.libraries.uses import foreign_file
 from mdd_gpu.model.tree import enclosing
+from mdd_gpu.ops import operation_of
+from mdd_gpu.ops.library_steps import LibraryOperation
 from mdd_gpu.ui.diagram.edges import GLYPH_ROOM, EdgeRow, edge_rows
 from mdd_gpu.ui.diagram.indexed import indexed_lines
 from mdd_gpu.ui.diagram.lettering import text_width
@@ -190,6 +192,8 @@ def _body(owner: mm.Element | None, *, is_open: bool) -> list[str]:
         function = f"{owner.function} " * bool(owner.function.strip())
         return [one_line(f"// {function}in {owner.source}")] if owner.source.strip() else []
     lines = textwrap.dedent(getattr(owner, "body", "").expandtabs(4)).strip("\n").rstrip().splitlines()
+    if isinstance(owner, mm.LibraryStep) and isinstance(kind := operation_of(owner), LibraryOperation):
+        lines = [one_line(summary)] if (summary := kind.summary(owner)) else []
     if isinstance(owner, mm.Fold):
         manner = [
             "" if lines else owner.operator.name,

@@ -18,6 +18,7 @@ from mdd_gpu.ops import shaping_ports
 from mdd_gpu.support import lexer
 from mdd_gpu.ui.editing import queries, structure
 from mdd_gpu.ui.editing.queries import Socket, respelled
+from mdd_gpu.ui.editing.shapes import PortShapes
 from mdd_gpu.ui.editing.transaction import RefusedError, Transaction
 
 
@@ -118,21 +119,23 @@ def with_values(extent: str, values: Mapping[str, str]) -> str:
 def shape_in_routine(edit: Transaction, step: mm.Step, port: mm.Endpoint) -> str:
     """The port's shape, with its names replaced by what the step's arguments and other buffers make them."""
     known: dict[str, str] = {}
+    shapes = PortShapes(edit.application)
+    shape = shapes.of(step, port)
     for other in queries.sockets(step):
         if other.buffer and not isinstance(other.port, str) and other.port is not port:
-            extents = queries.split_extents(other.port.shape), queries.split_extents(other.buffer.shape)
+            extents = map(queries.split_extents, (shapes.of(step, other.port), other.buffer.shape))
             known.update(zip(*extents, strict=False))
     for argument in step.arguments if isinstance(step, mm.Invocation) else ():
         if argument.parameter:
             known[argument.parameter.name] = argument.value
-    default = ("1000", "1000", "256", "32")[min(queries.rank_of(port), 3)]
-    for token in lexer.tokens(port.shape):
-        is_variable = token.kind == "name" and not port.shape[token.end :].lstrip().startswith("(")
+    default = ("1000", "1000", "256", "32")[min(len(queries.split_extents(shape)), 3)]
+    for token in lexer.tokens(shape):
+        is_variable = token.kind == "name" and not shape[token.end :].lstrip().startswith("(")
         if is_variable and not known.get(token.text):
             known[token.text] = structure.ensure_value(
                 edit, queries.routine_of(step), token.text, "int64", default
             )
-    return ", ".join(with_values(extent, known) for extent in queries.split_extents(port.shape))
+    return ", ".join(with_values(extent, known) for extent in queries.split_extents(shape))
 
 
 def connect_ports(edit: Transaction, a: Socket, b: Socket) -> mm.Buffer:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from mdd_gpu import metamodel as mm
 
@@ -20,9 +21,17 @@ def _ports(**members: str) -> list[mm.Port]:
 
 
 def _matmul() -> mm.LibraryStep:
-    return mm.Matmul(
-        name="my_product", typeParameters="T", ports=_ports(a="in T[m, k]", b="in T[k, n]", c="out T[m, n]")
-    )
+    return mm.Matmul(name="my_product", typeParameters="T", ports=_ports(a="in T", b="in T", c="out T"))
+
+
+def _spmv() -> mm.LibraryStep:
+    ports = _ports(a_starts="in int32", a_columns="in int32", a_values="in T", x="in T", y="out T")
+    return mm.Spmv(name="my_sparse_product", typeParameters="T", ports=ports)
+
+
+def _fft(source: str, result: str, *, inverse: bool = False) -> mm.LibraryStep:
+    ports = _ports(x=f"in {source}", y=f"out {result}")
+    return mm.Fft(name="my_inverse_fft" if inverse else "my_fft", ports=ports, inverse=inverse)
 
 
 def _generic(
@@ -68,4 +77,9 @@ OFFERED: dict[str, Callable[[], mm.LibraryStep]] = {
         mm.ReduceBySegment, "my_totals", offsets="in int64[m + 1]", values="in T[n]", totals="out T[m]"
     ),
     "Matrix product": _matmul,
+    "Sparse matrix times vector": _spmv,
+    "FFT": partial(_fft, "complex64", "complex64"),
+    "Inverse FFT": partial(_fft, "complex64", "complex64", inverse=True),
+    "Real FFT": partial(_fft, "float32", "complex64"),
+    "Inverse real FFT": partial(_fft, "complex64", "float32", inverse=True),
 }

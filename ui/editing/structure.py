@@ -56,7 +56,9 @@ def add_member(edit: Transaction, owner: mm.Element, feature: str) -> mm.Element
         )
     if isinstance(element, mm.Named):
         element.name = free_name("input" if isinstance(element, mm.Port) else kind_of(element), owner)
-    if isinstance(element, mm.Port | mm.SharedArray) and not isinstance(owner, mm.Elementwise | mm.Fold):
+    if isinstance(element, mm.Port | mm.SharedArray) and not isinstance(
+        owner, mm.Elementwise | mm.Fold | mm.LibraryStep
+    ):
         element.shape = "n" if isinstance(element, mm.Port) else "256"
     if isinstance(element, mm.Parameter) and isinstance(owner, mm.Routine):
         element.default = "1"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
@@ -18,24 +19,34 @@ from PySide6.QtWidgets import (
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir.expressions import CASTS
-from mdd_gpu.ui.editing.queries import flow_of
+from mdd_gpu.support.matrices import matrices_among
+from mdd_gpu.ui.editing.queries import flow_of, rank_of
 from mdd_gpu.ui.running.sliders import ParameterSlider, Range, number_in
 from mdd_gpu.ui.session import Session
 from mdd_gpu.ui.theme import plain_tip
 from mdd_gpu.ui.widgets import clear, flat_button, row, text_label
 
-_DATA_FILES = "Data (*.npy *.csv *.tsv *.txt *.png *.bin *.raw *.dat);;All files (*)"
+_DATA_FILES = "Data (*.npy *.csv *.tsv *.txt *.png *.bin *.raw *.dat *.npz *.mtx *.mtx.gz);;All files (*)"
 _FILE_OR_TRIAL = "a file, or trial data"
 _LONGEST_NAME = 96  # pixels
 
 
-def inputs_of(routine: mm.Routine | None) -> list[mm.Buffer]:
-    return [buffer for buffer in (routine.buffers if routine else ()) if flow_of(buffer)[0]]
+def inputs_of(routine: mm.Routine | None) -> dict[mm.Buffer, str]:
+    """With the name of each row. A sparse matrix has one, which its starts stand for."""
+    inputs = {buffer: buffer.name for buffer in (routine.buffers if routine else ()) if flow_of(buffer)[0]}
+    taken = {named.name for named in (*routine.buffers, *routine.parameters)} if routine else set()
+    vectors = {buffer.name: buffer for buffer in inputs if rank_of(buffer) == 1}
+    for name, (starts, *others) in matrices_among(vectors).items():
+        if name not in taken:
+            inputs = {buffer: row for buffer, row in inputs.items() if row not in others} | {
+                vectors[starts]: name
+            }
+    return inputs
 
 
-def _hint_for(buffer: mm.Buffer, inputs: list[mm.Buffer]) -> str:
+def _hint_for(buffer: mm.Buffer, inputs: Mapping[mm.Buffer, str]) -> str:
     if not buffer.initializer.strip():
-        return "a .npy, .csv, .png or .bin file"
+        return "a .npy, .csv, .png or .bin file" if inputs[buffer] == buffer.name else "a .npz or .mtx file"
     return "its initialiser, or a file" if len(inputs) == 1 or buffer.optional else _FILE_OR_TRIAL
 
 
@@ -113,13 +124,15 @@ class RunForm(QWidget):
         for number, (element, hint) in enumerate(hints.items()):
             entry = self.entries[element] = QLineEdit(placeholderText=hint)
             entry.setText(self.session.run_entries.get(element, ""))
-            entry.setAccessibleName(element.name)
+            label = inputs[element] if isinstance(element, mm.Buffer) else element.name
+            entry.setAccessibleName(label)
             entry.setToolTip(plain_tip(element.doc))
             entry.textChanged.connect(partial(self._remember, element))
             entry.returnPressed.connect(self.returned)
-            name = text_label(element.name[:40])
+            name = text_label(label[:40])
             name.setMaximumWidth(_LONGEST_NAME)
-            name.setToolTip(plain_tip(f"{element.name}: {element.type}\n{element.doc}".strip()))
+            kind = element.type if label == element.name else "a sparse matrix"
+            name.setToolTip(plain_tip(f"{label}: {kind}\n{element.doc}".strip()))
             self._grid.addWidget(name, number, 0)
             if isinstance(element, mm.Buffer):
                 self._grid.addLayout(self._input_row(element, entry, hint), number, 1)
@@ -152,11 +165,11 @@ class RunForm(QWidget):
         return row(entry, slider)
 
     def _input_row(self, buffer: mm.Buffer, entry: QLineEdit, hint: str) -> QHBoxLayout:
-        words = f"Choose a file for {buffer.name}"
+        words = f"Choose a file for {entry.accessibleName()}"
         line = row(entry, flat_button("", words, partial(self._browse, entry), icon="folder-open-outline"))
         if hint == _FILE_OR_TRIAL:
             box = self.init_boxes[buffer] = QCheckBox("Init")
-            tip = f"Take {buffer.name} from its initialiser, although other inputs have files."
+            tip = f"Take {entry.accessibleName()} from its initialiser, although other inputs have files."
             box.setToolTip(plain_tip(tip))
             box.toggled.connect(entry.setDisabled)
             box.setChecked(buffer in self.initialized)

@@ -207,7 +207,9 @@ class RunPanel(QWidget):
         session, routine = self.session, self._routine
         folder = session.path.parent if session.path else Path()
         initialized = self.form.initialized_in(routine)
-        files = session.entered(buffer for buffer in inputs_of(routine) if buffer not in initialized)
+        rows = {buffer: name for buffer, name in inputs_of(routine).items() if buffer not in initialized}
+        texts = session.entered(rows)
+        files = {name: texts[buffer.name] for buffer, name in rows.items() if buffer.name in texts}
         return {name: (folder / os.path.expanduser(text)).absolute() for name, text in files.items()}  # noqa: PTH111 (never raises)
 
     def order(self) -> RunOrder | None:
@@ -230,7 +232,7 @@ class RunPanel(QWidget):
             self.profile.isChecked(),
             self.trace.isChecked(),
             tuple(words),
-            tuple(buffer.name for buffer in self.form.initialized_in(routine)),
+            tuple(inputs_of(routine)[buffer] for buffer in self.form.initialized_in(routine)),
             dict(session.template_drafts),
         )
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mdd_gpu.data.arrays import Array, as_elements, dtype_of, load_array
-from mdd_gpu.data.formats import pictures, raw, tables
+from mdd_gpu.data.formats import matrices, pictures, raw, tables
 from mdd_gpu.data.formats.spares import spare_path
 from mdd_gpu.ir import program as ir
 from mdd_gpu.support.diagnostics import failure, os_failure
@@ -41,6 +41,8 @@ def is_raw_stream(path: Path) -> bool:
 
 def read(buffer: ir.Buffer, path: Path, remark: Remark) -> Array:
     """Raw data has no shape of its own, and comes as one row."""
+    if matrices.is_market(path):
+        return matrices.read_dense(buffer, path)
     if not (is_converted(path) or is_raw(path)):
         return as_elements(load_array(path), buffer)
     try:

@@ -124,6 +124,9 @@ class Reader:
                     reflect.classes()[_camel(part.data)],
                     part,
                 )
+            elif part.data == "body":
+                kind = next(word for word, cls in spelling.KINDS.items() if cls is type(element))
+                self.source.report(start_of(_edge(part, 0)), f"'{kind}' takes no body; end it with ';'")
             elif part.data == "shape":
                 self.source.report(
                     start_of(_edge(part, 0)), f"a {kind_of(element)} has no shape; {_hint(element)}"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
-from mdd_gpu.ops.launchers import ONE, any_is_empty, formula
+from mdd_gpu.ir.types import FLOAT32, Scalar
+from mdd_gpu.ops.launchers import ONE, formula
 from mdd_gpu.ops.library_steps import StepBuilder, StepCode, given
 from mdd_gpu.ops.matmul.resolving import Matmul
 from mdd_gpu.platforms import Platform
@@ -21,8 +22,7 @@ def lower_matmul(platform: Platform, kernel: Matmul, build: StepBuilder) -> Step
         for name, size in (("m", kernel.m), ("n", kernel.n), ("k", kernel.k))
     )
     batch = build.named("batch", build.own(ex.product(kernel.batch))) if kernel.batch else ONE
-    if sizes := [size for size in (batch, m, n) if not (isinstance(size, ex.Literal) and size.value > 0)]:
-        build.add(host.Stop(any_is_empty(sizes)))
+    build.stop_if_empty(batch, m, n)
     a_stride, b_stride = (
         formula("k * other", k=k, other=other) if len(port.shape) > 2 else ex.Literal(0)
         for port, other in zip(kernel.ports, (m, n), strict=False)
@@ -53,4 +53,5 @@ def lower_matmul(platform: Platform, kernel: Matmul, build: StepBuilder) -> Step
         "depth": _DEPTH,
         "each": _EACH,
     }
-    return StepCode(kernel, {"operand": a.type, "result": c.type, "sum": c.type}, options)
+    sums = FLOAT32 if isinstance(c.type, Scalar) and c.type.is_half else c.type
+    return StepCode(kernel, {"operand": a.type, "result": c.type, "sum": sums}, options)

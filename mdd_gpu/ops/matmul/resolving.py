@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import UNKNOWN, Scalar
+from mdd_gpu.ir.types import FLOAT32, UNKNOWN, Scalar
 from mdd_gpu.ops.launchers import ONE
 from mdd_gpu.ops.library_steps import Shapes
 
@@ -45,7 +45,7 @@ def resolve_matmul(resolver: KernelResolver, element: mm.Matmul) -> Matmul | Non
     if [port.writes for port in shapes.ports] != [False, False, True]:
         resolver.refuse("a matmul has two in ports for the matrices, and then an out or inout port")
         return None
-    left, right, result = shapes.ports
+    left, right, _ = shapes.ports
     left_rank, right_rank = (2 if (rank := shapes.rank(port)) is None else rank for port in (left, right))
     if not (left_rank and right_rank):
         resolver.refuse("a matmul takes matrices or vectors; to scale by a single value, use a map")
@@ -56,7 +56,7 @@ def resolve_matmul(resolver: KernelResolver, element: mm.Matmul) -> Matmul | Non
             "both need the same batch, or one of them none"
         )
         return None
-    _check_types(resolver, left, right, result)
+    _check_types(shapes)
     axes = axes_of(element, left_rank, right_rank)
     shapes.name_axes(dict(zip(shapes.ports, axes, strict=True)))
     return Matmul(
@@ -69,18 +69,14 @@ def resolve_matmul(resolver: KernelResolver, element: mm.Matmul) -> Matmul | Non
     )
 
 
-def _check_types(resolver: KernelResolver, left: ir.Port, right: ir.Port, result: ir.Port) -> None:
-    def refuse(port: ir.Port, message: str) -> None:
-        resolver.report.add(
-            port.key, "type-mismatch", f"it is {port.type.name}, but {message}", feature="type"
-        )
-
+def _check_types(shapes: Shapes) -> None:
+    left, right, result = shapes.ports
     of = left.type
     if UNKNOWN in (of, right.type, result.type):
         return
-    if not isinstance(of, Scalar) or of.category != "float":
-        refuse(left, "a matmul takes real or complex numbers")
+    if not isinstance(of, Scalar) or of.category not in ("float", "complex"):
+        shapes.refuse_type(left, "a matmul takes real or complex numbers")
     elif right.type is not of:
-        refuse(right, f"'{left.name}' is {of.name}, and a matmul needs one type for both")
-    elif result.type is not of:
-        refuse(result, f"the product is {of.name}")
+        shapes.refuse_type(right, f"'{left.name}' is {of.name}, and a matmul needs one type for both")
+    elif result.type not in (of, FLOAT32 if of.is_half else of):
+        shapes.refuse_type(result, f"the product is {of.name}{' or float32' if of.is_half else ''}")

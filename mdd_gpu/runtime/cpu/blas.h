@@ -18,6 +18,8 @@ namespace blas {
 extern "C" {
 void MDD_CBLAS(sgemm)(int, int, int, int, int, int, float, const float *, int, const float *, int, float, float *, int);
 void MDD_CBLAS(dgemm)(int, int, int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
+void MDD_CBLAS(cgemm)(int, int, int, int, int, int, const void *, const void *, int, const void *, int, const void *, void *, int);
+void MDD_CBLAS(zgemm)(int, int, int, int, int, int, const void *, const void *, int, const void *, int, const void *, void *, int);
 }
 
 constexpr int row_major = 101;
@@ -30,9 +32,34 @@ void gemm_one(const char *a_form, const char *b_form, int m, int n, int k, const
     const auto call = [&](auto function, auto alpha, auto beta) {
         function(row_major, operation(a_form), operation(b_form), m, n, k, alpha, a, a_row, b, b_row, beta, c, n);
     };
-    const T one = 1, beta = adds;
+    const T one = 1, beta = adds ? 1 : 0;
     if constexpr (std::is_same_v<T, float>) call(MDD_CBLAS(sgemm), one, beta);
-    else call(MDD_CBLAS(dgemm), one, beta);
+    else if constexpr (std::is_same_v<T, double>) call(MDD_CBLAS(dgemm), one, beta);
+    else call(sizeof(T) == 8 ? MDD_CBLAS(cgemm) : MDD_CBLAS(zgemm), &one, &beta);
+}
+
+template <typename T>
+void gemm_all(Context &context, const char *step, const char *a_form, const char *b_form, long long m, long long n,
+              long long k, const T *a, long long a_stride, const T *b, long long b_stride, T *c, long long batch,
+              bool adds) {
+    if (std::max({m, n, k}) > INT_MAX) {
+        throw std::invalid_argument(std::string("kernel '") + step + "' has an extent of 2^31 or more, which BLAS " +
+                                    "does not take; build with MDD_WITH_BLAS=OFF");
+    }
+    ++context.statistics.launches;
+    if (k == 0) return adds ? void() : clear(context.stream, step, c, batch * m * n * sizeof(T));
+    // A BLAS shares out only large products by itself.
+    [[maybe_unused]] const double work = 1.0 * m * n * k;
+#pragma omp parallel for schedule(static) if (batch > 1 && work <= 64 * 64 * 64 && batch * work >= 8 * parallel_from)
+    for (long long matrix = 0; matrix < batch; ++matrix) {
+        gemm_one(a_form, b_form, m, n, k, a + matrix * a_stride, b + matrix * b_stride, c + matrix * m * n, adds);
+    }
+}
+
+template <typename From, typename To>
+void convert(const From *from, To *to, long long count) {
+#pragma omp parallel for schedule(static) if (count >= parallel_from)
+    for (long long at = 0; at < count; ++at) to[at] = To(from[at]);
 }
 
 // c = a b, or c += a b, for each of a batch of matrices in row order. The forms are "N", "T" or "C".
@@ -40,17 +67,19 @@ template <typename T, typename Result>
 void gemm(Context &context, const char *step, const char *a_form, const char *b_form, long long m, long long n,
           long long k, const T *a, long long a_stride, const T *b, long long b_stride, Result *c, long long batch,
           bool adds) {
-    if (std::max({m, n, k}) > INT_MAX) {
-        throw std::invalid_argument(std::string("kernel '") + step + "' has an extent of 2^31 or more, which BLAS " +
-                                    "does not take; build with MDD_WITH_BLAS=OFF");
-    }
-    ++context.statistics.launches;
-    if (k == 0) return adds ? void() : clear(context.stream, step, c, batch * m * n * sizeof(Result));
-    // A BLAS shares out only large products by itself.
-    [[maybe_unused]] const double work = 1.0 * m * n * k;
-#pragma omp parallel for schedule(static) if (batch > 1 && work <= 64 * 64 * 64 && batch * work >= 8 * parallel_from)
-    for (long long matrix = 0; matrix < batch; ++matrix) {
-        gemm_one(a_form, b_form, m, n, k, a + matrix * a_stride, b + matrix * b_stride, c + matrix * m * n, adds);
+    if constexpr (sizeof(T) > 2) {
+        gemm_all(context, step, a_form, b_form, m, n, k, a, a_stride, b, b_stride, c, batch, adds);
+    } else {  // a BLAS has no halves, so they are copied to floats
+        constexpr bool gives_halves = sizeof(Result) == 2;
+        const long long a_count = a_stride ? batch * m * k : m * k, b_count = b_stride ? batch * k * n : k * n;
+        DeviceBuffer<float> wide(context, step, {a_count + b_count + (gives_halves ? batch * m * n : 0)});
+        float *const wide_a = wide, *const wide_b = wide_a + a_count;
+        float *const wide_c = gives_halves ? wide_b + b_count : reinterpret_cast<float *>(c);
+        convert(a, wide_a, a_count);
+        convert(b, wide_b, b_count);
+        if (gives_halves && adds) convert(c, wide_c, batch * m * n);
+        gemm_all<float>(context, step, a_form, b_form, m, n, k, wide_a, a_stride, wide_b, b_stride, wide_c, batch, adds);
+        if (gives_halves) convert(wide_c, c, batch * m * n);
     }
 }
 

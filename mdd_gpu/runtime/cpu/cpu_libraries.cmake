@@ -17,3 +17,13 @@ function(mdd_use_blas target)
     endif()
   endif()
 endfunction()
+
+# It is one header, pocketfft_hdronly.h. MDD_POCKETFFT_INCLUDE names its folder.
+function(mdd_use_pocketfft target)
+  find_path(MDD_POCKETFFT_INCLUDE pocketfft_hdronly.h PATHS ENV CPATH)
+  mdd_choose_library(is_taken ${target} pocketfft "${MDD_POCKETFFT_INCLUDE}")
+  if(is_taken)
+    target_include_directories(${target} SYSTEM PRIVATE "${MDD_POCKETFFT_INCLUDE}")
+    mdd_link_threads(${target})
+  endif()
+endfunction()

@@ -5,10 +5,21 @@
 
 #include "buffers.h"
 
+struct __half;
+struct __nv_bfloat16;
+namespace mdd::numbers {
+template <typename T>
+struct Complex;
+}
+
 MDD_BEGIN_NAMESPACE
 
 constexpr cudaDataType data_type(const float *) { return CUDA_R_32F; }
 constexpr cudaDataType data_type(const double *) { return CUDA_R_64F; }
+constexpr cudaDataType data_type(const __half *) { return CUDA_R_16F; }
+constexpr cudaDataType data_type(const __nv_bfloat16 *) { return CUDA_R_16BF; }
+constexpr cudaDataType data_type(const numbers::Complex<float> *) { return CUDA_C_32F; }
+constexpr cudaDataType data_type(const numbers::Complex<double> *) { return CUDA_C_64F; }
 
 constexpr bool has_doubles(cudaDataType type) { return type == CUDA_R_64F || type == CUDA_C_64F; }
 

@@ -47,15 +47,19 @@ def file_of(name: str, toolkits: Iterable[Path]) -> Path | None:
     )
 
 
+def installed_file(name: str) -> Path | None:
+    homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")]
+    toolkits = [Path(nvcc).resolve().parent.parent] if (nvcc := shutil.which("nvcc")) else []
+    toolkits += [*map(Path, filter(None, homes)), Path("/usr/local/cuda"), *folders_of_pip()]
+    return file_of(name, toolkits)
+
+
 @functools.cache
 def _loaded(name: str) -> ctypes.CDLL | None:
     driver = installed_driver().library
     if hasattr(driver, f"mdd_stands_in_for_{name}"):  # mdd-gpu's emulator
         return driver
-    homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")]
-    toolkits = [Path(nvcc).resolve().parent.parent] if (nvcc := shutil.which("nvcc")) else []
-    toolkits += [*map(Path, filter(None, homes)), Path("/usr/local/cuda"), *folders_of_pip()]
-    file = file_of(name, toolkits)
+    file = installed_file(name)
     try:
         return ctypes.CDLL(str(file)) if file else None
     except OSError:  # such as for another library that it needs

@@ -24,6 +24,7 @@ from mdd_gpu.ops import shaping_ports
 from mdd_gpu.support import lexer
 from mdd_gpu.ui.editing import connections, queries, scope
 from mdd_gpu.ui.editing.queries import split_extents
+from mdd_gpu.ui.editing.shapes import PortShapes
 from mdd_gpu.ui.editing.transaction import Transaction
 
 Extents = Sequence[str]
@@ -52,7 +53,7 @@ def _alike(a: Extents, b: Extents) -> bool:
 
 class _Spreading:
     def __init__(self, edit: Transaction) -> None:
-        self.edit = edit
+        self.edit, self.shapes = edit, PortShapes(edit.application)
         self.constants = meanings(edit.application, IN_CODE).keys()
         self.steps_at: defaultdict[mm.Element, list[mm.Step]] = defaultdict(list)  # by buffer, and by port
         self.bound: dict[mm.Step, dict[mm.Endpoint, mm.Buffer]] = {}
@@ -133,11 +134,21 @@ class _Spreading:
                     self.follow(buffer, *(connections.pattern_extents(owner, other, e) for e in (old, new)))
         elif isinstance(owner, mm.Select) and queries.has_open_shape(port):
             return  # its room is the user's choice
-        declared = split_extents(port.shape)
+        declared = split_extents(self.shapes.of(step, port))
+        if declared and not port.shape.strip() and len(old) != len(new):
+            self.fit_results(step)
+            return
         if len(declared) == len(old) == len(new):
             self.through_extents(step, declared, old, new)
         elif len(declared) == len(old) and declared and new and self.is_only_use(step, port):
             self.change_rank(step, port, new)
+
+    def fit_results(self, step: mm.BoundStep) -> None:
+        """Of a library step, after the number of axes of what it reads has changed."""
+        for port, buffer in self.bound[step].items():
+            wanted = split_extents(self.shapes.of(step, port))
+            if queries.flow_of(port)[1] and len(wanted) != queries.rank_of(buffer):
+                self.change(buffer, split_extents(connections.shape_in_routine(self.edit, step, port)))
 
     def is_broadcast(
         self, step: mm.BoundStep, port: mm.Endpoint, shaping: Sequence[mm.Port], old: Extents, new: Extents
@@ -167,7 +178,7 @@ class _Spreading:
             elif _same(extent, was):
                 self.change_fixed_extent(step, extent, now)
         for port, buffer in self.bound[step].items():
-            extents, wanted = split_extents(buffer.shape), split_extents(port.shape)
+            extents, wanted = split_extents(buffer.shape), split_extents(self.shapes.of(step, port))
             if len(extents) == len(wanted):
                 for axis, extent in enumerate(wanted):
                     was, now = (connections.with_values(extent, values) for values in (before, after))
@@ -179,7 +190,9 @@ class _Spreading:
         """In the routine's terms, what each name in the shapes of the step's ports stands for."""
         values: dict[str, str] = {}
         for port, buffer in self.bound[step].items():
-            for extent, value in zip(split_extents(port.shape), split_extents(buffer.shape), strict=False):
+            for extent, value in zip(
+                split_extents(self.shapes.of(step, port)), split_extents(buffer.shape), strict=False
+            ):
                 if extent.isidentifier():
                     values.setdefault(extent, value)
         for argument in step.arguments if isinstance(step, mm.Invocation) else ():
@@ -258,7 +271,7 @@ class _Spreading:
 
     def fit_buffer(self, step: mm.BoundStep, port: mm.Endpoint) -> None:
         buffer = self.bound[step][port]
-        if buffer in self.changed or queries.has_open_shape(port):
+        if buffer in self.changed or queries.has_open_shape(port) or self.shapes.of(step, port) != port.shape:
             return
         extents, wanted = split_extents(buffer.shape), split_extents(port.shape)
         if len(extents) != len(wanted):
