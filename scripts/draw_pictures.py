@@ -46,7 +46,9 @@ def draw_diagrams(page: Path) -> None:
 
 
 def plot(axes: Any, values: Array) -> None:
-    if values.dtype.names:
+    if np.iscomplexobj(values):
+        plot(axes, abs(values))
+    elif values.dtype.names:
         inner = values[values.dtype.names[0]]
         points = inner if inner.dtype.names else values
         axes.scatter(*(points[name] for name in (points.dtype.names or ())[:2]), s=2)

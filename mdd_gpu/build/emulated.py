@@ -61,9 +61,11 @@ def stand_ins(libraries: Iterable[str]) -> list[Unit]:
     return units
 
 
-def stand_ins_for(cxx: Compiler, units: Iterable[Unit]) -> list[Unit]:
-    """For the libraries whose headers these include."""
-    texts = [_preprocessed(cxx, unit, ()) for unit in units if unit.source.suffix != ".c"]
+def _stand_ins_for(cxx: Compiler, units: Iterable[Unit]) -> list[Unit]:
+    """For the libraries whose headers these include. A project names its own."""
+    texts = [
+        _preprocessed(cxx, unit, ()) for unit in units if not unit.contents and unit.source.suffix != ".c"
+    ]
     names = (source.stem for source in sorted(emulator.STAND_INS.glob("*.cu")))
     return stand_ins(name for name in names if any(f"mdd_stands_in_for_{name}" in text for text in texts))
 
@@ -84,6 +86,7 @@ def build_emulated(
     For a sampled run the program is optimised, and its device code has a watched twin. Where there can be no
     twin, the whole program is built as watched, and the blocks that are not chosen only skip the checks.
     """
+    units = [*units, *_stand_ins_for(cxx, units)]
     watch, is_clang = watch or Watch(), "clang" in version_of(*cxx)
     is_watched = watch.sees_every_access or any(needs_watching(cxx, unit) for unit in units)
     is_watched |= watch.sample and not _objcopy(cxx)

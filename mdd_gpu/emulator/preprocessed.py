@@ -105,6 +105,9 @@ class Source:
         start, file, line = self._markers[bisect_right(self._markers, offset, key=lambda each: each[0]) - 1]
         return file, line + self.text.count("\n", start, offset)
 
+    def is_in_a_stand_in(self, index: int) -> bool:
+        return _unescaped(self._place(index)[0]).startswith(str(emulator.STAND_INS))
+
     def marker(self, index: int) -> str:
         """Text after which the compiler takes itself to be on this token's line."""
         file, line = self._place(index)

@@ -170,6 +170,8 @@ def _rewrite_function(source: Source, function: Function, unit: int) -> None:
         named = [*_pointer_parameters(source, function.parameters), *references]
         pointers = ", ".join(f'{{"{name.lstrip("&")}", {name}}}' for name in named)
         fields = ["__func__", "__PRETTY_FUNCTION__", f"{{{pointers}}}", *_launch_bounds(source, function)]
+        if source.is_in_a_stand_in(function.body):  # they have no launch bounds; the last is `is_librarys`
+            fields += ["1024", "0", "0", "true"]
         captures = ", ".join(["=", *references])
         call = f"::emu::run_kernel<{unit}u>({{{', '.join(fields)}}}, [{captures}]() mutable"
         source.edit(function.body, before=f"{{{_NOWHERE}{call}{source.marker(function.body)}")

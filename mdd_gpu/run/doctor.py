@@ -14,7 +14,9 @@ from dataclasses import dataclass
 
 from mdd_gpu import __version__
 from mdd_gpu.build import native
+from mdd_gpu.build.libraries import find_nvidia
 from mdd_gpu.platforms import opencl
+from mdd_gpu.platforms.libraries import CUBLAS, CUFFT, CUSPARSE
 from mdd_gpu.support import tools
 from mdd_gpu.support.folders import cache_folder
 
@@ -93,6 +95,9 @@ def examine() -> Iterator[Finding]:
     if gpu and nvcc and (cause := tools.mismatch(gpu, nvcc)):
         remedy = f"{cause}; until then the emulator runs models"
         yield Finding("matching CUDA", "", "running on this GPU", remedy)
+    for library in (CUBLAS, CUFFT, CUSPARSE):
+        found = "found" if nvcc and find_nvidia(library.name, library.header, nvcc) else ""
+        yield Finding(library.title, found, "fast library steps on a GPU", library.how_to_get)
     yield Finding(
         "pycuda", _package("pycuda", "pycuda"), "running the pycuda target", tools.HOW_TO_GET_PYCUDA
     )

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from mdd_gpu import emulator
 from mdd_gpu.build.compiling import CompileError, compiler_errors
-from mdd_gpu.build.emulated import Compiler, Unit, build_emulated, device_ingredients, stand_ins_for
+from mdd_gpu.build.emulated import Compiler, Unit, build_emulated, device_ingredients
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.cfront import nvidia
 from mdd_gpu.emulator import sides, subset
@@ -99,9 +99,7 @@ def build_program(files: Sequence[Path], flags: Sequence[str], watch: Watch) -> 
         cuda_units = [unit for unit in units if unit.source.suffix == ".cu"]
         refused = pool.map(partial(_refusals, cxx), cuda_units)
         try:
-            program = build_emulated(
-                cxx, [*units, *stand_ins_for(cxx, units)], watch=watch, more_sources=heap, link_flags=openmp
-            )
+            program = build_emulated(cxx, units, watch=watch, more_sources=heap, link_flags=openmp)
         except CompileError as error:
             failures = _build_errors(str(error), lines)
         else:

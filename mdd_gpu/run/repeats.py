@@ -33,7 +33,7 @@ def likeness(values: Mapping[str, Any], by_value: Container[str]) -> tuple[objec
 
 def is_plain(slots: Sequence[Slot], arguments: Mapping[str, Any]) -> bool:
     """Whether a call has used NumPy arrays as they are, and nothing else but numbers."""
-    arrays = [(arguments[slot.name], slot) for slot in slots if slot.source is not None]
+    arrays = [(arguments.get(slot.name), slot) for slot in slots if slot.source is not None]
     arrays += ((slot.given, slot) for slot in slots if slot.given is not None)
     names = {slot.name for slot in slots}
     return all(

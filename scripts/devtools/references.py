@@ -32,7 +32,7 @@ def difference(found: Array, expected: Array, tolerance: float) -> str:
     """Where two arrays first differ; empty if they agree. Integers have to be equal."""
     if (found.dtype, found.shape) != (expected.dtype, expected.shape):
         return f"is {found.dtype}{found.shape}, not {expected.dtype}{expected.shape}"
-    if expected.dtype.kind == "f":
+    if expected.dtype.kind in "fc":
         is_finite = np.isfinite(expected)
         with np.errstate(invalid="ignore"):
             agrees = abs(found - expected) <= tolerance * abs(expected[is_finite]).max(initial=0)
@@ -234,6 +234,31 @@ def _conjugate_gradient() -> Iterator[Case]:
         yield Case(
             f"n={n}", {"shift": 0.1, "tolerance": 1e-10}, {"b": b}, {"x": np.linalg.solve(matrix, b)}, 1e-9
         )
+
+
+def _gemm(of: type[np.floating[Any]] = np.float32) -> Iterator[Case]:
+    for m, k, n in ((67, 131, 45), (3, 0, 2), (0, 4, 5), (1, 1, 1)):
+        a, b = (_random(m, k) - 0.5).astype(of), _random(k, n).astype(of)
+        yield Case(
+            f"m, k, n = {m, k, n}", {}, {"a": a, "b": b}, {"c": (a.astype(float) @ b).astype(np.float32)}
+        )
+
+
+def _spectrum() -> Iterator[Case]:
+    for rows, n in ((19, 360), (3, 1009), (0, 8), (2, 1), (2, 4096)):
+        x = (_random(rows, 2 * n) - np.float32(0.5)).view(np.complex64)
+        yield Case(
+            f"{rows}x{n}", {}, {"x": x}, {"y": np.fft.fft(x.astype(complex)).astype(np.complex64)}, 2e-6
+        )
+
+
+def _poisson() -> Iterator[Case]:
+    """u is exp(sin x + cos y) less its mean, which is the square of the Bessel function I0 at 1."""
+    for ny, nx, side in ((48, 40, 1.0), (37, 67, 2.5)):
+        y, x = np.meshgrid(*(2 * np.pi * np.arange(n) / n for n in (ny, nx)), indexing="ij")
+        u = np.exp(np.sin(x) + np.cos(y))
+        f = (2 * np.pi / side) ** 2 * u * (np.sin(x) - np.cos(x) ** 2 + np.cos(y) - np.sin(y) ** 2)
+        yield Case(f"{ny}x{nx}", {"side": side}, {"f": f}, {"u": u - np.i0(1) ** 2}, 1e-13)
 
 
 def _prefix_sum() -> Iterator[Case]:
@@ -456,6 +481,10 @@ CASES: dict[str, Callable[[], Iterator[Case]]] = {
     "option_price": _option_price,
     "sort_pairs": _sort_pairs,
     "molecular_dynamics": _molecular_dynamics,
+    "gemm": _gemm,
+    "gemm_half": lambda: _gemm(np.float16),
+    "spectrum": _spectrum,
+    "poisson": _poisson,
     "julia": _julia,
     "ray_tracer": _ray_tracer,
     "matrix_product": _matmul,

@@ -18,7 +18,7 @@ FOLDER = Path(__file__).with_name("conformance")
 PROGRAMS = sorted(FOLDER.glob("*.cu"))
 PRINTED = {"language": "the host prints first\nkernel 1, hello\n"}
 # These take long to build. The watched run with a twin covers both of their builds.
-HEAVY = ("curand", "thrust")
+HEAVY = ("algebra", "curand", "thrust")
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 
 
@@ -102,8 +102,9 @@ def test_the_runtime_compiles_without_warnings():
 
 @pytest.mark.slow
 def test_the_programs_are_real_cuda(tmp_path):
-    nvcc("-c", *nvidia.curand_flags(), *PROGRAMS, cwd=tmp_path)
-    assert len(list(tmp_path.glob("*.o"))) == len(PROGRAMS)
+    programs = [path for path in PROGRAMS if path.stem != "algebra"]  # for that see test_libraries.py
+    nvcc("-c", *nvidia.curand_flags(), *programs, cwd=tmp_path)
+    assert len(list(tmp_path.glob("*.o"))) == len(programs)
 
 
 def test_numbers_and_error_texts_are_nvidias(tmp_path):

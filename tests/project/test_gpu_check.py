@@ -24,7 +24,7 @@ from mdd_gpu.run.emulating import build_program
 from mdd_gpu.support import tools
 from support.models import merged
 from support.running import Runner, generate
-from support.tools import ROOT, need, shell
+from support.tools import ROOT, need, need_cuda_libraries, shell
 
 STAND_INS = Path(__file__).with_name("stand_ins")
 OWN_MODELS = [name for name in cases.CASES if name not in references.CASES]
@@ -47,8 +47,10 @@ class Emulated(Machine):
         command = prepare(replace(project, files=files), None, self.folder(target))
         return Command(command.words, command.environment)
 
-    def compile(self, sources):
-        return build_program(sources, [], Watch())
+    def compile(self, sources, more_flags=()):
+        return build_program(
+            sources, ["-DMDD_WITH_CUBLAS", "-DMDD_WITH_CUFFT", "-DMDD_WITH_CUSPARSE"], Watch()
+        )
 
 
 @pytest.fixture(scope="module")
@@ -134,7 +136,10 @@ def test_its_own_models_match_their_references():
         for case in cases.CASES[name]():
             outcome = run(f"{name}_first", **case.settings, **case.inputs)
             for output, expected in case.expected.items():
-                assert references.difference(outcome[output], expected, 0) == "", (name, case.name)
+                assert references.difference(outcome[output], expected, case.tolerance) == "", (
+                    name,
+                    case.name,
+                )
 
 
 @pytest.mark.slow
@@ -196,6 +201,18 @@ def test_each_aim_gets_a_line_and_a_wrong_kernel_fails(machine, tmp_path, monkey
 
 
 @pytest.mark.slow
+def test_library_steps_are_compared_with_the_bare_calls(machine, tmp_path, capsys):
+    need("pycuda")
+    assert runner.run_all(machine, "plain kernels") == runner.run_all(machine, "library steps") == 0
+    assert capsys.readouterr().out.count("the bare call of") == 3
+    machine.bundle = shutil.copytree(machine.bundle, tmp_path / "bundle")
+    model = machine.bundle / "speed/algebra.mdd"
+    model.write_text(model.read_text().replace("product(a, b, c)", "product(b, a, c)"))
+    with pytest.raises(CheckError, match="wrong gemm"):
+        speed.measure_algebra(machine, speed.build_algebra(machine))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("only", ["run,", "run --", "tune", "import", "compile, cuda"])
 def test_the_checks_of_the_tool_pass_over_a_stand_in(machine, only):
     need("pycuda")
@@ -212,15 +229,19 @@ def test_a_run_that_falls_back_on_the_emulator_fails(machine, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["speed", *OWN_MODELS])
+@pytest.mark.parametrize("name", ["speed", "timed algebra", *OWN_MODELS])
 def test_the_timings_and_its_own_models_build_with_nvcc(sources, tmp_path, monkeypatch, name):
     need("nvcc")
+    if "algebra" in name:
+        need_cuda_libraries()
     monkeypatch.setattr(tools, "find_gpu", lambda: tools.Gpu("Test card", "sm_90"))
     real = Machine(sources, tmp_path, io.StringIO())
     real.find_gpu()
     real.seconds_allowed = 390
     if name == "speed":
         assert b"cub_scan" in speed.build(real).read_bytes()
+    elif name == "timed algebra":
+        assert b"cusparseSpMV" in speed.build_algebra(real).read_bytes()
     else:
         assert real.build(cases.model_path(name), "cuda").words[0].exists()
 

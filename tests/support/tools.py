@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from mdd_gpu.build import native
+from mdd_gpu.build.libraries import find_nvidia
+from mdd_gpu.platforms.libraries import CUBLAS, CUFFT, CUSPARSE
 from mdd_gpu.support.tools import cuda_home, find_nvcc
 
 ROOT = Path(__file__).parents[2]
@@ -27,6 +29,15 @@ def need(*names):
     for name in names:
         if not present.get(name, lambda name=name: shutil.which(name))():
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+def need_cuda_libraries():
+    """They are too large for CI. Returns the flags that build with them."""
+    need("nvcc")
+    found = [find_nvidia(library.name, library.header, find_nvcc()) for library in (CUBLAS, CUFFT, CUSPARSE)]
+    if not all(found):
+        pytest.skip("the extra 'cuda-libraries' is not installed")
+    return [flag for flags in found for flag in (*flags.compiling, *flags.linking)]
 
 
 def slow(*cases):

@@ -144,6 +144,41 @@ def _number_types() -> Iterator[Case]:
         yield Case(f"n={n}", {}, {"a": a, "b": b, "psi": start, "p": p.view(float4)[:, 0]}, expected, 0)
 
 
+def _algebra() -> Iterator[Case]:
+    """Even lengths with a replayed graph, and primes. The loop's steps keep the length of z."""
+    random = np.random.default_rng(0)
+
+    def draw(*shape: int) -> references.Array:
+        return random.standard_normal((*shape, 2)).view(complex)[..., 0]
+
+    for s, m, n, k, length, steps in ((3, 4, 6, 20, 24, 50), (1, 3, 11, 131, 67, 2)):
+        a, b, c = (draw(*shape).astype(np.complex64) for shape in ((s, k, m), (n, k), (s, m, n)))
+        h, values = random.integers(0, 9, (k, k)).astype(np.float16), draw(s, m, n, k).real.astype(np.float32)
+        any_spectrum, q, z = draw(m, n, k // 2 + 1), np.linalg.qr(draw(length, length))[0], draw(length)
+        columns, phases = random.permutation(length), np.exp(1j * draw(length).real)
+        inputs: dict[str, references.Array] = {
+            "a": a,
+            "b": b,
+            "c": c,
+            "h": h,
+            "values": values,
+            "any_spectrum": any_spectrum,
+            "q": q,
+            "z": z,
+        }
+        inputs |= {"p_starts": np.arange(length + 1), "p_columns": columns, "p_values": phases}
+        for _ in range(steps):
+            z = q @ np.fft.ifft(phases * z[columns], norm="ortho")
+        expected = {
+            "c": c + a.conj().swapaxes(1, 2) @ b.T,
+            "squared": (h.astype(float) @ h).astype(np.float16),
+            "spectrum": np.fft.rfftn(values, axes=(1, 2, 3), norm="ortho").astype(np.complex64),
+            "real": np.fft.irfftn(any_spectrum, (m, n, k), (0, 1, 2)),
+            "z": z,
+        }
+        yield Case(f"k={k}", {"length": length, "steps": steps}, inputs, expected)
+
+
 CASES: dict[str, Callable[[], Iterator[Case]]] = {
     **references.CASES,
     "prefix_sum": _long_scan,
@@ -158,6 +193,7 @@ CASES: dict[str, Callable[[], Iterator[Case]]] = {
     "groups": _groups,
     "obstacles": _obstacles,
     "number_types": _number_types,
+    "algebra": _algebra,
 }
 
 

@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
+from mdd_gpu.build.libraries import find_nvidia
+from mdd_gpu.platforms import CUDA
 from mdd_gpu.support import tools
 
 _FOUND = 99
@@ -146,9 +148,24 @@ class Machine:
             return Command([sys.executable, project / "main.py"])
         return Command([self.compile([*sorted(project.glob("*.cu")), *sorted(project.glob("mdd/*.cu"))])])
 
+    def library_flags(self, sources: Sequence[Path]) -> list[str]:
+        """For those of NVIDIA's libraries that the sources can call. Each has to be there."""
+        text, flags = "".join(source.read_text() for source in sources), []
+        for library in CUDA.libraries.values():
+            is_called = f"#include <{library.header}>" in text and not library.is_header_only
+            if is_called or f"#ifdef {library.switch}\n" in text:
+                found = find_nvidia(
+                    library.name, library.header, self.nvcc, is_header_only=library.is_header_only
+                )
+                if found is None:
+                    raise CheckError(f"it needs {library.title}; {library.how_to_get}")
+                flags += [f"-D{library.switch}", *found.compiling, *found.linking]
+        return flags
+
     def compile(self, sources: Sequence[Path], more_flags: Sequence[str] = ()) -> Path:
         program = self.folder("program") / sources[0].stem
         flags = ["-std=c++17", "-O3", "-lineinfo", f"-arch={self.gpu.architecture}"]
         libraries = f"-L{tools.cuda_home(self.nvcc)}/lib"  # where the toolkit from PyPI has them
+        more_flags = [*more_flags, *self.library_flags(sources)]
         self.execute(self.nvcc, *flags, libraries, *sources, *more_flags, "-o", program)
         return program

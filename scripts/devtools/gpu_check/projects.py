@@ -12,9 +12,11 @@ import numpy as np
 from devtools.gpu_check.cases import CASES, model_path
 from devtools.gpu_check.machine import Check, CheckError, Command, Machine
 from devtools.references import Case, difference
+from mdd_gpu.platforms import CUDA
 from mdd_gpu.run.compute_sanitizer import TOOLS
 
 TARGETS = ("cuda", "pycuda")
+_WITHOUT_LIBRARIES = "".join(f"#undef {library.switch}\n" for library in CUDA.libraries.values()).encode()
 _SMALL = {"MDD_SHARED_KIB": "64"}
 # What streamed stencils do on other cards: the model, the target, words for it, and a preamble.
 _OTHER_CARDS = [
@@ -29,6 +31,9 @@ def checks(machine: Machine) -> Iterator[Check]:
     for target in TARGETS:
         for name in CASES:
             yield Check(f"{name}, {target}", partial(_check, machine, name, target))
+    for target in TARGETS:
+        check = partial(_check, machine, "algebra", target, _WITHOUT_LIBRARIES, {"MDD_WITH_LIBRARIES": "OFF"})
+        yield Check(f"algebra on {target}, plain kernels", check)
     for name, target, words, preamble in _OTHER_CARDS:
         check = partial(_check, machine, name, target, preamble, _SMALL)
         yield Check(f"{name} on {target}, {words}", check)
@@ -67,7 +72,7 @@ def _check(
     environment: Mapping[str, str] | None = None,
 ) -> str:
     built = machine.build(model_path(name), target, preamble)
-    command = Command(built.words, {**built.environment, **(environment or {})})
+    command = Command(built.words, {**built.environment, "MDD_WITH_LIBRARIES": "ON", **(environment or {})})
     first, *others = CASES[name]()
     for case in (first, *others):
         run_case(machine, command, case)

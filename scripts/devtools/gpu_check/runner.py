@@ -6,6 +6,7 @@ import os
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from devtools.gpu_check import commands, conformance, embedding, projects, speed
@@ -13,7 +14,10 @@ from devtools.gpu_check.machine import Check, CheckError, Machine
 
 BUDGET_SECONDS = 560
 _TIMING_SECONDS = 80  # of the budget, kept for the timings, which come last and have the machine alone
-_TIMINGS = "timings"
+_TIMINGS = {  # what builds each, and what measures
+    "timings": (speed.build, speed.measure),
+    "timings of library steps": (speed.build_algebra, speed.measure_algebra),
+}
 
 
 def _passes(machine: Machine, check: Check) -> bool:
@@ -41,20 +45,26 @@ def run_all(machine: Machine, only: str = "") -> int:
     checks = [check for check in everything if only in check.name]
     machine.seconds_allowed = BUDGET_SECONDS - _TIMING_SECONDS
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
-        timed = pool.submit(speed.build, machine) if only in _TIMINGS else None
+        timed = {name: pool.submit(build, machine) for name, (build, _) in _TIMINGS.items() if only in name}
         try:
             outcomes = list(pool.map(lambda check: _passes(machine, check), checks))
         except KeyboardInterrupt:
             machine.stop()
             raise
-    if timed:
-        machine.seconds_allowed = BUDGET_SECONDS
-        checks.append(Check(_TIMINGS, lambda: speed.measure(machine, timed.result())))
+
+    def measure(name: str) -> str:
+        return _TIMINGS[name][1](machine, timed[name].result())
+
+    machine.seconds_allowed = BUDGET_SECONDS
+    for name in timed:
+        checks.append(Check(name, partial(measure, name)))
         outcomes.append(_passes(machine, checks[-1]))
     failed = [check.name for check, passed in zip(checks, outcomes, strict=True) if not passed]
     machine.say(f"\n{sum(outcomes)} of {len(checks)} checks passed, in {machine.seconds:.0f} s")
     if only:
-        machine.say(f"not run: the {len(everything) + 1 - len(checks)} without '{only}' in their name")
+        machine.say(
+            f"not run: the {len(everything) + len(_TIMINGS) - len(checks)} without '{only}' in their name"
+        )
     if failed:
         machine.say(f"FAILED: {'; '.join(failed)}")
     return int(bool(failed) or not checks)

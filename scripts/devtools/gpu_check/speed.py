@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from devtools.gpu_check.machine import CheckError, Machine
@@ -26,13 +27,35 @@ _AIMS = [
     ("graph", "no_graph", "the same launches one by one", 1),
     ("call", "bare_launch", "the bare launch of its kernel", 0.9),
 ]
+_ALGEBRA_AIMS = [
+    ("gemm", "cublas", "the bare call of cuBLAS", 0.95),
+    ("fft", "cufft", "the bare call of cuFFT", 0.95),
+    ("spmv", "cusparse", "the bare call of cuSPARSE", 0.95),
+]
 
 
 def build(machine: Machine) -> Path:
     project = machine.generate(machine.bundle / "speed/speed.mdd", "cuda")
-    shutil.copy(machine.bundle / "speed/speed.cu", project)
+    for name in ("speed.cu", "measuring.h"):
+        shutil.copy(machine.bundle / "speed" / name, project)
     names = ("speed.cu", "kernels.cu", "routines.cu", "mdd/pipeline.cu")
     return machine.compile([project / name for name in names])
+
+
+def build_algebra(machine: Machine) -> Path:
+    project = machine.generate(machine.bundle / "speed/algebra.mdd", "cuda")
+    for name in ("algebra.cu", "measuring.h"):
+        shutil.copy(machine.bundle / "speed" / name, project)
+    return machine.compile([project / name for name in ("algebra.cu", "kernels.cu", "routines.cu")])
+
+
+def measure_algebra(machine: Machine, program: Path) -> str:
+    """Library steps beside the bare calls."""
+    lines = machine.execute(program, machine.sides[0]).stdout.splitlines()
+    if problems := [line for line in lines if line.startswith("wrong ")]:
+        raise CheckError("\n".join(problems))
+    seconds = {name: float(value) for name, value in map(str.split, lines)}
+    return "\n".join(["each result is that of the bare call", *_rows(seconds, _ALGEBRA_AIMS)])
 
 
 def measure(machine: Machine, program: Path) -> str:
@@ -63,8 +86,12 @@ def _table(seconds: dict[str, float], sides: tuple[int, int]) -> list[str]:
     seconds["bound3d"] = seconds["bound2d"] * sides[1] ** 3 / sides[0] ** 2
     seconds["bound_fdtd"] = 3 * seconds["bound2d"]  # each of three fields is read and written
     seconds["slowest"] = max(seconds[stage] for stage in ("upload", "compute", "download"))
+    return _rows(seconds, _AIMS)
+
+
+def _rows(seconds: dict[str, float], aims: Sequence[tuple[str, str, str, float]]) -> list[str]:
     lines = [f"{'kernel':<9}{'ms':>9}  {'beside':<32}{'times as fast':>13}{'aim':>6}"]
-    for ours, theirs, words, aim in _AIMS:
+    for ours, theirs, words, aim in aims:
         row = f"{ours:<9}{seconds[ours] * 1000:9.3f}  {words:<32}"
         if theirs in seconds:
             ratio = seconds[theirs] / seconds[ours]
