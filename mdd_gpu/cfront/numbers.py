@@ -47,7 +47,8 @@ _OWN_TYPE = re.compile(r"(?:\bstruct\s|\busing\s|\}|\btypedef\s[\w\s]*\s)\s*(\w+
 _IN_KERNELS = "".join(
     f"{of} atomicAdd({of} *, {of}); {of} __ldg(const {of} *);"
     + "".join(
-        f"{of} __shfl{way}_sync(unsigned, {of}, int, int = 32);" for way in ("", "_up", "_down", "_xor")
+        f"{of} __shfl{way}_sync(unsigned, {of}, {lane}, int = 32);"
+        for way, lane in (("", "int"), ("_up", "unsigned"), ("_down", "unsigned"), ("_xor", "int"))
     )
     for of in ("__half", "__half2", "__nv_bfloat16", "__nv_bfloat162")
 )

@@ -45,3 +45,10 @@ def test_one_mistake_gives_one_message(kernel, members, words):
 def test_a_body_is_not_dropped_in_silence():
     with pytest.raises(MddError, match="'fft' takes no body"):
         Model.parse("fft k(inout z) { z = 0; }")
+
+
+def test_a_shuffle_of_doubles_is_no_mistake_beside_halves():
+    body = "x[i] += __shfl_down_sync(~0u, x[i], 1) + h[i];"
+    assert (
+        Model.parse(f"kernel k(inout x: float64[32], in h: float16[32]) block(32) {{ {body} }}").check() == []
+    )
