@@ -45,6 +45,7 @@ def awaits_rank(kernel: mm.Kernel) -> bool:
         return True
     if isinstance(kernel, mm.Elementwise):
         words = {token.text for token in lexer.code_tokens(kernel.body)}
+        words -= {member.name for member in find_all(kernel, mm.Named)}
         return len(lexer.split_names(kernel.indices)) > 1 or not words.isdisjoint(DEFAULT_INDICES[1:])
     return isinstance(kernel, mm.Fold) and kernel.axis.strip() not in ("", "0", "-1")
 

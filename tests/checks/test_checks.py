@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -257,3 +258,7 @@ def test_values_that_are_kept_must_be_up_to_date():
     (stale,) = found()
     assert (stale.code, stale.fix.title) == ("stale-copy", "Copy y to the device")
     assert found(transfer("y", "device")) == ()
+
+
+def test_an_unlaunched_map_is_checked_though_a_port_has_the_name_of_an_index():
+    assert not check(loads(b"map f(in k: float32, out y: float32) { y = k + nothing; }", Path("m.mdd"))).ok
