@@ -18,7 +18,7 @@ FOLDER = Path(__file__).with_name("conformance")
 PROGRAMS = sorted(FOLDER.glob("*.cu"))
 PRINTED = {"language": "the host prints first\nkernel 1, hello\n"}
 # These take long to build. The watched run with a twin covers both of their builds.
-HEAVY = ("algebra", "curand", "thrust")
+HEAVY = ("algebra", "curand", "radix_sort", "thrust")
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 
 

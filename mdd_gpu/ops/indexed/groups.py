@@ -224,9 +224,8 @@ def _find_groups(
     build.start("accumulate", bands, sums=in_band, target=before, count=tiles, length=band)
     build.start("accumulate", ex.Literal(1), sums=before, target=groups, count=bands, length=bands)
     for port, length in zip(build.kernel.cut, lengths, strict=True):
-        room = build.let(f"{port.name}_room", length)
         subject = f"port '{port.name}' of '{build.kernel.name}'"
-        build.add(host.Download(groups, length), host.Limit(length, room, subject))
+        build.add(host.Download(groups, length), host.Limit(length, build.own(port.shape[0]), subject))
     size = build.let("size", lengths[0])
     bounds = build.temporary("bounds", POSITION, formula("size + 1", size=size))
     earlier: dict[str, Given] = {

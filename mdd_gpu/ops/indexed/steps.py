@@ -181,4 +181,4 @@ class IndexedOperation(Operation[ElementT, Use[KernelT]]):
 
     @abstractmethod
     def launch(self, kernel: KernelT, build: Builder, lengths: Sequence[ex.Name]) -> None:
-        """Adds the launcher's operations. `lengths` bring the rooms of the ports that it cuts."""
+        """Adds the launcher's operations. `lengths` take those of the ports that it cuts."""
