@@ -282,7 +282,7 @@ class LibraryStep:
     label: str
     doc: str
     kind: str
-    functions: Mapping[str, str]  # the names of its `operator` and `identity`, if it has those
+    functions: Mapping[str, str]  # the names of any that it has, by role, such as `operator`
     types: Mapping[str, ElementType]  # these two are its kind's own matter
     options: Mapping[str, bool | int | str]
     library: Library | None  # with which it needs none of its kernels

@@ -201,7 +201,7 @@ class Function(Definition):
     returns: Type | None
     parameters: tuple[FunctionParameter, ...]
     body: str
-    role: OneOf["", "element", "update", "edge", "operator", "identity"] = ""
+    role: OneOf["", "element", "update", "edge", "operator", "identity", "widening", "rounding"] = ""
     feature: str = "body"  # that holds its text; empty for a ready operator
     template: Function | None = None  # the generic function that this is one use of
     is_expression: bool = False  # whether the body is only the value that it returns

@@ -32,7 +32,9 @@ def test_cmake_takes_cub_says_so_and_links(tmp_path):
 
 def test_nvrtc_compiles_the_plain_kernels():
     pytest.importorskip("cuda.bindings.nvrtc")
-    compiled = nvrtc.compile_kernels(nvrtc.with_runtime(generate(load(MODEL), "pycuda").files), "sm_90", False)
+    compiled = nvrtc.compile_kernels(
+        nvrtc.with_runtime(generate(load(MODEL), "pycuda").files), "sm_90", False
+    )
     assert compiled.cubin, compiled.log
     assert "warning" not in compiled.log
 

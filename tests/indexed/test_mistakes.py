@@ -3,7 +3,7 @@
 import pytest
 
 from mdd_gpu.checks import check
-from support.running import parsed
+from support.running import Runner, parsed
 
 BUFFERS = "in i: int32[n], in x: float32[n], inout y: float32[n], inout c: int32[9], in t: float32[n, 3]"
 
@@ -49,3 +49,17 @@ def test_what_skips_can_be_in_a_graph():
     assert "graph" not in messages(
         "gather k(in a, in b, out c) skip_outside", "repeat 99 graph { k(i, x, y); }"
     )
+
+
+@pytest.mark.slow
+def test_a_struct_can_have_the_name_of_a_kernels_parameter(any_target):
+    text = """struct source { x: int32; } struct order { x: int32; }
+    sort by(in keys, inout a, inout b);
+    gather take(in index, in table, out taken);
+    routine r(in keys: int32[3] = 2 - i, inout a: source[3] = {int(i)}, inout b: order[3] = {int(i)},
+              out c: source[3]) {
+        by(keys, a, b);
+        take(keys, a, c);
+    }"""
+    found = Runner(parsed(text), any_target)()
+    assert [found[name]["x"].tolist() for name in "abc"] == [[2, 1, 0], [2, 1, 0], [0, 1, 2]]

@@ -23,7 +23,7 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.types import INT64, UNKNOWN
+from mdd_gpu.ir.types import FLOAT32, INT64, UNKNOWN, Scalar, Type
 from mdd_gpu.ops.fold.operators import ready_operator
 from mdd_gpu.ops.indexed.moves import INDICES, indexed_shapes
 from mdd_gpu.ops.indexed.sort import Pair, positions, read_only, sort_pairs
@@ -54,12 +54,11 @@ _VALUES, _TOTALS = ("in", "the values"), ("out or inout", "the totals")
 class Grouping(Indexed):
     """Its second port has the values, and its last the totals."""
 
-    operator: ir.Function
-    neutral: ir.Function
+    code: tuple[ir.Function, ...]  # the operator first
 
     @property
     def functions(self) -> tuple[ir.Function, ...]:
-        return self.operator, self.neutral
+        return self.code
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +80,26 @@ class ReduceByKey(Grouping):
         return self.ports[2:]
 
 
-def _operator(resolver: KernelResolver, element: mm.Grouping, values: ir.Port) -> list[ir.Function]:
-    ready = ready_operator(element.operator.name, values.type)
-    if ready is None and values.type is not UNKNOWN:
-        resolver.refuse(f"{element.operator.name} does not combine {values.type.name}", "operator")
+def _functions(resolver: KernelResolver, element: mm.Grouping, values: Type) -> tuple[ir.Function, ...]:
+    """Halves are combined as floats, or a sum of ones would stop at 2048."""
+    of = FLOAT32 if isinstance(values, Scalar) and values.is_half else values
+    ready = ready_operator(element.operator.name, of)
+    if ready is None and of is not UNKNOWN:
+        resolver.refuse(f"{element.operator.name} does not combine {values.name}", "operator")
     body, neutral = ready or ("return b;", "{}")
-    pair = tuple(ir.FunctionParameter("", name, "", values.type, "value") for name in "ab")
-    made = partial(ir.Function, resolver.part[0], element.name, "", values.type, choices=resolver.choices)
-    return [made(pair, body, "operator", ""), made((), f"return {neutral};", "identity", "")]
+
+    def taking(*types: Type) -> tuple[ir.FunctionParameter, ...]:
+        return tuple(
+            ir.FunctionParameter("", name, "", taken, "value")
+            for name, taken in zip("ab", types, strict=False)
+        )
+
+    made = partial(ir.Function, resolver.part[0], element.name, "", feature="", choices=resolver.choices)
+    functions = made(of, taking(of, of), body, "operator"), made(of, (), f"return {neutral};", "identity")
+    if of is values:
+        return functions
+    widening = made(of, taking(values), "return a;", "widening")
+    return *functions, widening, made(values, taking(of), "return a;", "rounding")
 
 
 def _combine(
@@ -99,7 +110,9 @@ def _combine(
     build.options |= {"keeps": kernel.ports[-1].reads, "run_bits": _RUN_BITS}
     sized = partial(formula, count=count, width=width, bits=_RUN_BITS, run=1 << _RUN_BITS, size=size)
     # Each of at most 12 passes has two for every whole window, and for one more.
-    partials = build.temporary("partials", source.type, sized("2 * (count / (run - 1) + 12) * width"))
+    partials = build.temporary(
+        "partials", kernel.code[0].parameters[0].type, sized("2 * (count / (run - 1) + 12) * width")
+    )
     shift, level = (
         build.let(name, ex.Literal(start), varies=True)
         for name, start in (("shift", _RUN_BITS), ("level", 0))
@@ -140,10 +153,8 @@ class ReduceBySegmentOperation(IndexedOperation[mm.ReduceBySegment, ReduceBySegm
             shapes.name_axes({offsets: ["bounds"], values: ["n", *row]})
             size = formula("bounds - 1", bounds=shapes.extent("bounds"))
             shapes.require(totals, [size, *map(shapes.extent, row)])
-        operator, neutral = _operator(resolver, element, values)
-        return ReduceBySegment(
-            *resolver.part, *shapes.members(), operator, neutral, checks=True, choices=resolver.choices
-        )
+        code = _functions(resolver, element, values.type)
+        return ReduceBySegment(*resolver.part, *shapes.members(), code, checks=True, choices=resolver.choices)
 
     def launch(self, kernel: ReduceBySegment, build: Builder, lengths: Sequence[ex.Name]) -> None:
         count = build.product("count", kernel.ports[1].shape[:1])
@@ -161,11 +172,9 @@ class ReduceByIndexOperation(IndexedOperation[mm.ReduceByIndex, ReduceByIndex]):
         if not has_ports(resolver, INDICES, _VALUES, _TOTALS):
             return None
         shapes = indexed_shapes(resolver, table_is_last=True)
-        operator, neutral = _operator(resolver, element, shapes.ports[1])
+        code = _functions(resolver, element, shapes.ports[1].type)
         checks = not element.skipOutside
-        return ReduceByIndex(
-            *resolver.part, *shapes.members(), operator, neutral, checks=checks, choices=resolver.choices
-        )
+        return ReduceByIndex(*resolver.part, *shapes.members(), code, checks=checks, choices=resolver.choices)
 
     def launch(self, kernel: ReduceByIndex, build: Builder, lengths: Sequence[ex.Name]) -> None:
         count, size = build.product("count", kernel.ports[0].shape), build.own(kernel.ports[2].shape[0])
@@ -196,8 +205,8 @@ class ReduceByKeyOperation(IndexedOperation[mm.ReduceByKey, ReduceByKey]):
         require_same_type(resolver, values, totals)
         row, rooms = row_axes(shapes, values), [f"{port.name}_room" for port in (distinct, totals)]
         shapes.name_axes({keys: ["n"], values: ["n", *row], distinct: rooms[:1], totals: [rooms[1], *row]})
-        operator, neutral = _operator(resolver, element, values)
-        return ReduceByKey(*resolver.part, *shapes.members(), operator, neutral, choices=resolver.choices)
+        code = _functions(resolver, element, values.type)
+        return ReduceByKey(*resolver.part, *shapes.members(), code, choices=resolver.choices)
 
     def launch(self, kernel: ReduceByKey, build: Builder, lengths: Sequence[ex.Name]) -> None:
         keys, _, distinct, _ = build.arrays

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -24,6 +24,22 @@ if TYPE_CHECKING:
 
 Given = host.Array | host.Choice | ex.Expr
 POSITION = SCALARS["uint32"]  # of an element, in scratch memory
+# What the kernels that move structs declare, and so would hide a struct of that name.
+_HIDING = frozenset(
+    {
+        "at",
+        "from_keys",
+        "from_values",
+        "index",
+        "indices",
+        "items",
+        "order",
+        "source",
+        "target",
+        "winner",
+        "winners",
+    }
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +193,8 @@ class IndexedOperation(Operation[ElementT, Use[KernelT]]):
         ]
         self.launch(use.kernel, build, lengths)
         code = StepCode(use.kernel, build.types, build.options)
-        return build.finish(use.kernel.name, (*build.arrays, *lengths, *build.numbers.values()), code)
+        launcher = build.finish(use.kernel.name, (*build.arrays, *lengths, *build.numbers.values()), code)
+        return replace(launcher, own_names=_HIDING)
 
     @abstractmethod
     def launch(self, kernel: KernelT, build: Builder, lengths: Sequence[ex.Name]) -> None:

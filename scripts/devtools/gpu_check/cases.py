@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from devtools import references
+from devtools import philox, references
 from devtools.references import Case
 from mdd_gpu.model.examples import example_paths
 
@@ -179,6 +179,40 @@ def _algebra() -> Iterator[Case]:
         yield Case(f"k={k}", {"length": length, "steps": steps}, inputs, expected)
 
 
+def _indexed() -> Iterator[Case]:
+    """With few bins and with many. The values are whole, so that their sums are exact in any order."""
+    for n, m in ((3001, 7), (300_007, 5003)):
+        random, at = np.random.default_rng(0), np.arange(n)
+        keys = random.choice(np.array([*range(-99, 99), -0.0, np.nan, -np.nan], np.float32), n)
+        values, lines = (
+            random.integers(-9, 10, n).astype(np.float32),
+            random.integers(-99, 99, (5, 1009), np.int16),
+        )
+        offsets, index = np.array([0, 1, 40, 1100, n]), philox.integer(0, m, 5, at)
+        counts, sums = np.bincount(index), np.bincount(index, values).astype(np.float32)
+        last = np.zeros(m, np.int64)
+        np.maximum.at(last, index, at)
+        expected = {
+            "uniform": philox.uniform(5, at, 2),
+            "order": np.argsort(-keys, kind="stable"),
+            "lines": np.sort(lines),
+            "counts": counts,
+            "taken": counts[index],
+            "last": philox.bits(5, last, 1),
+            "sums": sums,
+            "distinct": np.arange(m, dtype=np.int32),
+            "totals": sums,
+            "peaks": np.maximum.reduceat(values, offsets[:-1]),
+        }
+        yield Case(
+            f"n={n}",
+            {"m": m},
+            {"keys": keys, "values": values, "offsets": offsets, "lines": lines},
+            expected,
+            0,
+        )
+
+
 CASES: dict[str, Callable[[], Iterator[Case]]] = {
     **references.CASES,
     "prefix_sum": _long_scan,
@@ -189,6 +223,7 @@ CASES: dict[str, Callable[[], Iterator[Case]]] = {
     "graph_loop": _graph_loop,
     "single_values": _single_values,
     "expressions": _expressions,
+    "indexed": _indexed,
     "tiles": _tiles,
     "groups": _groups,
     "obstacles": _obstacles,
