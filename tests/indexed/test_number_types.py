@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from support.running import Runner, parsed
-from support.tools import need
+from support.running import Runner, generate, parsed
+from support.tools import need, nvcc
 
 MODEL = """model numbers;
 sort by_key(inout keys: float16, inout values: complex64);
@@ -50,3 +50,9 @@ def test_on_every_target(any_target):
     assert np.array_equal(found["distinct"], distinct, equal_nan=True)
     assert found["sums"].tolist() == [values[groups == group].sum() for group in range(len(distinct))]
     assert np.array_equal(found["picked"], 3 * (index == 0))
+
+
+@pytest.mark.slow
+def test_the_real_cub_takes_them(tmp_path):
+    generate(parsed(MODEL), "cuda", tmp_path)
+    nvcc("-DMDD_WITH_CUB", "-c", "kernels.cu", cwd=tmp_path)
