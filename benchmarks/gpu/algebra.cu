@@ -1,5 +1,6 @@
-// Times the routines of algebra.mdd beside the bare calls of cuBLAS, cuFFT and cuSPARSE, and compares their results.
+// Times the routines of algebra.mdd beside the bare calls of cuBLAS, cuFFT, cuSPARSE and CUB, and compares their results.
 // It prints as speed.cu does. The argument is the side of that program's 2D grid.
+#include <cub/device/device_radix_sort.cuh>
 #include <cublas_v2.h>
 #include <cufft.h>
 #include <cusparse.h>
@@ -92,9 +93,28 @@ void time_sparse_product(int side) {
            });
 }
 
+// The result has the keys, and then the values.
+void time_sort(int n) {
+    std::vector<float> numbers = noise(2LL * n, 8);
+    for (int i = 0; i < n; ++i) numbers[i] = (numbers[i] + 0.5f) * (i * 2654435761u >> 8);  // so that all digits differ
+    Vector pairs(context, "pairs", {2, n});
+    pairs.upload(numbers.data());
+    const float *const keys = pairs, *const values = keys + n;
+    mdd::DeviceBuffer<char> scratch(context, "scratch", {0});
+    size_t bytes = 0;
+    const auto call = [&](void *memory, float *sorted) {
+        require(cub::DeviceRadixSort::SortPairs(memory, bytes, keys, sorted, values, sorted ? sorted + n : sorted, n));
+    };
+    call(nullptr, nullptr);
+    scratch.resize({static_cast<long long>(bytes)});
+    beside("sort", "cub", 2LL * n, 0, [&](float *sorted) { algebra_gpu::sort_pairs(ours, keys, values, sorted, sorted + n, n); },
+           [&](float *sorted) { call(scratch.handle(), sorted); });
+}
+
 int main(int, char **arguments) {
     const int side = std::stoi(arguments[1]) / 4;
     time_product(side);
     time_transform(side, side);
     time_sparse_product(side);
+    time_sort(side * side);
 }

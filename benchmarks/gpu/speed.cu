@@ -6,7 +6,8 @@
 #include <cstdio>
 #include <vector>
 
-#if __has_include(<cub/cub.cuh>)
+#if __has_include(<cub/cub.cuh>) && !defined(MDD_EMULATOR)  // which has only its sort
+#define HAS_CUB
 #include <cub/cub.cuh>
 #endif
 
@@ -46,7 +47,7 @@ void time_patterns(long long n) {
     measure_and_check("scan", z, n, [&] { launch_scan(context, x, z, n); }, running_sum);
     measure_and_check("chain", z, n, [&] { launch_add_square_shift(context, x, y, z, n); },
                       [&](long long i) { return (xs[i] + ys[i]) * (xs[i] + ys[i]) + 1; });
-#if __has_include(<cub/cub.cuh>)
+#ifdef HAS_CUB
     size_t bytes = 64 << 20;
     mdd::DeviceBuffer<char> scratch(context, "scratch", {static_cast<long long>(bytes)});
     const float *const from = x;

@@ -140,10 +140,6 @@ class LibraryOperation(Operation[ElementT, KernelT]):
     def shaping_ports(self, element: ElementT) -> list[mm.Port]:
         return []
 
-    def summary(self, element: ElementT) -> str:
-        """What it computes, in one line and in the names of its ports."""
-        return ""
-
     def bind(self, setting: Setting, step: ir.Step, *, is_batched: bool) -> Binding[KernelT]:
         assert isinstance(step, ir.Launch) and not is_batched
         return Binding(step.kernel, step.buffers, step.arguments)  # type: ignore[arg-type]

@@ -62,6 +62,10 @@ class Operation(ABC, Generic[ElementT, UseT]):
     def resolve(self, resolver: KernelResolver, element: ElementT) -> ir.Kernel | None:
         """Reports what is wrong. None if that leaves nothing to check its launches against."""
 
+    def summary(self, element: ElementT) -> str:
+        """For a kind with no body: what it computes, in one line and in the names of its ports."""
+        return ""
+
     @abstractmethod
     def bind(self, setting: Setting, step: ir.Step, *, is_batched: bool) -> Binding[UseT]:
         """For a step of a plan whose last launch is of this kind."""

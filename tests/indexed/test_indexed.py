@@ -24,7 +24,7 @@ SPECIAL = np.array(
 
 @pytest.fixture(
     scope="module",
-    params=["cuda", "cpu", "opencl", *slow(["cuda plain"], ["cuda device"], ["opencl device"], ["pycuda"])],
+    params=["cuda", "cpu", *slow(["opencl"], ["cuda plain"], ["cuda device"], ["opencl device"], ["pycuda"])],
 )
 def run(request):
     target, _, manner = request.param.partition(" ")

@@ -49,7 +49,9 @@ class Emulated(Machine):
 
     def compile(self, sources, more_flags=()):
         return build_program(
-            sources, ["-DMDD_WITH_CUBLAS", "-DMDD_WITH_CUFFT", "-DMDD_WITH_CUSPARSE"], Watch()
+            sources,
+            ["-DMDD_WITH_CUB", "-DMDD_WITH_CUBLAS", "-DMDD_WITH_CUFFT", "-DMDD_WITH_CUSPARSE"],
+            Watch(),
         )
 
 
@@ -204,7 +206,7 @@ def test_each_aim_gets_a_line_and_a_wrong_kernel_fails(machine, tmp_path, monkey
 def test_library_steps_are_compared_with_the_bare_calls(machine, tmp_path, capsys):
     need("pycuda")
     assert runner.run_all(machine, "plain kernels") == runner.run_all(machine, "library steps") == 0
-    assert capsys.readouterr().out.count("the bare call of") == 3
+    assert capsys.readouterr().out.count("the bare call of") == 4
     machine.bundle = shutil.copytree(machine.bundle, tmp_path / "bundle")
     model = machine.bundle / "speed/algebra.mdd"
     model.write_text(model.read_text().replace("product(a, b, c)", "product(b, a, c)"))

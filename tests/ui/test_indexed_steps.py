@@ -1,14 +1,17 @@
 import pytest
 
-from mdd_gpu.ui.diagram.indexed import indexed_lines
+from mdd_gpu.ops import operation_of
+from mdd_gpu.ops.indexed import INDEXED_OPERATIONS
 from mdd_gpu.ui.editing import connections, queries
 from mdd_gpu.ui.editing.library_steps import OFFERED
 
-TITLES = [title for title, make in OFFERED.items() if indexed_lines(make())]
+TITLES = [title for title, make in OFFERED.items() if operation_of(make()) in INDEXED_OPERATIONS]
 
 
 def test_each_kind_is_offered_and_has_a_line_for_its_card():
-    assert len({type(OFFERED[title]()) for title in TITLES}) == 7
+    kernels = [OFFERED[title]() for title in TITLES]
+    assert set(map(operation_of, kernels)) == set(INDEXED_OPERATIONS)
+    assert all(kernel.ports[0].name in operation_of(kernel).summary(kernel) for kernel in kernels)
 
 
 @pytest.mark.parametrize("title", TITLES)

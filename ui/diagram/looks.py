@@ -22,9 +22,7 @@ from mdd_gpu.metamodel import reflect
 from mdd_gpu.model.libraries.uses import foreign_file
 from mdd_gpu.model.tree import enclosing
 from mdd_gpu.ops import operation_of
-from mdd_gpu.ops.library_steps import LibraryOperation
 from mdd_gpu.ui.diagram.edges import GLYPH_ROOM, EdgeRow, edge_rows
-from mdd_gpu.ui.diagram.indexed import indexed_lines
 from mdd_gpu.ui.diagram.lettering import text_width
 from mdd_gpu.ui.diagram.statements import callee_of, listing, one_line, plugged_words, port_name, statement_of
 from mdd_gpu.ui.editing import queries
@@ -192,8 +190,8 @@ def _body(owner: mm.Element | None, *, is_open: bool) -> list[str]:
         function = f"{owner.function} " * bool(owner.function.strip())
         return [one_line(f"// {function}in {owner.source}")] if owner.source.strip() else []
     lines = textwrap.dedent(getattr(owner, "body", "").expandtabs(4)).strip("\n").rstrip().splitlines()
-    if isinstance(owner, mm.LibraryStep) and isinstance(kind := operation_of(owner), LibraryOperation):
-        lines = [one_line(summary)] if (summary := kind.summary(owner)) else []
+    if isinstance(owner, mm.LibraryStep):
+        lines = [one_line(summary)] if (summary := operation_of(owner).summary(owner)) else []
     if isinstance(owner, mm.Fold):
         manner = [
             "" if lines else owner.operator.name,
@@ -202,7 +200,7 @@ def _body(owner: mm.Element | None, *, is_open: bool) -> list[str]:
         ]
         if words := ", ".join(filter(None, manner)):
             lines.insert(0, f"// {one_line(words)}")
-    return lines or list(map(one_line, indexed_lines(owner)))
+    return lines
 
 
 def _other_names(sockets: list[Socket], lines: tuple[str, ...]) -> Iterable[str]:

@@ -41,28 +41,28 @@ def _generic(
 
 
 def _argsort() -> mm.LibraryStep:
-    ports = _ports(keys="in T[n]", order="out int64[n]")
+    ports = _ports(keys="in T", order="out int64")
     return mm.Sort(name="my_argsort", typeParameters="T", ports=ports, permutation="order")
 
 
 # By title: what makes the kernel.
 OFFERED: dict[str, Callable[[], mm.LibraryStep]] = {
-    "Sort": _generic(mm.Sort, "my_sort", keys="in T[n]", sorted_keys="out T[n]"),
+    "Sort": _generic(mm.Sort, "my_sort", keys="in T", sorted_keys="out T"),
     "Sort by key": _generic(
         mm.Sort,
         "my_sort",
         "K, V",
-        keys="in K[n]",
-        values="in V[n]",
-        sorted_keys="out K[n]",
-        sorted_values="out V[n]",
+        keys="in K",
+        values="in V",
+        sorted_keys="out K",
+        sorted_values="out V",
     ),
     "Argsort": _argsort,
-    "Gather": _generic(mm.Gather, "my_gather", index="in int32[n]", table="in T[m]", result="out T[n]"),
-    "Scatter": _generic(mm.Scatter, "my_scatter", index="in int32[n]", values="in T[n]", table="out T[m]"),
-    "Histogram": _generic(mm.Histogram, "my_histogram", "", bins="in int32[n]", counts="out int64[m]"),
+    "Gather": _generic(mm.Gather, "my_gather", index="in int32", table="in T", result="out T"),
+    "Scatter": _generic(mm.Scatter, "my_scatter", index="in int32", values="in T", table="out T"),
+    "Histogram": _generic(mm.Histogram, "my_histogram", "", bins="in int32", counts="out int64"),
     "Reduce by index": _generic(
-        mm.ReduceByIndex, "my_totals", index="in int32[n]", values="in T[n]", totals="out T[m]"
+        mm.ReduceByIndex, "my_totals", index="in int32", values="in T", totals="out T"
     ),
     "Reduce by key": _generic(
         mm.ReduceByKey,

@@ -34,6 +34,7 @@ from mdd_gpu.ops.indexed.steps import (
     Indexed,
     IndexedOperation,
     has_ports,
+    in_words,
     require_integers,
     require_keys,
     require_same_type,
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
 
 _RUN_BITS = 5
 _TILE = 64  # of sorted keys, in which a thread looks for the heads of groups
+_ASSIGNMENTS = {"sum": "+=", "product": "*=", "bitAnd": "&=", "bitOr": "|=", "bitXor": "^="}
 _VALUES, _TOTALS = ("in", "the values"), ("out or inout", "the totals")
 
 
@@ -138,6 +140,9 @@ def _combine(
 class ReduceBySegmentOperation(IndexedOperation[mm.ReduceBySegment, ReduceBySegment]):
     element, kernel = mm.ReduceBySegment, ReduceBySegment
 
+    def summary(self, element: mm.ReduceBySegment) -> str:
+        return in_words(element, "{2}[i] = " + element.operator.name + "({1}[{0}[i] : {0}[i + 1]])")
+
     def resolve(self, resolver: KernelResolver, element: mm.ReduceBySegment) -> ReduceBySegment | None:
         if not has_ports(resolver, ("in", "the offsets"), _VALUES, _TOTALS):
             return None
@@ -168,6 +173,11 @@ class ReduceBySegmentOperation(IndexedOperation[mm.ReduceBySegment, ReduceBySegm
 class ReduceByIndexOperation(IndexedOperation[mm.ReduceByIndex, ReduceByIndex]):
     element, kernel = mm.ReduceByIndex, ReduceByIndex
 
+    def summary(self, element: mm.ReduceByIndex) -> str:
+        name = element.operator.name
+        change = _ASSIGNMENTS[name] + " {1}" if name in _ASSIGNMENTS else "= " + name + "({2}[{0}], {1})"
+        return in_words(element, "{2}[{0}] " + change)
+
     def resolve(self, resolver: KernelResolver, element: mm.ReduceByIndex) -> ReduceByIndex | None:
         if not has_ports(resolver, INDICES, _VALUES, _TOTALS):
             return None
@@ -193,6 +203,9 @@ class ReduceByIndexOperation(IndexedOperation[mm.ReduceByIndex, ReduceByIndex]):
 
 class ReduceByKeyOperation(IndexedOperation[mm.ReduceByKey, ReduceByKey]):
     element, kernel = mm.ReduceByKey, ReduceByKey
+
+    def summary(self, element: mm.ReduceByKey) -> str:
+        return in_words(element, "{3} = " + element.operator.name + "({1}) for each of {0}")
 
     def resolve(self, resolver: KernelResolver, element: mm.ReduceByKey) -> ReduceByKey | None:
         wanted = ("in", "the keys"), _VALUES, ("out", "the distinct keys"), ("out", "the totals")

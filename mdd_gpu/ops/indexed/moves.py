@@ -21,6 +21,7 @@ from mdd_gpu.ops.indexed.steps import (
     IndexedOperation,
     axes_of,
     has_ports,
+    in_words,
     require_integers,
     require_same_type,
     row_axes,
@@ -66,6 +67,9 @@ def indexed_shapes(resolver: KernelResolver, *, table_is_last: bool) -> Shapes:
 class GatherOperation(IndexedOperation[mm.Gather, Gather]):
     element, kernel = mm.Gather, Gather
 
+    def summary(self, element: mm.Gather) -> str:
+        return in_words(element, "{2} = {1}[{0}]")
+
     def resolve(self, resolver: KernelResolver, element: mm.Gather) -> Gather | None:
         if not has_ports(resolver, INDICES, ("in", "the table"), ("out", "the result")):
             return None
@@ -84,6 +88,9 @@ class GatherOperation(IndexedOperation[mm.Gather, Gather]):
 
 class ScatterOperation(IndexedOperation[mm.Scatter, Scatter]):
     element, kernel = mm.Scatter, Scatter
+
+    def summary(self, element: mm.Scatter) -> str:
+        return in_words(element, "{2}[{0}] = {1}")
 
     def resolve(self, resolver: KernelResolver, element: mm.Scatter) -> Scatter | None:
         if not has_ports(resolver, INDICES, ("in", "the values"), ("out or inout", "the table")):
@@ -123,6 +130,9 @@ class ScatterOperation(IndexedOperation[mm.Scatter, Scatter]):
 
 class HistogramOperation(IndexedOperation[mm.Histogram, Histogram]):
     element, kernel = mm.Histogram, Histogram
+
+    def summary(self, element: mm.Histogram) -> str:
+        return in_words(element, "{1}[{0}] += 1")
 
     def resolve(self, resolver: KernelResolver, element: mm.Histogram) -> Histogram | None:
         if not has_ports(resolver, ("in", "the bin of each element"), ("out or inout", "the counts")):

@@ -26,6 +26,7 @@ from mdd_gpu.ops.indexed.steps import (
     Indexed,
     IndexedOperation,
     axes_of,
+    in_words,
     require_integers,
     require_keys,
     require_same_type,
@@ -65,6 +66,11 @@ class Pair(NamedTuple):
 
 class SortOperation(IndexedOperation[mm.Sort, Sort]):
     element, kernel = mm.Sort, Sort
+
+    def summary(self, element: mm.Sort) -> str:
+        name = element.permutation.strip()
+        order = in_words(element, f"// {'descending' if element.descending else 'ascending'} by {{0}}")
+        return f"{order}, order in {name}" if order and name else order
 
     def resolve(self, resolver: KernelResolver, element: mm.Sort) -> Sort | None:
         shapes = Shapes(resolver)

@@ -69,6 +69,15 @@ def has_ports(resolver: KernelResolver, *wanted: tuple[str, str]) -> bool:
     return False
 
 
+def in_words(element: mm.Kernel, form: str) -> str:
+    """With the ports' names in the place of {0}, {1} and so on. Empty while the kernel lacks some."""
+    skipping = "  // if in range" if getattr(element, "skipOutside", False) else ""
+    try:
+        return form.format(*(port.name for port in element.ports)) + skipping
+    except IndexError:
+        return ""
+
+
 def _refuse_type(resolver: KernelResolver, port: ir.Port, reason: str) -> None:
     if port.type is not UNKNOWN:
         resolver.report.add(port.key, "pattern", f"it is {port.type.name}, but {reason}", feature="type")

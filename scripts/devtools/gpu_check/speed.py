@@ -31,6 +31,7 @@ _ALGEBRA_AIMS = [
     ("gemm", "cublas", "the bare call of cuBLAS", 0.95),
     ("fft", "cufft", "the bare call of cuFFT", 0.95),
     ("spmv", "cusparse", "the bare call of cuSPARSE", 0.95),
+    ("sort", "cub", "the bare call of CUB", 0.95),
 ]
 
 
