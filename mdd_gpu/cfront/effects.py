@@ -77,9 +77,13 @@ class Uses:
 
     def through(self, pointer: Syntax) -> Effects:
         """What happens to the elements of a pointer or an array, given as its declaration."""
-        if pointer.type.category == "pointer" and _is_read_only(pointer.type):
+        is_address = pointer.type.category == "pointer" or (pointer.type.category, pointer.kind) == (
+            "array",
+            "PARM_DECL",
+        )
+        if is_address and _is_read_only(pointer.type):
             return Effects(reads=True)
-        return self._of(pointer, is_address=pointer.type.category == "pointer")
+        return self._of(pointer, is_address=is_address)
 
     def on(self, variable: Syntax) -> Effects:
         """What happens to the variable's own value."""
@@ -138,7 +142,7 @@ class Uses:
                 return True
         elif node.sign == "=":
             return None
-        elif node.sign != "address" and node.type.category in ("pointer", "other"):
+        elif node.sign != "address" and node.type.category in ("pointer", "array", "other"):
             return True
         self._effects.escapes |= node.type.category != "void"
         return None
@@ -161,7 +165,18 @@ class Uses:
             pass
         else:
             self._note(node, reads=True)
+            is_value = node.kind in (*_CONVERSIONS, "INIT_LIST_EXPR") or bool(node.sign)
+            self._effects.escapes |= not is_value or (
+                child.type.category == "array"
+                and node.kind != "INIT_LIST_EXPR"
+                and not self._is_parameter(child)
+            )
         return None
+
+    @staticmethod
+    def _is_parameter(node: Syntax) -> bool:
+        """One that is written as an array is a pointer, though libclang says that it is an array."""
+        return node.kind == "DECL_REF_EXPR" and node.target is not None and node.target.kind == "PARM_DECL"
 
     def _bound(self, variable: Syntax, *, is_address: bool) -> None:
         """A variable or a parameter gets the address, or the data."""

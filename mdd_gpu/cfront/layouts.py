@@ -9,7 +9,7 @@ from itertools import islice
 
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.cfront.types import CType
-from mdd_gpu.ir.types import TYPES, Record, Scalar, Type
+from mdd_gpu.ir.types import TYPES, Member, Record, Scalar, Type
 
 Leaf = tuple[int, str]  # the offset of a number, and its type
 _MOST_LEAVES = 10_000  # that are compared
@@ -63,6 +63,12 @@ def lies_alike(near: Syntax, theirs: CType, ours: Type) -> bool:
         return not isinstance(ours, Record) and ours.category == "int" and ours.size == theirs.size
     found, wanted = (islice(leaves, _MOST_LEAVES) for leaves in (_of_c(near, theirs, 0), _of_model(ours, 0)))
     return theirs.size == ours.size and list(found) == list(wanted)
+
+
+def holds_only(near: Syntax, theirs: CType, ours: Type) -> bool:
+    """Whether it lies as one of ours does or, as `float4` and `__half2` do, as several in a row."""
+    count = theirs.size // ours.size if theirs.category == "record" and isinstance(ours, Scalar) else 1
+    return lies_alike(near, theirs, Record("", "", (Member("", ours, (count,)),)) if count > 1 else ours)
 
 
 def is_plain_data(near: Syntax, of: CType) -> bool:

@@ -214,6 +214,11 @@ class Syntax:
         )
 
     @property
+    def literal(self) -> str:
+        """Of a string, with its quotes and escapes."""
+        return libclang.text(call.getCursorSpelling(self._cursor))
+
+    @property
     def is_extension(self) -> bool:
         """Whether it is gcc's `__extension__`, which only silences warnings."""
         return self.kind == "UNARY_OPERATOR" and call.getCursorUnaryOperatorKind(self._cursor) == _EXTENSION

@@ -153,6 +153,14 @@ def test_an_out_port_that_is_written_whole_needs_no_upload(opened):
     assert [check(opened(text.replace("SIZE", size))).ok for size in "34"] == [True, False]
 
 
+def test_a_device_header_can_use_curand(opened, tmp_path):
+    (tmp_path / "draw.cuh").write_text("#include <curand_kernel.h>")
+    body = "curandState state; curand_init(1, i, 0, &state); x = curand_uniform(&state);"
+    assert check(
+        opened(f'model m format 2 device_sources("draw.cuh"); map f(out x: float32) {{ {body} }}')
+    ).ok
+
+
 def test_a_changed_file_is_read_again(opened, tmp_path):
     assert check(opened(EVERYTHING)).diagnostics == ()
     (tmp_path / "kernels.cu").write_text(

@@ -15,7 +15,7 @@ from support.tools import mdd_gpu, slow
 
 PROGRAMS = Path(__file__).with_name("cuda")
 KERNEL = "#include <cstdio>\n#include <cstdlib>\n__global__ void k(float *x) { x[threadIdx.x] += 1; }\n"
-QUICK = ("jacobi", "particles")
+QUICK = ("jacobi", "passes")
 
 
 def imported(folder, text, **options):
@@ -90,6 +90,10 @@ def test_a_direction_follows_from_the_accesses(tmp_path, statement, direction):
             "float *d; cudaMalloc(&d, 4); for (int i = 0; i < 9; i++) { if (i) continue; k<<<1, 1>>>(d); }",
             "this jump",
         ),
+        (
+            "struct Log { ~Log() {} } log; float *d; cudaMalloc(&d, 4); k<<<1, 1>>>(d);",
+            "the destructor of 'log'",
+        ),
         ("float *d; cudaMalloc(&d, 4); nothing(d); k<<<1, 1>>>(d);", "could not be read"),
     ],
 )
@@ -119,6 +123,23 @@ def test_a_host_function_becomes_a_routine_with_macros_and_headers(tmp_path):
         }"""
     _, model = imported(tmp_path, text, includes=[str(tmp_path / "include")], macros=["FACTOR=3"])
     assert run_model(model, x=np.arange(5, dtype=np.float32))["y"].tolist() == [0, 3, 6, 9, 12]
+
+
+def test_a_string_keeps_bytes_that_are_no_utf8(tmp_path):
+    text = f'{KERNEL}int main() {{ float *d; cudaMalloc(&d, 4); k<<<1, 1>>>(d); puts("gr\xf6\xdfe"); }}'
+    (tmp_path / "p.cu").write_bytes(text.encode("latin-1"))
+    assert rb'puts("gr\366\337e");' in import_program([tmp_path / "p.cu"], Options()).files[Path("p.mddgpu")]
+
+
+def test_calls_between_files_are_drawn(tmp_path):
+    (tmp_path / "k.cu").write_text(f"{KERNEL}void start(float *d) {{ k<<<1, 1>>>(d); }}")
+    (tmp_path / "p.cu").write_text(
+        "void start(float *);\nint main() { float *d; cudaMalloc(&d, 4); start(d); }"
+    )
+    assert (
+        import_program([tmp_path / "p.cu", tmp_path / "k.cu"], Options()).report.summary
+        == "1 kernel, 1 routine"
+    )
 
 
 def test_a_file_without_kernels_is_refused(tmp_path):

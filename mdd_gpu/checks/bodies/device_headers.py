@@ -12,14 +12,16 @@ from collections.abc import Iterator, Sequence
 
 from mdd_gpu.cfront import nvidia
 from mdd_gpu.cfront.builtins import groups
+from mdd_gpu.cfront.builtins.rows import declared_name
 from mdd_gpu.cfront.cuda_files import EMULATOR, is_users, qualified_name, reached_from
-from mdd_gpu.cfront.library import ARCHITECTURE, GRID_VARIABLES, library_names, side_of
+from mdd_gpu.cfront.library import ARCHITECTURE, GRID_VARIABLES, HOST_DECLARATIONS, side_of
 from mdd_gpu.cfront.random_numbers import random_declarations
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.checks.bodies.findings import Findings, Problem
-from mdd_gpu.ir.program import DEVICE, HostSource
+from mdd_gpu.ir.program import HOST, HostSource
 
 _DEFINE = re.compile(rb"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
+_OF_THE_HOST = frozenset(map(declared_name, HOST_DECLARATIONS))
 _FREE = ("FUNCTION_DECL", "VAR_DECL")
 _ON_DEVICE = '__attribute__((annotate("device")))'
 _PRELUDE = f"""
@@ -57,14 +59,14 @@ def macros_of(files: Sequence[HostSource]) -> set[str]:
 def library_name(declaration: Syntax) -> str:
     """For one of the emulator's or the system's. Empty for one that the prelude of other bodies lacks."""
     name = declaration.name
-    if groups.PREFIX + name in groups.NAMES and groups.declares(declaration):
+    if (
+        groups.PREFIX + name in groups.NAMES
+        and "groups" in declaration.location.file.rpartition("/include/")[2]
+    ):
         return groups.PREFIX + name
-    is_known = name in library_names() or side_of(name) == DEVICE
-    return (
-        name
-        if is_known and qualified_name(declaration) in (name, f"std::{name}") and declaration.kind in _FREE
-        else ""
-    )
+    is_known = side_of(name) != HOST or name in _OF_THE_HOST
+    is_free = qualified_name(declaration) in (name, f"std::{name}") and declaration.kind in _FREE
+    return name if is_known and is_free else ""
 
 
 def _library_behind(declaration: Syntax) -> Iterator[str]:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from mdd_gpu.cfront import numbers
+from mdd_gpu.cfront import numbers, nvidia
 from mdd_gpu.cfront.headers import NO_HEADERS, HeaderError, empty_standard_headers, system_includes
 from mdd_gpu.cfront.library import EVERYDAY_NAMES, prelude
 from mdd_gpu.cfront.random_numbers import RANDOM_FUNCTIONS
@@ -124,7 +124,8 @@ def _parse_together(
     for complaint in translation.complaints():
         place = complaint.location
         if place.file != FILE or place.line < starts[0]:
-            if complaint.is_error and headers:
+            is_nvidias = place.file.startswith(nvidia.folders())  # whose device code may need their compiler
+            if complaint.is_error and headers and not is_nvidias:
                 remedy = "" if system_includes() else "; to read the system's headers, install g++ or clang"
                 raise HeaderError(f"{place.file}:{place.line}: {complaint.message}{remedy}")
             continue

@@ -88,7 +88,9 @@ class RoutineBuilder:
         for local in (local for local in self.sketch.locals if local.is_carried):
             require_carriable(local)
             of, shape = (local.scalar.name, "") if local.scalar else ("uint64", str(words_for(local)))
-            self.buffers[local] = mm.Buffer(name=local.name, type=of, shape=shape, role=mm.Role.TEMPORARY)
+            self.buffers[local] = mm.Buffer(
+                name=local.name, type=of, shape=shape, role=mm.Role.TEMPORARY, initializer=local.start
+            )
         for holder in (holder for holder in self.buffers if holder in self._zeroed):
             self.buffers[holder].initializer = "{}"
         self.routine.steps.extend(list(self.steps(self.sketch.steps)))

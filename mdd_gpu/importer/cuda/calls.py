@@ -12,7 +12,6 @@ from mdd_gpu.importer.cuda import sketch
 from mdd_gpu.importer.cuda.model_types import scalar_of
 from mdd_gpu.importer.cuda.operands import Operands, UnknownError, divided, is_null, is_shape, stripped
 from mdd_gpu.importer.cuda.sketch import ZERO, Array, Given, Local, Place, UndrawableError, is_whole
-from mdd_gpu.importer.cuda.source_text import printed
 from mdd_gpu.importer.cuda.variables import FixedError, LeftToCppError, State
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir.types import FLOAT64
@@ -121,7 +120,8 @@ class Calls:
         name = address.children[0].bare if address.sign == "address" else address
         if not (variable := name.target) or address.sign != "address" or name.kind != "DECL_REF_EXPR":
             raise UndrawableError(
-                call, f"'{printed(name)}' is no plain variable, so what it points to is not followed"
+                call,
+                f"'{self.state.printed(name)}' is no plain variable, so what it points to is not followed",
             )
         if isinstance(self.state.held_by(name), Local):
             raise UndrawableError(call, f"the pointer '{name.name}' changes in ways that are not followed")
@@ -162,7 +162,7 @@ class Calls:
         place = self._staged(target, count, size, origin, is_read=False)
         self.state.add(sketch.Copy(call, place, origin, size, "down"))
         if place != self.operands.place(target):
-            text = f"memcpy({printed(target)}, {place.array.name}, {printed(count)});"
+            text = f"memcpy({self.state.printed(target)}, {place.array.name}, {self.state.printed(count)});"
             self.state.keep(
                 call, text, [target, count], own={place.array.name: place}, written=_names_in(target)
             )
@@ -179,7 +179,7 @@ class Calls:
         name = f"{other.array.name}_{'sent' if is_read else 'received'}"
         made = self.state.array(Array(name, of, divided(size, of.size), "host"))
         if is_read:
-            text = f"memcpy({name}, {printed(host)}, {printed(count)});"
+            text = f"memcpy({name}, {self.state.printed(host)}, {self.state.printed(count)});"
             self.state.keep(host, text, [host, count], own={name: made}, written=[name])
         return made
 
@@ -202,8 +202,8 @@ class Calls:
         ends = [f"::{qualified_name(variable)}", "values"][:: 1 if is_upload else -1]
         given = [
             *ends,
-            printed(count),
-            printed(offset) if offset.location.file else "0",
+            self.state.printed(count),
+            self.state.printed(offset) if offset.location.file else "0",
             "cudaMemcpyDeviceToDevice",
             "stream",
         ]
@@ -225,7 +225,7 @@ class Calls:
         if self.operands.constant(value) is False and is_whole(place, self.operands.number(count, "bytes")):
             self.state.add(sketch.Clear(call, place.array))
         else:
-            text = f"cudaMemsetAsync({', '.join(map(printed, (target, value, count)))}, stream);"
+            text = f"cudaMemsetAsync({', '.join(map(self.state.printed, (target, value, count)))}, stream);"
             self.state.keep(
                 call,
                 text,
@@ -261,7 +261,8 @@ class Calls:
         name = result.bare.children[0].bare if result.bare.sign == "address" else None
         if name and name.target and not isinstance(self.state.held_by(name), Local | None):
             raise LeftToCppError(name.target)
-        text = f"{printed(name) if name else f'*({printed(result)})'} = 1e3 * ({stop.name} - {start.name});"
+        target = self.state.printed(name) if name else f"*({self.state.printed(result)})"
+        text = f"{target} = 1e3 * ({stop.name} - {start.name});"
         self.state.keep(
             call, text, [result], own={start.name: start, stop.name: stop}, written=_names_in(result)
         )
@@ -288,8 +289,8 @@ class Calls:
             self.state.add(sketch.Launch(call, function, spelled, *shapes, size, arguments))
             return
         given = [argument for argument in call.arguments if argument.location.file]
-        sizes = [printed(part) if part.location.file else "0" for part in (grid, block, shared)]
-        text = f"::{spelled}<<<{', '.join(sizes)}, stream>>>({', '.join(map(printed, given))});"
+        sizes = [self.state.printed(part) if part.location.file else "0" for part in (grid, block, shared)]
+        text = f"::{spelled}<<<{', '.join(sizes)}, stream>>>({', '.join(map(self.state.printed, given))});"
         changed = (
             name
             for parameter, argument in zip(taken, given, strict=False)
@@ -305,7 +306,7 @@ class Calls:
                 return True
             if not (place := self._device_place(given)):
                 cause = "is no place in an array that the host code allocates on the device"
-                raise UndrawableError(given, f"the argument '{printed(given)}' {cause}")
+                raise UndrawableError(given, f"the argument '{self.state.printed(given)}' {cause}")
             fits = data.category == "void" or lies_alike(taken, innermost(data), place.array.type)
             return place.offset == ZERO and fits
         if taken.type.category == "record":
@@ -321,7 +322,8 @@ class Calls:
         if taken.type.category == "record":
             fields = taken.fields_of(taken.type)
             return [
-                self.operands.from_cpp(given, f"{printed(given)}.{f.name}", f.type, f.name) for f in fields
+                self.operands.from_cpp(given, f"{self.state.printed(given)}.{f.name}", f.type, f.name)
+                for f in fields
             ]
         return self.operands.number(given, taken.name or "argument")
 

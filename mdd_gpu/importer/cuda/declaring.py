@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from mdd_gpu.cfront.cuda_files import is_users
+from mdd_gpu.cfront.layouts import innermost
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.cfront.types import CType
 from mdd_gpu.importer.cuda import sketch
@@ -11,7 +13,7 @@ from mdd_gpu.importer.cuda.calls import Calls
 from mdd_gpu.importer.cuda.model_types import scalar_of
 from mdd_gpu.importer.cuda.operands import Operands, UnknownError, is_null, is_shape, stripped
 from mdd_gpu.importer.cuda.sketch import Array, Local, Place, Shape, UndrawableError, Value
-from mdd_gpu.importer.cuda.source_text import printed
+from mdd_gpu.importer.cuda.source_text import SourceText
 from mdd_gpu.importer.cuda.variables import LeftToCppError, State
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir.types import INT64, Scalar
@@ -57,9 +59,22 @@ def _given_to(variable: Syntax) -> Syntax | None:
     return variable.initializer if variable.type.category != "array" or variable.has_initializer else None
 
 
+def _has_destructor(near: Syntax, of: CType) -> bool:
+    """One of the user's, which may do anything."""
+    if of.category != "record" or not is_users(declaration := near.declaration_of(of)):
+        return False
+    parts = [
+        *near.fields_of(of),
+        *(child for child in declaration.children if child.kind == "CXX_BASE_SPECIFIER"),
+    ]
+    has_own = any(child.kind == "DESTRUCTOR" for child in declaration.children)
+    return has_own or any(_has_destructor(near, innermost(part.type)) for part in parts)
+
+
 class Declarer:
-    def __init__(self, state: State, operands: Operands, calls: Calls) -> None:
-        self.state, self.operands, self.calls = state, operands, calls
+    def __init__(self, state: State, operands: Operands, calls: Calls, text: SourceText) -> None:
+        self.state, self.operands, self.calls, self.text = state, operands, calls, text
+        self._statics: dict[int, Local] = {}
         self._resized: set[int] = set()
 
     def enter(self, function: Syntax) -> None:
@@ -146,7 +161,9 @@ class Declarer:
             return None
         place.array.starts_as_zero = len(sizes) == 1
         if sizes[1:]:
-            text = f"std::fill({variable.name}.begin(), {variable.name}.end(), {printed(sizes[1])});"
+            text = (
+                f"std::fill({variable.name}.begin(), {variable.name}.end(), {self.state.printed(sizes[1])});"
+            )
             self.state.bind(variable, place)
             passage = self.state.keep(variable, text, sizes[1:], written=[variable.name])
             passage.seen[variable.name] = sketch.Seen(variable, place)
@@ -156,20 +173,44 @@ class Declarer:
         """`text` is None inside a macro."""
         left: list[Syntax] = []
         variables = [child for child in statement.children if child.kind == "VAR_DECL"]
+        for variable in (v for v in variables if _has_destructor(v, innermost(v.type))):
+            raise UndrawableError(
+                variable, f"the destructor of '{variable.name}' would run before the steps that follow it"
+            )
         if len(variables) < len(statement.children):  # a type, which later passages would not know
             self._keep(statement, text, variables)
             return
         values = [(variable, self._declared(variable, left)) for variable in variables]
-        if all(value is None for _, value in values):
+        if text is not None and all(value is None for _, value in values):
             self._keep(statement, text, variables)
             return
         for variable in left:
-            if variable.type.category in ("array", "record", "function"):
-                raise UndrawableError(variable, f"declare '{variable.name}' in a statement of its own")
-            self.as_local(variable, _given_to(variable))
+            if variable.type.category not in ("array", "record"):
+                self.as_local(variable, _given_to(variable))
+            else:
+                declared = f"{innermost(variable.type).spelling} {self.text.declarator(variable)};"
+                self._keep(variable, text and declared, [variable])
+
+    def _static(self, variable: Syntax) -> Local:
+        """One buffer serves all the calls of its function."""
+        if not (scalar_of(variable.type) and (variable.constant is not None or not variable.initializer)):
+            raise UndrawableError(
+                variable, f"'{variable.name}' is static, and is no number with a constant start"
+            )
+        if variable.identity not in self._statics:
+            self._statics[variable.identity] = made = self.state.local(variable)
+            made.is_drawn, made.start = True, repr(variable.constant or 0)
+        self.state.bind(variable, self._statics[variable.identity])
+        return self._statics[variable.identity]
 
     def _declared(self, variable: Syntax, left: list[Syntax]) -> Value | None:
         self.state.values.pop(variable.identity, None)
+        self.state.depths[variable.identity] = self.state.depth
+        runs_once = variable.owner is not None and variable.owner.name == "main" and not self.state.depth
+        if variable.storage_class == "static" and not (
+            runs_once or innermost(variable.type).is_const or variable.type.is_const
+        ):
+            return self._static(variable)
         value = self.value_for(variable, _given_to(variable))
         if (
             value is None
@@ -192,7 +233,9 @@ class Declarer:
             self.state.local(variable, passage)
 
     def as_local(self, variable: Syntax, given: Syntax | None) -> None:
-        text = f"{variable.type.spelling} {variable.name}{f' = {printed(given)}' if given else '{}'};"
+        text = (
+            f"{variable.type.spelling} {variable.name}{f' = {self.state.printed(given)}' if given else '{}'};"
+        )
         if given and any(other.name == variable.name for other, _ in self.state.mentioned(given)):
             # A parameter with its argument's name. The one hides the other, so a buffer hands the value over.
             handed = self.state.local(variable)
@@ -200,7 +243,11 @@ class Declarer:
             alias = f"{handed.name}_given"
             with self.state.block():
                 self.state.keep(
-                    given, f"{alias} = {printed(given)};", [given], own={alias: handed}, written=[alias]
+                    given,
+                    f"{alias} = {self.state.printed(given)};",
+                    [given],
+                    own={alias: handed},
+                    written=[alias],
                 )
             return
         self.state.local(variable, self.state.keep(variable, text, filter(None, [given])))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from mdd_gpu.cfront.cuda_files import CudaFile, is_kernel, reached_from
 from mdd_gpu.cfront.headers import system_includes
 from mdd_gpu.cfront.syntax import Location, Syntax
 from mdd_gpu.checks import check
+from mdd_gpu.checks.names import usable_name
 from mdd_gpu.importer import report
 from mdd_gpu.importer.cuda import sketch
 from mdd_gpu.importer.cuda.building import RoutineBuilder
@@ -43,7 +45,9 @@ def import_cuda(paths: Sequence[Path], options: Options) -> Imported:
             (folder / name).write_bytes(content)
         importer = _Importer(paths[0].stem, folder, gathered)
         importer.run()
-    if not importer.entries:
+    if not any(
+        entry.verdict == "kernel" or not entry.reason.startswith("main:") for entry in importer.entries
+    ):
         cause = importer.first_error or "it defines no __global__ function"
         raise failure("bad-input", f"there is nothing to import: {cause}", paths[0])
     model = Path(paths[0].stem + loading.SUFFIX)
@@ -58,6 +62,18 @@ def import_cuda(paths: Sequence[Path], options: Options) -> Imported:
     return Imported(
         model, files, found, [], list(gathered.originals.values()), bool(importer.application.routines)
     )
+
+
+def _share_macros(folder: Path, sources: Sequence[str]) -> bool:
+    """Whether one file's macro is a word of a later one, which would then mean something else."""
+    defined: set[bytes] = set()
+    for source in sources:
+        content = (folder / source).read_bytes()
+        own = set(re.findall(rb"#[ \t]*define[ \t]+(\w+)", content))
+        if not defined.isdisjoint(re.findall(rb"\w+", content)):
+            return True
+        defined |= own
+    return False
 
 
 def _roots(file: CudaFile) -> list[Syntax]:
@@ -96,10 +112,31 @@ class _Importer:
         entry = report.Loop(self.label(name), place.line, verdict, reason, routine=routine)
         self.entries += [] if entry in self.entries else [entry]
 
+    def joined(self, sources: list[str]) -> list[str]:
+        """A file that includes them all, so that calls between them are drawn; unless names clash."""
+        if len(sources) < 2:
+            return sources
+        name = (
+            unique_name(
+                f"{usable_name(self.application.name)}_together",
+                [Path(n).stem for n in self.gathered.contents],
+            )
+            + ".cu"
+        )
+        content = "".join(f'#include "{source}"\n' for source in sources).encode()
+        (self.folder / name).write_bytes(content)
+        if len(read(self.folder, name).errors) > sum(
+            len(read(self.folder, s).errors) for s in sources
+        ) or _share_macros(self.folder, sources):
+            return sources
+        self.gathered.contents[name] = content
+        return [name]
+
     def run(self) -> None:
         sources = [name for name in self.gathered.sources if name.endswith(CUDA_SUFFIXES)]
         application = self.application
         application.hostSources.extend([name for name in self.gathered.sources if name not in sources])
+        sources = self.joined(sources)
         if len(sources) > 1:  # they may call each other
             application.deviceSources.extend([name for name in sources if name.endswith(".cu")])
         headers = {header for name in self.gathered.contents for header, _ in inclusions(self.folder / name)}
@@ -111,6 +148,8 @@ class _Importer:
             launched: dict[tuple[str, int], list[mm.Kernel]] = {}
             for function in _roots(file):
                 self.add_routine(file, source, function, launched)
+            for main in (f for f in file.declarations if f.name == "main" and f not in _roots(file)):
+                self.note(main.location, "not drawn", "main: it starts no kernel of its own file")
             for function in file.kernels:
                 self.add_kernel(file, source, function, launched.get(_place(function), []))
         self.set_structs()

@@ -11,7 +11,6 @@ from mdd_gpu.importer.cuda import sketch
 from mdd_gpu.importer.cuda.flow import counter_of, only_counts, statements_of
 from mdd_gpu.importer.cuda.operands import UnknownError, count_of, plus
 from mdd_gpu.importer.cuda.sketch import ONE, ZERO, Array, Local, Place, Step, UndrawableError, Value
-from mdd_gpu.importer.cuda.source_text import printed
 from mdd_gpu.importer.cuda.variables import LeftToCppError
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir.types import BOOL, INT64
@@ -116,7 +115,7 @@ class Loops:
                 going.is_drawn = True
                 self.state.keep(
                     test,
-                    f"{going.name} = {printed(test)};",
+                    f"{going.name} = {self.state.printed(test)};",
                     [test],
                     own={going.name: going},
                     written=[going.name],
@@ -146,7 +145,7 @@ class Loops:
         if part.kind == "DECL_STMT":
             self.walker.declarer.declare(part, None)
         elif not self.walker.expression(part):
-            self.state.keep(part, f"{printed(part)};", [part])
+            self.state.keep(part, f"{self.state.printed(part)};", [part])
 
     def _rounds(
         self, loop: sketch.Loop, statements: Sequence[Syntax], limit: int, finish: Callable[[], None]
@@ -214,6 +213,7 @@ class Loops:
         for key, now in changed.items():
             old, variable = before[key], self.state.declarations[key]
             if isinstance(old, Place) and isinstance(now, Place):
+                _make_room(old.array, now.array)
                 is_alike = old.array.type is now.array.type and old.array.length == now.array.length
                 if (
                     not is_alike
@@ -230,6 +230,17 @@ class Loops:
         if set(moves) != set(moves.values()):
             raise UndrawableError(node, "the pointers that change in here do not only change places")
         return moves
+
+
+def _make_room(first: Array, second: Array) -> None:
+    """Swapped buffers have one length. On the device, more than was asked for does no harm."""
+    if (
+        first.memory == second.memory == "device"
+        and first.length
+        and second.length
+        and first.length != second.length
+    ):
+        first.length = second.length = formula("max(a, b)", a=first.length, b=second.length)
 
 
 def _swaps(moves: dict[Array, Array]) -> Iterator[tuple[Array, Array]]:

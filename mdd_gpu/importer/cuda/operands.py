@@ -11,7 +11,6 @@ from mdd_gpu.cfront.types import CType
 from mdd_gpu.importer.cuda import sketch
 from mdd_gpu.importer.cuda.model_types import scalar_of
 from mdd_gpu.importer.cuda.sketch import ONE, ZERO, Local, Place, Shape, UndrawableError
-from mdd_gpu.importer.cuda.source_text import printed
 from mdd_gpu.importer.cuda.variables import State
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir.expressions.code import truth
@@ -75,7 +74,7 @@ class Operands:
         try:
             expression = self.known(node, carries=True)
         except UnknownError:
-            return self.from_cpp(node, printed(node), node.type, wanted)
+            return self.from_cpp(node, self.state.printed(node), node.type, wanted)
         for local in self.state.sketch.locals:
             local.is_drawn |= any(
                 name.is_buffer and name.name == local.name for name in ex.names_in(expression)
@@ -109,6 +108,10 @@ class Operands:
 
     def _translated(self, node: Syntax, carries: bool) -> ex.Expr:
         children, kind = node.children, node.kind
+        if result := self.state.results.get(node.identity):
+            if not (carries and result.scalar):
+                raise UnknownError
+            return ex.Name(result.name, result.scalar, is_buffer=True)
         if node.identity in self.done:
             return ZERO
         if node.type.category == "pointer" or kind in _NULLS:  # as a truth value
@@ -125,7 +128,7 @@ class Operands:
             return self._converted(self._translated(children[-1], carries), children[-1].type, node.type)
         if kind == "CALL_EXPR":
             return self._called(node, carries)
-        if node.sign == "=" and children[1].bare.identity in self.done:
+        if node.sign == "=" and children[1].bare.identity in self.done - self.state.results.keys():
             return ZERO
         if node.sign in ("&&", "||") or kind == "CONDITIONAL_OPERATOR":
             first = self.constant(children[0])
@@ -246,7 +249,9 @@ class Operands:
         if is_strict:
             raise UnknownError
         fields = node.fields_of(node.type)
-        return Shape(*(self.from_cpp(node, f"{printed(node)}.{f.name}", f.type, f.name) for f in fields))
+        return Shape(
+            *(self.from_cpp(node, f"{self.state.printed(node)}.{f.name}", f.type, f.name) for f in fields)
+        )
 
     def place(self, node: Syntax) -> Place | None:
         """Where an address is in one of the sketch's arrays."""

@@ -65,6 +65,7 @@ class Local:
     home: Passage | None = None  # whose text declares it
     users: list[Passage] = field(default_factory=list)
     is_drawn: bool = False  # whether an expression of the model uses it
+    start: str = ""  # the value of a static one before the routine's first step
     only_counts: bool = False  # in loops that start by setting it, so that each can have its own
 
     @property

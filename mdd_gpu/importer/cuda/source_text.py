@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 import textwrap
-from functools import cache
+from collections.abc import Mapping
+from functools import cache, partial
 from pathlib import Path
 
 from mdd_gpu.cfront.cuda_files import CudaFile
@@ -19,6 +20,7 @@ from mdd_gpu.support import lexer
 _CONDITIONAL = re.compile(
     rb"^[ \t]*#[ \t]*(if|ifdef|ifndef|elif|else|endif|define|undef)\b(.*\\\r?\n)*.*", re.M
 )
+_ABOUT_THE_PLACE = ("__LINE__", "__func__", "__FUNCTION__")
 _PREFIXES = {"address": "&", "dereference": "*", "plus": "+", "minus": "-"}
 _SUFFIXES = {
     "float": "f",
@@ -45,7 +47,9 @@ class SourceText:
         return bytes(content)
 
     def _between(self, file: str, start: int, end: int) -> str:
-        return self._content(file)[start:end].decode(errors="replace").replace("\r\n", "\n")
+        """A byte that is no UTF-8 becomes an escape, so that a string keeps it."""
+        text = self._content(file)[start:end].decode(errors="surrogateescape").replace("\r\n", "\n")
+        return re.sub("[\udc80-\udcff]", lambda byte: f"\\{ord(byte[0]) & 0xFF:o}", text)
 
     def _start_of_line(self, node: Syntax) -> tuple[int, bool]:
         """And whether the node is the first thing on it."""
@@ -53,11 +57,15 @@ class SourceText:
         start = content.rfind(b"\n", 0, offset) + 1
         return start, not content[start:offset].strip()
 
-    def statement(self, node: Syntax, limit: int) -> str:
+    def statement(self, node: Syntax, limit: int, function: str) -> str:
         """With the comment at its end. The next statement, or the end of its block, is at `limit`."""
         start, is_first = self._start_of_line(node)
         indent = self._between(node.start.file, start, node.start.offset) if is_first else ""
         text = self._between(node.start.file, node.start.offset, limit)
+        for word in reversed([token for token in lexer.code_tokens(text) if token.text in _ABOUT_THE_PLACE]):
+            line = node.start.line + text.count("\n", 0, word.start)
+            meant = str(line) if word.text == "__LINE__" else f'"{function}"'
+            text = text[: word.start] + meant + text[word.end :]
         ends = (token.end for token in lexer.code_tokens(text) if token.text != "else")
         end = max(
             (end for end in ends if not text[:end].rpartition("\n")[2].lstrip().startswith("#")), default=0
@@ -65,6 +73,10 @@ class SourceText:
         remark = re.match(r"[ \t]*//.*", text[end:])
         lines = textwrap.dedent(indent + text[: end + (remark.end() if remark else 0)]).split("\n")
         return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in lines))
+
+    def declarator(self, variable: Syntax) -> str:
+        """From its name on, as in `a[2] = {1, 2}`."""
+        return self._between(variable.location.file, variable.location.offset, variable.end.offset)
 
     def heading(self, node: Syntax) -> list[str]:
         """The lines of `//` comments and pragmas just above a statement."""
@@ -78,8 +90,17 @@ class SourceText:
         return found
 
 
-def printed(node: Syntax) -> str:
-    """An expression that means the same where its names do."""
+def printed_with(results: Mapping[int, str], node: Syntax) -> str:
+    """An expression that means the same where its names do. `results` stand for calls, by identity."""
+    printed = partial(printed_with, results)
+    if node.identity in results:
+        return results[node.identity]
+    if node.kind == "STRING_LITERAL":
+        return node.literal
+    if (
+        node.kind == "UNEXPOSED_EXPR" and not node.children and node.constant is not None
+    ):  # a default argument
+        return repr(node.constant)
     children, kind = node.children, node.kind
     if node.value is not None and kind != "DECL_REF_EXPR":
         return f"{node.value!r}{_SUFFIXES.get(node.type.unqualified, '')}"

@@ -24,6 +24,7 @@ from mdd_gpu.importer.cuda.sketch import (
     UndrawableError,
     Value,
 )
+from mdd_gpu.importer.cuda.source_text import printed_with
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir.types import Scalar
 
@@ -52,6 +53,8 @@ class State:
     parameters: dict[ex.Name, int] = field(default_factory=dict)  # of those that have
     values: dict[int, Value] = field(default_factory=dict)  # by identity
     declarations: dict[int, Syntax] = field(default_factory=dict)
+    depths: dict[int, int] = field(default_factory=dict)  # at which they were declared
+    results: dict[int, Local] = field(default_factory=dict)  # of the drawn calls of functions
     used: set[int] = field(default_factory=set)  # since it was last cleared
     steps: list[Step] = field(default_factory=list)  # of the innermost loop or branch
     depth: int = 0
@@ -60,6 +63,10 @@ class State:
 
     def bind(self, variable: Syntax, value: Value) -> None:
         self.values[variable.identity], self.declarations[variable.identity] = value, variable
+        self.depths.setdefault(variable.identity, self.depth)
+
+    def printed(self, node: Syntax) -> str:
+        return printed_with({call: result.name for call, result in self.results.items()}, node)
 
     def held_by(self, name: Syntax) -> Value | None:
         """None for anything but the name of a variable that is followed."""
@@ -72,7 +79,8 @@ class State:
         while pending:
             if (value := self.held_by(node := pending.pop())) is not None:
                 yield self.declarations[node.variable], value
-            pending += reversed(node.children) if in_sizeof or node.kind != "CXX_UNARY_EXPR" else ()
+            if node.identity not in self.results and (in_sizeof or node.kind != "CXX_UNARY_EXPR"):
+                pending += reversed(node.children)
 
     def free_name(self, wanted: str) -> str:
         name = usable_name(
@@ -143,6 +151,8 @@ class State:
             for node in statements
             for variable, value in self.mentioned(node, in_sizeof=is_verbatim)
         }
+        results = (self.results.get(node.identity) for root in statements for node in root.walk())
+        seen |= {result.name: Seen(None, result) for result in filter(None, results)}
         self._check(near, statements, seen.values(), on_device=bool(title))
         last = self.steps[-1] if self.steps else None
         can_join = isinstance(last, Passage) and last.scope is self.scope and not (title or last.on_device)

@@ -16,10 +16,10 @@ from mdd_gpu.importer.cuda.calls import Calls, is_substantial
 from mdd_gpu.importer.cuda.declaring import Declarer, is_vector, parameter_type
 from mdd_gpu.importer.cuda.flow import LOOPS, jumps
 from mdd_gpu.importer.cuda.loops import Loops
-from mdd_gpu.importer.cuda.model_types import ModelTypes
+from mdd_gpu.importer.cuda.model_types import ModelTypes, scalar_of
 from mdd_gpu.importer.cuda.operands import Operands, stripped
-from mdd_gpu.importer.cuda.sketch import Array, Local, Place, Sketch, UndrawableError
-from mdd_gpu.importer.cuda.source_text import SourceText, printed
+from mdd_gpu.importer.cuda.sketch import Array, Local, Place, Sketch, UndrawableError, Value
+from mdd_gpu.importer.cuda.source_text import SourceText
 from mdd_gpu.importer.cuda.variables import FixedError, LeftToCppError, State
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ops.own_code.arguments import pointee
@@ -30,30 +30,38 @@ _MOST_CALLS_DEEP = 8
 
 def sketch_of(file: CudaFile, types: ModelTypes, function: Syntax) -> Sketch:
     left_to_cpp, fixed, text = set[int](), set[int](), SourceText(file)
+    handovers: set[tuple[int, int]] = set()
     while True:
-        state = State(file, types, Sketch(file, function), left_to_cpp, fixed)
+        walker = Walker(
+            state := State(file, types, Sketch(file, function), left_to_cpp, fixed), text, handovers
+        )
         try:
-            Walker(state, text).routine(function)
+            walker.routine(function)
         except FixedError as change:
             fixed |= change.identities
         except LeftToCppError as change:
-            if change.identity in left_to_cpp:
+            if (handover := walker.handover(change.identity)) and handover not in handovers:
+                handovers.add(handover)
+            elif change.identity not in left_to_cpp:
+                left_to_cpp.add(change.identity)
+            else:
                 variable = state.declarations[change.identity]
                 raise UndrawableError(
                     variable, f"'{variable.name}' changes in ways that are not followed"
                 ) from None
-            left_to_cpp.add(change.identity)
         else:
             state.sketch.steps = state.steps
             return state.sketch
 
 
 class Walker:
-    def __init__(self, state: State, text: SourceText) -> None:
-        self.state, self.text = state, text
+    def __init__(self, state: State, text: SourceText, handovers: set[tuple[int, int]]) -> None:
+        """`handovers` are statements, each with a variable that is left to C++ from there on."""
+        self.state, self.text, self.handovers = state, text, handovers
+        self._entered: list[tuple[Syntax, int, dict[int, Value]]] = []  # statements, their depths and values
         self.operands = Operands(state)
         self.calls = Calls(state, self.operands)
-        self.declarer = Declarer(state, self.operands, self.calls)
+        self.declarer = Declarer(state, self.operands, self.calls, text)
         self.loops = Loops(self)
         self._frames: list[Syntax] = []
         self._taken_apart: set[tuple[str, int]] = set()  # where the statements start whose parts are walked
@@ -74,7 +82,8 @@ class Walker:
                 raise UndrawableError(taken, f"a routine cannot take '{taken.written_type} {taken.name}'")
         self._body(function, ends_program=function.name == "main")
 
-    def _body(self, function: Syntax, *, ends_program: bool) -> None:
+    def _body(self, function: Syntax, *, ends_program: bool) -> Local | None:
+        """Returns what holds its result, unless that is always 0."""
         body = body_of(function)
         assert body
         for error in self.state.file.errors_in(body):
@@ -86,30 +95,35 @@ class Walker:
         statements = body.children
         last = statements[-1] if statements else None
         has_ending = last is not None and (last.kind == "RETURN_STMT" or last.bare.name == "exit")
+        result = None
         with self.state.block():
             self.sequence(
                 statements[: len(statements) - has_ending],
                 last.start.offset if last and has_ending else body.end.offset - 1,
             )
             if last and has_ending:
-                self._ending(last, ends_program=ends_program or last.kind != "RETURN_STMT")
+                result = self._ending(last, ends_program=ends_program or last.kind != "RETURN_STMT")
         self._frames.pop()
+        return result
 
-    def _ending(self, last: Syntax, *, ends_program: bool) -> None:
-        """A function's result is only of use as the program's status, or as that of a CUDA call."""
+    def _ending(self, last: Syntax, *, ends_program: bool) -> Local | None:
         if not (values := last.children if last.kind == "RETURN_STMT" else last.bare.arguments):
-            return
-        if self._drawn_function(call := stripped(values[0])):
-            self._inline(call, ends_program=ends_program)
-            return
+            return None
         self.perform(values[0])
         if self.operands.constant(values[0]) is False:
-            return
-        if not ends_program:
-            raise UndrawableError(last, f"'{self._frames[-1].name}' returns a value, which a routine cannot")
-        failing = 'mdd_fail("the program ends with status %d", status_);'
-        text = f"if (const int status_ = {printed(values[0])}) {failing}"
-        self.state.keep(last, text, values)
+            return None
+        function, value = self._frames[-1], self.state.printed(values[0])
+        if ends_program:
+            failing = 'mdd_fail("the program ends with status %d", status_);'
+            self.state.keep(last, f"if (const int status_ = {value}) {failing}", values)
+            return None
+        if len(self._frames) == 1 or not (scalar := scalar_of(function.result_type)):
+            raise UndrawableError(last, f"'{function.name}' returns a value, which a routine cannot")
+        result = self.state.made_up(last, f"{function.name}_result", scalar)
+        self.state.keep(
+            last, f"{result.name} = {value};", values, own={result.name: result}, written=[result.name]
+        )
+        return result
 
     def _drawn_function(self, node: Syntax) -> Syntax | None:
         function = node.target if node.kind == "CALL_EXPR" and not self.calls.handler(node) else None
@@ -117,7 +131,7 @@ class Walker:
             return None
         return (function.definition or function) if any(map(is_substantial, reached_from(body))) else None
 
-    def _inline(self, call: Syntax, *, ends_program: bool = False) -> None:
+    def _inline(self, call: Syntax) -> None:
         function = self._drawn_function(call)
         assert function
         if function.kind != "FUNCTION_DECL":
@@ -144,13 +158,15 @@ class Walker:
                     ):
                         raise LeftToCppError(given.bare.target)
                     raise UndrawableError(
-                        given, f"'{function.name}' may change its argument '{printed(given)}'"
+                        given, f"'{function.name}' may change its argument '{self.state.printed(given)}'"
                     )
                 elif (value := self.declarer.value_for(taken, given)) is not None:
                     self.state.bind(taken, value)
                 else:
                     self.declarer.as_local(taken, given)
-            self._body(function, ends_program=ends_program)
+            self.state.results.pop(call.identity, None)
+            if result := self._body(function, ends_program=False):
+                self.state.results[call.identity] = result
         for identity in set(self.state.values) - before:
             if not self.state.declarations[identity].linkage:
                 del self.state.values[identity]
@@ -179,19 +195,37 @@ class Walker:
     def statement(self, node: Syntax, limit: int) -> None:
         start = node.start.file, node.start.offset
         is_in_macro = start in self._taken_apart or limit <= node.start.offset
-        text = None if is_in_macro else self.text.statement(node, limit)
+        text = None if is_in_macro else self.text.statement(node, limit, self._frames[-1].name)
         heading = [] if is_in_macro else self.text.heading(node)
         self.operands.done -= {inner.identity for inner in node.walk()}
         if self.is_drawn(node) and not is_in_macro:
             self.state.doc = "\n".join(line.lstrip("/ ") for line in heading if line.startswith("//"))
         text = text and "\n".join([*heading, text])
         self._taken_apart.add(start)
+        self._hand_over(node)
+        self._entered.append((node, self.state.depth, dict(self.state.values)))
         is_done = self._drawn(node, limit, text)
         if not is_in_macro:
             self._taken_apart.discard(start)
             self.state.doc = ""
         if not is_done:
             self._keep(node, text)
+        self._entered.pop()
+
+    def handover(self, variable: int) -> tuple[int, int] | None:
+        """For one that has sized an array, and so has to be known up to the statement that changes it."""
+        around = (entry for entry in reversed(self._entered) if entry[1] == self.state.depths.get(variable))
+        statement, _, values = next(around, (None, 0, {}))
+        lengths = (ex.parts_of(array.length) for array in self.state.sketch.arrays if array.length)
+        has_sized = values.get(variable) in [part for parts in lengths for part in parts]
+        return (statement.identity, variable) if statement and has_sized else None
+
+    def _hand_over(self, statement: Syntax) -> None:
+        for variable in sorted(variable for at, variable in self.handovers if at == statement.identity):
+            if isinstance(value := self.state.values.get(variable), ex.Expr):
+                local = self.state.local(self.state.declarations[variable])
+                local.is_drawn = True
+                self.state.add(sketch.Assign(statement, local, value))
 
     def _drawn(self, node: Syntax, limit: int, text: str | None) -> bool:
         if node.kind == "NULL_STMT":
@@ -252,7 +286,9 @@ class Walker:
     def _perform_parts(self, node: Syntax) -> bool:
         if not (node.sign in ("&&", "||") or node.kind == "CONDITIONAL_OPERATOR"):
             was_drawn = any([self.perform(child) for child in node.children])  # noqa: C419
-            return self.declarer.assign(node) or True if was_drawn and node.sign == "=" else was_drawn
+            if was_drawn and node.sign == "=":
+                self.declarer.assign(node)
+            return was_drawn
         was_drawn, (first, *others) = self.perform(node.children[0]), node.children
         if any(map(self.is_drawn, others)):
             if (outcome := self.operands.constant(first)) is None:
@@ -281,11 +317,14 @@ class Walker:
             return stripped(plain.children[1 if outcome else 2]).value is not None or self._refuse_rest(
                 node, was_drawn
             )
+        if any(inner.identity in self.state.results for inner in node.walk()):
+            self.state.keep(node, f"{self.state.printed(node)};", [node])
+            return True
         if was_drawn and plain.sign == "=" and self.operands.constant(plain.children[1]) is False:
             if isinstance(self.state.held_by(plain.children[0].bare), Local | None):
                 self.state.keep(
                     node,
-                    f"{printed(plain.children[0])} = {{}};",
+                    f"{self.state.printed(plain.children[0])} = {{}};",
                     plain.children[:1],
                     written=[plain.children[0].bare.name],
                 )
@@ -321,7 +360,10 @@ class Walker:
             for side, end in list(zip(sides, limits, strict=True))[not outcome :][:1]:
                 self.statement(side, end)
             return True
-        if not self._refuse_rest(node, was_drawn) and not any(map(self._touches_the_drawing, sides)):
+        has_result = any(inner.identity in self.state.results for inner in test.walk())
+        if not (
+            has_result or self._refuse_rest(node, was_drawn) or any(map(self._touches_the_drawing, sides))
+        ):
             return False
         arms = [
             lambda side=side, end=end: self.statement(side, end)

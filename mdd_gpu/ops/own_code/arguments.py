@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from mdd_gpu.cfront.layouts import innermost, lies_alike, row_of
+from mdd_gpu.cfront.layouts import holds_only, innermost, lies_alike, row_of
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.cfront.types import CType
 from mdd_gpu.ir import expressions as ex
@@ -114,7 +114,7 @@ class Matcher:
     def check_elements(self, taken: Syntax, target: CType, port: ir.Port) -> None:
         element = innermost(target)
         is_char = element.unqualified == "char" and port.type.size == 1
-        if not (element.category == "void" or is_char or lies_alike(taken, element, port.type)):
+        if not (element.category == "void" or is_char or holds_only(taken, element, port.type)):
             other = ", which has other fields" if element.unqualified == port.type.name else ""
             raise self.mismatch(taken, f"the port '{port.name}' is {port.type.name}{other}")
         if port.writes and (target.is_const or element.is_const):
