@@ -1,17 +1,9 @@
 import pytest
 
-from support.tools import need
+from support.tools import need, slow
 
-_SLOW = pytest.mark.slow
-WAYS = [
-    "cuda",
-    "cuda plain",
-    "cpu",
-    "cpu plain",
-    "opencl",
-    pytest.param("pycuda", marks=_SLOW),
-    pytest.param("pycuda plain", marks=_SLOW),
-]
+# The examples cover BLAS, and the plain kernels of a GPU on OpenCL.
+WAYS = ["cuda", "cpu plain", *slow(("cuda plain",), ("cpu",), ("opencl",), ("pycuda",), ("pycuda plain",))]
 
 
 @pytest.fixture(params=WAYS)

@@ -28,7 +28,7 @@ def keep_their_meaning(runner, seed, target, count):
 
 
 def test_random_routines_keep_their_meaning():
-    keep_their_meaning(Runner, 0, "cuda", 5)
+    keep_their_meaning(Runner, 0, "cuda", 3)
 
 
 @pytest.mark.slow

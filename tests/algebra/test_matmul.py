@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support.running import Runner, parsed
+from support.tools import need
 
 MODEL = """
 matmul product<T>(in a: T, in b: T, out c: T);
@@ -74,3 +75,21 @@ def test_random_products_match_numpy(way, seed):
         )
         found = run(f"r{number}", a=a, b=b, **({"c": np.asarray(c)} if adds else {}))["c"]
         np.testing.assert_array_equal(found, (product if "complex" in of else product.real).astype(result))
+
+
+@pytest.mark.slow
+def test_bfloat16_is_summed_in_float32_and_rounded_once(way):
+    text = """
+    matmul product(in a, in b, inout c);
+    map narrow(in x: float32, out y: bfloat16) { y = x; }
+    map widen(in x: bfloat16, out y: float32) { y = x; }
+    routine r(in a: float32[n, n], out c: float32[n, n], temp s: bfloat16[n, n], temp t: bfloat16[n, n]) {
+        narrow(a, s); narrow(a, t); product(s, s, t); widen(t, c);
+    }"""
+    if way == "pycuda":
+        need("ml_dtypes")
+    a = abs(draw(np.random.default_rng(0), "f4", 67, 67))
+    digits, exponents = np.frexp(a @ a + a)
+    np.testing.assert_array_equal(
+        Runner(parsed(text), way)(a=a)["c"], np.ldexp(np.rint(digits * 256), exponents - 8)
+    )

@@ -41,6 +41,7 @@ void spmv(Context &context, long long rows, long long /* width */, long long ent
     for (long long number = 0; number < pieces; ++number) {
         for (long long row = first_row(number), end = first_row(number + 1); row < end; ++row) {
             T sum = 0;
+#pragma omp simd safelen(1)  // vectors would only slow down a short sum that keeps its order
             for (long long at = starts[row]; at < starts[row + 1]; ++at) sum += values[at] * x[columns[at]];
             y[row] = adds ? y[row] + sum : sum;
         }
