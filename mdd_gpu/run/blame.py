@@ -42,7 +42,8 @@ class Blame:
         named = _KERNEL.search(bare.message)
         for name, kernel in self._kernels.items():
             if named and (named[1] == name or named[2] in (kernel.label, name)):
-                return self.index.locate(kernel.key, bare)
+                message = bare.message.removeprefix(f"kernel '{kernel.label}': ")  # which locating adds
+                return self.index.locate(kernel.key, replace(bare, message=message))
         return replace(bare, file=self.index.document.file)
 
     def compiler_errors(self, output: str) -> list[Diagnostic]:

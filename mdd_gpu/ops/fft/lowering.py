@@ -15,7 +15,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from typing import NamedTuple
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host
@@ -25,6 +26,22 @@ from mdd_gpu.ops.library_steps import StepBuilder, StepCode, given
 from mdd_gpu.platforms import Platform
 
 _RADIX = "n % 4 == 0 ? 4 : n % 2 == 0 ? 2 : n % 3 == 0 ? 3 : n % 5 == 0 ? 5 : 7"
+_Ends = Sequence[
+    tuple[ex.Expr | None, host.Array]
+]  # the arrays that are read or written, each if its test holds
+
+
+class _Axis(NamedTuple):
+    points: ex.Expr
+    bins: ex.Expr  # that a complex line has in memory
+    apart: ex.Expr  # the distance of a line's elements
+    lines: ex.Expr
+    length: ex.Expr  # of a line in scratch memory
+    chirps: ex.Expr  # 1 if that is the length of a convolution, else 0
+
+    @property
+    def room(self) -> ex.Expr:
+        return formula("(lines + chirps) * length", lines=self.lines, chirps=self.chirps, length=self.length)
 
 
 def lower_fft(platform: Platform, kernel: Fft, build: StepBuilder) -> StepCode:
@@ -96,34 +113,42 @@ class _Lowering:
 
     def by_plain_kernels(self) -> None:
         """The axis of the real numbers comes first on the way from them, and last on the way to them."""
-        build, count = self.build, len(self.lengths)
+        build, owner, of, count = self.build, self.kernel.name, self.kernel.complex, len(self.lengths)
+        axes = [self.axis(number) for number in range(count)][:: 1 if self.to_real else -1]
+        # The same scratch memory serves all axes, so that a loop allocates only in its first turn.
+        room = build.named(
+            "room", reduce(lambda a, b: formula("max(a, b)", a=a, b=b), (axis.room for axis in axes))
+        )
+        front, back = (build.scratch(owner, build.label(name), of, room) for name in ("front", "back"))
         if count == 1:
-            self.one_axis(self.lengths[0], self.bins, ONE, [(None, self.x)], [(None, self.y)])
+            self.transform(axes[0], front, back, [(None, self.x)], [(None, self.y)])
             return
-        stored = [*self.lengths[:-1], self.bins]
-        order = range(count) if self.to_real else range(count)[::-1]
-        between = self.y
-        if self.to_real:
-            between = build.scratch(self.kernel.name, build.label("between"), self.kernel.complex, self.cells)
+        between = build.scratch(owner, build.label("between"), of, self.cells) if self.to_real else self.y
         turn = build.number("turn")
+
+        def by_turn(number: int, then: host.Array) -> _Ends:
+            tests = (formula(f"turn {sign} number", turn=turn, number=number) for sign in ("==", "!="))
+            return [(None, then)] if then is between else list(zip(tests, (then, between), strict=True))
+
         with build.inside(partial(host.For, turn, ex.Literal(count), 1)):
-            n = build.let("points", _chosen(turn, [self.lengths[axis] for axis in order]))
-            bins = (
-                build.let("bins", _chosen(turn, [stored[axis] for axis in order]))
-                if self.kernel.is_real
-                else n
-            )
-            apart = build.let("apart", _chosen(turn, [ex.product(stored[axis + 1 :]) for axis in order]))
+            fields = zip(_Axis._fields, zip(*axes, strict=True), strict=True)
+            axis = _Axis(*(build.named(name, _chosen(turn, values)) for name, values in fields))
+            self.transform(axis, front, back, by_turn(0, self.x), by_turn(count - 1, self.y))
 
-            def by_turn(
-                number: int, then: host.Array, otherwise: host.Array
-            ) -> list[tuple[ex.Expr | None, host.Array]]:
-                tests = (formula(f"turn {sign} number", turn=turn, number=number) for sign in ("==", "!="))
-                return (
-                    [(None, then)] if then is otherwise else list(zip(tests, (then, otherwise), strict=True))
-                )
-
-            self.one_axis(n, bins, apart, by_turn(0, self.x, between), by_turn(count - 1, self.y, between))
+    def axis(self, number: int) -> _Axis:
+        stored = [*self.lengths[:-1], self.bins]
+        others = [size for size in (self.batch, *stored[:number], *stored[number + 1 :]) if size != ONE]
+        length, chirps = self.working_length(
+            self.lengths[number], "zyx"[number - len(stored)] * (len(stored) > 1)
+        )
+        return _Axis(
+            self.lengths[number],
+            stored[number],
+            ex.product(stored[number + 1 :]),
+            ex.product(others),
+            length,
+            chirps,
+        )
 
     @contextmanager
     def only_if(self, condition: ex.Expr | None) -> Iterator[None]:
@@ -133,48 +158,35 @@ class _Lowering:
         with self.build.inside(partial(host.If, condition)):
             yield
 
-    def one_axis(
-        self,
-        n: ex.Expr,
-        bins: ex.Expr,
-        apart: ex.Expr,
-        sources: Sequence[tuple[ex.Expr | None, host.Array]],
-        targets: Sequence[tuple[ex.Expr | None, host.Array]],
+    def transform(
+        self, axis: _Axis, front: host.Array, back: host.Array, sources: _Ends, targets: _Ends
     ) -> None:
-        """A line has `n` points, `apart` from each other, or `bins` if they are complex."""
-        build, owner, of = self.build, self.kernel.name, self.kernel.complex
-        lines = build.named(
-            "lines",
-            self.batch if len(self.lengths) == 1 else formula("cells / bins", cells=self.cells, bins=bins),
-        )
-        length, chirps = self.working_length(n)
-        room = formula("(lines + chirps) * length", lines=lines, chirps=chirps, length=length)
-        front, back = (build.scratch(owner, build.label(name), of, room) for name in ("front", "back"))
+        build, (n, bins, apart, lines, length, chirps) = self.build, axis
         sizes = {"lines": lines, "n": n, "apart": apart, "length": length, "chirps": chirps}
         for condition, source in sources:
-            entry, kept = ("gather", bins) if source.type is of else ("gather_real", n)
+            entry, kept = ("gather", bins) if source.type is front.type else ("gather_real", n)
             with self.only_if(condition):
-                build.add(self.start(entry, room, source=source, target=front, stored=kept, **sizes))
+                build.add(self.start(entry, axis.room, source=source, target=front, stored=kept, **sizes))
         self.passes(front, back, formula("lines + chirps", lines=lines, chirps=chirps), length)
         with self.only_if(formula("chirps > 0", chirps=chirps)):
             cells = formula("lines * length", lines=lines, length=length)
             build.add(self.start("convolve", cells, target=front, cells=cells, length=length))
             self.passes(front, back, lines, length)
         for condition, target in targets:
-            entry, kept = ("scatter", bins) if target.type is of else ("scatter_real", n)
+            entry, kept = ("scatter", bins) if target.type is front.type else ("scatter_real", n)
             with self.only_if(condition):
                 cells = formula("lines * kept", lines=lines, kept=kept)
                 build.add(self.start(entry, cells, source=front, target=target, stored=kept, **sizes))
 
-    def working_length(self, n: ex.Expr) -> tuple[ex.Name, ex.Name]:
+    def working_length(self, n: ex.Expr, letter: str) -> tuple[ex.Name, ex.Name]:
         """And 1 if it is that of a convolution, else 0."""
-        build = self.build
-        length = build.let("length", formula("max(n, 1)", n=n), varies=True)
-        rest = build.let("rest", length, varies=True)
+        build, ending = self.build, f"_{letter}" if letter else ""
+        length = build.let(f"length{ending}", formula("max(n, 1)", n=n), varies=True)
+        rest = build.let(f"rest{ending}", length, varies=True)
         divides = formula("n % 2 == 0 || n % 3 == 0 || n % 5 == 0 || n % 7 == 0", n=rest)
         build.add(host.While(divides, (host.Assign(rest, formula(f"n / ({_RADIX})", n=rest)),)))
         build.add(host.Remark("With a larger factor left, it becomes a convolution with a chirp."))
-        chirps = build.let("chirps", formula("rest > 1 ? 1 : 0", rest=rest))
+        chirps = build.let(f"chirps{ending}", formula("rest > 1 ? 1 : 0", rest=rest))
         with self.only_if(formula("chirps > 0", chirps=chirps)):
             doubling = host.Assign(length, formula("2 * length", length=length))
             build.add(
@@ -183,7 +195,7 @@ class _Lowering:
             )
         return length, chirps
 
-    def passes(self, front: host.Array, back: host.Array, lines: ex.Expr, length: ex.Name) -> None:
+    def passes(self, front: host.Array, back: host.Array, lines: ex.Expr, length: ex.Expr) -> None:
         """They leave the result in `front`."""
         build = self.build
         done = build.let("done", ONE, varies=True)
