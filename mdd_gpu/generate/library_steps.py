@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.launchers import LauncherSpeller, kernel_parameter, name_all, shared_scope
@@ -30,6 +31,17 @@ def _count_starts(operations: Iterable[host.Operation]) -> int:
     return sum(isinstance(operation, host.Start) for operation in host.walk(operations))
 
 
+def _always_used(operations: Iterable[host.Operation]) -> set[str]:
+    """The names that are used whichever libraries the project has."""
+    used: set[str] = set()
+    for operation in operations:
+        inner = [_always_used(block) for block in host.blocks_of(operation)]
+        used.update(
+            (variable.name for variable in host.used_by(operation)), set.intersection(*inner) if inner else ()
+        )
+    return used
+
+
 def build_library_step(
     symbols: Symbols, launcher: host.Launcher, code: StepCode, translator: Translator | None
 ) -> view.LibraryStep:
@@ -48,6 +60,9 @@ def build_library_step(
     )
     starts = _count_starts(launcher.operations)
     replacing = [choice for choice in _choices([launcher]) if _count_starts(choice.otherwise) == starts]
+    built, used = speller.build(name), _always_used(launcher.operations)
+    pairs = zip(built.parameters, launcher.parameters, strict=True)
+    parameters = tuple(replace(spelled, is_used=taken.name in used) for spelled, taken in pairs)
     return view.LibraryStep(
         key=kernel.key,
         label=launcher.label,
@@ -57,7 +72,7 @@ def build_library_step(
         types={role: symbols.type(of) for role, of in code.types.items()},
         options=code.options,
         library=_library(symbols, replacing[0].library) if replacing else None,
-        launcher=speller.build(name),
+        launcher=replace(built, parameters=parameters),
     )
 
 

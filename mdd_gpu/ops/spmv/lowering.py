@@ -12,8 +12,7 @@ from mdd_gpu.platforms import Platform
 
 
 def _sizes(kernel: Spmv, build: StepBuilder) -> list[ex.Expr]:
-    sizes = {"rows": kernel.rows, "width": kernel.width, "entries": kernel.entries}
-    return [build.named(name, build.own(size)) for name, size in sizes.items()]
+    return [build.own(size) for size in (kernel.rows, kernel.width, kernel.entries)]
 
 
 def lower_product(platform: Platform, kernel: Spmv, build: StepBuilder) -> StepCode:

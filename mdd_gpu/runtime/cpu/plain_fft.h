@@ -41,8 +41,8 @@ struct Axis {
         const long long n = line.n, step = apart, *const place = line.place.data();
         const Real turn = sign, scale = factor;
         Real(*const parts)[2][lanes] = reinterpret_cast<Real(*)[2][lanes]>(work);
-        const In *sources[lanes];
-        Out *targets[lanes];
+        const In *sources[lanes] = {};
+        Out *targets[lanes] = {};
         for (int lane = 0; lane < count; ++lane) {
             sources[lane] = first_of(x, first + lane);
             targets[lane] = first_of(y, first + lane);
