@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mdd_gpu import __version__
-from mdd_gpu.build import native
+from mdd_gpu.build import mpi, native
 from mdd_gpu.build.libraries import find_nvidia
 from mdd_gpu.platforms import opencl
 from mdd_gpu.platforms.libraries import CUBLAS, CUFFT, CUSPARSE
@@ -112,6 +112,8 @@ def examine() -> Iterator[Finding]:
         "OpenCL", "headers and a platform" * has_opencl, "running the opencl target", opencl.HOW_TO_GET
     )
     yield Finding("Oclgrind", shutil.which("oclgrind") or "", "--sanitize for OpenCL", "install oclgrind")
+    installed = mpi.find()
+    yield Finding("MPI", installed.description if installed else "", "--ranks", mpi.HOW_TO_GET)
     nvrtc = _package("nvidia", "nvidia-cuda-nvrtc")
     yield Finding("NVRTC", nvrtc, "register counts in the editor", "install this package's extra 'nvrtc'")
     yield Finding(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from mdd_gpu.build import native
+from mdd_gpu.build import mpi, native
 from mdd_gpu.build.libraries import find_nvidia
 from mdd_gpu.platforms.libraries import CUBLAS, CUFFT, CUSPARSE
 from mdd_gpu.support.tools import cuda_home, find_nvcc
@@ -23,6 +23,7 @@ def need(*names):
         "nvcc": find_nvcc,
         "pycuda": lambda: find_nvcc() and importlib.util.find_spec("pycuda"),
         "ml_dtypes": lambda: importlib.util.find_spec("ml_dtypes"),
+        "mpi": mpi.find,
         "opencl": native.has_opencl,
         "emf": lambda: shutil.which("javac") and all(jar.exists() for jar in EMF_JARS),
     }
