@@ -58,8 +58,8 @@ def with_vettings(steps: Iterable[ir.Step]) -> tuple[ir.Step, ...]:
             elif isinstance(step, ir.Loop):
                 inner = block(step.steps)
                 early = [vetting for vetting in added if vetting in inner and holds_through(vetting, step)]
-                for vetting in early:
-                    add(vetting)
+                for vetting in early:  # the editor draws it, and the copies for it, by its key
+                    add(replace(vetting, key=step.key))
                 done.append(replace(step, steps=tuple(kept for kept in inner if kept not in early)))
             else:
                 assert isinstance(step, ir.Branch)

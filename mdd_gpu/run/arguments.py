@@ -15,7 +15,7 @@ import numpy.typing as npt
 
 from mdd_gpu.data import formats
 from mdd_gpu.data.arrays import Array, as_array, check_input, require_real
-from mdd_gpu.data.formats.matrices import is_matrix_file, is_sparse, read_csr
+from mdd_gpu.data.formats.matrices import is_archive, is_market, is_sparse, read_csr
 from mdd_gpu.data.settings import parse_value
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
@@ -223,7 +223,7 @@ class _Resolver:
         path = source if isinstance(source, Path) else Path(f"<{name}>")
         if twice := [part.name for part in parts if part.name in inputs]:
             raise failure("bad-input", f"'{twice[0]}' is given, and so is all of '{name}'", self.file)
-        if not (is_matrix_file(source) if isinstance(source, Path) else is_sparse(source)):
+        if not (is_archive(source) or is_market(source) if isinstance(source, Path) else is_sparse(source)):
             message = f"'{name}' is a sparse matrix, and takes a .npz or .mtx file, or one of scipy.sparse"
             raise failure("bad-input", message, path)
         arrays, width = read_csr(source, parts, path)
@@ -239,7 +239,7 @@ class _Resolver:
         self, buffer: ir.Buffer, source: Path | Array | Feed, path: Path
     ) -> tuple[int | None, ...]:
         """Returns its shape, as far as that is known."""
-        if is_sparse(source) or (isinstance(source, Path) and path.suffix.lower() == ".npz"):
+        if is_sparse(source) or (isinstance(source, Path) and is_archive(path)):
             names = " or ".join(f"'{name}'" for name in matrices_of(self.routine))
             remedy = (
                 f"give it as {names}"

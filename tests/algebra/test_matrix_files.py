@@ -114,3 +114,11 @@ def test_the_matrix_has_to_fit_the_other_arguments(tmp_path):
     ]:
         with pytest.raises(MddError, match=words):
             resolved(inputs, **settings)
+
+
+@pytest.mark.parametrize("name", ["x.npz", "x.mtx"])
+def test_a_numpy_file_is_read_under_these_names_too(name, tmp_path):
+    with (tmp_path / name).open("wb") as file:
+        np.save(file, np.float32([1, 2, 3, 4]))
+    arguments = resolved({"a": sparse.csr_array(DENSE), "x": tmp_path / name})
+    assert [array.tolist() for array, _ in arguments.arrays.values()][-1] == [1, 2, 3, 4]

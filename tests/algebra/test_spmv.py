@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from mdd_gpu import Model
+from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import check
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Replay, launches_in
 from mdd_gpu.passes import make_plan
 from mdd_gpu.support.diagnostics import MddError
+from support.random_models import with_explicit_transfers
 from support.running import Runner, parsed
 
 MODEL = """
@@ -91,3 +94,11 @@ def test_a_matrix_is_checked_once_for_as_long_as_it_stays():
     assert "it changes what 'product' checks" in said
     steps, _ = planned(f"repeat 50 graph {{ {there} shift(c); swap x, y; }}", "checked(false)")
     assert steps == [["graph", "product", "shift"]]
+
+
+def test_the_editor_shows_the_matrix_going_to_the_device_before_the_loop():
+    application = Model.example("conjugate_gradient").application
+    solver = with_explicit_transfers(application, application.routines[-1:]).routines[-1]
+    sent = {step.buffer.name for step in solver.steps if isinstance(step, mm.Transfer)}
+    assert sent >= {"a_starts", "a_columns", "a_values"}
+    assert Model(application).check() == []

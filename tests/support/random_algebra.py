@@ -9,18 +9,18 @@ import numpy as np
 from scipy import sparse
 
 KERNELS = """
-matmul dense(in a, in x, out y);
-matmul dense_more(in a, in x, inout y) left(adjoint);
-fft forward(in x, out y) norm(ortho);
-fft backward(inout y) inverse norm(ortho);
-fft halve(in x, out y);
-fft restore(in x, out y) inverse;
-spmv thin(in starts, in columns, in values, in x, out y);
-map real_part(in x, out y) { y = x.real(); }
-map widen(in x, out y) { y = x; }
-map mean(in x, inout y) { y = 0.6 * y + 0.8 * x; }
-map shrink(inout y) { y *= 0.5; }
-map rotate(inout column, n) { column = (column + 1) % n; }
+matmul dense<T>(in a: T, in x: T, out y: T);
+matmul dense_more<T>(in a: T, in x: T, inout y: T) left(adjoint);
+fft forward<T>(in x: T, out y: T) norm(ortho);
+fft backward<T>(inout y: T) inverse norm(ortho);
+fft halve(in x: float64, out y: complex128);
+fft restore(in x: complex128, out y: float64) inverse;
+spmv thin<T>(in starts: int32, in columns: int32, in values: T, in x: T, out y: T);
+map real_part(in x: complex128, out y: float64) { y = x.real(); }
+map widen(in x: float64, out y: complex128) { y = x; }
+map mean(in x: complex128, inout y: complex128) { y = 0.6 * y + 0.8 * x; }
+map shrink(inout y: complex128) { y *= 0.5; }
+map rotate(inout column: int32, n: int64) { column = (column + 1) % n; }
 """
 MEMBERS = """
 in q: complex128[n, n], in s_starts: int32[n + 1], inout s_columns: int32[e], in s_values: complex128[e],

@@ -8,6 +8,7 @@ import io
 import re
 import sys
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +26,19 @@ _REAL = rb"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|inf(?:inity)?|nan)"
 _VALUES = {"pattern": [], "integer": [_WHOLE], "unsigned-integer": [_WHOLE], "complex": [_REAL, _REAL]}
 
 
+def _is_one_array(path: Path) -> bool:
+    """A .npy file is read under any name."""
+    with suppress(OSError), path.open("rb") as stream:
+        return stream.read(6) == np.lib.format.MAGIC_PREFIX
+    return False
+
+
 def is_market(path: Path) -> bool:
-    return path.name.lower().endswith(_MARKET_ENDINGS)
+    return path.name.lower().endswith(_MARKET_ENDINGS) and not _is_one_array(path)
 
 
-def is_matrix_file(path: Path) -> bool:
-    return is_market(path) or path.suffix.lower() == ".npz"
+def is_archive(path: Path) -> bool:
+    return path.suffix.lower() == ".npz" and not _is_one_array(path)
 
 
 def is_sparse(value: object) -> bool:

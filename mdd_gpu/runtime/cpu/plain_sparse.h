@@ -20,7 +20,7 @@ void find_faults(Context &context, long long rows, long long width, long long en
         for (long long at = 1; at <= rows; ++at) start = std::max(start, starts[at] < starts[at - 1] ? at + 1 : 0);
 #pragma omp for schedule(static) nowait
         for (long long at = 0; at < entries; ++at) {
-            column = std::max(column, (columns[at] < 0) | (columns[at] >= width) ? at + 1 : 0);
+            column = std::max(column, ((columns[at] < 0) | (columns[at] >= width)) ? at + 1 : 0);
         }
     }
     faults[0] = std::min<long long>(start, INT_MAX);
