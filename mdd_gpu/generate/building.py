@@ -154,6 +154,8 @@ def build_context(
         own_functions=tuple(function for function in code if function.needs_own_headers),
         has_own_files=bool(program.own.files),
         links=program.own.links,
+        is_ranked=program.is_ranked,
+        communicator=symbols.unhidden("communicator") if program.is_ranked else "",
         nvidia_links=tuple((name, NVIDIAS[name]) for name in program.own.links if name in NVIDIAS),
     )
 
@@ -220,8 +222,8 @@ def _build_callees(symbols: Symbols, plan: planning.Plan, translator: Translator
             elif isinstance(step, ir.Initialize) and not step.zero:
                 filled.append(step.buffer)
         for buffer in filled:
-            if not buffer.starts_as_zero and buffer.key not in callees.initializers:
-                callees.initializers[buffer.key] = build_initializer(symbols, routine, buffer)
+            if not buffer.starts_as_zero and buffer.filling not in callees.initializers:
+                callees.initializers[buffer.filling] = build_initializer(symbols, routine, buffer)
     return callees
 
 

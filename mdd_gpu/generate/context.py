@@ -509,6 +509,9 @@ class Initializer:
     is_statements: bool
     is_one_line: bool
     for_input: bool
+    # On ranks, the parameters for the first own row, the number of them, and the rows before them.
+    part: tuple[str, ...] = ()
+    unowned: str = ""  # if it has to work out the other ranks' rows too: the variable that takes those
 
 
 @dataclass(frozen=True, eq=False)
@@ -729,6 +732,8 @@ class Buffer:
     item_sizes: tuple[str, ...]  # the labels of the parameters in its other extents
     has_trial_data: bool  # an input with an initialiser, and not optional
     length: Storage | None  # if its length depends on the data: the single value that takes it
+    whole_shape: tuple[str, ...] = ()  # on ranks, `shape` is that of one rank's part
+    split: str = ""  # on ranks, its `mdd::Split`
 
 
 @dataclass(frozen=True, eq=False)
@@ -865,6 +870,9 @@ class Model:
     has_own_files: bool = False  # for CUDA code of the user's, in `host_sources`
     links: tuple[str, ...] = ()  # the names of libraries
     nvidia_links: tuple[tuple[str, str], ...] = ()  # those of the CUDA toolkit, each with a header
+    is_ranked: bool = False  # whether routines take a communicator and each rank's parts
+    communicator: str = ""  # what they call it
+    rank_notes: tuple[str, ...] = ()  # on what is not split over the ranks, and why
 
     @property
     def all_kernels(self) -> tuple[Kernel | Pattern | Stencil | LibraryStep | OwnKernel, ...]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from mdd_gpu.cfront import operators
-from mdd_gpu.cfront.library import sides_of
+from mdd_gpu.cfront.library import side_of, sides_of
 from mdd_gpu.generate import context as view
 from mdd_gpu.generate.filters import is_one_line
 from mdd_gpu.generate.languages import Cpp
@@ -16,7 +16,7 @@ from mdd_gpu.generate.naming import identifier
 from mdd_gpu.generate.symbols import Symbols, words_in
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir import spelling
+from mdd_gpu.ir import spelling, splits
 from mdd_gpu.ir.types import INT64, Record, rows_in
 from mdd_gpu.support import lexer
 
@@ -131,28 +131,52 @@ def build_host_task(symbols: Symbols, routine: ir.Routine, task: ir.HostTask) ->
 
 def build_initializer(symbols: Symbols, routine: ir.Routine, buffer: ir.Buffer) -> view.Initializer:
     mentioned = words_in(buffer.initializer)
-    in_shape = {name.name for name in ex.names_in(*buffer.shape)}
-    used = symbols.program.facts_of(buffer).used | in_shape
+    in_shape = {name.name for name in ex.names_in(*buffer.whole_shape)}
+    facts = symbols.program.facts_of(buffer)
+    is_part = bool(buffer.shape and buffer.split and buffer.split.layout != splits.COPIES)
+    # Code with a state, such as rand(), gives the values of one rank only if it goes through all rows.
+    goes_through_all = is_part and buffer.reads and _may_have_state(symbols.program, buffer)
+    looped = buffer.whole_shape[is_part and not goes_through_all :]
+    used = facts.used | {name.name for name in ex.names_in(*looped)}
     scalars = [
         symbols.for_host_code(each, used=each.name in used)
         for each in (*routine.parameters, *(constant.parameter for constant in buffer.constants))
         if each.name in mentioned | in_shape
     ]
-    target = symbols.locals(Cpp, mentioned | in_shape | {*buffer.indices}).take(buffer.name, "values")
+    namer = symbols.locals(Cpp, mentioned | in_shape | {*buffer.indices})
+    target = namer.take(buffer.name, "values")
+    part = tuple(map(namer.take, ("first_row", "rows", "halo"))) if is_part else ()
+    scalars += (symbols.scalar(name, INT64) for name in part)
     declaration = f"{buffer.type.c} *{target}"
     offset: ex.Expr | None = None
     for index, extent in zip(buffer.indices, buffer.shape, strict=True):
-        name = ex.Name(index, INT64)
+        name: ex.Expr = ex.Name(index, INT64)
+        if part and not offset:
+            first, _, halo = (ex.Name(member, INT64) for member in part)
+            name = ex.Operation("+", (ex.Operation("-", (name, first)), halo))
         offset = ex.Operation("+", (ex.Operation("*", (offset, extent)), name)) if offset else name
+    element = f"{target}[{Cpp().text(offset or ex.Literal(0))}]"
+    unowned = namer.take("unowned") if goes_through_all else ""
+    if unowned:
+        row = buffer.indices[0]
+        element = f"({row} >= {part[0]} && {row} < {part[0]} + {part[1]} ? {element} : {unowned})"
     return view.Initializer(
         key=buffer.key,
         name=symbols.c_function(f"initialize_{buffer.name}", f"initialize_{routine.name}_{buffer.name}"),
         type=symbols.type(buffer.type),
         parameters=(view.Variable(target, symbols.type(buffer.type), declaration, is_array=True), *scalars),
-        loops=tuple(zip(buffer.indices, map(Cpp().extent, buffer.shape), strict=True)),
-        element=f"{target}[{Cpp().text(offset or ex.Literal(0))}]",
+        loops=tuple(zip(buffer.indices, map(Cpp().extent, buffer.whole_shape), strict=True)),
+        element=element,
         body=symbols.code(buffer, "initializer", buffer.initializer),
         is_statements=buffer.initializer_returns,
         is_one_line=is_one_line(buffer.initializer),
         for_input=buffer.reads,
+        part=part,
+        unowned=unowned,
     )
+
+
+def _may_have_state(program: ir.Program, buffer: ir.Buffer) -> bool:
+    bodies = [buffer.initializer, *(function.body for function in program.functions_reached([buffer]))]
+    calls_host = ir.HOST in map(side_of, program.library_of(buffer)) or bool(program.host_sources)
+    return calls_host or any("static" in words_in(body) for body in bodies)

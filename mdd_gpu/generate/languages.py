@@ -11,6 +11,7 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir.expressions.code import CodePrinter, CppPrinter, truth, working_type
 from mdd_gpu.ir.expressions.nodes import PRECEDENCE
 from mdd_gpu.ir.expressions.printing import ATOM, Printed
+from mdd_gpu.ir.splits import RANKS, Split
 from mdd_gpu.ir.types import FLOAT64, INT64, Scalar
 
 
@@ -111,6 +112,10 @@ class Cpp(CppPrinter, HostLanguage):
 
     def apply(self, application: ex.Apply) -> Printed:
         name, result, first = application.function, ex.type_of(application), application.operands[0]
+        if first == RANKS:
+            maker, member = name.split(".")
+            split, _ = self.call(f"mdd::{maker}", map(self.print, application.operands[1:]))
+            return f"{self.text(first)}.part({split}).{member}", ATOM
         if result.lane:
             return f"{result.c}{braces(self.value(lane, result.lane) for lane in application.operands)}", ATOM
         if name in ex.ELEMENTARY:
@@ -133,6 +138,9 @@ class Cpp(CppPrinter, HostLanguage):
             "ceil_div": "mdd::ceil_div",
         }[name]
         return self.call(function, [self.widened(operand, working) for operand in application.operands])
+
+    def split(self, split: Split) -> str:
+        return self.call(f"mdd::{split.layout.kind}", map(self.print, split.operands))[0]
 
     def to_integer(self, value: Printed, to: Scalar) -> Printed:
         return self.call(f"mdd::to_integer<{to.c}>", [value, (f'"{to.name}"', ATOM)])

@@ -158,7 +158,10 @@ class PatternBuilder:
         wanted = {taken.name for taken in self.program.taken_parameters(element)}
         for axis, name in enumerate(stage.kernel.indices, self.sweep.is_batched):
             if name in wanted:
-                operands[name] = view.Operand(self.index_name(stage, axis))
+                index = self.index_name(stage, axis)
+                if name == stage.kernel.indices[0]:
+                    index = stage.kernel.window.first_index(index, lambda scalar: operands[scalar].name)
+                operands[name] = view.Operand(index)
         application = self.call(element, operands)
         return (
             replace(application, result=operands[stage.kernel.ports[0].name].name)

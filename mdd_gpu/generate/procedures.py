@@ -15,7 +15,7 @@ from mdd_gpu.generate.naming import identifier
 from mdd_gpu.generate.pipelines import PipelineBuilder
 from mdd_gpu.generate.symbols import Symbols
 from mdd_gpu.ir import expressions as ex
-from mdd_gpu.ir import host, plan
+from mdd_gpu.ir import host, plan, splits
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Advance, Replay, Staged, StreamStep, launches_in, runs_kernel
 from mdd_gpu.ir.types import INT64, TYPES
@@ -52,7 +52,8 @@ class ProcedureBuilder:
         self.context = view.Argument(symbols.context, symbols.scalar(symbols.context, INT64))
         steps = list(ir.walk(procedure.steps))
         called = {self.callee(step)[0] for step in steps if isinstance(step, _Calling) or runs_kernel(step)}
-        called |= {callees.initializers[b.key].name for b in routine.buffers if b.key in callees.initializers}
+        filled = (buffer.filling for buffer in routine.buffers if buffer.filling in callees.initializers)
+        called |= {callees.initializers[filling].name for filling in filled}
         called |= {
             symbols.constants[buffer].upload for buffer in routine.buffers if buffer in symbols.constants
         }
@@ -68,6 +69,10 @@ class ProcedureBuilder:
         self.lengths = LengthBuilder(self)
         for buffer in self.lengths.counted:
             self.names[buffer.length.name] = self.locals.take(identifier(f"{buffer.name}_length", "my"))
+        if symbols.program.is_ranked:
+            self.names[splits.RANKS.name] = symbols.context
+            self.names[splits.RANK.name] = f"{symbols.context}.rank"
+            self.names[splits.SIZE.name] = f"static_cast<long long>({symbols.context}.size)"
         self.printer = symbols.language(self.names)
         self.used_storage = procedure.storage()
         in_rings = {place for step in steps if isinstance(step, Staged) for place in step.rings}
@@ -146,7 +151,7 @@ class ProcedureBuilder:
             routine.key,
             self.function_names[-1],
             self.inner_names[self.function_names[-1]],
-            any(runs_kernel(step) or isinstance(step, ir.Call | ir.Pipeline) for step in all_steps),
+            any(runs_kernel(step) or isinstance(step, ir.Call | ir.Pipeline | ir.Move) for step in all_steps),
             routine.doc,
             self.procedure.is_public,
             self.parameters(streamed),
@@ -227,6 +232,20 @@ class ProcedureBuilder:
             return self.runtime_call(step, "put_row", *given, self.shape(step.stream)[0])
         return self.runtime_call(step, "take_row", *given)
 
+    def split(self, split: splits.Split) -> str:
+        self.note(split.rows)
+        return Cpp(self.names).split(split)
+
+    def move(self, step: ir.Move) -> view.Invoke:
+        sides = {access.buffer: access.side for access in step.accesses}
+        ends = [(step.source, step.had), (step.target, step.wanted)]
+        given: list[str] = []
+        for buffer, split in ends[:1] if step.is_exchange else ends:
+            given += self.storage_name(buffer, sides.get(buffer, ir.HOST)), self.split(split)
+        method = "exchange_halos" if step.is_exchange else "move"
+        function = f"{self.symbols.context}.{method}<{self.symbols.type(step.source.type).c}>"
+        return self.helper(step, function, *given, self.printer.shape(map(self.note, step.row)))
+
     def traced(self, step: ir.Step, built: Iterable[view.Step]) -> Iterable[view.Step]:
         """With the calls of the probe that a traced run adds to the support code."""
         if not (self.is_traced and (label := span_label(step))):
@@ -276,6 +295,8 @@ class ProcedureBuilder:
             yield self.runtime_call(step, "send", self.device_names[step.buffer], value)
         elif isinstance(step, plan.Row):
             yield self.row(step)
+        elif isinstance(step, ir.Move):
+            yield self.move(step)
         elif isinstance(step, plan.Copy):
             if step.to == ir.DEVICE:
                 yield from self.lengths.resizing(step, step.buffer)
@@ -381,8 +402,11 @@ class ProcedureBuilder:
         return view.Invoke(step.key, step.doc, function, (self.context, *arguments))
 
     def initialization(self, buffer: ir.Buffer) -> view.Invoke:
-        function = self.callees.initializers[buffer.key]
+        function = self.callees.initializers[buffer.filling]
         scope = ir.values_of(buffer.constants)
+        if function.part and buffer.split:
+            members: tuple[splits.Member, ...] = "first", "count", "before"
+            scope |= zip(function.part, map(buffer.split.part, members), strict=True)
         values = [
             scope.get(taken.name) or ex.Name(taken.name, TYPES[taken.type.name])
             for taken in function.parameters[1:]
@@ -436,9 +460,9 @@ class ProcedureBuilder:
 
     def interface_buffer(self, buffer: ir.Buffer) -> view.Buffer:
         role = "inout" if buffer.reads and buffer.writes else "input" if buffer.reads else "output"
-        extents = f"[{ex.show_list(buffer.shape)}]" if buffer.shape else ""
+        extents = f"[{ex.show_list(buffer.whole_shape)}]" if buffer.shape else ""
         is_streamed, length = buffer in self.procedure.streamed, ex.show_list(buffer.shape[:1])
-        made_by_code = buffer.reads and buffer.key in self.callees.initializers
+        made_by_code = buffer.reads and buffer.filling in self.callees.initializers
         return view.Buffer(
             key=buffer.key,
             label=buffer.name,
@@ -447,7 +471,7 @@ class ProcedureBuilder:
             type=self.symbols.type(buffer.type),
             shape=self.shape(buffer),
             summary=f"{role} {buffer.type.name}{extents}",
-            size_labels=tuple(extent.name if isinstance(extent, ex.Name) else "" for extent in buffer.shape),
+            size_labels=tuple(size.name if isinstance(size, ex.Name) else "" for size in buffer.whole_shape),
             is_input=buffer.reads,
             is_output=buffer.writes,
             pinned=buffer.memory == "pinned",
@@ -458,4 +482,6 @@ class ProcedureBuilder:
             item_sizes=tuple(name.name for name in ex.names_in(*buffer.shape[1:])),
             has_trial_data=buffer.has_trial_data,
             length=self.lengths.storage(buffer) if buffer in self.routine.counted else None,
+            whole_shape=tuple(map(self.printer.extent, buffer.whole_shape)),
+            split=self.split(buffer.split) if buffer.split else "",
         )

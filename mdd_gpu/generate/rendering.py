@@ -19,6 +19,8 @@ from mdd_gpu.generate.template_checks import check_templates
 from mdd_gpu.generate.template_set import TemplateSet
 from mdd_gpu.ir.plan import Plan
 from mdd_gpu.passes import for_platform, lower_launches, with_device_routines
+from mdd_gpu.passes.order import replanned
+from mdd_gpu.passes.ranks import split_program
 from mdd_gpu.platforms import Platform
 from mdd_gpu.support.diagnostics import MddError, failure
 from mdd_gpu.targets import DEFAULT_TARGET, Target, load_target, require_built_in_base, template_folders
@@ -67,9 +69,11 @@ def _output_name(pattern: str, model: view.Model, manifest: Path) -> str:
     return name
 
 
-def render(plan: Plan, target: str = DEFAULT_TARGET, templates: TemplateSet | None = None) -> Project:
+def render(
+    plan: Plan, target: str = DEFAULT_TARGET, templates: TemplateSet | None = None, *, ranked: bool = False
+) -> Project:
     templates = templates or _built_in()
-    project = _render(plan, load_target(target, templates.folders), templates, embedded=True)
+    project = _render(plan, load_target(target, templates.folders), templates, embedded=True, ranked=ranked)
     files = dict(project.files)
     templated = {name: template for template, name in project.outputs.items()}
     for name in project.spans:
@@ -86,6 +90,7 @@ def render_to_run(
     *,
     traced: bool = False,
     embedded: bool = False,
+    ranked: bool = False,
     drafts: Mapping[Path, str] | None = None,
 ) -> Project:
     """What `generate` writes for the model in that file, under the names that a run builds.
@@ -105,7 +110,9 @@ def render_to_run(
         elif template.startswith(_ESSENTIAL) and name not in taken:
             message = f"the templates of the target {target} leave out {name}, which a run needs"
             raise failure("template", message, model or "")
-    project = _render(plan, replace(chosen, files=files), templates, traced=traced, embedded=embedded)
+    project = _render(
+        plan, replace(chosen, files=files), templates, traced=traced, embedded=embedded, ranked=ranked
+    )
     return replace(project, target=base)
 
 
@@ -116,12 +123,20 @@ def _renderings(chosen: Target, model: view.Model) -> Iterator[tuple[str, str, P
 
 
 def _render(
-    plan: Plan, chosen: Target, templates: TemplateSet, *, embedded: bool, traced: bool = False
+    plan: Plan, chosen: Target, templates: TemplateSet, *, embedded: bool, ranked: bool, traced: bool = False
 ) -> Project:
     target = chosen.lineage[0]
     require_cuda(plan.program, chosen.platform)
+    notes: tuple[str, ...] = ()
+    if ranked and chosen.language == "python":
+        message = f"the target {target} cannot run on several ranks; the targets cuda, cpu and opencl can"
+        raise failure("bad-input", message)
+    if ranked:
+        splitting = split_program(plan.program, chosen.platform)
+        plan, notes = replanned(plan, splitting.program), splitting.notes
     plan = for_platform(plan, chosen.platform)
-    if embedded or chosen.language == "python":  # where one function takes both kinds of array
+    # In Python one function takes both kinds of array.
+    if (embedded and not ranked) or chosen.language == "python":
         plan = with_device_routines(plan, chosen.platform)
     model = build_context(
         lower_launches(plan, chosen.platform),
@@ -129,6 +144,7 @@ def _render(
         chosen.platform,
         traced=traced,
     )
+    model = replace(model, rank_notes=notes)
     files: dict[str, bytes] = {}
     spans, outputs = {}, {}
     for template, pattern, manifest, seen in _renderings(chosen, model):

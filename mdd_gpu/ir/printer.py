@@ -69,6 +69,10 @@ def headline(step: ir.Step) -> str:
             return f"put {step.item.name} into {step.stream.name}"
         case ir.Transfer():
             return f"transfer {step.buffer.name} to the {step.to}"
+        case ir.Move() if step.is_exchange:
+            return f"exchange halos of {step.had.layout.halo} rows of {step.source.name}"
+        case ir.Move():
+            return f"move {step.source.name}, {step.had.layout}, to {step.target.name}, {step.wanted.layout}"
         case ir.Branch():
             return f"if {ex.show(step.condition)}"
         case ir.Until():
@@ -200,6 +204,7 @@ class _Printer:
         for buffer, side in procedure.homes.items():
             role = "inout" if buffer.reads and buffer.writes else "input" if buffer.reads else "output"
             interface.append(f"{buffer.name}: {role} on the {side}")
+            interface[-1] += f" {buffer.split.layout}" if buffer.split else ""
         yield f"routine {procedure.routine.name}({', '.join(interface)})"
         for buffer, owner in procedure.owners.items():
             yield f"{_INDENT}{buffer.name} uses the device memory of {owner.name}"

@@ -14,6 +14,7 @@ from typing import ClassVar
 from typing import Literal as OneOf
 
 from mdd_gpu.ir.expressions import Apply, Expr, Literal, Name, is_multiple, names_in
+from mdd_gpu.ir.splits import Split
 from mdd_gpu.ir.types import INT64, Given, Lanes, Record, Scalar, Type
 from mdd_gpu.support import lexer
 from mdd_gpu.support.diagnostics import Diagnostic, os_failure
@@ -107,6 +108,16 @@ class Buffer(Port):
     initializer: str
     is_optional: bool = False
     constants: tuple[Constant, ...] = ()  # of its routine's, those that the initialiser mentions
+    split: Split | None = None  # in a program for ranks, where `shape` is that of one rank's part
+
+    @property
+    def filling(self) -> str:
+        """Tells apart the functions that run its initialiser."""
+        return f"{self.key} {self.split.layout}" if self.split else self.key
+
+    @property
+    def whole_shape(self) -> tuple[Expr, ...]:
+        return (self.split.rows, *self.shape[1:]) if self.split and self.shape else self.shape
 
     @property
     def initializer_names(self) -> set[str]:
@@ -257,6 +268,24 @@ class Kernel(Definition):
         return bool(self.exchanged)
 
 
+@dataclass(frozen=True)
+class Window:
+    """The parameters, by name, that place a rank's rows in the whole shape."""
+
+    origin: str = ""  # what is added to the first index, if any code uses that
+    period: str = ""  # where that sum starts again at 0
+    own: tuple[str, ...] = ()  # the first row for which a stencil's body runs, and the end; or else all
+
+    @property
+    def names(self) -> set[str]:
+        return {self.origin, self.period, *self.own} - {""}
+
+    def first_index(self, local: str, spelled: Callable[[str], str]) -> str:
+        """As C, given the spelling of each parameter."""
+        shifted = f"{local} + {spelled(self.origin)}" if self.origin else local
+        return f"({shifted}) % {spelled(self.period)}" if self.period else shifted
+
+
 @dataclass(frozen=True, eq=False)
 class Elementwise(Kernel):
     """It goes through elements of one shape, which all ports but the `whole` ones have."""
@@ -264,6 +293,7 @@ class Elementwise(Kernel):
     shape: tuple[Expr, ...]
     whole: frozenset[Port]
     indices: tuple[str, ...]
+    window: Window = field(default=Window(), kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -526,6 +556,24 @@ class Transfer(Step):
 
 
 @dataclass(frozen=True, eq=False)
+class Move(Step):
+    """All ranks together give `target` the rows that it holds, from those that own them in `source`.
+
+    The two may be one buffer: with one split that fills its halos.
+    """
+
+    source: Buffer
+    had: Split
+    target: Buffer
+    wanted: Split
+    row: tuple[Expr, ...]  # the shape of one
+
+    @property
+    def is_exchange(self) -> bool:
+        return self.source is self.target and self.had == self.wanted
+
+
+@dataclass(frozen=True, eq=False)
 class Swap(Step):
     first: Buffer
     second: Buffer
@@ -678,7 +726,7 @@ class Routine(Part):
         """For each parameter that is by itself an extent of an input: the first such input and axis."""
         found: dict[str, tuple[Buffer, int]] = {}
         for buffer in self.buffers:
-            for axis, extent in enumerate(buffer.shape):
+            for axis, extent in enumerate(buffer.whole_shape):
                 if buffer.reads and isinstance(extent, Name):
                     found.setdefault(extent.name, (buffer, axis))
         return found
@@ -761,6 +809,7 @@ class Program:
     facts: Mapping[str, Facts] = field(default_factory=dict)  # by the identity of a body's part
     constants: tuple[Constant, ...] = ()
     own: OwnFiles = OwnFiles()
+    is_ranked: bool = False  # whether it is what one of several ranks does
 
     @property
     def user_files(self) -> tuple[HostSource, ...]:
@@ -842,6 +891,8 @@ def expressions_of(step: Step) -> list[Expr]:
         found += step.arguments
     if isinstance(step, Invocation):
         found += (length for _, length in step.lengths)
+    if isinstance(step, Move):
+        found += step.had.rows, *step.row
     found += [step.value] if isinstance(step, Assign) else []
     found += [step.condition] if isinstance(step, Loop | Branch | Until) else []
     found += [step.count] if isinstance(step, Loop) else []

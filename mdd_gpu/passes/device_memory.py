@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
@@ -22,6 +22,8 @@ from mdd_gpu.ir.plan import Plan, Procedure, Row
 from mdd_gpu.ir.single_values import host_names_of
 from mdd_gpu.ops.launchers import Labels
 from mdd_gpu.passes.procedures import plan_callees, plan_procedure
+
+StepT = TypeVar("StepT", bound=ir.Step)
 
 
 def plan_on_device(plan: Plan) -> Plan:
@@ -62,8 +64,8 @@ class _Untying:
         ordinary = {
             buffer: replace(buffer, memory="default") for buffer in routine.buffers if buffer.is_constant
         }
-        steps = self.block(_with_buffers(routine.steps, ordinary))
-        buffers, counted = _with_buffers((routine.buffers, routine.counted), ordinary)
+        steps = self.block(with_buffers(routine.steps, ordinary))
+        buffers, counted = with_buffers((routine.buffers, routine.counted), ordinary)
         untied = replace(routine, explicit=False, buffers=buffers, steps=steps, counted=counted, homes={})
         on_host = host_names_of(untied)
         homes = {
@@ -84,7 +86,7 @@ class _Untying:
                 step, then_steps=self.block(step.then_steps), else_steps=self.block(step.else_steps)
             )
         elif isinstance(step, ir.Call):
-            step = _calling(step, _Untying(step.routine, self.untied).add())
+            step = calling(step, _Untying(step.routine, self.untied).add())
         if isinstance(step, ir.Pipeline) and _is_better_as_loop(step):
             yield from self.as_loop(step)
         elif not isinstance(step, ir.Transfer):
@@ -110,7 +112,7 @@ class _Untying:
         yield ir.Loop(pipeline.key, pipeline.name, pipeline.doc, accesses, count, None, counter, (), steps)
 
 
-def _updated(step: ir.Step, **values: Any) -> ir.Step:
+def _updated(step: StepT, **values: Any) -> StepT:
     return (
         step
         if all(getattr(step, name) == value for name, value in values.items())
@@ -118,20 +120,18 @@ def _updated(step: ir.Step, **values: Any) -> ir.Step:
     )
 
 
-def _with_buffers(value: Any, others: Mapping[ir.Buffer, ir.Buffer]) -> Any:
+def with_buffers(value: Any, others: Mapping[ir.Buffer, ir.Buffer]) -> Any:
     """Steps, or any part of them, with other buffers in the place of some."""
     if isinstance(value, ir.Buffer):
         return others.get(value, value)
     if others and isinstance(value, tuple | frozenset):
-        return type(value)(_with_buffers(part, others) for part in value)
+        return type(value)(with_buffers(part, others) for part in value)
     if others and isinstance(value, ir.Step | ir.Access):
-        return replace(
-            value, **{f.name: _with_buffers(getattr(value, f.name), others) for f in fields(value)}
-        )
+        return replace(value, **{f.name: with_buffers(getattr(value, f.name), others) for f in fields(value)})
     return value
 
 
-def _calling(call: ir.Call, callee: ir.Routine) -> ir.Step:
+def calling(call: ir.Call, callee: ir.Routine) -> ir.Call:
     first = len(call.accesses) - len(call.buffers)
     handed = zip(call.port_accesses, callee.homes.values(), strict=True)
     accesses = call.accesses[:first] + tuple(replace(access, side=side) for access, side in handed)

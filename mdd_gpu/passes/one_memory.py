@@ -33,7 +33,7 @@ def plan_in_one_memory(routine: ir.Routine) -> Procedure:
             launch = moved_step(step.launch)
             assert isinstance(launch, ir.Launch)
             return replace(step, accesses=launch.accesses, launch=launch)
-        apart = swapped | filmed if isinstance(step, ir.Launch) else set()
+        apart = swapped | filmed if isinstance(step, ir.Launch | ir.Move) else set()
         stays = [each if each.buffer in apart else replace(each, side=ir.HOST) for each in step.accesses]
         if isinstance(step, ir.Call):  # which takes a pointer to either memory
             stays = [replace(each, side=ir.DEVICE) if each.buffer in filmed else each for each in stays]

@@ -72,6 +72,11 @@ def make_plan(program: ir.Program, passes: Iterable[Pass] = PASSES) -> Plan:
     return _optimized(lower(program), passes)
 
 
+def replanned(plan: Plan, ranked: ir.Program) -> Plan:
+    """The plan of what one rank does. It waits for messages, which no graph and no second stream can."""
+    return make_plan(ranked, (each for each in plan.passes if each not in (_GRAPHS, _STREAMS)))
+
+
 def for_platform(plan: Plan, platform: Platform) -> Plan:
     """Kernels that run on the host get a plan of their own, with no copies to hoist and no streams."""
     passes = tuple(_blocking(platform) if each is _blocking(CUDA) else each for each in plan.passes)

@@ -119,7 +119,7 @@ class _Blocker:
     def joined(self, launches: Sequence[ir.Launch], last: ir.Step, counter: str, obstacle: str) -> Advance:
         """One time step of them. They end with the step `last`."""
         for launch in launches:
-            _require_steady_shapes(launch, counter, is_alone=len(launches) == 1)
+            require_steady_shapes(launch, counter, is_alone=len(launches) == 1)
         bound = time_step_of(self.setting, launches, counter)
         if not any(grid.is_exchanged for grid in bound.time_step.grids):
             raise CannotJoinError("it has no inout field")
@@ -179,7 +179,7 @@ class _Blocker:
         return sum(port.type.size * (port.reads + port.writes) for port in ports)
 
 
-def _require_steady_shapes(launch: ir.Launch, counter: str, *, is_alone: bool) -> None:
+def require_steady_shapes(launch: ir.Launch, counter: str, *, is_alone: bool) -> None:
     if launch.lengths:
         raise CannotJoinError(f"a step sets the length of '{launch.lengths[0][0].name}'")
     if launch.broadcasts:

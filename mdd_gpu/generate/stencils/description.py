@@ -48,6 +48,7 @@ class StageCode:
     function: str
     operands: tuple[str, ...]
     used: frozenset[str]  # the words in those
+    guard: str = ""  # what stands before the call
 
 
 @dataclass(frozen=True)
@@ -230,6 +231,7 @@ class Describer:
             result_name(stage, output.port): f"next.{scope.name(output.grid)}" for output in stage.outputs
         }
         operands = scope.operands(stage, stage.function, given, self.indices, self.number)
+        guard = scope.guard(stage, self.indices[0], self.number)
         number = next(number for number, other in enumerate(self.time_step.stages) if other is stage)
         reach = self.reach(stage.reach, is_star=all(read.reading.is_star for read in stage.inputs))
         return StageCode(
@@ -239,5 +241,6 @@ class Describer:
             stage.colour,
             scope.functions[stage.function],
             tuple(operands),
-            frozenset(words_in(" ".join(operands))),
+            frozenset(words_in(" ".join([guard, *operands]))),
+            guard,
         )

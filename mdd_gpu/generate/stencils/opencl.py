@@ -217,7 +217,8 @@ class StencilWriter:
             for output in stage.outputs
         }
         operands = self.scope.operands(stage, stage.function, given, indices, self.number)
-        self._lines.append(cpp_list(operands, f"{self.scope.functions[stage.function]}(", ");", self._indent))
+        opening = f"{self.scope.guard(stage, indices[0], self.number)}{self.scope.functions[stage.function]}("
+        self._lines.append(cpp_list(operands, opening, ");", self._indent))
 
     def declare_value(self, grid: Grid, value: str) -> None:
         self.add(f"{self.type(grid)} {self.names[grid, 'value']} = {value};")

@@ -81,14 +81,27 @@ class Scope:
         spell: Callable[[Number], str],
     ) -> list[str]:
         """Of a stage's update or edge. `given` has those for its cells."""
-        found = dict(zip(stage.kernel.indices, indices, strict=True))
+        found = self._spelled(stage, spell)
+        first = stage.kernel.window.first_index(indices[0], found.__getitem__)
+        found |= dict(zip(stage.kernel.indices, (first, *indices[1:]), strict=True))
+        found |= given
+        return [found[taken.name] for taken in self.symbols.program.taken_parameters(function)]
+
+    def guard(self, stage: Stage, row: str, spell: Callable[[Number], str]) -> str:
+        """What stands before the call of a body that must not run in a halo."""
+        if not stage.kernel.window.own:
+            return ""
+        begin, end = map(self._spelled(stage, spell).get, stage.kernel.window.own)
+        return f"if ({row} >= {begin} && {row} < {end}) "
+
+    def _spelled(self, stage: Stage, spell: Callable[[Number], str]) -> dict[str, str]:
+        found = {}
         for name, operand in stage.operands:
             if isinstance(operand, Table):
                 found[name] = self.source(operand)
             else:
                 found[name] = self.extents[operand] if isinstance(operand, int) else spell(operand)
-        found |= given
-        return [found[taken.name] for taken in self.symbols.program.taken_parameters(function)]
+        return found
 
     def edge_value(
         self,

@@ -305,6 +305,7 @@ class _Joiner:
         grids = {port: array for port, array in arrays.items() if isinstance(array, Grid)}
         values = {taken.name: value for taken, value in zip(kernel.parameters, launch.arguments, strict=True)}
         used = {taken.name for code in kernel.functions for taken in self.program.taken_parameters(code)}
+        used |= kernel.window.names
         operands: list[tuple[str, Table | Number | int]] = [
             (port.name, array) for port, array in arrays.items() if isinstance(array, Table)
         ]

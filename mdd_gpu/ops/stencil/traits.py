@@ -52,7 +52,7 @@ class Traits:
     cell_bytes: int  # of a struct of those grids
 
 
-def _has_effects(program: ir.Program, function: ir.Function) -> bool:
+def has_effects(program: ir.Program, function: ir.Function) -> bool:
     return any(name in _EFFECTS or name.startswith("atomic") for name in program.library_of(function))
 
 
@@ -65,7 +65,7 @@ def _may_fail(program: ir.Program, function: ir.Function) -> bool:
 
 
 def _calls_are_harmless(program: ir.Program, function: ir.Function) -> bool:
-    return not (_has_effects(program, function) or program.library_of(function) & _RISKS) and not any(
+    return not (has_effects(program, function) or program.library_of(function) & _RISKS) and not any(
         _may_fail(program, callee)
         or callee in program.functions_reached([callee])
         or any(parameter.passing != "value" for parameter in callee.parameters)
@@ -76,8 +76,13 @@ def _calls_are_harmless(program: ir.Program, function: ir.Function) -> bool:
 def _is_harmless_edge(program: ir.Program, edge: ir.Edge) -> bool:
     """Of what it is given, only the inner cell can mean nothing."""
     if edge.function is None or not geometry.uses_inner(edge):
-        return edge.function is None or not _has_effects(program, edge.function)
-    return _calls_are_harmless(program, edge.function) and not _may_fail(program, edge.function)
+        return edge.function is None or not has_effects(program, edge.function)
+    return is_safe_anywhere(program, edge.function)
+
+
+def is_safe_anywhere(program: ir.Program, function: ir.Function) -> bool:
+    """Whether no values can make it crash or hang, or do anything but give its result."""
+    return _calls_are_harmless(program, function) and not _may_fail(program, function)
 
 
 def is_harmless(program: ir.Program, stage: Stage) -> bool:
@@ -135,7 +140,7 @@ def traits_of(program: ir.Program, time_step: TimeStep) -> Traits:
         is_star=all(read.reading.is_star for read in inputs),
         is_harmless=all(is_harmless(program, stage) for stage in stages),
         has_harmless_edges=all(_is_harmless_edge(program, edge) for edge in edges),
-        has_effects=any(_has_effects(program, code) for stage in stages for code in stage.kernel.functions),
+        has_effects=any(has_effects(program, code) for stage in stages for code in stage.kernel.functions),
         has_walls=any(read.wall for read in inputs),
         varies=any(number.varying for number in time_step.numbers),
         is_staggered=any(any(grid.shortfall) for grid in time_step.grids),
