@@ -121,10 +121,11 @@ class Model:
         target: str = DEFAULT_TARGET,
         templates: _Path | Iterable[_Path] = (),
         force: bool = False,
+        mpi: bool = False,
     ) -> list[Path]:
         """As `mdd-gpu generate`. Returns the paths of all the project's files."""
         chosen = open_templates(template_folders(self._path, _folders(templates)))
-        files = render(make_plan(check(self._document()).require_ok()), target, chosen).files
+        files = render(make_plan(check(self._document()).require_ok()), target, chosen, ranked=mpi).files
         write_files(files, Path(folder), force=force)
         return [Path(folder, name) for name in files]
 
@@ -141,6 +142,7 @@ class Model:
         also: str | Iterable[str] = (),
         after: str = "",
         iterations: int | Iterable[int] = (),
+        ranks: int | None = None,
     ) -> dict[str, npt.NDArray[Any]]:
         """Runs a routine. Takes inputs and parameters by name, and returns the outputs by name.
 
@@ -148,6 +150,7 @@ class Model:
         `sanitize` watches all of the run, or none. By default the emulator watches as much as is quick.
         `also` names further buffers to return, such as temporaries. With `after`, the name of a step, it
         returns those or all buffers as they are after that step, in these `iterations` or the last.
+        `ranks` splits the work over so many processes, through MPI.
         """
         document = self._document()
         program = check(document).require_ok()
@@ -165,6 +168,7 @@ class Model:
             also=_names(also),
             after=after,
             iterations=list(iterations) if isinstance(iterations, Iterable) else [iterations],
+            ranks=ranks,
         )
         with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as scratch:
             result = run(document, program, request, Path(scratch))

@@ -26,6 +26,10 @@ _COMPILER_LINE = re.compile(
     r"(?: +required from here|(?:fatal |catastrophic )?[Ee]rror[^:\n]*: (?P<message>.*))$",
     re.MULTILINE,
 )
+_JOINED = {
+    "mdd/on_ranks": ("mdd/ranked_program", "mdd/job", "mdd/part_files", "mdd/checkpoints"),
+    "mdd_host": ("routines", "main"),
+}
 
 
 class CompileError(Exception):
@@ -106,19 +110,19 @@ def _is_users(name: str) -> bool:
 
 
 def joined(files: Mapping[str, bytes], folder: Path, suffix: str) -> tuple[list[str], dict[str, bytes]]:
-    """The generated sources to compile, and the files with one more.
+    """The generated sources to compile, and the files with those that join several.
 
-    That one includes the routines and the main program, which take longer to read their headers than for
+    One includes the routines and the main program, which take longer to read their headers than for
     anything else. The kernels stay apart, so that an edit of one side does not rebuild the other.
     """
-    parts, whole = (
-        [name for name in (f"routines{suffix}", f"main{suffix}") if name in files],
-        f"mdd_host{suffix}",
-    )
-    content = "".join(f'#include "{name}"\n' for name in parts).encode()
-    (folder / whole).write_bytes(content)
-    others = [name for name in files if name.endswith(suffix) and not _is_users(name) and name not in parts]
-    return [*others, whole], {**files, whole: content}
+    names = [name for name in files if name.endswith(suffix) and not _is_users(name)]
+    added: dict[str, bytes] = {}
+    for whole, stems in _JOINED.items():
+        if parts := [stem + suffix for stem in stems if stem + suffix in files]:
+            content = "".join(f'#include "{posixpath.basename(name)}"\n' for name in parts).encode()
+            (folder / (whole + suffix)).write_bytes(added.setdefault(whole + suffix, content))
+            names = [*(name for name in names if name not in parts), whole + suffix]
+    return names, {**files, **added}
 
 
 def compiler_errors(output: str) -> Iterator[tuple[list[Place], str]]:

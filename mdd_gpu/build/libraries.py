@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mdd_gpu import emulator
+from mdd_gpu.build import mpi
 from mdd_gpu.generate import Project
 from mdd_gpu.platforms.libraries import BLAS, LIBRARIES, NVIDIAS, POCKETFFT, Library
 from mdd_gpu.runtime.python.libraries import file_of, folders_of_pip, installed_file, is_wanted
@@ -103,8 +104,12 @@ def choose_libraries(project: Project, gpu: tools.Gpu | None) -> list[Choice]:
 
 
 def links_of(project: Project, gpu: tools.Gpu | None) -> Flags:
-    """For the libraries that the model names. Of NVIDIA's, the emulator has stand-ins or nothing."""
+    """For MPI, and the libraries that the model names. Of NVIDIA's, the emulator has stand-ins or nothing."""
     compiling, linking = list[str](), list[str]()
+    if project.model.is_ranked:
+        installed = mpi.require()
+        compiling += installed.compiling
+        linking += installed.linking
     for name in project.model.links:
         header = NVIDIAS.get(name)
         if not header:

@@ -61,6 +61,8 @@ def build_native(project: Project, folder: Path, *, as_library: bool = False) ->
     cxx, model, files = tools.require_cxx(), project.model, dict(project.files)
     common = [*LINE_TABLES, "-w", *LIBRARY_FLAGS, f"-I{HOST_SOURCES_FOLDER}"]
     common += [f"-I{STAND_INS}", "-I."] if model.own_headers else []
+    links = links_of(project, None)
+    common += links.compiling
     how = project.platform.compiling
     assert how
     if remedy := missing_library(project.platform):
@@ -75,7 +77,7 @@ def build_native(project: Project, folder: Path, *, as_library: bool = False) ->
     libraries = flags_for(choose_libraries(project, None))
     kernel_flags = [*how.kernel_flags, *arithmetic, *threads, *native]
     machine = [_processor(cxx)] if "-march=native" in native else []
-    link_flags = ["-ldl", "-pthread", *threads, *libraries.linking, *links_of(project, None).linking]
+    link_flags = ["-ldl", "-pthread", *threads, *libraries.linking, *links.linking]
     if how.library:
         link_flags += ["-framework", how.library] if sys.platform == "darwin" else [f"-l{how.library}"]
     names, files = joined(files, folder, ".cpp")

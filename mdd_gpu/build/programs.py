@@ -115,7 +115,8 @@ def _for_own_headers(project: Project) -> tuple[str, ...]:
 def _users_units(project: Project, folder: Path, *more: str) -> list[Unit]:
     model = project.model
     names = [*(unit.file for unit in model.units), *model.c_sources, *model.cpp_sources, *more]
-    flags = {name: (_INCLUDE, *(nvidia.NVCC_MACROS if name.endswith(".cu") else ())) for name in names}
+    common = (_INCLUDE, *links_of(project, None).compiling)
+    flags = {name: (*common, *(nvidia.NVCC_MACROS if name.endswith(".cu") else ())) for name in names}
     return [Unit(folder, Path(name), flags[name], with_includes(name, project.files)) for name in names]
 
 
@@ -133,7 +134,7 @@ def build_cuda(
     names, files = joined(project.files, folder, ".cu")
     flags = (_INCLUDE, *(emulator.QUICK_PROFILE_FLAGS if _is_profiled_optimized(project, watch) else ()))
     chosen = choose_libraries(project, None)
-    flags += (*flags_for(chosen).compiling, *_for_own_headers(project))
+    flags += (*flags_for(chosen).compiling, *links_of(project, None).compiling, *_for_own_headers(project))
     own = [unit.file for unit in project.model.units]
     units = [
         Unit(folder, Path(name), flags, with_includes(name, files), name == "kernels.cu", is_generated=True)

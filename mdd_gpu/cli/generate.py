@@ -40,7 +40,9 @@ def main(options: argparse.Namespace) -> int:
                 templates = opened(template_folders(path, options.templates))
                 document, program = load_checked(path)
                 plan = make_plan(program)
-                projects = [render(plan, target, templates) for target in targets]
+                projects = [render(plan, target, templates, ranked=options.mpi) for target in targets]
+            for note in dict.fromkeys(note for project in projects for note in project.model.rank_notes):
+                say(f"{path}: {note}")
             if options.depends:
                 read += _ingredients(path, plan.program, templates.folders)
                 read += library_files(document.application)

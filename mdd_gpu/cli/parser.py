@@ -93,6 +93,7 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     generate.add_argument(
         "--depends", type=Path, metavar="FILE", help="list the files that the code is made from, one a line"
     )
+    generate.add_argument("--mpi", action="store_true", help="split the work over the ranks of any MPI")
     generate.add_argument("--check", action="store_true", help="write nothing; fail if DIR is out of date")
     generate.add_argument("--force", action="store_true", help="replace edited files, and keep backups")
 
@@ -100,6 +101,7 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     plan.add_argument("model", type=Path, metavar="MODEL")
     plan.add_argument("--target", default=DEFAULT_TARGET, help="as for generate")
     plan.add_argument("--after", metavar="PASS", help="stop after this pass, such as fuse")
+    plan.add_argument("--mpi", action="store_true", help="as for generate")
 
     run = command("run", "build a model and run its first routine")
     run.add_argument("model", type=Path, metavar="MODEL")
@@ -129,6 +131,7 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         metavar="N",
         help="of a loop around that step, from 0, in place of the last; repeat it for the loops inside",
     )
+    run.add_argument("--ranks", type=int, metavar="N", help="split the work over N processes, through MPI")
     run.add_argument("--no-optimize", action="store_true", help="turn the planner's optimisations off")
     run.add_argument("--trace", type=Path, metavar="FILE.json", help="save a timeline that Perfetto opens")
 

@@ -7,6 +7,7 @@ import argparse
 from mdd_gpu.cli.common import load_checked
 from mdd_gpu.ir.printer import plan_text
 from mdd_gpu.passes import PASSES, for_platform, lower_launches, make_plan
+from mdd_gpu.passes.ranks import for_ranks
 from mdd_gpu.passes.stencils import stencil_uses
 from mdd_gpu.support.diagnostics import failure, suggestion
 from mdd_gpu.targets import load_target, template_folders
@@ -23,7 +24,8 @@ def main(options: argparse.Namespace) -> int:
         raise failure("bad-input", f"there is no pass '{last}'{hint}")
     _, program = load_checked(options.model)
     platform = load_target(options.target, template_folders(options.model)).platform
-    plan = for_platform(make_plan(program, PASSES[: names.index(last)]), platform)
+    plan = make_plan(program, PASSES[: names.index(last)])
+    plan = for_platform(for_ranks(plan, platform) if options.mpi else plan, platform)
     if last == _LAST:
         plan = lower_launches(plan, platform)
     print(plan_text(plan, {step: use.tiling.title for step, use in stencil_uses(plan, platform)}), end="")

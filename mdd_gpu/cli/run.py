@@ -80,6 +80,7 @@ def main(options: argparse.Namespace) -> int:
         stretch=options.stretch,
         after=options.after,
         iterations=options.iteration,
+        ranks=options.ranks,
     )
     unsaved: list[Diagnostic] = []
     with _ending_as_by_interrupt(), tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:

@@ -24,10 +24,12 @@ class Coverage:
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> Coverage | None:
-        for record in records:
-            if record["kind"] == "coverage":
-                return cls(*(record[field.name] for field in fields(cls)))
-        return None
+        """Each rank has a record. They run the same kernels, and their own blocks and launches."""
+        found = [record for record in records if record["kind"] == "coverage"]
+        if not found:
+            return None
+        combine = {field.name: max if field.name.endswith("kernels") else sum for field in fields(cls)}
+        return cls(*(how(record[name] for record in found) for name, how in combine.items()))
 
     @property
     def is_whole(self) -> bool:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from mdd_gpu.build import mpi
 from mdd_gpu.build.compiling import CompileError
 from mdd_gpu.build.libraries import choose_libraries
 from mdd_gpu.build.programs import Command, prepare
@@ -30,8 +31,9 @@ from mdd_gpu.run.matrices import with_parts
 from mdd_gpu.run.probing.recording import Recording
 from mdd_gpu.run.probing.snapshots import plan_snapshot
 from mdd_gpu.run.processes import ERROR_PREFIX, Process
+from mdd_gpu.run.ranks import MOST_RANKS, RankedProcess, without_streams
 from mdd_gpu.run.reports import Record, declined_loops, findings_in, read_report
-from mdd_gpu.run.streams import Connections, Drain, Feed
+from mdd_gpu.run.streams import STANDARD, Connections, Drain, Feed
 from mdd_gpu.run.traces import timeline_of
 from mdd_gpu.run.trial_data import left_to_trial_data, refuse_forgotten
 from mdd_gpu.support import cache, remedies, tools
@@ -62,6 +64,7 @@ class Request:
     also: Sequence[str] = ()  # buffers to hand back although they are no outputs, as are those in `outputs`
     after: str = ""  # the step after which buffers are wanted, in place of the outputs
     iterations: Sequence[int] = ()  # of the loops around that step, the outermost first; else their last
+    ranks: int | None = None  # so many processes on this machine, through MPI
 
 
 @dataclass(frozen=True)
@@ -181,7 +184,7 @@ def run(
     arguments = arguments_for(routine, document.file, request, progress)
     built = build_model(document, program, request, folder / "source", progress)
     how = ", under compute-sanitizer first" if built.gpu and request.watch.sanitize else ""
-    progress(f"running {routine.name} on {built.where}{how}")
+    progress(f"running {routine.name} on {place_of(built, request)}{how}")
     if snapshot is None:
         return run_built(built, routine, arguments, folder, request, progress)
     arguments.values.update(snapshot.values)
@@ -191,9 +194,31 @@ def run(
     return replace(result, files=outputs | snapshot.save(recording))
 
 
+def place_of(built: Built, request: Request) -> str:
+    ranks = request.ranks
+    return f"{built.where}, with {ranks} rank{'s' * (ranks > 1)}" if ranks else built.where
+
+
+def _check_for_ranks(request: Request, gpu: tools.Gpu | None) -> None:
+    if not isinstance(request.ranks, int) or not 1 <= request.ranks <= MOST_RANKS:
+        raise failure("bad-input", f"a run takes 1 to {MOST_RANKS} ranks, not {request.ranks!r}")
+    for option, is_asked in (("profile", request.watch.profile), ("trace", request.watch.trace)):
+        if is_asked:
+            raise failure("bad-input", f"{remedies.switch(option)} watches one process, and not ranks")
+    if gpu and request.watch.sanitize:
+        remedy = remedies.choice("device", "emulator")
+        raise failure("bad-input", f"for ranks, {remedies.switch('sanitize')} needs {remedy}")
+    mpi.require()
+
+
 def arguments_for(
     routine: ir.Routine, file: str, request: Request, progress: Callable[[str], object]
 ) -> Arguments:
+    if request.ranks is not None:
+        routine = without_streams(routine)
+        for place in (*request.inputs.values(), *request.outputs.values()):
+            if isinstance(place, Path) and (place == STANDARD or place.is_dir()):
+                raise failure("file", "ranks read and write files, and no streams or folders", place)
     arguments = resolve_arguments(routine, file, request.settings, request.inputs, request.outputs)
     refuse_forgotten(
         routine, file, with_parts(routine, request.inputs), with_parts(routine, request.initialize)
@@ -213,6 +238,8 @@ def build_model(
     """`folder` has to outlive the result."""
     base = require_built_in_base(request.target, template_folders(document.path, request.templates))
     gpu, where = choose_device(base, request.device)
+    if request.ranks is not None:
+        _check_for_ranks(request, gpu)
     if request.routine:
         program = without_its_program(program)
     elif program.program_sources and load_target(base).language == "python":
@@ -229,7 +256,10 @@ def build_model(
         request.templates,
         traced=request.watch.trace,
         drafts=request.template_drafts,
+        ranked=request.ranks is not None,
     )
+    for note in project.model.rank_notes:
+        progress(note)
     blame = Blame(document, project)
     progress(f"building for {where}")
     for choice in choose_libraries(project, gpu):
@@ -259,6 +289,8 @@ def run_built(
 ) -> Result:
     """`folder` has no results of another run. `quietly` drops the program's standard output."""
     request = request or Request()
+    if request.ranks:
+        routine = without_streams(routine)
     drains = {each: request.outputs[each.name] for each in routine.streamed if each.name in request.outputs}
     files = {
         buffer: folder / f"out-{n}.npy"
@@ -280,11 +312,12 @@ def run_built(
             if found := compute_sanitizer.findings(words, {**environment, "MDD_REPORT": os.devnull}, folder):
                 raise MddError(*findings_in(found, built.blame))
         try:
-            records = _execute(
-                built,
-                Process(words, environment, connections, request.stop, Path(os.devnull) if quietly else None),
-                folder / "report",
-            )
+            output = Path(os.devnull) if quietly else None
+            process = Process(words, environment, connections, request.stop, output)
+            if request.ranks:
+                records = _execute_on_ranks(built, RankedProcess(process, request.ranks, folder))
+            else:
+                records = _execute(built, process, folder / "report")
         except MddError as error:
             raise connections.error or error from None
         has_ended = (folder / "stats.json").exists()  # host code may have called exit
@@ -373,8 +406,30 @@ def _program_arguments(
 def _execute(built: Built, process: Process, report: Path) -> list[Record]:
     log = report.with_name("oclgrind.log")
     status, complaint = process.run({"MDD_REPORT": str(report), "OCLGRIND_LOG": str(log)})
+    return _require_success(built, _records_in(report, log), status, complaint, "the program")
+
+
+def _execute_on_ranks(built: Built, process: RankedProcess) -> list[Record]:
+    status, complaint = process.run({})
+    records = []
+    for rank, files in enumerate(zip(process.files(".report"), process.files(".oclgrind"), strict=True)):
+        for record in _records_in(*files):
+            if record["kind"] == "finding":
+                record["message"] += f" (on rank {rank})"
+            records.append(record)
+    who = "the program" if process.culprit is None else f"rank {process.culprit}"
+    return _require_success(built, records, status, complaint, who)
+
+
+def _records_in(report: Path, log: Path) -> list[Record]:
     records = read_report(report)
     records += oclgrind.read_log(log.read_text(errors="replace")) if log.exists() else ()
+    return records
+
+
+def _require_success(
+    built: Built, records: list[Record], status: int, complaint: str, who: str
+) -> list[Record]:
     if status == 0:
         sys.stderr.write(complaint)
         return records
@@ -385,7 +440,7 @@ def _execute(built: Built, process: Process, report: Path) -> list[Record]:
     if built.gpu and any(fault in message for fault in _DEVICE_FAULTS):
         message += f"; a GPU reports this late, and {remedies.switch('sanitize')} names the kernel and line"
     if status == -signal.SIGKILL:
-        message = "the program was killed, probably for want of memory"
+        message = f"{who} was killed, probably for want of memory"
     elif status < 0:
-        message = f"the program was ended by a signal: {signal.strsignal(-status)}"
-    raise MddError(*findings, *built.blame.failure(message or f"the program ended with status {status}"))
+        message = f"{who} was ended by a signal: {signal.strsignal(-status)}"
+    raise MddError(*findings, *built.blame.failure(message or f"{who} ended with status {status}"))

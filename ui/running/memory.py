@@ -70,6 +70,6 @@ class RunMemory(QObject):
             if key in kept["initialized"]:
                 panel.form.initialized.add(element)
         for choice in panel.choices:
-            choice.setCurrentText(kept["choices"][choice.accessibleName()])
+            choice.setCurrentText(kept["choices"].get(choice.accessibleName(), choice.currentText()))
         panel.arguments.setText(kept["arguments"])
         panel.whole.setChecked(bool(kept["whole"]))

@@ -21,6 +21,7 @@ from mdd_gpu.ui.widgets import Choice, button, column, row, text_label
 from mdd_gpu.ui.workers.messages import RunOrder, RunReport
 
 _SANITIZE = {"auto": None, "all": True, "off": False}
+_RANKS = {"1 process": None, **{f"{count} ranks": count for count in (2, 3, 4, 8, 16)}}
 _CONSOLE_HEIGHT = 80
 
 
@@ -32,6 +33,9 @@ def _summary(report: RunReport) -> str:
     work = f"{launches:,} launch{'es' * (launches != 1)}"
     if figures["bytes_to_device"] or figures["bytes_to_host"]:
         work += f", {there} to the GPU and {back} back"
+    if "ranks" in figures:
+        sent = format_bytes(figures["bytes_between_ranks"])
+        work += f", {sent} between {figures['ranks']} ranks in {figures['messages']:,} messages"
     milliseconds = figures["seconds"] * 1000
     return f"Done on {where} in {milliseconds:,.{3 if milliseconds < 1 else 1}f} ms of wall time. {work}."
 
@@ -76,7 +80,9 @@ class RunPanel(QWidget):
         self.target = Choice("Target", *session.targets)
         self.device = Choice("Device", "auto", "gpu", "emulator")
         self.sanitize, self.profile = Choice("Sanitize", *_SANITIZE), QCheckBox("Profile")
-        self.choices = self.target, self.device, self.sanitize
+        self.ranks = Choice("Ranks", *_RANKS)
+        self.ranks.setToolTip("Split the work over so many processes of this machine, through MPI.")
+        self.choices = self.target, self.device, self.sanitize, self.ranks
         self.sanitize.setToolTip(
             "How much of the run is watched for bad accesses, races and unset values.\n"
             "auto: on the emulator, all of a small run and a part of a long one."
@@ -119,7 +125,7 @@ class RunPanel(QWidget):
             choice.setToolTip(choice.accessibleName())
         for action in (self.run_button, self.stop_button):
             action.setFixedWidth(action.fontMetrics().horizontalAdvance("Stop") + 28)
-        watching = row(text_label("Sanitize"), self.sanitize, self.profile, self.trace)
+        watching = row(text_label("Sanitize"), self.sanitize, self.profile, self.trace, self.ranks)
         watching.setStretch(1, 1)
         program = row(self.whole, self.arguments)
         layout = column(top, watching, program, self.caller, self._rows, self.progress, self.status, margin=8)
@@ -169,6 +175,7 @@ class RunPanel(QWidget):
         self.arguments.clear()
         self.whole.setChecked(True)
         self.sanitize.setCurrentIndex(0)
+        self.ranks.setCurrentIndex(0)
         self._show_targets()
         self._clear()
 
@@ -234,6 +241,7 @@ class RunPanel(QWidget):
             tuple(words),
             tuple(inputs_of(routine)[buffer] for buffer in self.form.initialized_in(routine)),
             dict(session.template_drafts),
+            ranks=_RANKS[self.ranks.currentText()],
         )
 
     def _begin(self, kind: Kind, order: RunOrder) -> None:

@@ -149,6 +149,7 @@ class RunOrder:
     template_drafts: Mapping[Path, str] = field(default_factory=dict)
     probe: ProbeOrder | None = None
     is_quick: bool = False  # whether the last build will do, without the sanitizer's sample
+    ranks: int | None = None  # a probe takes one process even so
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,7 @@ class Runner:
             watch=Watch.asked(order.sanitize, profile=order.profile, trace=order.trace),
             program_arguments=order.arguments,
             template_drafts=order.template_drafts,
+            ranks=order.ranks,
         )
         try:
             tools.require_posix()
@@ -84,7 +85,7 @@ class Runner:
             if opened.program.program_sources and order.path:  # its arguments may name files
                 os.chdir(order.path.parent)
             if order.probe:
-                return _probe(opened, replace(request, watch=Watch()), order.probe, folder)
+                return _probe(opened, replace(request, watch=Watch(), ranks=None), order.probe, folder)
             result = _run(opened, request, folder, is_quick=order.is_quick)
         except MddError as error:
             return RunReport(_errors_in(error))
@@ -112,7 +113,8 @@ def _errors_in(error: MddError) -> tuple[Diagnostic, ...]:
 
 
 def _build(opened: _Opened, program: ir.Program, request: Request) -> Built:
-    key = program, request.target, request.device, request.watch, tuple(request.template_drafts.items())
+    drafts = tuple(request.template_drafts.items())
+    key = program, request.target, request.device, request.watch, request.ranks is None, drafts
     built, source = opened.builds.pop(key, (None, None))
     if not (built and source and shutil.which(built.command.words[0])):  # the cache may have been emptied
         source = Path(tempfile.mkdtemp(dir=opened.folder))
@@ -133,7 +135,7 @@ def _run(opened: _Opened, request: Request, folder: Path, *, is_quick: bool) -> 
     if is_quick and not request.watch.sanitize:  # a sample takes seconds
         variables = {name: text for name, text in built.command.environment.items() if name != "MDD_SANITIZE"}
         built = replace(built, command=Command(built.command.words, variables))
-    tell(f"running {routine.name} on {built.where}")
+    tell(f"running {routine.name} on {runner.place_of(built, request)}")
     return runner.run_built(built, routine, arguments, folder, request, tell)
 
 

@@ -1,0 +1,280 @@
+"""Starting ranks, their files, and how a job ends. What ranks work out is in test_splitting.py."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mdd_gpu import Model
+from mdd_gpu.build import mpi
+from mdd_gpu.checks import check
+from mdd_gpu.model.loading import load
+from mdd_gpu.run import runner
+from mdd_gpu.support.diagnostics import MddError
+from support.tools import cuda_build_environment, mdd_gpu, need, shell
+
+MODEL = """model ring format 2;
+
+stencil mix(inout u: int32[n, m]) edges(periodic) { u_next = (u(-1, 0) + 3 * u(1, 0) + u(0, 1)) % 1009; }
+map add(inout u: int32[n, m], in gain: int32[n, m], t: int32) { u = (u + gain * t) % 1009; }
+reduce total(in values: int32, out result: int32);
+map prepare(out gain: int32[n, m]) { gain = i + 2 * j; }
+
+routine ring(inout u: int32[n, m] = i * m + j, out sum: int32, n: int64 = 11, m: int64 = 5, steps: int64 = 10,
+             trouble: int64 = 0) {
+    temp gain: int32[n, m];
+    prepare(gain);
+    repeat steps as t {
+        mix(u);
+        add(u, gain, t = t);
+    }
+    task troubled(in u) {
+        if (trouble == 1) mdd_fail("it has gone wrong");
+        if (trouble == 2) abort();
+        if (trouble == 3) exit(0);
+        if (trouble == 4) printf("u begins with %d\\n", u[0]);
+    }
+    total(u, sum);
+}
+"""
+START = np.arange(55, dtype=np.int32).reshape(11, 5)
+OLDER = b"an older result"
+
+
+def expected(u=START, steps=10):
+    rows, columns = np.indices(u.shape)
+    for t in range(steps):
+        u = (np.roll(u, 1, 0) + 3 * np.roll(u, -1, 0) + np.roll(u, -1, 1)) % 1009
+        u = (u + (rows + 2 * columns) * t) % 1009
+    return u
+
+
+class Ring:
+    """One build serves all tests that need no other."""
+
+    def __init__(self, folder):
+        self.path = folder / "ring.mdd"
+        self.path.write_text(MODEL)
+        self.document = load(self.path)
+        self.program = check(self.document).require_ok()
+        self.request = runner.Request("cpu", ranks=1)
+        self.built = runner.build_model(self.document, self.program, self.request, folder / "source")
+
+    def run(self, folder, **changes):
+        request, routine = replace(self.request, **changes), self.program.routines[0]
+        arguments = runner.arguments_for(routine, self.document.file, request, print)
+        return runner.run_built(self.built, routine, arguments, folder, request)
+
+    def words(self, ranks, *arguments):
+        return [mpi.require().launcher, "-n", str(ranks), *self.built.command.words, *map(str, arguments)]
+
+    def launch(self, ranks, *arguments, **options):
+        return shell(*self.words(ranks, *arguments), **options)
+
+
+@pytest.fixture(scope="module")
+def ring(tmp_path_factory):
+    need("mpi")
+    return Ring(tmp_path_factory.mktemp("ring"))
+
+
+def processes_of(ring, mark):
+    """Those that run the program with this among its arguments."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            words = (folder / "cmdline").read_bytes().decode(errors="replace").split("\0")
+        except OSError:
+            continue
+        if words[0] == ring.built.command.words[0] and any(str(mark) in word for word in words):
+            found.append(int(folder.name))
+    return found
+
+
+def wait_for(condition):
+    end = time.monotonic() + 30
+    while not (found := condition()):
+        assert time.monotonic() < end
+        time.sleep(0.05)
+    return found
+
+
+def test_a_run_gives_the_outputs_what_tasks_print_and_the_figures_of_all_ranks(ring, tmp_path, capfd):
+    given = np.arange(14, dtype=np.int32).reshape(7, 2) ** 2
+    result = ring.run(tmp_path, ranks=3, inputs={"u": given}, settings={"trouble": "4"})
+    u, total = map(np.load, result.files.values())
+    assert np.array_equal(u, expected(given))
+    assert total == u.sum()
+    assert capfd.readouterr() == (f"u begins with {u[0, 0]}\n", "")
+    figures = result.statistics
+    assert figures["ranks"] == 3
+    assert figures["bytes_between_ranks"] > 4 * figures["messages"] > 0
+
+
+def test_the_program_writes_npy_and_raw_files_and_prints_other_outputs(ring, tmp_path):
+    given = START[:2, :3].copy()  # so a rank has no row
+    np.save(tmp_path / "a:b.npy", given)
+    done = ring.launch(3, "--in", "u=a:b.npy", "--out", "sum=sum.raw", cwd=tmp_path)
+    assert done.stdout == f"u(2, 3) = {' '.join(map(str, expected(given).flat))}\n"
+    assert np.fromfile(tmp_path / "sum.raw", np.int32) == [expected(given).sum()]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a:b.npy", "sum.raw"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("--set n=x", 1, "'n' must be an integer, not 'x'"),
+        ("--in u=short.npy", 1, "short.npy is cut short"),
+        ("--set trouble=1", 1, "rank 0: it has gone wrong"),
+        *(
+            pytest.param(*case, marks=pytest.mark.slow)
+            for case in [
+                ("--bad", 2, "cannot use '--bad'; see --help"),
+                ("--in u=u.csv", 1, "u.csv is not a .npy file"),
+                ("--out sum=/dev/null", 1, "cannot write /dev/null: ranks write only to plain files"),
+                ("--out sum=no/s.npy", 1, "cannot write no/s.npy: No such file or directory"),
+            ]
+        ),
+    ],
+)
+def test_an_error_is_told_once_and_spares_older_outputs(ring, tmp_path, arguments, status, message):
+    np.save(tmp_path / "short.npy", START)
+    os.truncate(tmp_path / "short.npy", (tmp_path / "short.npy").stat().st_size - 4)  # only rank 1 finds that
+    (tmp_path / "u.csv").write_text("1,2,3\n4,5,6\n")
+    (tmp_path / "u.npy").write_bytes(OLDER)
+    done = ring.launch(2, "--out", "u=u.npy", *arguments.split(), cwd=tmp_path, status=status)
+    assert done.stderr == f"error: {message}\n"
+    assert (tmp_path / "u.npy").read_bytes() == OLDER
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+@pytest.mark.parametrize(
+    ("trouble", "message"),
+    [
+        pytest.param(1, "rank 0: it has gone wrong", marks=pytest.mark.slow),
+        (2, r"a failed assertion, or abort\(\) \(on rank 0\)"),
+        pytest.param(3, "host code ended", marks=pytest.mark.slow),
+    ],
+)
+def test_a_run_reports_the_failure_of_one_rank(ring, tmp_path, capfd, trouble, message):
+    with pytest.raises(MddError, match=message) as raised:
+        ring.run(tmp_path, ranks=2, settings={"trouble": str(trouble)})
+    assert len(raised.value.diagnostics) == 1
+    assert capfd.readouterr() == ("", "")
+    wait_for(lambda: not processes_of(ring, tmp_path))
+
+
+def test_a_killed_rank_ends_the_others(ring, tmp_path, capfd):
+    def kill_one():
+        wait_for(lambda: len(processes_of(ring, tmp_path)) == 2)
+        os.kill(processes_of(ring, tmp_path)[0], signal.SIGKILL)
+
+    threading.Thread(target=kill_one).start()
+    with pytest.raises(MddError, match=r"rank \d was killed"):
+        ring.run(tmp_path, ranks=2, settings={"steps": str(10**9)})
+    assert capfd.readouterr() == ("", "")
+    wait_for(lambda: not processes_of(ring, tmp_path))
+
+
+@pytest.mark.slow
+def test_ranks_do_not_outlive_a_killed_run(ring):
+    steps = f"steps={10**9 + os.getpid()}"
+    words = ["-m", "mdd_gpu", "run", ring.path, "--target", "cpu", "--ranks", "2", "--set", steps]
+    with subprocess.Popen([sys.executable, *words], start_new_session=True) as command:
+        wait_for(lambda: len(processes_of(ring, steps)) == 2)
+        os.killpg(command.pid, signal.SIGKILL)
+    wait_for(lambda: not processes_of(ring, steps))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"ranks": 0}, "a run takes 1 to 256 ranks, not 0"),
+        ({"watch": runner.Watch(trace=True)}, "watches one process"),
+        ({"outputs": {"u": Path("-")}}, "no streams or folders"),
+    ],
+)
+def test_what_ranks_cannot_do_is_refused(ring, tmp_path, changes, message):
+    with pytest.raises(MddError, match=message):
+        runner.run(ring.document, ring.program, replace(ring.request, **changes), tmp_path)
+
+
+def test_without_an_mpi_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setattr(mpi, "find", lambda: None)
+    with pytest.raises(MddError, match="extra 'mpi'"):
+        Model.parse(MODEL).run(target="cpu", ranks=2)
+
+
+def test_generate_tells_what_is_gathered_and_sync_takes_edits(ring, tmp_path):
+    model = tmp_path / "ring.mdd"
+    model.write_text(MODEL)
+    done = mdd_gpu("generate", model, "--mpi", "-o", tmp_path / "out")
+    assert "'troubled' runs on the first rank alone" in done.stderr
+    assert "srun --kill-on-bad-exit=1 build/run_ring" in (tmp_path / "out/job.slurm").read_text()
+    functions = tmp_path / "out/functions.h"
+    functions.write_text(functions.read_text().replace("i + 2 * j", "i + 7 * j"))
+    mdd_gpu("sync", model, tmp_path / "out")
+    assert "i + 7 * j" in model.read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["cpu", "cuda", "opencl"])
+def test_the_command_line_converts_formats_and_saves_temporaries(ring, tmp_path, target):
+    need(*(["opencl"] if target == "opencl" else []))
+    np.savetxt(tmp_path / "in.csv", START, "%d", ",")
+    files = ["--in", "u=in.csv", "--out", "u=u.csv", "--out", "gain=gain.npy", "--stats", "stats.json"]
+    mdd_gpu("run", ring.path, "--target", target, "--ranks", 2, *files, cwd=tmp_path)
+    assert np.array_equal(np.loadtxt(tmp_path / "u.csv", delimiter=","), expected())
+    assert np.array_equal(np.load(tmp_path / "gain.npy"), np.arange(11)[:, None] + 2 * np.arange(5))
+    assert json.loads((tmp_path / "stats.json").read_text())["messages"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["cpu", "cuda", "opencl"])
+def test_cmake_builds_the_project_without_warnings(ring, tmp_path, target):
+    need("cmake", *{"cuda": ["nvcc"], "opencl": ["opencl"]}.get(target, []))
+    Model.parse(MODEL).generate(tmp_path, target=target, mpi=True)
+    launcher = mpi.require().launcher
+    environment = cuda_build_environment() | {"PATH": f"{launcher.parent}{os.pathsep}{os.environ['PATH']}"}
+    shell("cmake", "-B", "build", cwd=tmp_path, env=environment)
+    assert "warning" not in shell("cmake", "--build", "build", cwd=tmp_path).stderr
+    if target != "cuda":
+        shell(launcher, "-n", 3, "build/run_ring", "--out", "u=u.npy", cwd=tmp_path)
+        assert np.array_equal(np.load(tmp_path / "u.npy"), expected())
+
+
+@pytest.mark.slow
+def test_the_sanitizer_reports_what_only_the_last_rank_does():
+    need("mpi")
+    model = Model.parse("""model late format 2;
+        map look(out y: int32[n], in table: int32[4]) whole(table) { y = table[i == n - 1 ? y_size(i) : 0]; }
+        function y_size(i: int64): int64 { return i - 4; }
+        routine late(out y: int32[9], in table: int32[4] = i) { look(y, table); }""")
+    with pytest.raises(MddError, match=r"out-of-bounds.*\(on rank 1\)"):
+        model.run(device="emulator", sanitize=True, ranks=2)
+
+
+@pytest.mark.slow
+def test_files_and_parts_have_more_elements_than_an_int_counts(tmp_path):
+    need("mpi")
+    count = 2**31 + 10
+    (tmp_path / "long.mdd").write_text("""model long_row format 2;
+        map bump(inout x: uint8[n]) { x += i % 251; }
+        routine long_row(inout x: uint8[n]) { bump(x); }""")
+    given = np.lib.format.open_memmap(tmp_path / "in.npy", "w+", np.uint8, (count,))
+    given[-3:] = 1
+    given.flush()
+    places = np.array([0, 2**30 + 7, 2**31 - 1, 2**31, count - 1])
+    for ranks in (1, 2):
+        files = ["--in", "x=in.npy", "--out", "x=out.npy"]
+        mdd_gpu("run", "long.mdd", "--target", "cpu", "--ranks", ranks, *files, cwd=tmp_path)
+        assert np.array_equal(np.load(tmp_path / "out.npy", "r")[places], places % 251 + given[places])
+        (tmp_path / "out.npy").unlink()
