@@ -271,6 +271,7 @@ class _Wants(Needs):
         self.routine = routine
         super().__init__(Bits(routine.buffers), routine.steps, routine.homes, explicit=routine.explicit)
         others = (step for step in routine.steps if not isinstance(step, ir.Initialize))
+        self.first: dict[ir.Buffer, ir.Side] = {}  # as yet, for a buffer that is cleared inside a loop
         self.first = first_wanted(ir.map_steps(others, self.narrowed))
 
     def _accesses(self, step: ir.Step) -> Sequence[ir.Access]:

@@ -704,6 +704,7 @@ class Routine(Part):
             each.stream
             for each in ends
             if uses[each.stream] == 1
+            and not each.stream.split
             and (each.stream.reads, each.stream.writes) == (isinstance(each, Source), isinstance(each, Sink))
         )
 

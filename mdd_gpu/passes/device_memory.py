@@ -88,28 +88,33 @@ class _Untying:
         elif isinstance(step, ir.Call):
             step = calling(step, _Untying(step.routine, self.untied).add())
         if isinstance(step, ir.Pipeline) and _is_better_as_loop(step):
-            yield from self.as_loop(step)
+            yield from as_loop(step, self.counter_of(step))
         elif not isinstance(step, ir.Transfer):
             yield step
 
-    def as_loop(self, pipeline: ir.Pipeline) -> Iterator[ir.Step]:
-        routine, ends = self.routine, pipeline.terminals
+    def counter_of(self, pipeline: ir.Pipeline) -> str:
+        routine = self.routine
         counters = (step.counter for step in ir.walk(routine.steps) if isinstance(step, ir.Loop))
         names = {*counters, *(named.name for named in (*routine.parameters, *routine.buffers))}
         counter = pipeline.counter or Labels(names | self.counters).label("item")
         self.counters.add(counter)
-        read = [end.stream for end in ends if isinstance(end, ir.Source)]
-        for end in ends:
-            if end.stream not in read:  # a sink writes one row at a time, and the others are to be zeros
-                yield ir.initializing(end.stream, [ir.DEVICE], zero=True)
-        limits = [*filter(None, [pipeline.count]), *(stream.shape[0] for stream in read[:1])]
-        count = ex.Apply("min", tuple(limits)) if limits[1:] else limits[0]
-        streams = {end.stream for end in ends}
-        accesses = tuple(access for access in pipeline.accesses if access.buffer not in streams)
-        steps = tuple(
-            _as_row(step, counter) if isinstance(step, ir.Terminal) else step for step in pipeline.steps
-        )
-        yield ir.Loop(pipeline.key, pipeline.name, pipeline.doc, accesses, count, None, counter, (), steps)
+        return counter
+
+
+def as_loop(pipeline: ir.Pipeline, counter: str) -> Iterator[ir.Step]:
+    ends = pipeline.terminals
+    read = [end.stream for end in ends if isinstance(end, ir.Source)]
+    for end in ends:
+        if end.stream not in read:  # a sink writes one row at a time, and the others are to be zeros
+            yield ir.initializing(end.stream, [ir.DEVICE], zero=True)
+    limits = [*filter(None, [pipeline.count]), *(stream.shape[0] for stream in read[:1])]
+    count = ex.Apply("min", tuple(limits)) if limits[1:] else limits[0]
+    streams = {end.stream for end in ends}
+    accesses = tuple(access for access in pipeline.accesses if access.buffer not in streams)
+    steps = tuple(
+        _as_row(step, counter) if isinstance(step, ir.Terminal) else step for step in pipeline.steps
+    )
+    yield ir.Loop(pipeline.key, pipeline.name, pipeline.doc, accesses, count, None, counter, (), steps)
 
 
 def _updated(step: StepT, **values: Any) -> StepT:
@@ -138,13 +143,17 @@ def calling(call: ir.Call, callee: ir.Routine) -> ir.Call:
     return _updated(call, routine=callee, accesses=accesses)
 
 
-def _is_better_as_loop(pipeline: ir.Pipeline) -> bool:
+def can_be_loop(pipeline: ir.Pipeline) -> bool:
     """One that ends when a task says so stays, and so does one whose sources may differ in length."""
-    tasks = [step for step in ir.walk(pipeline.steps) if isinstance(step, ir.HostTask)]
+    tasks = (step for step in ir.walk(pipeline.steps) if isinstance(step, ir.HostTask))
     lengths = {end.stream.shape[0] for end in pipeline.terminals if isinstance(end, ir.Source)}
-    if any(task.is_source for task in tasks) or len(lengths) > 1:
-        return False
-    return not tasks or any(not end.stream.is_temporary for end in pipeline.terminals)
+    return not any(task.is_source for task in tasks) and len(lengths) <= 1
+
+
+def _is_better_as_loop(pipeline: ir.Pipeline) -> bool:
+    has_tasks = any(isinstance(step, ir.HostTask) for step in ir.walk(pipeline.steps))
+    has_arrays = any(not end.stream.is_temporary for end in pipeline.terminals)
+    return can_be_loop(pipeline) and (has_arrays or not has_tasks)
 
 
 def _as_row(end: ir.Terminal, counter: str) -> Row:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from mdd_gpu.ir import program as ir
-from mdd_gpu.ir.plan import Fill, Procedure, Synchronize
+from mdd_gpu.ir.plan import Fill, Procedure, Row, Synchronize
 from mdd_gpu.passes.initializers import with_fills
 from mdd_gpu.passes.procedures import host_homes, plan_placed
 
@@ -29,6 +29,8 @@ def plan_in_one_memory(routine: ir.Routine) -> Procedure:
             return replace(step, steps=moved(step.steps))
         if isinstance(step, ir.Branch):
             return replace(step, then_steps=moved(step.then_steps), else_steps=moved(step.else_steps))
+        if isinstance(step, Row):
+            return step
         if isinstance(step, Fill):
             launch = moved_step(step.launch)
             assert isinstance(launch, ir.Launch)

@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -72,8 +73,8 @@ def with_own_code(application, seed, folder):
     return document(application, folder / "own.mddgpu")
 
 
-def faults_of(seed, routines, target, *, has_own_code=False):
-    """Every routine runs for three values of its parameter.
+def faults_of(seed, routines, target, *, has_own_code=False, ranks=(None, None, None)):
+    """Every routine runs for three values of its parameter, each with its number of `ranks`.
 
     One seed in three goes without optimisation, and three in four have their kernels in a library.
     """
@@ -93,15 +94,14 @@ def faults_of(seed, routines, target, *, has_own_code=False):
         request = Request(
             target, "emulator", optimize=seed % 3 != 2, watch=Watch(sanitize=target.endswith("cuda"))
         )
-        built = build_model(opened, program, request, folder / "source")
+        built = build_model(opened, program, replace(request, ranks=ranks[0]), folder / "source")
         for routine, meaning in zip(program.routines, meanings, strict=False):  # `adder` may follow
-            for p in (0, 1, 3):
+            for p, count in zip((0, 1, 3), ranks, strict=True):
                 label, results = f"seed {seed}, {routine.name}, p={p}", folder / f"{routine.name}-{p}"
                 results.mkdir()
                 try:
-                    result = run_built(
-                        built, routine, resolve_arguments(routine, "", {"p": str(p)}, files), results
-                    )
+                    arguments = resolve_arguments(routine, "", {"p": str(p)}, files)
+                    result = run_built(built, routine, arguments, results, Request(ranks=count))
                 except MddError as error:
                     yield f"{label}: {error}"
                     continue

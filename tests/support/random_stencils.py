@@ -3,7 +3,7 @@
 import itertools
 import random
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -135,7 +135,8 @@ class RandomStencil:
         return grids
 
 
-def faults_of(seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES, templates=()):
+def faults_of(seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES, templates=(), ranks=()):
+    """With `ranks`, the runs take turns with those numbers of them."""
     drawn, dice = draw(seed), np.random.default_rng(seed)
     opened = drawn.document(schedules)
     program = check(opened).require_ok()
@@ -144,7 +145,8 @@ def faults_of(seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES, tem
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         request = Request(target, "emulator", templates=templates, watch=Watch(sanitize=target == "cuda"))
-        built = build_model(opened, program, request, folder / "source")
+        counts = itertools.cycle(ranks or [None])
+        built = build_model(opened, program, replace(request, ranks=next(counts)), folder / "source")
         for number, shape in enumerate(sizes[drawn.rank] + CPU_SIZES[drawn.rank] * (target == "cpu")):
             steps = 0 if number == 1 and seed % 2 else (7, 4, 5)[(seed + number) % 3]
             grids = drawn.inputs(shape, dice)
@@ -154,10 +156,11 @@ def faults_of(seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES, tem
             grids = drawn.advance(grids, shape, steps)
             settings = {"steps": str(steps)} | {f"n{axis}": str(n) for axis, n in enumerate(shape)}
             for each in routines:
-                label = f"seed {seed}, {each.name}, {shape}, {steps} steps"
+                asked = Request(ranks=next(counts))
+                label = f"seed {seed}, {each.name}, {shape}, {steps} steps, {asked.ranks or 'no'} ranks"
                 (results := folder / f"{each.name}-{number}").mkdir()
                 try:
-                    result = run_built(built, each, resolve_arguments(each, "", settings, files), results)
+                    result = run_built(built, each, resolve_arguments(each, "", settings, files), results, asked)
                 except MddError as error:
                     yield f"{label}: {error}"
                     continue

@@ -52,7 +52,7 @@ class Traits:
     cell_bytes: int  # of a struct of those grids
 
 
-def has_effects(program: ir.Program, function: ir.Function) -> bool:
+def has_effects(program: ir.Program, function: ir.Part) -> bool:
     return any(name in _EFFECTS or name.startswith("atomic") for name in program.library_of(function))
 
 

@@ -31,7 +31,7 @@ __all__ = ["Splitting", "Verdict", "for_ranks", "split_program"]
 @dataclass(frozen=True)
 class Splitting:
     program: ir.Program
-    verdicts: dict[str, Verdict]  # by the key of a step, or of a routine that is gathered as a whole
+    verdicts: dict[str, Verdict]  # by the key of a step
     layouts: dict[str, str]  # by the key of a buffer
 
     @property

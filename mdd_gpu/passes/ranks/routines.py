@@ -14,14 +14,18 @@ from typing import NamedTuple, TypeVar
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.placement import natural_homes
-from mdd_gpu.ir.splits import COPIES, FIRST_RANK, RANK, SIZE, SLABS, Layout, Split
+from mdd_gpu.ir.plan import Row
+from mdd_gpu.ir.splits import COPIES, FIRST_RANK, RANK, SLABS, Layout
 from mdd_gpu.ir.types import INT64
-from mdd_gpu.ops.fold.kernels import Reduce
-from mdd_gpu.ops.launchers import ONE, Labels, formula
+from mdd_gpu.ops.launchers import Labels, formula
 from mdd_gpu.ops.operation import Setting
 from mdd_gpu.passes.device_memory import calling, with_buffers
+from mdd_gpu.passes.ranks.folds import Folds
 from mdd_gpu.passes.ranks.kernels import LocalKernels
-from mdd_gpu.passes.ranks.tasks import Task, TimeLoop, Use, task_of, time_loop_of
+from mdd_gpu.passes.ranks.moves import broadcasting, bytes_in, moving, part_of, split_of
+from mdd_gpu.passes.ranks.pipelines import dealt_out, with_loops
+from mdd_gpu.passes.ranks.tasks import Dealt, Gathered, Task, TimeLoop, Use, gathered, task_of, time_loop_of
+from mdd_gpu.support.naming import snake_case
 
 InvocationT = TypeVar("InvocationT", bound=ir.Invocation)
 _IS_FIRST_RANK = ex.Operation("==", (RANK, ex.Literal(0)))
@@ -34,85 +38,34 @@ class Verdict(NamedTuple):
 
 class Splitter:
     def __init__(self, setting: Setting) -> None:
-        self.setting, self.kernels = setting, LocalKernels(setting.program)
+        self.setting, self.kernels, self.folds = setting, LocalKernels(setting.program), Folds()
         self.verdicts: dict[str, Verdict] = {}
         self.layouts: dict[str, str] = {}
         self._done: dict[ir.Routine, ir.Routine] = {}
 
     def routine(self, routine: ir.Routine) -> ir.Routine:
         if routine not in self._done:
-            if reason := _why_whole(routine):
-                text = f"all of '{routine.name}' runs on the first rank, since {reason}"
-                self.verdicts[routine.key] = Verdict(False, f"{text}; the other ranks add no speed or memory")
-            ranked = _on_first_rank(routine) if reason else _Rewriter(self, routine).rewritten()
+            ranked = _Rewriter(self, routine).rewritten()
             self._done[routine] = replace(ranked, explicit=False, homes=natural_homes(ranked, ir.DEVICE))
             for buffer in ranked.buffers[: len(routine.buffers)]:
-                self.layouts[buffer.key] = str(_split_of(buffer).layout)
+                self.layouts[buffer.key] = str(split_of(buffer).layout)
         return self._done[routine]
 
 
-def _why_whole(routine: ir.Routine) -> str:
-    if any(isinstance(step, ir.Pipeline) for step in ir.walk(routine.steps)):
-        return "it has a pipeline"
-    counted = [buffer.name for buffer in routine.buffers if buffer in routine.counted]
-    return f"the length of '{counted[0]}' depends on the data" if counted else ""
-
-
-def _on_first_rank(routine: ir.Routine) -> ir.Routine:
-    """It calls the routine as it is, and then gives all ranks the single values and the lengths."""
-    parts = {buffer: _part(buffer, FIRST_RANK if buffer.shape else COPIES) for buffer in routine.interface}
-    cut = tuple(parts[buffer] for buffer in routine.cut)
-    accesses = tuple(
-        ir.Access(parts[buffer], side, buffer.reads, buffer.writes) for buffer, side in routine.homes.items()
-    )
-    arguments = tuple(parameter.reference for parameter in routine.parameters)
-    call = ir.Call(routine.key, "", "", accesses, tuple(parts.values()), arguments, (), routine, cut=cut)
-    steps: list[ir.Step] = [_if_first_rank(call)]
-    steps += (_broadcast(part, ir.HOST) for part in parts.values() if part.writes and not part.shape)
-    steps += (replace(_broadcast(part.length, ir.HOST), accesses=()) for part in cut)
-    return replace(routine, buffers=tuple(parts.values()), steps=tuple(steps), counted=frozenset(cut))
-
-
-def _part(buffer: ir.Buffer, layout: Layout) -> ir.Buffer:
-    """Constant memory has a size that is fixed when the kernels are built, which that of a part is not."""
-    split = Split(layout, buffer.shape[0] if buffer.shape else ONE)
-    shape = (split.held, *buffer.shape[1:]) if buffer.shape else ()
-    return replace(
-        buffer, shape=shape, split=split, memory="default" if buffer.is_constant else buffer.memory
-    )
-
-
-def _split_of(buffer: ir.Buffer) -> Split:
-    assert buffer.split
-    return buffer.split
-
-
-def _if_first_rank(step: ir.Step) -> ir.Branch:
-    return ir.Branch(step.key, "", "", (), _IS_FIRST_RANK, (step,), ())
-
-
-def _moving(source: ir.Buffer, target: ir.Buffer, side: ir.Side) -> ir.Move:
-    accesses = [ir.Access(source, side, writes=source is target)]
-    if source is not target:
-        accesses.append(ir.Access(target, side, reads=False, writes=True))
-    splits = _split_of(source), _split_of(target)
-    return ir.Move(
-        source.key, "", "", tuple(accesses), source, splits[0], target, splits[1], source.shape[1:]
-    )
-
-
-def _broadcast(buffer: ir.Buffer, side: ir.Side) -> ir.Move:
-    rows = buffer.shape[0] if buffer.shape else ONE
-    accesses = (ir.Access(buffer, side, writes=True),)
-    had, wanted = Split(FIRST_RANK, rows), Split(COPIES, rows)
-    return ir.Move(buffer.key, "", "", accesses, buffer, had, buffer, wanted, buffer.shape[1:])
-
-
-def _bytes(buffer: ir.Buffer, rows: int | None = None) -> str:
-    """Of the whole buffer, or of so many of its rows."""
-    shape = buffer.shape if rows is None else buffer.shape[1:]
-    factor = buffer.type.size * (1 if rows is None else rows)
-    return ex.show(ex.simplify(ex.product([ex.Literal(factor), *shape])))
+def _why_gathered(routine: ir.Routine, step: ir.Step) -> str:
+    """Apart from its kind of kernel. Only the first rank has counted buffers, and knows their lengths."""
+    if isinstance(step, ir.HostTask):
+        return "it is a host task"
+    if isinstance(step, Row):
+        return "its pipeline goes from item to item"
+    if isinstance(step, ir.Pipeline):
+        return "its items depend on each other"
+    until = step.until if isinstance(step, ir.Loop) else None
+    names = {name.name for name in ex.names_in(*ir.expressions_of(step), until)}
+    for buffer in (buffer for buffer in routine.buffers if buffer in routine.counted):
+        if buffer.length.name in names or (isinstance(step, ir.Invocation) and buffer in step.buffers):
+            return f"the length of '{buffer.name}' depends on the data"
+    return ""
 
 
 def _home(wanted: set[Layout], *, is_read_only: bool) -> Layout:
@@ -125,12 +78,13 @@ def _home(wanted: set[Layout], *, is_read_only: bool) -> Layout:
 
 class _Rewriter:
     def __init__(self, splitter: Splitter, routine: ir.Routine) -> None:
-        self.splitter, self.routine = splitter, routine
+        self.splitter = splitter
         counters = (step.counter for step in ir.walk(routine.steps) if isinstance(step, ir.Loop))
         named = (part.name for part in (*routine.parameters, *routine.buffers, *routine.constants))
         self.labels = Labels([*counters, *named])
-        self.work: dict[ir.Step, Task | TimeLoop] = {}
-        self.classify(routine.steps)
+        self.routine = replace(routine, steps=with_loops(splitter.setting.program, routine, self.labels))
+        self.work: dict[ir.Step, Task | Gathered | Dealt | TimeLoop] = {}
+        self.classify(self.routine.steps)
         self.homes = self.chosen_homes()
         self.twins: dict[tuple[ir.Buffer, Layout], ir.Buffer] = {}
         self.added: list[ir.Buffer] = []
@@ -138,23 +92,34 @@ class _Rewriter:
 
     def rewritten(self) -> ir.Routine:
         steps = self.block(self.routine.steps)
-        return replace(self.routine, buffers=(*self.homes.values(), *self.added), steps=steps)
+        lengths = (self.homes[buffer].length for buffer in self.routine.cut)
+        steps += tuple(replace(broadcasting(length, ir.HOST), accesses=()) for length in lengths)
+        counted = frozenset(self.homes[buffer] for buffer in self.routine.counted)
+        return replace(
+            self.routine, buffers=(*self.homes.values(), *self.added), steps=steps, counted=counted
+        )
 
     def classify(self, steps: Iterable[ir.Step]) -> None:
-        setting = self.splitter.setting
+        setting, routine = self.splitter.setting, self.routine
         for step in steps:
-            if isinstance(step, ir.Loop) and (time_loop := time_loop_of(setting, step)):
-                self.work[step] = time_loop
+            if isinstance(step, ir.Pipeline) and (dealt := dealt_out(setting.program, routine, step)):
+                self.work[step] = dealt
+            elif reason := _why_gathered(routine, step):
+                self.work[step] = gathered(routine, step, reason)
             elif isinstance(step, ir.Loop):
-                self.classify(step.steps)
+                is_plain = not any(_why_gathered(routine, inner) for inner in step.steps)
+                if is_plain and (time_loop := time_loop_of(setting, step)):
+                    self.work[step] = time_loop
+                else:
+                    self.classify(step.steps)
             elif isinstance(step, ir.Branch):
                 self.classify(step.then_steps + step.else_steps)
             elif isinstance(step, ir.Call):
                 callee = self.splitter.routine(step.routine)
-                layouts = tuple(_split_of(buffer).layout for buffer in callee.interface)
+                layouts = tuple(split_of(buffer).layout for buffer in callee.interface)
                 self.work[step] = Task(calling(step, callee), "parts", layouts)
-            elif isinstance(step, ir.Launch | ir.HostTask):
-                self.work[step] = task_of(setting, step)
+            elif isinstance(step, ir.Launch):
+                self.work[step] = task_of(setting, routine, step)
 
     def chosen_homes(self) -> dict[ir.Buffer, ir.Buffer]:
         """Buffers that are swapped get the same."""
@@ -168,7 +133,8 @@ class _Rewriter:
         homes = {}
         for buffer in self.routine.buffers:
             layout = _home(wanted[buffer], is_read_only=buffer.reads and not buffer.writes)
-            homes[buffer] = _part(buffer, layout if buffer.shape else COPIES)
+            layout = FIRST_RANK if buffer in self.routine.counted else layout
+            homes[buffer] = part_of(buffer, layout if buffer.shape else COPIES)
         return homes
 
     def new_buffer(self, buffer: ir.Buffer, purpose: str) -> ir.Buffer:
@@ -179,11 +145,11 @@ class _Rewriter:
     def placed(self, buffer: ir.Buffer, layout: Layout) -> ir.Buffer:
         """The home or a twin. A copy serves the first rank as it is."""
         home = self.homes[buffer]
-        if _split_of(home).layout in (layout, COPIES if layout == FIRST_RANK else None):
+        if split_of(home).layout in (layout, COPIES if layout == FIRST_RANK else None):
             return home
         if (buffer, layout) not in self.twins:
             purpose = {COPIES: "copy", FIRST_RANK: "gathered", SLABS: "slab"}.get(layout, "wide")
-            self.twins[buffer, layout] = self.new_buffer(_part(buffer, layout), purpose)
+            self.twins[buffer, layout] = self.new_buffer(part_of(buffer, layout), purpose)
         return self.twins[buffer, layout]
 
     def fetching(self, uses: Iterable[Use]) -> Iterator[ir.Step]:
@@ -192,7 +158,7 @@ class _Rewriter:
                 home, placed = self.homes[access.buffer], self.placed(access.buffer, layout)
                 self.fresh.add((access.buffer, layout))
                 if placed is not home or layout.halo:
-                    yield _moving(home, placed, access.side)
+                    yield moving(home, placed, access.side)
 
     def storing(self, uses: Iterable[Use]) -> Iterator[ir.Step]:
         written = {(access.buffer, layout): access.side for access, layout in uses if access.writes}
@@ -200,9 +166,9 @@ class _Rewriter:
             self.outdate([buffer])
             home, placed = self.homes[buffer], self.placed(buffer, layout)
             if placed is not home:
-                yield _moving(placed, home, side)
-            elif layout != _split_of(home).layout:
-                yield _broadcast(home, side)
+                yield moving(placed, home, side)
+            elif layout != split_of(home).layout:
+                yield broadcasting(home, side)
             if not layout.halo:
                 self.fresh.add((buffer, layout))
 
@@ -215,9 +181,9 @@ class _Rewriter:
 
     def step(self, step: ir.Step) -> Iterator[ir.Step]:
         work = self.work.get(step)
-        if isinstance(work, Task):
+        if isinstance(work, Task | Gathered | Dealt):
             yield from self.fetching(work.uses)
-            yield from self.task(work)
+            yield from self.task(work) if isinstance(work, Task) else [self.as_it_is(step, work)]
             yield from self.storing(work.uses)
         elif isinstance(step, ir.Loop):
             yield from self.time_loop(step, work) if work else self.loop(step)
@@ -272,7 +238,7 @@ class _Rewriter:
         turns = replace(
             head, doc="", count=formula("min(count - rounds * depth, depth)", **sized), steps=tuple(launches)
         )
-        steps = (*(_moving(field, field, ir.DEVICE) for field in fields), turns)
+        steps = (*(moving(field, field, ir.DEVICE) for field in fields), turns)
         yield replace(
             head, count=formula("ceil_div(count, depth)", **sized), counter=rounds.name, steps=steps
         )
@@ -287,10 +253,10 @@ class _Rewriter:
             return
         yield with_buffers(step, {step.buffer: self.placed(step.buffer, FIRST_RANK)})
         yield from self.storing([Use(ir.Access(step.buffer, ir.HOST, reads=False, writes=True), FIRST_RANK)])
-        if _split_of(self.homes[step.buffer]).layout not in (COPIES, FIRST_RANK):
+        if split_of(self.homes[step.buffer]).layout not in (COPIES, FIRST_RANK):
             text = f"'{step.buffer.name}' is initialised on the first rank, since its code needs the host"
             self.splitter.verdicts[step.key] = Verdict(
-                False, f"{text}; that moves {_bytes(step.buffer)} bytes"
+                False, f"{text}; that moves {bytes_in(step.buffer)} bytes"
             )
 
     def bound(self, step: InvocationT, buffers: Sequence[ir.Buffer]) -> InvocationT:
@@ -310,13 +276,16 @@ class _Rewriter:
         step = task.step
         if isinstance(step, ir.Call):
             yield self.on_parts(task)
-        elif task.how == "gathered":
-            self.note_gathered(task)
-            yield _if_first_rank(self.on_parts(task))
-        elif task.how == "combined":
-            yield from self.reduction(task)
+        elif task.how == "folded":
+            launch = self.on_parts(task)
+            assert isinstance(launch, ir.Launch)
+            steps = list(self.splitter.folds.across_slabs(launch, self.new_buffer))
+            sent = next(bytes_in(move.source) for move in steps if isinstance(move, ir.Move))
+            text = f"{_title(step)} is split; each rank sends {sent} bytes to each other one"
+            self.splitter.verdicts[step.key] = Verdict(True, text)
+            yield from steps
         elif task.how == "everywhere":
-            self.splitter.verdicts[step.key] = Verdict(True, f"'{_title(step)}' runs on every rank")
+            self.splitter.verdicts[step.key] = Verdict(True, f"{_title(step)} runs on every rank")
             yield self.on_parts(task)
         else:
             self.note_halos(
@@ -324,55 +293,43 @@ class _Rewriter:
             )
             yield self.launch(task)
 
-    def reduction(self, task: Task) -> Iterator[ir.Step]:
-        """Each rank reduces its slab. All then reduce those results, which are in the order of the ranks."""
-        launch = self.on_parts(task)
-        assert isinstance(launch, ir.Launch) and isinstance(launch.kernel, Reduce)
-        source, result = (
-            launch.buffers[launch.kernel.ports.index(p)] for p in (launch.kernel.source, launch.kernel.result)
-        )
-        plain = replace(result, initializer="", split=None)
-        row = result.shape or (ONE,) * (len(source.shape) - 1)
-        part = self.new_buffer(plain, "part")
-        parts = self.new_buffer(replace(plain, shape=(SIZE, *row)), "parts")
-        yield _with_ports(launch, {result: part})
-        accesses = ir.Access(part, ir.DEVICE), ir.Access(parts, ir.DEVICE, reads=False, writes=True)
-        yield ir.Move(launch.key, "", "", accesses, part, Split(SLABS, SIZE), parts, Split(COPIES, SIZE), row)
-        yield replace(_with_ports(launch, {source: parts}), doc="", requirements=())
-        text = f"'{_title(launch)}' is split; each rank sends {_bytes(result)} bytes to each other one"
-        self.splitter.verdicts[launch.key] = Verdict(True, text)
+    def as_it_is(self, step: ir.Step, work: Gathered | Dealt) -> ir.Step:
+        placed = {access.buffer: self.placed(access.buffer, layout) for access, layout in work.uses}
+        (bare,) = ir.map_steps([step], lambda inner: [] if isinstance(inner, ir.Transfer) else [inner])
+        local: ir.Step = with_buffers(bare, self.homes | placed)
+        if isinstance(work, Dealt):
+            self.splitter.verdicts[step.key] = Verdict(True, f"the items of {_title(step)} are dealt out")
+            return local
+        self.note_gathered(step, work)
+        return ir.Branch(step.key, "", "", (), _IS_FIRST_RANK, (local,), ())
 
     def note_halos(self, task: Task, exchanged: Sequence[ir.Buffer], when: str) -> None:
         halos = {
-            access.buffer: _bytes(access.buffer, layout.halo)
+            access.buffer: bytes_in(access.buffer, layout.halo)
             for access, layout in task.uses
             if layout.halo and access.buffer in exchanged
         }
-        text = f"'{_title(task.step)}' is split"
+        text = f"{_title(task.step)} is split"
         if halos:
             text += f"; each rank sends {' + '.join(halos.values())} bytes to each neighbour {when}"
         self.splitter.verdicts[task.step.key] = Verdict(True, text)
 
-    def note_gathered(self, task: Task) -> None:
-        moved = [
-            _bytes(access.buffer)
-            for access in task.step.port_accesses
-            if self.placed(access.buffer, FIRST_RANK) is not self.homes[access.buffer]
-            for is_moved in (access.reads, access.writes)
-            if is_moved
-        ]
-        text = f"'{_title(task.step)}' runs on the first rank alone, since {task.reason}"
+    def note_gathered(self, step: ir.Step, work: Gathered) -> None:
+        moved = []
+        for access, _ in work.uses:
+            if self.placed(access.buffer, FIRST_RANK) is not self.homes[access.buffer]:
+                moved += [bytes_in(access.buffer)] * (access.reads + access.writes)
+        text = f"{_title(step)} runs on the first rank alone, since {work.reason}"
         if moved:
             text += f"; that moves up to {' + '.join(moved)} bytes each time"
-        self.splitter.verdicts[task.step.key] = Verdict(False, text)
+        self.splitter.verdicts[step.key] = Verdict(False, text)
 
 
-def _with_ports(launch: ir.Launch, others: dict[ir.Buffer, ir.Buffer]) -> ir.Launch:
-    """Its arguments go on reading the single values that they did."""
-    values = launch.accesses[: len(launch.accesses) - len(launch.buffers)]
-    buffers, handed = with_buffers((launch.buffers, launch.port_accesses), others)
-    return replace(launch, buffers=buffers, accesses=(*values, *handed))
-
-
-def _title(step: ir.Invocation) -> str:
-    return step.name or (step.kernel.name if isinstance(step, ir.Launch) else "a host task")
+def _title(step: ir.Step) -> str:
+    if isinstance(step, Row):
+        return f"the {'sink' if step.is_sink else 'source'} of '{step.stream.name}'"
+    if isinstance(step, ir.Assign):
+        return f"the assignment to '{step.buffer.name}'"
+    name = step.name or (step.kernel.name if isinstance(step, ir.Launch) else "")
+    name = name or (step.routine.name if isinstance(step, ir.Call) else "")
+    return f"'{name}'" if name else f"a {snake_case(type(step).__name__).replace('_', ' ')}"

@@ -19,8 +19,9 @@ from typing import Literal, NamedTuple
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.plan import buffers_in
 from mdd_gpu.ir.splits import COPIES, FIRST_RANK, SLABS, Kind, Layout
-from mdd_gpu.ops.fold.kernels import Fold, Reduce
+from mdd_gpu.ops.fold.kernels import Fold, Scan
 from mdd_gpu.ops.map import Map
 from mdd_gpu.ops.operation import Setting
 from mdd_gpu.ops.stencil.geometry import uses_inner
@@ -38,15 +39,29 @@ class Use(NamedTuple):
 @dataclass(frozen=True)
 class Task:
     step: ir.Invocation
-    # "parts" needs no message but for halos, and "combined" is a reduction across the slabs.
-    how: Literal["parts", "combined", "gathered", "everywhere"]
+    # "parts" needs no message but for halos, and "folded" is a reduction or a scan across the slabs.
+    how: Literal["parts", "folded", "everywhere"]
     layouts: tuple[Layout, ...]  # for each of its buffers
-    reason: str = ""  # why it is gathered
     is_guarded: bool = False  # whether a stencil's body is kept out of the halos
 
     @property
     def uses(self) -> list[Use]:
         return list(map(Use, self.step.port_accesses, self.layouts))
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """A step of any kind that the first rank runs as it is, with all that is inside it."""
+
+    uses: tuple[Use, ...]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Dealt:
+    """A pipeline that each rank runs as it is, on its own items."""
+
+    uses: tuple[Use, ...]
 
 
 @dataclass(frozen=True)
@@ -66,13 +81,21 @@ class _CannotSplitError(Exception):
     """Says why."""
 
 
-def task_of(setting: Setting, step: ir.Launch | ir.HostTask) -> Task:
+def gathered(routine: ir.Routine, step: ir.Step, reason: str) -> Gathered:
+    """A loop or a branch may leave any of its results as they were, so it reads them."""
+    accesses = step.accesses
+    if isinstance(step, ir.Loop | ir.Branch):
+        used, written, sides = buffers_in([step]), ir.written_in([step]), ir.first_sides([step])
+        inside = (buffer for buffer in routine.buffers if buffer in used)
+        accesses = tuple(ir.Access(b, sides.get(b, ir.DEVICE), True, b in written) for b in inside)
+    return Gathered(tuple(Use(access, FIRST_RANK) for access in accesses), reason)
+
+
+def task_of(setting: Setting, routine: ir.Routine, launch: ir.Launch) -> Task | Gathered:
     try:
-        if isinstance(step, ir.HostTask):
-            raise _CannotSplitError("it is a host task")
-        return _split(setting, step)
+        return _split(setting, launch)
     except _CannotSplitError as error:
-        return Task(step, "gathered", (FIRST_RANK,) * len(step.buffers), str(error))
+        return gathered(routine, launch, str(error))
 
 
 def _split(setting: Setting, launch: ir.Launch) -> Task:
@@ -87,7 +110,7 @@ def _split(setting: Setting, launch: ir.Launch) -> Task:
         raise _CannotSplitError("a custom kernel may reach any element")
     if isinstance(kernel, ir.OwnCode):
         raise _CannotSplitError("it is code of your own")
-    raise _CannotSplitError(f"a {kernel.kind.replace('_', ' ')} works on whole arrays")
+    raise _CannotSplitError("a library step works on whole arrays")
 
 
 def _require_read_only_tables(launch: ir.Launch) -> None:
@@ -116,13 +139,14 @@ def _map(program: ir.Program, launch: ir.Launch, kernel: Map) -> Task:
 def _fold(launch: ir.Launch, kernel: Fold) -> Task:
     if kernel.axis:
         return Task(launch, "parts", (SLABS, SLABS))
-    if not isinstance(kernel, Reduce):
-        raise _CannotSplitError("it scans along the axis that is split")
+    if isinstance(kernel, Scan) and kernel.axis is None and len(kernel.shape) > 1:
+        raise _CannotSplitError("it scans through several axes at once")
     if not kernel.shape:
         return Task(launch, "everywhere", (COPIES, COPIES))
     if not kernel.source.type == kernel.accumulator == kernel.result.type:
         raise _CannotSplitError("it combines in another type than that of its elements")
-    return Task(launch, "combined", tuple(SLABS if p is kernel.source else COPIES for p in kernel.ports))
+    result = Layout("slabs", halo=1) if isinstance(kernel, Scan) else COPIES
+    return Task(launch, "folded", tuple(SLABS if port is kernel.source else result for port in kernel.ports))
 
 
 def _stencil(setting: Setting, launch: ir.Launch) -> Task:
