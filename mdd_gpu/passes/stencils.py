@@ -147,7 +147,7 @@ class _Blocker:
             on_device = all(access.side == ir.DEVICE for access in step.port_accesses)
             if not (on_device or self.setting.platform.runs_on_host):
                 raise CannotJoinError(_OTHER_STEPS)
-            return [launch for inner in _inlined(step) for launch in self.launches_of(inner)]
+            return [launch for inner in inlined(step) for launch in self.launches_of(inner)]
         if not _is_stage(step):
             raise CannotJoinError(_OTHER_STEPS)
         return launches_in(step)
@@ -191,7 +191,7 @@ def require_steady_shapes(launch: ir.Launch, counter: str, *, is_alone: bool) ->
         raise CannotJoinError(f"a shape uses the counter {counter}")
 
 
-def _inlined(call: ir.Call) -> Iterator[ir.Step]:
+def inlined(call: ir.Call) -> Iterator[ir.Step]:
     """The callee's steps, on the caller's buffers and values. Its temporaries are new in each call."""
     callee = call.routine
     if call.counted or callee.counted:

@@ -160,7 +160,9 @@ def faults_of(seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES, tem
                 label = f"seed {seed}, {each.name}, {shape}, {steps} steps, {asked.ranks or 'no'} ranks"
                 (results := folder / f"{each.name}-{number}").mkdir()
                 try:
-                    result = run_built(built, each, resolve_arguments(each, "", settings, files), results, asked)
+                    result = run_built(
+                        built, each, resolve_arguments(each, "", settings, files), results, asked
+                    )
                 except MddError as error:
                     yield f"{label}: {error}"
                     continue

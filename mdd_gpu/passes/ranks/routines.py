@@ -20,6 +20,7 @@ from mdd_gpu.ir.types import INT64
 from mdd_gpu.ops.launchers import Labels, formula
 from mdd_gpu.ops.operation import Setting
 from mdd_gpu.passes.device_memory import calling, with_buffers
+from mdd_gpu.passes.ranks.calls import with_time_steps_inline
 from mdd_gpu.passes.ranks.folds import Folds
 from mdd_gpu.passes.ranks.kernels import LocalKernels
 from mdd_gpu.passes.ranks.moves import broadcasting, bytes_in, moving, part_of, split_of
@@ -82,7 +83,8 @@ class _Rewriter:
         counters = (step.counter for step in ir.walk(routine.steps) if isinstance(step, ir.Loop))
         named = (part.name for part in (*routine.parameters, *routine.buffers, *routine.constants))
         self.labels = Labels([*counters, *named])
-        self.routine = replace(routine, steps=with_loops(splitter.setting.program, routine, self.labels))
+        routine = replace(routine, steps=with_loops(splitter.setting.program, routine, self.labels))
+        self.routine = with_time_steps_inline(splitter.setting, routine, self.labels)
         self.work: dict[ir.Step, Task | Gathered | Dealt | TimeLoop] = {}
         self.classify(self.routine.steps)
         self.homes = self.chosen_homes()
