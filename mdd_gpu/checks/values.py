@@ -104,6 +104,7 @@ class Values:
         """One expression; with `wanted`, as a value of that type for what messages call `target`."""
         try:
             expression = ex.resolve(ex.parse(getattr(element, feature)), self.with_constants(scope))
+            expression = ex.with_checked_signs(expression) if ex.is_valid(expression) else expression
             expression = ex.convert(expression, wanted, target or feature) if wanted else expression
         except ex.ExpressionError as error:
             return self._wrong(element, feature, error)

@@ -50,6 +50,10 @@ def test_transforms_match_numpy(way):
         found = run("volumes", x=x, nx=shape[3])
         assert_close(found["y"], np.fft.irfftn(x, shape[1:], (1, 2, 3)))
         np.testing.assert_array_equal(found["kept"], x)
+    for nx in (2, 8, 11):  # what NumPy ignores has no effect, whatever it is
+        x = draw(random, "c16", 1, 1, 1, nx // 2 + 1)
+        x.imag[..., 0] = 1e30
+        assert_close(run("volumes", x=x, nx=nx)["y"], np.fft.irfft(x, nx))
     x = draw(random, "c8", 257)
     assert_close(run("in_place", x=x)["x"], np.fft.ifft(x.astype("c16")))
 

@@ -58,6 +58,11 @@ def test_each_form_of_scipy(form, tmp_path):
         ("coordinate complex hermitian\n2 2 1\n2 1 1 2\n", [[0, 1 - 2j], [1 + 2j, 0]]),
         ("array real general\n2 2\n1\n2\n0\n4\n", [[1, 0], [2, 4]]),
         ("coordinate real general\n1 2 0\n", [[0, 0]]),
+        ("coordinate real symmetric\n2 2 4\n1 1 1\n1 1 2\n2 1 1\n2 1 4\n", [[3, 5], [5, 0]]),
+        (f"coordinate integer general\n1 1 2\n1 1 {3 << 61}\n1 1 {3 << 61}\n", [[3 << 62]]),
+        ("array real symmetric\n2 2\n1\n2\n3\n", [[1, 2], [2, 3]]),
+        ("array complex skew-symmetric\n2 2\n1 2\n", [[0, -1 - 2j], [1 + 2j, 0]]),
+        ("array real general\n0 2\n", []),
     ],
 )
 def test_matrix_market(text, expected, tmp_path):
@@ -77,6 +82,10 @@ def test_matrix_market(text, expected, tmp_path):
         ("coordinate real general\n2 2 1\n1 1 1 2\n", "line 3 is '1 1 1 2'"),
         ("coordinate integer general\n2 2 1\n1 1 1.5\n", "line 3 is '1 1 1.5'"),
         ("coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1\n", "in both triangles"),
+        ("coordinate real symmetric\n2 3 1\n2 1 1\n", "has 2 rows and 3 columns"),
+        ("coordinate real skew-symmetric\n2 2 1\n1 1 1\n", "diagonal is not zero"),
+        ("coordinate complex hermitian\n2 2 1\n1 1 1 2\n", "diagonal is not real"),
+        ("array real symmetric\n2 2\n1\n2\n", "has 2 entries, but its sizes ask for 3"),
         ("coordinate complex general\n2 2 1\n1 1 1 2\n", "complex128, but 'a_values' is float32"),
         ("coordinate real general\n2 2 1\n1 1 1e300\n", "cannot hold 1e\\+300"),
         (b"1 1 1\n", "Not a Matrix Market file"),

@@ -34,7 +34,7 @@ from support.models import (
     transfer,
 )
 from support.on_device import DeviceRunner
-from support.running import Runner, generate
+from support.running import Runner, generate, parsed
 
 X = np.arange(1, 601, dtype=np.float32) % 17
 SCALE = np.float32(1.0 / X.sum())
@@ -303,3 +303,21 @@ def test_a_wrong_assignment_has_one_message(buffer, value, code, words):
     steps = assign(buffer, value), task("use", "in int8 v", v="given")
     (problem,) = problems(struct("Pair", "int8 first"), routine("f", members, *steps))
     assert (problem.code, words in problem.message) == (code, True)
+
+
+def test_a_large_uint64_does_not_count_as_a_negative_number():
+    run = Runner(
+        parsed("""
+        map show(out b: int64, v: int64) { b = v; }
+        routine rest(out b: int64[1], seed: uint64) { show(b, seed % 10); }
+        routine branch(out b: int64, seed: uint64) { b = 0; if seed + 1 > 0 { b = 1; } }
+        routine halves(out b: int64[n / 2], n: uint64) { inner(b, m = n / 2); }
+        routine inner(out b: int64[m]) { show(b, m); }
+        """),
+        "cpu",
+    )
+    assert run("rest", seed=2**63 - 1)["b"].tolist() == [7]
+    assert run("halves", n=5)["b"].tolist() == [2, 2]
+    for name in ("rest", "branch"):
+        with pytest.raises(MddError, match=f"{2**64 - 3} does not fit"):
+            run(name, seed=2**64 - 3)

@@ -71,6 +71,30 @@ def _entries(content: bytes, count: int, words: list[bytes], path: Path, first_l
     return re.sub(rb"(?<![e])\+", b"", text) if b"+" in text else text
 
 
+def _as_general(head: bytes) -> bytes:
+    return re.sub(rb"(?i)(skew-)?symmetric|hermitian", b"general", head, count=1)
+
+
+def _check_triangles(listed: Any, symmetry: str) -> None:
+    """Of the entries as the file lists them, each of which also stands for its mirror image."""
+    places = _sparse().csr_array((np.ones(listed.nnz, bool), (listed.row, listed.col)), listed.shape)
+    if _sparse().triu(places, 1).multiply(places.T).nnz:
+        raise ValueError(
+            f"it is {symmetry}, but has an entry in both triangles; call it general if it is whole"
+        )
+    if symmetry == "skew-symmetric" and listed.diagonal().any():
+        raise ValueError("it is skew-symmetric, but its diagonal is not zero")
+
+
+def _summable(matrix: Any) -> Any:
+    """Entries at one place are summed, which must not wrap around."""
+    if matrix.dtype.kind not in "iu":
+        return matrix
+    rough = _sparse().csr_array(matrix.astype(np.float64))
+    limits = np.iinfo(matrix.dtype)
+    return rough if ((rough.data > limits.max) | (rough.data < limits.min)).any() else matrix
+
+
 def _read_market(content: bytes, path: Path) -> Any:
     """A sparse matrix or an array, as the file has it."""
     io_of_scipy = importlib.import_module("scipy.io")
@@ -80,15 +104,26 @@ def _read_market(content: bytes, path: Path) -> Any:
     content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     head = _HEAD.match(content)
     assert head
-    *_, layout, field, symmetry = io_of_scipy.mminfo(io.BytesIO(head[0]))
+    rows, columns, _, layout, field, symmetry = io_of_scipy.mminfo(io.BytesIO(head[0]))
+    if symmetry != "general" and rows != columns:
+        raise ValueError(f"it is {symmetry}, but has {rows} rows and {columns} columns")
     indices = [_WHOLE, _WHOLE] if layout == "coordinate" else []
     words = indices + _VALUES.get(field, [_REAL])
     body = _entries(content[head.end() :], len(indices), words, path, head[0].count(b"\n") + 1)
+    if not indices:
+        # SciPy fills a triangle that is cut short with zeros, and divides by the number of rows.
+        triangle = rows * (rows - 1 if symmetry == "skew-symmetric" else rows + 1) // 2
+        wanted, found = rows * columns if symmetry == "general" else triangle, len(body.split()) // len(words)
+        if found != wanted:
+            raise ValueError(f"it has {found} entries, but its sizes ask for {wanted}")
+        if not wanted:
+            return np.zeros((rows, columns))
     matrix = io_of_scipy.mmread(io.BytesIO(head[0] + body))
-    if indices and symmetry != "general" and matrix.tocsr().nnz < matrix.nnz:
-        raise ValueError(
-            f"it is {symmetry}, but has an entry twice or in both triangles; call it general if it is whole"
-        )
+    if symmetry != "general":
+        if indices:
+            _check_triangles(io_of_scipy.mmread(io.BytesIO(_as_general(head[0]) + body)), symmetry)
+        if symmetry == "hermitian" and matrix.diagonal().imag.any():
+            raise ValueError("it is hermitian, but its diagonal is not real")
     return matrix
 
 
@@ -147,7 +182,7 @@ def read_csr(source: Any, buffers: tuple[ir.Buffer, ...], path: Path) -> tuple[l
             matrix.check_format(full_check=True)
         elif hasattr(matrix, "row"):
             matrix = _sparse().coo_array((matrix.data, (matrix.row, matrix.col)), matrix.shape)
-        csr = _sparse().csr_array(matrix)
+        csr = _sparse().csr_array(_summable(matrix))
         csr.sum_duplicates()
     except ValueError as error:
         raise failure("bad-input", f"the matrix is malformed: {error}", path) from None
@@ -163,7 +198,7 @@ def read_dense(buffer: ir.Buffer, path: Path) -> Array:
     """Of a Matrix Market file, in which a vector is one column or one row."""
     matrix = _read(path)
     try:
-        array: Array = matrix.toarray() if is_sparse(matrix) else matrix
+        array: Array = _summable(matrix).toarray() if is_sparse(matrix) else matrix
     except MemoryError:
         raise failure(
             "bad-input", f"with its zeros, a matrix of shape {matrix.shape} is more than the memory", path

@@ -32,6 +32,7 @@ from mdd_gpu.ir.expressions.typing import (
     resolve,
     simplify,
     type_of,
+    with_checked_signs,
     with_meanings,
 )
 
@@ -74,6 +75,7 @@ __all__ = [
     "simplify",
     "substitute",
     "type_of",
+    "with_checked_signs",
     "with_meanings",
     "with_real_divisions",
 ]

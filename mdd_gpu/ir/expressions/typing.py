@@ -108,6 +108,21 @@ def _as_int64(operand: Expr) -> Expr:
     return operand if INT64.holds(type_of(operand).bounds[1]) else Apply(INT64.name, (operand,))
 
 
+def with_checked_signs(expression: Expr, *, sign_matters: bool = False) -> Expr:
+    """Where a large uint64 would count as a negative number, it is an error instead."""
+    if isinstance(expression, Literal | Name | Convert):
+        return _as_int64(expression) if sign_matters and type_of(expression).category == "int" else expression
+    what, operands = _name_of(expression), expression.operands
+    if any(type_of(operand).category == "float" for operand in operands):
+        # A name becomes a real number as it is, but what is computed from it has been an int64.
+        matters = [not isinstance(operand, Name) for operand in operands]
+    else:
+        looks = what in ("/", "%", "ceil_div", "<", ">", "<=", ">=", "min", "max", "abs")
+        matters = [looks or (sign_matters and what in ("+", "-", "*", "?"))] * len(operands)
+    pairs = zip(operands, matters, strict=True)
+    return replace(expression, operands=tuple(with_checked_signs(a, sign_matters=b) for a, b in pairs))
+
+
 def is_rounding(expression: Expr) -> bool:
     return isinstance(expression, Apply) and expression.function in ROUNDINGS
 

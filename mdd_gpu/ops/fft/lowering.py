@@ -38,6 +38,7 @@ class _Axis(NamedTuple):
     lines: ex.Expr
     length: ex.Expr  # of a line in scratch memory
     chirps: ex.Expr  # 1 if that is the length of a convolution, else 0
+    to_real: ex.Expr  # 1 if its lines become real numbers, else 0
 
     @property
     def room(self) -> ex.Expr:
@@ -56,7 +57,9 @@ def lower_fft(platform: Platform, kernel: Fft, build: StepBuilder) -> StepCode:
             lowering.by_plain_kernels()
     assert kernel.complex.lane
     types = {"complex": kernel.complex, "real": kernel.complex.lane}
-    return StepCode(kernel, types, {"is_inverse": kernel.is_inverse, "scale": kernel.scale})
+    return StepCode(
+        kernel, types, {"is_inverse": kernel.is_inverse, "to_real": lowering.to_real, "scale": kernel.scale}
+    )
 
 
 def _chosen(counter: ex.Expr, values: Sequence[ex.Expr]) -> ex.Expr:
@@ -148,6 +151,7 @@ class _Lowering:
             ex.product(others),
             length,
             chirps,
+            ex.Literal(int(self.to_real and number == len(stored) - 1)),
         )
 
     @contextmanager
@@ -161,12 +165,13 @@ class _Lowering:
     def transform(
         self, axis: _Axis, front: host.Array, back: host.Array, sources: _Ends, targets: _Ends
     ) -> None:
-        build, (n, bins, apart, lines, length, chirps) = self.build, axis
+        build, (n, bins, apart, lines, length, chirps, to_real) = self.build, axis
         sizes = {"lines": lines, "n": n, "apart": apart, "length": length, "chirps": chirps}
+        gathered = sizes | ({"to_real": to_real} if self.to_real else {})
         for condition, source in sources:
             entry, kept = ("gather", bins) if source.type is front.type else ("gather_real", n)
             with self.only_if(condition):
-                build.add(self.start(entry, axis.room, source=source, target=front, stored=kept, **sizes))
+                build.add(self.start(entry, axis.room, source=source, target=front, stored=kept, **gathered))
         self.passes(front, back, formula("lines + chirps", lines=lines, chirps=chirps), length)
         with self.only_if(formula("chirps > 0", chirps=chirps)):
             cells = formula("lines * length", lines=lines, length=length)
