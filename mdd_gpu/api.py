@@ -25,9 +25,11 @@ from mdd_gpu.model.libraries.paths import file_at, path_problem
 from mdd_gpu.model.libraries.uses import library_of
 from mdd_gpu.model.relinking import import_for, move, relink
 from mdd_gpu.passes import make_plan
+from mdd_gpu.passes.stretches import in_stretches
 from mdd_gpu.run.arguments import settings_and_inputs
 from mdd_gpu.run.in_process import CompiledRoutine
 from mdd_gpu.run.iterating import iterate
+from mdd_gpu.run.ranks import Checkpoints
 from mdd_gpu.run.runner import Request, choose_routine, run
 from mdd_gpu.runtime.python.number_types import as_saved
 from mdd_gpu.support.diagnostics import Diagnostic, failure
@@ -38,6 +40,10 @@ _Path = str | os.PathLike[str]
 
 def _folders(given: _Path | Iterable[_Path]) -> list[Path]:
     return [Path(each).absolute() for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def _path(given: _Path | None) -> Path | None:
+    return None if given is None else Path(given)
 
 
 def _names(given: str | Iterable[str]) -> list[str]:
@@ -122,10 +128,13 @@ class Model:
         templates: _Path | Iterable[_Path] = (),
         force: bool = False,
         mpi: bool = False,
+        checkpoints: bool = False,
     ) -> list[Path]:
         """As `mdd-gpu generate`. Returns the paths of all the project's files."""
         chosen = open_templates(template_folders(self._path, _folders(templates)))
-        files = render(make_plan(check(self._document()).require_ok()), target, chosen, ranked=mpi).files
+        program = check(self._document()).require_ok()
+        plan = make_plan(in_stretches(program) if checkpoints else program)
+        files = render(plan, target, chosen, ranked=mpi or checkpoints).files
         write_files(files, Path(folder), force=force)
         return [Path(folder, name) for name in files]
 
@@ -143,6 +152,9 @@ class Model:
         after: str = "",
         iterations: int | Iterable[int] = (),
         ranks: int | None = None,
+        checkpoint: _Path | None = None,
+        checkpoint_every: int | None = None,
+        resume: _Path | None = None,
     ) -> dict[str, npt.NDArray[Any]]:
         """Runs a routine. Takes inputs and parameters by name, and returns the outputs by name.
 
@@ -150,7 +162,8 @@ class Model:
         `sanitize` watches all of the run, or none. By default the emulator watches as much as is quick.
         `also` names further buffers to return, such as temporaries. With `after`, the name of a step, it
         returns those or all buffers as they are after that step, in these `iterations` or the last.
-        `ranks` splits the work over so many processes, through MPI.
+        `ranks` splits the work over so many processes, through MPI. They can save a `checkpoint` after
+        every so many turns of the time loop, and `resume` from one.
         """
         document = self._document()
         program = check(document).require_ok()
@@ -169,6 +182,7 @@ class Model:
             after=after,
             iterations=list(iterations) if isinstance(iterations, Iterable) else [iterations],
             ranks=ranks,
+            checkpoints=Checkpoints(_path(checkpoint), checkpoint_every, _path(resume)),
         )
         with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as scratch:
             result = run(document, program, request, Path(scratch))

@@ -106,6 +106,7 @@ class Session(QObject):
         self.touched: set[mm.Element] | None = None
         self.targets = target_names()
         self.target = DEFAULT_TARGET
+        self.on_ranks = False  # whether the diagram shows how the routine is split
         self.text_draft: TextDraft | None = None
         self.template_drafts: dict[Path, str] = {}
         self._origin_watchers: set[object] = set()
@@ -279,6 +280,11 @@ class Session(QObject):
             self.target_chosen.emit(target)
             self.analyse(now=True)
 
+    def choose_ranks(self, *, on_ranks: bool) -> None:
+        if on_ranks != self.on_ranks:
+            self.on_ranks = on_ranks
+            self.analyse(now=True)
+
     def watch_kernel(self, kernel: mm.Kernel | None) -> None:
         if kernel is not self._watched_kernel:
             self._watched_kernel = kernel
@@ -336,6 +342,7 @@ class Session(QObject):
                 settings,
                 self.template_drafts,
                 wants_origins=bool(self._origin_watchers),
+                on_ranks=self.on_ranks,
             )
         )
 

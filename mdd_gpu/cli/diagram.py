@@ -29,5 +29,7 @@ def main(options: argparse.Namespace) -> int:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     export = import_qt_module("mdd_gpu.ui.diagram.export")
     export.start_without_window(options.theme)
-    export.export(export.draw(document, routine, places, ports=options.ports), options.output)
+    export.export(
+        export.draw(document, routine, places, ports=options.ports, ranked=options.mpi), options.output
+    )
     return 0

@@ -16,6 +16,7 @@ from mdd_gpu.generate.rendering import open_templates
 from mdd_gpu.ir.program import Program
 from mdd_gpu.model.relinking import library_files
 from mdd_gpu.passes import make_plan
+from mdd_gpu.passes.stretches import in_stretches
 from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure
 from mdd_gpu.support.files import write_atomically
 from mdd_gpu.targets import DEFAULT_TARGET, find_config, template_folders
@@ -25,6 +26,7 @@ def main(options: argparse.Namespace) -> int:
     paths = model_paths(options.models)
     several = len(paths) > 1 or any(path.is_dir() for path in options.models)
     targets = list(dict.fromkeys(options.target or [DEFAULT_TARGET]))
+    is_ranked = options.mpi or options.checkpoints
     opened = cache(open_templates)
     sources: dict[str, Path] = {}
     read: list[Path] = []
@@ -39,8 +41,8 @@ def main(options: argparse.Namespace) -> int:
             with progress_bar(done, len(paths), path.name):
                 templates = opened(template_folders(path, options.templates))
                 document, program = load_checked(path)
-                plan = make_plan(program)
-                projects = [render(plan, target, templates, ranked=options.mpi) for target in targets]
+                plan = make_plan(in_stretches(program) if options.checkpoints else program)
+                projects = [render(plan, target, templates, ranked=is_ranked) for target in targets]
             for note in dict.fromkeys(note for project in projects for note in project.model.rank_notes):
                 say(f"{path}: {note}")
             if options.depends:

@@ -94,6 +94,9 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         "--depends", type=Path, metavar="FILE", help="list the files that the code is made from, one a line"
     )
     generate.add_argument("--mpi", action="store_true", help="split the work over the ranks of any MPI")
+    generate.add_argument(
+        "--checkpoints", action="store_true", help="as --mpi, and let time loops save their state and resume"
+    )
     generate.add_argument("--check", action="store_true", help="write nothing; fail if DIR is out of date")
     generate.add_argument("--force", action="store_true", help="replace edited files, and keep backups")
 
@@ -132,6 +135,13 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         help="of a loop around that step, from 0, in place of the last; repeat it for the loops inside",
     )
     run.add_argument("--ranks", type=int, metavar="N", help="split the work over N processes, through MPI")
+    run.add_argument(
+        "--checkpoint", type=Path, metavar="FILE", help="with --ranks, save the time loop's state"
+    )
+    run.add_argument(
+        "--checkpoint-every", type=int, metavar="TURNS", help="do that after every so many turns"
+    )
+    run.add_argument("--resume", type=Path, metavar="FILE", help="with --ranks, go on from a checkpoint")
     run.add_argument("--no-optimize", action="store_true", help="turn the planner's optimisations off")
     run.add_argument("--trace", type=Path, metavar="FILE.json", help="save a timeline that Perfetto opens")
 
@@ -251,6 +261,7 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     git_setup.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
 
     diagram = command("diagram", "draw a routine as SVG, PNG or PDF")
+    diagram.add_argument("--mpi", action="store_true", help="show how ranks split it, and what they send")
     diagram.add_argument("model", type=Path, metavar="MODEL")
     diagram.add_argument("-o", "--output", required=True, type=Path, metavar="FILE.svg|.png|.pdf")
     diagram.add_argument("--routine", default="", metavar="NAME", help="draw this routine, not the first")

@@ -18,6 +18,7 @@ from mdd_gpu.cli.results import check_destinations, save_statistics, say_verdict
 from mdd_gpu.data import formats
 from mdd_gpu.data.arrays import describe_array, load_array
 from mdd_gpu.data.formats.spares import spare_path
+from mdd_gpu.run.ranks import Checkpoints
 from mdd_gpu.run.runner import Request, run
 from mdd_gpu.run.streams import STANDARD
 from mdd_gpu.run.traces import trace_file
@@ -52,7 +53,7 @@ def main(options: argparse.Namespace) -> int:
         if file.endswith(os.sep):
             outputs[name].mkdir(exist_ok=True)
     inputs = {name: Path(file).expanduser() for name, file in options.inputs.items()}
-    reports = list(filter(None, [options.stats, options.trace]))
+    reports = list(filter(None, [options.stats, options.trace, options.checkpoint]))
     folders = [path.resolve() for path in outputs.values() if path.is_dir()]
     files = [path for path in outputs.values() if path != STANDARD and not path.is_dir()]
     check_destinations([*files, *reports], {options.model: "the model"})
@@ -81,6 +82,7 @@ def main(options: argparse.Namespace) -> int:
         after=options.after,
         iterations=options.iteration,
         ranks=options.ranks,
+        checkpoints=Checkpoints(options.checkpoint, options.checkpoint_every, options.resume),
     )
     unsaved: list[Diagnostic] = []
     with _ending_as_by_interrupt(), tempfile.TemporaryDirectory(prefix="mdd-gpu-") as folder:

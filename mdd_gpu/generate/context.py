@@ -776,6 +776,17 @@ class Embedding:
 
 
 @dataclass(frozen=True, eq=False)
+class Stretches:
+    """For checkpoints. The last two parameters are the first turn and the most turns of a call, and the
+    last buffer tells whether the time loop has ended.
+    """
+
+    fingerprint: str  # of the model
+    inputs: tuple[str, ...]  # the labels of those that the model declares; the others carry its state
+    outputs: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Routine:
     """A routine as its callers see it."""
 
@@ -791,6 +802,7 @@ class Routine:
     streaming: Procedure | None  # takes a function for each buffer that goes item by item
     entry: Entry | None = None  # if the model has a C program
     embedding: Embedding | None = None  # left out of what only `run` builds
+    stretches: Stretches | None = None  # if it does its time loop a part at a time
 
 
 @dataclass(frozen=True, eq=False)

@@ -456,6 +456,7 @@ class ProcedureBuilder:
             tuple(map(self.interface_buffer, routine.interface)),
             built[-1],
             built[0] if len(built) > 1 else None,
+            stretches=view.Stretches(**vars(routine.stretches)) if routine.stretches else None,
         )
 
     def interface_buffer(self, buffer: ir.Buffer) -> view.Buffer:

@@ -671,6 +671,17 @@ class Branch(Step):
     else_steps: tuple[Step, ...]
 
 
+@dataclass(frozen=True)
+class Stretches:
+    """Of a routine that does a part of its time loop. Its last two parameters say which, and its last
+    output whether that was the end.
+    """
+
+    fingerprint: str  # that tells its checkpoints from another model's
+    inputs: tuple[str, ...]  # the names of those that the model declares
+    outputs: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Routine(Part):
     explicit: bool
@@ -682,6 +693,7 @@ class Routine(Part):
     # The buffers whose length depends on data. It starts as the declared one, and is never more.
     counted: frozenset[Buffer] = frozenset()
     constants: tuple[Constant, ...] = ()
+    stretches: Stretches | None = None
 
     @property
     def cut(self) -> tuple[Buffer, ...]:

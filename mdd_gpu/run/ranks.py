@@ -20,7 +20,7 @@ from pathlib import Path
 from mdd_gpu.build import mpi
 from mdd_gpu.ir import program as ir
 from mdd_gpu.run.processes import ERROR_PREFIX, Process
-from mdd_gpu.support.diagnostics import os_failure
+from mdd_gpu.support.diagnostics import failure, os_failure
 
 MOST_RANKS = 256  # on one machine
 # $1 is the start of the rank's files' names. $2 is a pipe, which ends when this process closes it or dies.
@@ -38,6 +38,20 @@ wait
 exit $status
 """
 _SECONDS_TO_SPEAK = 0.3  # for the other ranks, after one has failed
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    file: Path | None = None  # to save them in
+    every: int | None = None  # so many turns of the time loop
+    resume: Path | None = None
+
+    def words(self) -> list[str]:
+        """For the program."""
+        if (self.file is None) != (self.every is None) or (self.every is not None and self.every < 1):
+            raise failure("bad-input", "checkpoints need both a file and a number of turns, of at least 1")
+        options = {"--checkpoint": self.file, "--checkpoint-every": self.every, "--resume": self.resume}
+        return [word for option, value in options.items() if value for word in (option, str(value))]
 
 
 class _Unstreamed(ir.Routine):

@@ -23,6 +23,7 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.timeline import Timeline
 from mdd_gpu.model.loading import Document
 from mdd_gpu.passes import PASSES, make_plan
+from mdd_gpu.passes.stretches import in_stretches
 from mdd_gpu.run import compute_sanitizer, oclgrind, profiles
 from mdd_gpu.run.arguments import Arguments, resolve_arguments
 from mdd_gpu.run.blame import Blame
@@ -31,7 +32,7 @@ from mdd_gpu.run.matrices import with_parts
 from mdd_gpu.run.probing.recording import Recording
 from mdd_gpu.run.probing.snapshots import plan_snapshot
 from mdd_gpu.run.processes import ERROR_PREFIX, Process
-from mdd_gpu.run.ranks import MOST_RANKS, RankedProcess, without_streams
+from mdd_gpu.run.ranks import MOST_RANKS, Checkpoints, RankedProcess, without_streams
 from mdd_gpu.run.reports import Record, declined_loops, findings_in, read_report
 from mdd_gpu.run.streams import STANDARD, Connections, Drain, Feed
 from mdd_gpu.run.traces import timeline_of
@@ -65,6 +66,7 @@ class Request:
     after: str = ""  # the step after which buffers are wanted, in place of the outputs
     iterations: Sequence[int] = ()  # of the loops around that step, the outermost first; else their last
     ranks: int | None = None  # so many processes on this machine, through MPI
+    checkpoints: Checkpoints = field(default_factory=Checkpoints)  # which need ranks
 
 
 @dataclass(frozen=True)
@@ -240,6 +242,10 @@ def build_model(
     gpu, where = choose_device(base, request.device)
     if request.ranks is not None:
         _check_for_ranks(request, gpu)
+    if request.checkpoints.words():
+        if request.ranks is None:
+            raise failure("bad-input", "checkpoints need a number of ranks, which may be 1")
+        program = in_stretches(replace(program, routines=(choose_routine(program, request.routine, ""),)))
     if request.routine:
         program = without_its_program(program)
     elif program.program_sources and load_target(base).language == "python":
@@ -304,7 +310,7 @@ def run_built(
             words = [*built.command.words, *_program_arguments(routine, arguments, files, folder), *streams]
         except OSError as error:
             raise os_failure("write", error.filename or folder, error) from None
-        words += request.program_arguments
+        words += (*request.checkpoints.words(), *request.program_arguments)
         if built.gpu and built.watch.sanitize:
             if connections.descriptors or "-" in (word.partition("=")[2] for word in streams):
                 cause = f"on a GPU {remedies.switch('sanitize')} runs the program twice"

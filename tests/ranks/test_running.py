@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import threading
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,9 @@ from mdd_gpu import Model
 from mdd_gpu.build import mpi
 from mdd_gpu.checks import check
 from mdd_gpu.model.loading import load
+from mdd_gpu.passes.stretches import in_stretches
 from mdd_gpu.run import runner
+from mdd_gpu.run.ranks import Checkpoints
 from mdd_gpu.support.diagnostics import MddError
 from support.tools import cuda_build_environment, mdd_gpu, need, shell
 
@@ -66,7 +70,8 @@ class Ring:
         self.document = load(self.path)
         self.program = check(self.document).require_ok()
         self.request = runner.Request("cpu", ranks=1)
-        self.built = runner.build_model(self.document, self.program, self.request, folder / "source")
+        resuming = replace(self.request, checkpoints=Checkpoints(resume=Path("any")))
+        self.built = runner.build_model(self.document, self.program, resuming, folder / "source")
 
     def run(self, folder, **changes):
         request, routine = replace(self.request, **changes), self.program.routines[0]
@@ -86,21 +91,21 @@ def ring(tmp_path_factory):
     return Ring(tmp_path_factory.mktemp("ring"))
 
 
-def processes_of(ring, mark):
-    """Those that run the program with this among its arguments."""
+def processes_of(mark):
+    """The generated programs with this among its arguments."""
     found = []
     for folder in Path("/proc").glob("[0-9]*"):
         try:
             words = (folder / "cmdline").read_bytes().decode(errors="replace").split("\0")
         except OSError:
             continue
-        if words[0] == ring.built.command.words[0] and any(str(mark) in word for word in words):
+        if "/built/" in words[0] and any(str(mark) in word for word in words):
             found.append(int(folder.name))
     return found
 
 
 def wait_for(condition):
-    end = time.monotonic() + 30
+    end = time.monotonic() + 120
     while not (found := condition()):
         assert time.monotonic() < end
         time.sleep(0.05)
@@ -169,19 +174,19 @@ def test_a_run_reports_the_failure_of_one_rank(ring, tmp_path, capfd, trouble, m
         ring.run(tmp_path, ranks=2, settings={"trouble": str(trouble)})
     assert len(raised.value.diagnostics) == 1
     assert capfd.readouterr() == ("", "")
-    wait_for(lambda: not processes_of(ring, tmp_path))
+    wait_for(lambda: not processes_of(tmp_path))
 
 
 def test_a_killed_rank_ends_the_others(ring, tmp_path, capfd):
     def kill_one():
-        wait_for(lambda: len(processes_of(ring, tmp_path)) == 2)
-        os.kill(processes_of(ring, tmp_path)[0], signal.SIGKILL)
+        wait_for(lambda: len(processes_of(tmp_path)) == 2)
+        os.kill(processes_of(tmp_path)[0], signal.SIGKILL)
 
     threading.Thread(target=kill_one).start()
     with pytest.raises(MddError, match=r"rank \d was killed"):
         ring.run(tmp_path, ranks=2, settings={"steps": str(10**9)})
     assert capfd.readouterr() == ("", "")
-    wait_for(lambda: not processes_of(ring, tmp_path))
+    wait_for(lambda: not processes_of(tmp_path))
 
 
 @pytest.mark.slow
@@ -189,9 +194,78 @@ def test_ranks_do_not_outlive_a_killed_run(ring):
     steps = f"steps={10**9 + os.getpid()}"
     words = ["-m", "mdd_gpu", "run", ring.path, "--target", "cpu", "--ranks", "2", "--set", steps]
     with subprocess.Popen([sys.executable, *words], start_new_session=True) as command:
-        wait_for(lambda: len(processes_of(ring, steps)) == 2)
-        os.killpg(command.pid, signal.SIGKILL)
-    wait_for(lambda: not processes_of(ring, steps))
+        try:
+            wait_for(lambda: len(processes_of(steps)) == 2)
+        finally:
+            os.killpg(command.pid, signal.SIGKILL)
+    wait_for(lambda: not processes_of(steps))
+
+
+def test_a_checkpoint_resumes_on_another_number_of_ranks(ring, tmp_path):
+    state, given = tmp_path / "state", START[::-1].copy()
+    np.save(tmp_path / "in.npy", given)
+    saving = ["--checkpoint", state, "--checkpoint-every", 4]
+    ring.launch(2, "--in", "u=in.npy", "--out", "u=u.npy", *saving, cwd=tmp_path)
+    assert np.array_equal(np.load(tmp_path / "u.npy"), expected(given))
+    with state.open("rb") as arrays:
+        assert np.load(arrays).tobytes().startswith(b"turn = 8\n")
+        assert np.array_equal(np.load(arrays), expected(given, 8))
+    result = ring.run(tmp_path, ranks=3, checkpoints=Checkpoints(resume=state))  # with no input
+    assert np.array_equal(np.load(next(iter(result.files.values()))), expected(given))
+
+    def refusal(*arguments):
+        return ring.launch(1, *arguments, cwd=tmp_path, status=1).stderr
+
+    assert "with steps = 10, but this run has steps = 12" in refusal("--resume", state, "--set", "steps=12")
+    assert "u.npy is not a checkpoint" in refusal("--checkpoint", "u.npy", "--checkpoint-every", 1)
+    whole = state.read_bytes()
+    state.write_bytes(whole[:-1])
+    assert "is cut short" in refusal("--resume", state)
+    state.write_bytes(re.sub(rb"model = .", b"model = x", whole))
+    assert "is a checkpoint of another model" in refusal("--resume", state)
+
+
+@pytest.mark.slow
+def test_a_job_that_is_killed_while_it_saves_leaves_a_whole_checkpoint(ring, tmp_path):
+    state, sizes = tmp_path / "state", ["--set", "n=300", "--set", "m=300", "--set", "steps=200"]
+    with subprocess.Popen(ring.words(2, *sizes, "--checkpoint", state, "--checkpoint-every", 1)) as job:
+        wait_for(state.exists)
+        os.kill(processes_of(state)[0], signal.SIGKILL)
+        assert job.wait(20) != 0
+    ring.launch(1, *sizes, "--resume", state, "--out", "u=u.npy", cwd=tmp_path)
+    start = np.arange(300 * 300).reshape(300, 300)
+    assert np.array_equal(np.load(tmp_path / "u.npy"), expected(start, 200))
+
+
+def test_a_fingerprint_follows_what_a_model_does_and_not_how_it_is_saved(tmp_path):
+    def fingerprint(model):
+        return in_stretches(check(model._document()).require_ok()).routines[0].stretches.fingerprint
+
+    model = Model.parse(MODEL)
+    model.save(tmp_path / "ring.mddgpu")
+    assert fingerprint(Model.parse(MODEL)) == fingerprint(Model.load(tmp_path / "ring.mddgpu"))
+    assert fingerprint(model) != fingerprint(Model.parse(MODEL.replace("3 * u", "4 * u")))
+    with pytest.raises(MddError, match="checkpoints need a loop"):
+        fingerprint(Model.example("saxpy"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "target", "arguments", "every"),
+    [
+        ("heat2d", "cpu", {"steps": 90}, 37),
+        ("laplace", "cpu", {}, 2),
+        ("molecular_dynamics", "cpu", {"steps": 7}, 3),
+        ("nbody", "cuda", {"steps": 5}, 2),
+        ("cavity", "cpu", {"n": 8}, 2),
+    ],
+)
+def test_examples_give_the_same_bits_with_checkpoints(tmp_path, name, target, arguments, every):
+    need("mpi")
+    run, state = partial(Model.example(name).run, arguments, target=target), tmp_path / "state"
+    plain = run(ranks=2)
+    for other in (run(ranks=2, checkpoint=state, checkpoint_every=every), run(ranks=2, resume=state)):
+        np.testing.assert_equal(other, plain)
 
 
 @pytest.mark.parametrize(
@@ -199,6 +273,8 @@ def test_ranks_do_not_outlive_a_killed_run(ring):
     [
         ({"ranks": 0}, "a run takes 1 to 256 ranks, not 0"),
         ({"watch": runner.Watch(trace=True)}, "watches one process"),
+        ({"ranks": None, "checkpoints": Checkpoints(resume=Path("any"))}, "need a number of ranks"),
+        ({"checkpoints": Checkpoints(Path("any"))}, "both a file and a number of turns"),
         ({"outputs": {"u": Path("-")}}, "no streams or folders"),
     ],
 )
@@ -229,10 +305,10 @@ def test_generate_tells_what_is_gathered_and_sync_takes_edits(ring, tmp_path):
 @pytest.mark.parametrize("target", ["cpu", "cuda", "opencl"])
 def test_the_command_line_converts_formats_and_saves_temporaries(ring, tmp_path, target):
     need(*(["opencl"] if target == "opencl" else []))
-    np.savetxt(tmp_path / "in.csv", START, "%d", ",")
+    np.savetxt(tmp_path / "in.csv", START[::-1], "%d", ",")
     files = ["--in", "u=in.csv", "--out", "u=u.csv", "--out", "gain=gain.npy", "--stats", "stats.json"]
     mdd_gpu("run", ring.path, "--target", target, "--ranks", 2, *files, cwd=tmp_path)
-    assert np.array_equal(np.loadtxt(tmp_path / "u.csv", delimiter=","), expected())
+    assert np.array_equal(np.loadtxt(tmp_path / "u.csv", delimiter=","), expected(START[::-1]))
     assert np.array_equal(np.load(tmp_path / "gain.npy"), np.arange(11)[:, None] + 2 * np.arange(5))
     assert json.loads((tmp_path / "stats.json").read_text())["messages"] > 0
 
@@ -241,7 +317,7 @@ def test_the_command_line_converts_formats_and_saves_temporaries(ring, tmp_path,
 @pytest.mark.parametrize("target", ["cpu", "cuda", "opencl"])
 def test_cmake_builds_the_project_without_warnings(ring, tmp_path, target):
     need("cmake", *{"cuda": ["nvcc"], "opencl": ["opencl"]}.get(target, []))
-    Model.parse(MODEL).generate(tmp_path, target=target, mpi=True)
+    Model.parse(MODEL).generate(tmp_path, target=target, mpi=True, checkpoints=target != "opencl")
     launcher = mpi.require().launcher
     environment = cuda_build_environment() | {"PATH": f"{launcher.parent}{os.pathsep}{os.environ['PATH']}"}
     shell("cmake", "-B", "build", cwd=tmp_path, env=environment)

@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 
 from mdd_gpu import __version__, emulator, runtime
+from mdd_gpu.build import mpi
 from mdd_gpu.cli import main
 from mdd_gpu.generate.manifest import MANIFEST, file_digest
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
 from mdd_gpu.platforms import PLATFORMS
+from mdd_gpu.platforms.libraries import LIBRARIES
 from mdd_gpu.support.tools import require_cxx
 from support.running import generate
 from support.tools import need, nvcc, shell
@@ -24,12 +26,19 @@ def headers_of(platform):
         common = [path for path in common if path.name != "half.h"]
     if platform == "opencl":  # its stencils are OpenCL C
         common = [path for path in common if not path.name.startswith("stencil")]
-    return sorted([*common, *(runtime.FOLDER / platform).glob("*.*h")])
+    # Those for a library that may be absent are built in tests/algebra.
+    optional = [f"#include <{library.header}>" for library in LIBRARIES.values()]
+    own = (runtime.FOLDER / platform).glob("*.*h")
+    return sorted(
+        [*common, *(path for path in own if not any(line in path.read_text() for line in optional))]
+    )
 
 
 def compile_alone(platform, headers, folder):
     (folder / "all.cu").write_text("".join(f'#include "{path}"\n' for path in headers))
     paths = [f"-I{runtime.FOLDER / part}" for part in (platform, "common")]
+    need("mpi")
+    paths += mpi.require().compiling
     if platform == "cuda":
         nvcc(*paths, "-c", "all.cu", cwd=folder)
     else:

@@ -18,12 +18,13 @@ from mdd_gpu.model.layout import Place
 from mdd_gpu.model.libraries.uses import all_keys
 from mdd_gpu.model.loading import Document
 from mdd_gpu.passes import make_plan
+from mdd_gpu.platforms import CUDA
 from mdd_gpu.support.diagnostics import failure
 from mdd_gpu.support.files import write_atomically
 from mdd_gpu.ui.diagram.lane_painting import LEGEND_HEIGHT, legend_width, paint_legend
 from mdd_gpu.ui.diagram.scene import Diagram
 from mdd_gpu.ui.theme import apply_theme, theme
-from mdd_gpu.ui.workers.insights import insights_of
+from mdd_gpu.ui.workers.insights import insights_of, on_ranks
 from mdd_gpu.ui.workers.messages import Answer
 from mdd_gpu.ui.workers.traffic import traffic_of
 
@@ -79,17 +80,26 @@ def _paint(diagram: Diagram, area: QRectF, device: QPaintDevice, scale: float) -
 
 
 def draw(
-    document: Document, routine: mm.Routine, places: Mapping[mm.Element, Place], *, ports: bool = False
+    document: Document,
+    routine: mm.Routine,
+    places: Mapping[mm.Element, Place],
+    *,
+    ports: bool = False,
+    ranked: bool = False,
 ) -> Diagram:
     """As the editor shows it, with the parameters' defaults."""
     checked, ids = check(document), all_keys(document.application)
     resolved = next(found for found in checked.program.routines if found.key == ids[routine])
-    insights = insights_of(make_plan(checked.program)) if checked.ok else None
+    insights, layouts = None, dict[str, str]()
+    if checked.ok:
+        insights = insights_of(plan := make_plan(checked.program))
+        if ranked:
+            insights, layouts = on_ranks(plan, CUDA, insights)
     diagram = Diagram(editable=False)
     diagram.choices.opens_all = ports
     diagram.outline = outline_beside(document.path, document.application)
     diagram.show_routine(routine, places)
-    answer = Answer(checked.diagnostics, traffic_of(resolved, {}), insights=insights)
+    answer = Answer(checked.diagnostics, traffic_of(resolved, {}), insights=insights, layouts=layouts)
     diagram.show_answer(answer, {key: element for element, key in ids.items()})
     return diagram
 

@@ -49,6 +49,7 @@ class Facts:
         self.elements, traffic = elements, answer.traffic
         self.ghosts = traffic.ghosts
         self.sizes = {elements[key]: size for key, size in traffic.sizes.items()}
+        self.layouts = {elements.get(key): words for key, words in answer.layouts.items()}
         self.counted = {elements[key] for key in traffic.counted}
         self.marks: defaultdict[mm.Element, list[Mark]] = defaultdict(list)
         for mark in traffic.marks:
@@ -192,7 +193,11 @@ class Findings:
                 yield tapped[card], mark.sides if is_last is None else Sides() if is_last else Sides({FUSED})
 
     def remark_on(self, lane: Lane) -> str:
-        """How much memory the buffer takes."""
+        """How much memory the buffer takes, and on ranks where."""
+        layout = "" if lane.is_single_value else self.facts.layouts.get(lane.element)
+        return " ".join(filter(None, (self._size_of(lane), layout)))
+
+    def _size_of(self, lane: Lane) -> str:
         facts = self.facts
         if lane.element in facts.counted:
             return "its length depends on the data"

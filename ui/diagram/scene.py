@@ -190,10 +190,12 @@ class Diagram(QGraphicsScene):
             return
         if card.look.has_foot:
             card_painting.paint_foot(painter, card, insight)
-        if insight.joins:
+        words = f"{insight.title}: {insight.words[:1].lower()}{insight.words[1:].removesuffix('.')}"
+        if insight.is_of_ranks and not card.look.has_foot:
+            self._paint_gap(painter, card, words.removesuffix(": "), is_fused=False)
+        elif insight.joins:
             self._paint_gap(painter, card, "fused: one time step", is_fused=True)
         elif not (insight.cells or insight.stages) and (insight.is_optimized or _could_fuse(card)):
-            words = f"{insight.title}: {insight.words[:1].lower()}{insight.words[1:].removesuffix('.')}"
             is_midway = insight.is_optimized and not insight.fused  # the last step says it for all
             self._paint_gap(
                 painter, card, insight.title if is_midway else words, is_fused=insight.is_optimized

@@ -125,9 +125,9 @@ class RunPanel(QWidget):
             choice.setToolTip(choice.accessibleName())
         for action in (self.run_button, self.stop_button):
             action.setFixedWidth(action.fontMetrics().horizontalAdvance("Stop") + 28)
-        watching = row(text_label("Sanitize"), self.sanitize, self.profile, self.trace, self.ranks)
+        watching = row(text_label("Sanitize"), self.sanitize, self.profile, self.trace)
         watching.setStretch(1, 1)
-        program = row(self.whole, self.arguments)
+        program = row(self.ranks, self.whole, self.arguments)
         layout = column(top, watching, program, self.caller, self._rows, self.progress, self.status, margin=8)
         layout.setStretchFactor(self._rows, 10_000)  # up to its full height, before all else
         layout.setSpacing(4)
@@ -138,6 +138,7 @@ class RunPanel(QWidget):
     def _connect(self) -> None:
         session = self.session
         self.target.currentTextChanged.connect(session.choose_target)
+        self.ranks.currentTextChanged.connect(lambda text: session.choose_ranks(on_ranks=bool(_RANKS[text])))
         session.target_chosen.connect(self._show_targets)
         session.changed.connect(self._show_form)
         session.changed.connect(lambda _: self._clear() if self._failed else None)

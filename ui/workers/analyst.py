@@ -18,7 +18,7 @@ from mdd_gpu.model.loading import Document, loads
 from mdd_gpu.passes import for_platform, make_plan
 from mdd_gpu.support.diagnostics import MddError
 from mdd_gpu.targets import find_config, load_target, template_folders
-from mdd_gpu.ui.workers.insights import insights_of
+from mdd_gpu.ui.workers.insights import insights_of, on_ranks
 from mdd_gpu.ui.workers.messages import HEADER, Answer, Question, Traffic, framed
 from mdd_gpu.ui.workers.origins import origins_of
 from mdd_gpu.ui.workers.resources import describe_resources
@@ -59,7 +59,7 @@ class Analyst:
         )
 
     def _checked(self, question: Question) -> tuple[Checked, Answer]:
-        asked = (question.model, question.path, question.target, question.wants_origins)
+        asked = (question.model, question.path, question.target, question.wants_origins, question.on_ranks)
         if asked != self._asked:
             document = loads(question.model, question.path)
             checked = check(document)
@@ -80,11 +80,13 @@ def _generated(checked: Checked, question: Question) -> Answer:
     if not checked.ok:
         return Answer()
     plan = make_plan(checked.program)
-    insights, timelines = None, {}
+    insights, timelines, layouts = None, {}, dict[str, str]()
     try:
         platform = load_target(question.target, template_folders(question.path)).platform
         shown = for_platform(plan, platform)
         insights = insights_of(shown, platform)
+        if question.on_ranks and not checked.program.program_sources:
+            insights, layouts = on_ranks(plan, platform, insights)
         timelines = {
             each.routine.key: planned_timeline(each, has_streams=not platform.runs_on_host)
             for each in reversed(shown.procedures)
@@ -101,6 +103,7 @@ def _generated(checked: Checked, question: Question) -> Answer:
         origins=origins_of(project, templates) if question.wants_origins else {},
         insights=insights,
         timelines=timelines,
+        layouts=layouts,
     )
 
 

@@ -7,6 +7,7 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Advance, Folding, Fused, Plan, Staged, launches_in
 from mdd_gpu.ops.stencil.uses import StencilUse
 from mdd_gpu.passes.pipelines import slots_of, stage_label
+from mdd_gpu.passes.ranks import split_program
 from mdd_gpu.passes.stencils import is_stencil, stencil_uses
 from mdd_gpu.platforms import CUDA, Platform
 from mdd_gpu.ui.workers.messages import Insight
@@ -30,6 +31,29 @@ def insights_of(plan: Plan, platform: Platform = CUDA) -> dict[str, Insight]:
                 unstored=tuple(buffer.key for buffer in step.dropped),
             )
     return found
+
+
+def on_ranks(
+    plan: Plan, platform: Platform, insights: dict[str, Insight]
+) -> tuple[dict[str, Insight], dict[str, str]]:
+    """The insights, with what each step sends in place of how it is fused; and how each buffer is split."""
+    splitting, found = split_program(plan.program, platform), dict(insights)
+    for key, (is_split, text) in splitting.verdicts.items():
+        # The card has the step's name, and the title how it runs.
+        words = text.partition("; " if is_split else "since ")[2] or text.partition("' ")[2].removeprefix(
+            "is split"
+        )
+        words = words and f"{words[0].upper()}{words[1:]}."
+        found[key] = insights.get(key, Insight("", False, ""))._replace(
+            title="split" if is_split else "gathered",
+            is_optimized=is_split,
+            words=words,
+            joins=False,
+            fused=(),
+            unstored=(),
+            is_of_ranks=True,
+        )
+    return found, splitting.layouts
 
 
 def _of_time_step(plan: Plan, step: ir.Step, use: StencilUse, platform: Platform) -> dict[str, Insight]:

@@ -35,6 +35,7 @@ class Question:
     settings: Mapping[str, str] = field(default_factory=dict)
     template_drafts: Mapping[Path, str] = field(default_factory=dict)
     wants_origins: bool = False
+    on_ranks: bool = False
 
 
 class TemplateLine(NamedTuple):
@@ -94,6 +95,7 @@ class Insight(NamedTuple):
     joins: bool = False  # of a stencil: it is in one kernel with the step before it
     fused: tuple[str, ...] = ()  # of the last launch in a fused kernel: all of them
     unstored: tuple[str, ...] = ()  # and the buffers that they keep out of memory
+    is_of_ranks: bool = False  # it says how the step is split
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,7 @@ class Answer:
     figures: Figures = Figures()
     insights: Mapping[str, Insight] | None = None  # by launch; None while errors hide them
     timelines: Mapping[str, Timeline] = field(default_factory=dict)  # as planned, by routine
+    layouts: Mapping[str, str] = field(default_factory=dict)  # on ranks, how each buffer is split
 
 
 class ProbeOrder(NamedTuple):

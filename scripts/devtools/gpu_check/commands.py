@@ -16,6 +16,7 @@ from devtools.gpu_check.machine import Check, CheckError, Command, Machine
 from devtools.gpu_check.projects import TARGETS, compare, run_case
 from devtools.references import Case
 from mdd_gpu.analysis.program_verifying import first_other_line
+from mdd_gpu.build import mpi
 
 IMPORTED = ("plate_heat", "power_method")  # a blocked time loop; OpenMP loops with a reduction
 IMPORTED_CUDA = ("jacobi", "particles")  # external kernels, device tasks, and host tasks with includes
@@ -45,6 +46,7 @@ def checks(machine: Machine) -> Iterator[Check]:
         yield Check(f"run --trace, {target}", partial(_trace, machine, target))
         yield Check(f"run --after, {target}", partial(_after, machine, target))
         yield Check(f"compile, {target}", partial(_compile, machine, target))
+    yield Check("run --ranks", partial(_ranks, machine))
 
 
 def _require(condition: object, otherwise: str) -> None:
@@ -76,6 +78,18 @@ def _plain_run(machine: Machine, target: str) -> str:
     words = f"heat2d took {launches} launches for {case.settings['steps']} steps"
     _require(launches < case.settings["steps"], f"{words}, so it was not temporally blocked")
     return words
+
+
+def _ranks(machine: Machine) -> str:
+    """Three ranks share the machine's GPUs, and two go on from their last checkpoint."""
+    if mpi.find() is None:
+        return "not measured, because there is no MPI"
+    case, state = _wide_heat2d(), machine.folder("ranks") / "state"
+    saving = ("--checkpoint", state, "--checkpoint-every", int(case.settings["steps"]) - 1)
+    messages = _run(machine, model_path("heat2d"), case, "--ranks", 3, *saving)["messages"]
+    _require(messages > 0, "the ranks sent nothing")
+    _run(machine, model_path("heat2d"), case, "--ranks", 2, "--resume", state)
+    return f"heat2d on 3 ranks, with {messages} messages, and resumed on 2"
 
 
 def _after(machine: Machine, target: str) -> str:
