@@ -310,17 +310,18 @@ def test_old_values_are_kept_unless_all_are_overwritten(make, body, is_whole):
     assert any(access.keeps for access in ir.accesses_in(checked.steps)) != is_whole
 
 
-def test_the_examples_keep_nothing_and_need_no_isl():
+def test_the_examples_keep_nothing_and_the_plain_ones_need_no_isl():
     script = """
 import sys
 from mdd_gpu.checks import check
 from mdd_gpu.ir import program as ir
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
-for path in example_path("saxpy").parent.glob("*.mddgpu"):
+strided = example_path("molecular_dynamics")  # that force[3 * i + axis] is all of it takes isl
+for path in sorted(strided.parent.glob("*.mddgpu"), key=lambda path: path == strided):
     checked = check(load(path))
     assert checked.diagnostics == (), checked.diagnostics
     assert not any(a.keeps for each in checked.program.routines for a in ir.accesses_in(each.steps)), path
-    assert "islpy" not in sys.modules, path
+    assert path == strided or "islpy" not in sys.modules, path
 """
     subprocess.run([sys.executable, "-c", script], check=True)

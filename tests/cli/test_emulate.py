@@ -73,7 +73,7 @@ int main() { k<<<1, 4>>>(); cudaDeviceSynchronize(); }"""
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("#include <cub/cub.cuh>", "the header <cub/cub.cuh>"),
+        ("#include <cudnn.h>", "the header <cudnn.h>"),
         ("#include <cuda/std/atomic>", "the header <cuda/std/atomic>"),
         ("#include <cuda_fp8.h>", "the header <cuda_fp8.h>"),
         ("cudaGraphNode_t graph;", "'cudaGraphNode_t'"),

@@ -64,7 +64,7 @@ def test_a_choice_is_compiled_once_and_then_comes_from_memory_or_disk(monkeypatc
         ("custom_dot", {"x": X, "y": X}, {}, "'x' is float64, but port 'x' is float32"),
         ("dot", {"x": X.astype("f4")}, {}, "input 'y' is not given"),
         ("dot", {"x": [1], "y": [1, 2]}, {}, r"has shape \(2,\), but 'y' is \[n\] with n = 1"),
-        ("dot", {"x": X.astype("f2"), "y": [1]}, {}, "the array is float16"),
+        ("dot", {"x": X.astype("m8[s]"), "y": [1]}, {}, "the array is timedelta64"),
         ("dot", {}, {"types": {"z": "int8"}}, "no buffer or parameter 'z'"),
         ("dot", {}, {"types": {"x": "real"}}, "unknown type 'real'"),
         ("julia", {}, {"functions": {"nxt": "quadratic"}}, "no function port 'nxt'.*next"),

@@ -7,7 +7,7 @@
 #include <pocketfft_hdronly.h>
 
 #include "fft_axes.h"
-#include "vectors.h"
+#include "simd.h"
 
 MDD_BEGIN_NAMESPACE
 namespace fft {

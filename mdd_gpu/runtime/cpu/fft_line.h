@@ -7,7 +7,7 @@
 #pragma once
 
 #include "fft_axes.h"
-#include "vectors.h"
+#include "simd.h"
 
 MDD_BEGIN_NAMESPACE
 namespace plain_fft {

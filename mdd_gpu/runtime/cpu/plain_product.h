@@ -6,7 +6,7 @@
 #pragma once
 
 #include "buffers.h"
-#include "vectors.h"
+#include "simd.h"
 
 MDD_BEGIN_NAMESPACE
 namespace plain_product {
