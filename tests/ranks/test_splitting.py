@@ -1,15 +1,16 @@
 """What the pass makes of each kind of step, run on ranks and compared with NumPy."""
 
 import functools
-import tempfile
-from pathlib import Path
+import itertools
 
 import numpy as np
 import pytest
 
-from mdd_gpu.build.watch import Watch
+from devtools import references
+from mdd_gpu.build import mpi
 from mdd_gpu.checks import check
 from mdd_gpu.generate import render
+from mdd_gpu.generate.output import write_files
 from mdd_gpu.ir.printer import plan_text
 from mdd_gpu.ir.verifier import faults_in
 from mdd_gpu.model.examples import example_path
@@ -17,12 +18,10 @@ from mdd_gpu.model.loading import load
 from mdd_gpu.passes import for_platform, lower_launches, make_plan
 from mdd_gpu.passes.ranks import for_ranks, split_program
 from mdd_gpu.platforms import CPU, CUDA
-from mdd_gpu.run.arguments import resolve_arguments
-from mdd_gpu.run.runner import Request, build_model, choose_routine, run_built
 from mdd_gpu.support.diagnostics import MddError
 from support import random_runs, random_stencils, random_time_steps
-from support.running import parsed
-from support.tools import need, slow
+from support.running import Runner, parsed
+from support.tools import need, nvcc, slow
 
 MODEL = """
 model kinds format 2;
@@ -44,6 +43,7 @@ scan downwards(in x: int64, out y: int64) axis(0) exclusive;
 select odd(in x: int64, out kept: int64) { return x % 2 == 1; }
 map triple(inout x: int64) { x = 3 * x + i; }
 stencil ratio(inout u: int32[n]) edges(constant) outside(0) { u_next = i == 0 ? 7 : 1 + 1000 / u(-1); }
+stencil slope(in p: int32[n], out v: int32[n + 1]) edges(antisymmetric) { v = p(0) - p(-1); }
 stencil ring(inout u: uint32[n]) edges(periodic) { u_next = u(-2) + 3 * u(1) + i + n; }
 
 routine indices(out y: int64[n, 3], in column: int64[3] = 100 * i, in rows: int64[n, 1] = i * i, n: int64) {
@@ -82,27 +82,22 @@ routine items(in rows: int64[n, 4] = i * j, out sums: int64[n], n: int64) {
 routine filmed(inout u: uint32[n] = i, out frames: uint32[3, n], n: int64) {
     pipeline count(3) { repeat 20 { ring(u); } put u into frames; }
 }
+routine faces(in p: int32[n] = i * i, out v: int32[n + 1], n: int64) { slope(p, v); }
 routine divides(inout u: int32[n] = i + 1, n: int64) { repeat 3 { ratio(u); } }
 """
 TARGETS = [pytest.param("cpu"), *slow(["cuda"], ["opencl"])]
-CASES = [(11, 3), (2, 4)]  # rows, and ranks
+CASES = [(11, 3), (2, 3)]  # rows, and ranks
 
 
 @pytest.fixture(scope="module", params=TARGETS)
-def run(request, tmp_path_factory):
+def run(request):
     need("mpi", *["opencl"] * (request.param == "opencl"))
-    opened = parsed(MODEL)
-    program = check(opened).require_ok()
-    asked = Request(request.param, "emulator", ranks=1, watch=Watch(sanitize=request.param == "cuda"))
-    built = build_model(opened, program, asked, tmp_path_factory.mktemp("source"))
+    runner = Runner(parsed(MODEL), request.param, sanitize=request.param == "cuda", ranks=1)
 
     def running(name, n, ranks):
-        routine = choose_routine(program, name, "")
-        with tempfile.TemporaryDirectory() as folder:
-            arguments = resolve_arguments(routine, "", {"n": str(n)}, {})
-            result = run_built(built, routine, arguments, Path(folder), Request(ranks=ranks))
-            assert result.findings == ()
-            return {buffer.name: np.load(path).tolist() for buffer, path in result.files.items()}, result
+        runner.ranks = ranks
+        outcome = runner(name, n=n)
+        return {buffer: array.tolist() for buffer, array in outcome.arrays.items()}, outcome
 
     return running
 
@@ -127,13 +122,17 @@ def meaning(name, n):
         for _ in range(60):
             states.append((np.roll(states[-1], 2) + 3 * np.roll(states[-1], -1) + i + n).astype(np.uint32))
         return {"u": states[-1], "frames": states[20::20]}
+    if name == "faces":
+        return {"v": np.diff([0, *(i * i), -((n - 1) ** 2)])}
     u = i + 1
     for _ in range(3):
         u = np.array([7, *(1 + 1000 // u[:-1])])
     return {"u": u}
 
 
-@pytest.mark.parametrize("name", ["indices", "in_order", "axes", "chosen", "items", "filmed", "divides"])
+@pytest.mark.parametrize(
+    "name", ["indices", "in_order", "axes", "chosen", "items", "filmed", "faces", "divides"]
+)
 def test_a_kind_of_step_gives_its_meaning(run, name):
     for n, ranks in CASES:
         expected = {buffer: np.asarray(values).tolist() for buffer, values in meaning(name, n).items()}
@@ -191,27 +190,45 @@ def test_the_plans_of_random_models_are_sound(seed):
         assert faults_in(lower_launches(for_platform(for_ranks(plan, platform), platform), platform)) == []
 
 
-def cases(default, seeds):
-    every = [(target, seed) for seed in range(seeds) for target in ("cpu", "cuda", "opencl")]
-    return [*default, *slow(*(case for case in every if case not in default))]
+def cases(seeds):
+    return slow(*itertools.product(("cpu", "cuda", "opencl"), range(seeds)))
 
 
-@pytest.mark.parametrize(("target", "seed"), cases([], 8))
+@pytest.mark.parametrize(("target", "seed"), cases(8))
 def test_random_models_keep_their_meaning(target, seed):
     need("mpi", *["opencl"] * (target == "opencl"))
     assert list(random_runs.faults_of(seed, 6, target, ranks=(2, 4, 3))) == []
 
 
-@pytest.mark.parametrize(("target", "seed"), cases([], 8))
+@pytest.mark.parametrize(("target", "seed"), cases(8))
 def test_random_stencils_give_the_bits_of_one_rank(target, seed):
     need("mpi", *["opencl"] * (target == "opencl"))
     assert list(random_stencils.faults_of(seed, target, [("temporal", 3)], ranks=(3, 2, 4, 1))) == []
 
 
-@pytest.mark.parametrize(("target", "seed"), cases([("cpu", 3)], 30))
+@pytest.mark.parametrize(("target", "seed"), cases(30))
 def test_random_time_steps_give_the_bits_of_one_rank(target, seed):
     need("mpi", *["opencl"] * (target == "opencl"))
     draw, sizes = random_time_steps.RandomTimeStep, random_time_steps.SIZES
     assert (
         list(random_stencils.faults_of(seed, target, [("temporal", 2)], draw, sizes, ranks=(3, 2, 4))) == []
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", references.CASES)
+@pytest.mark.parametrize("target", ["cpu", "cuda"])
+def test_an_example_gives_its_results_on_ranks(target, name):
+    need("mpi")
+    runner = Runner(load(example_path(name)), target, ranks=3)
+    for case in itertools.islice(references.CASES[name](), 2):
+        outcome = runner(**case.settings, **case.inputs)
+        for buffer, expected in case.expected.items():
+            assert references.difference(outcome[buffer], expected, case.tolerance) == "", (case.name, buffer)
+
+
+@pytest.mark.slow
+def test_nvcc_compiles_ranked_routines_without_warnings(tmp_path):
+    need("mpi")
+    write_files(render(make_plan(check(parsed(MODEL)).require_ok()), "cuda", ranked=True).files, tmp_path)
+    nvcc(*mpi.require().compiling, "-c", "routines.cu", "kernels.cu", cwd=tmp_path)

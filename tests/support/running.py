@@ -37,14 +37,15 @@ def _opened(model):
 class Runner:
     """Builds a model once, for any number of runs."""
 
-    def __init__(self, model, target="cuda", *, optimize=True, sanitize=False, trace=False):
+    def __init__(self, model, target="cuda", *, optimize=True, sanitize=False, trace=False, ranks=None):
         self._scratch = Path(tempfile.mkdtemp())
         weakref.finalize(self, shutil.rmtree, self._scratch)
         self._opened = _opened(model)
         self.program = check(self._opened).require_ok()
         self._request = Request(
-            target, "emulator", optimize=optimize, watch=Watch.asked(sanitize, trace=trace)
+            target, "emulator", optimize=optimize, watch=Watch.asked(sanitize, trace=trace), ranks=ranks
         )
+        self.ranks = ranks  # whose number may change from run to run
         self._built = None
 
     @property
@@ -65,7 +66,7 @@ class Runner:
             inputs |= {name: value for name, value in given.items() if isinstance(value, Path)}
             settings = {name: str(value) for name, value in given.items() if name not in inputs}
             arguments = resolve_arguments(chosen, self._opened.file, settings, inputs)
-            result = run_built(self.built, chosen, arguments, folder)
+            result = run_built(self.built, chosen, arguments, folder, Request(ranks=self.ranks))
             assert result.findings == (), result.findings
             arrays = {buffer.name: as_saved(np.load(path)) for buffer, path in result.files.items()}
             return Outcome(arrays, result.statistics, result.timeline)

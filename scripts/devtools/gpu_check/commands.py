@@ -20,6 +20,7 @@ from mdd_gpu.build import mpi
 
 IMPORTED = ("plate_heat", "power_method")  # a blocked time loop; OpenMP loops with a reduction
 IMPORTED_CUDA = ("jacobi", "particles")  # external kernels, device tasks, and host tasks with includes
+_ON_RANKS = ("fdtd2d", "prefix_sum", "poisson")  # staggered halos; a collective; gathered steps
 _COMPILE_AND_CALL = """
 import sys, numpy
 from devtools.gpu_check.cases import CASES
@@ -39,6 +40,8 @@ def checks(machine: Machine) -> Iterator[Check]:
         yield Check(f"import {name}", partial(_import, machine, name))
     for name, target in zip(IMPORTED_CUDA, TARGETS, strict=True):
         yield Check(f"import {name}.cu, {target}", partial(_import_cuda, machine, name, target))
+    for name in _ON_RANKS if mpi.find() else ():
+        yield Check(f"run --ranks, {name}", partial(_example_on_ranks, machine, name))
     for target in TARGETS:
         yield Check(f"run, {target}", partial(_plain_run, machine, target))
         yield Check(f"run --sanitize, {target}", partial(_sanitize, machine, target))
@@ -90,6 +93,15 @@ def _ranks(machine: Machine) -> str:
     _require(messages > 0, "the ranks sent nothing")
     _run(machine, model_path("heat2d"), case, "--ranks", 2, "--resume", state)
     return f"heat2d on 3 ranks, with {messages} messages, and resumed on 2"
+
+
+def _example_on_ranks(machine: Machine, name: str) -> str:
+    """They share the GPU if there is only one."""
+    statistics = _run(machine, model_path(name), next(iter(CASES[name]())), "--ranks", 3)
+    _require(statistics["messages"] > 0, "the ranks sent no message")
+    return (
+        f"3 ranks sent {statistics['messages']} messages of {statistics['bytes_between_ranks']} bytes in all"
+    )
 
 
 def _after(machine: Machine, target: str) -> str:
