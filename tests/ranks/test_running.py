@@ -17,12 +17,16 @@ import pytest
 
 from mdd_gpu import Model
 from mdd_gpu.build import mpi
+from mdd_gpu.build.programs import prepare
 from mdd_gpu.checks import check
+from mdd_gpu.generate import render
 from mdd_gpu.model.loading import load
+from mdd_gpu.passes import make_plan
 from mdd_gpu.passes.stretches import in_stretches
 from mdd_gpu.run import runner
 from mdd_gpu.run.ranks import Checkpoints
 from mdd_gpu.support.diagnostics import MddError
+from mdd_gpu.support.tools import Gpu
 from support.tools import cuda_build_environment, mdd_gpu, need, shell
 
 MODEL = """model ring format 2;
@@ -175,6 +179,23 @@ def test_a_run_reports_the_failure_of_one_rank(ring, tmp_path, capfd, trouble, m
     assert len(raised.value.diagnostics) == 1
     assert capfd.readouterr() == ("", "")
     wait_for(lambda: not processes_of(tmp_path))
+
+
+@pytest.mark.slow
+def test_of_several_ranks_that_fail_while_another_goes_on_one_speaks(ring):
+    launcher, _, _, *program = ring.words(1, "--set", "n=30000", "--set", "m=30000")
+    limited = ["sh", "-c", 'ulimit -v 1000000; exec "$@"', "sh", *program]
+    done = shell(launcher, "-n", 1, *program, ":", "-n", 2, *limited, status=1)
+    assert re.fullmatch(r"error: rank 1: the host has no room for the \d+ bytes of 'u'\n", done.stderr)
+
+
+@pytest.mark.slow
+def test_nvcc_builds_what_a_run_on_a_gpu_starts(ring, tmp_path):
+    need("nvcc")
+    command = prepare(
+        render(make_plan(ring.program), "cuda", ranked=True), Gpu("Test card", "sm_90"), tmp_path
+    )
+    assert "inputs: u" in shell(mpi.require().launcher, "-n", 2, *command.words, "--help").stdout
 
 
 def test_a_killed_rank_ends_the_others(ring, tmp_path, capfd):
@@ -331,8 +352,8 @@ def test_cmake_builds_the_project_without_warnings(ring, tmp_path, target):
 def test_the_sanitizer_reports_what_only_the_last_rank_does():
     need("mpi")
     model = Model.parse("""model late format 2;
-        map look(out y: int32[n], in table: int32[4]) whole(table) { y = table[i == n - 1 ? y_size(i) : 0]; }
-        function y_size(i: int64): int64 { return i - 4; }
+        map look(out y: int32[n], in table: int32[4]) whole(table) { y = table[i == n - 1 ? place(i) : 0]; }
+        function place(i: int64) -> int64 { return i - 4; }
         routine late(out y: int32[9], in table: int32[4] = i) { look(y, table); }""")
     with pytest.raises(MddError, match=r"out-of-bounds.*\(on rank 1\)"):
         model.run(device="emulator", sanitize=True, ranks=2)
@@ -354,3 +375,11 @@ def test_files_and_parts_have_more_elements_than_an_int_counts(tmp_path):
         mdd_gpu("run", "long.mdd", "--target", "cpu", "--ranks", ranks, *files, cwd=tmp_path)
         assert np.array_equal(np.load(tmp_path / "out.npy", "r")[places], places % 251 + given[places])
         (tmp_path / "out.npy").unlink()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["select", "sobel", "bright_spots"])
+def test_streams_and_shortened_outputs_come_back_as_from_one_process(name):
+    need("mpi")
+    run = partial(Model.example(name).run, target="cpu")
+    np.testing.assert_equal(run(ranks=3), run())
