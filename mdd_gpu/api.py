@@ -109,12 +109,15 @@ class Model:
         return saving.dumps_as(self.application, is_text=True, path=self._path).decode()
 
     def _document(self) -> loading.Document:
+        return loading.loads(self._content(), self._path)
+
+    def _content(self) -> bytes:
         """As it was typed or as saving would write it, so that diagnostics have lines."""
         move(self.application, self._path)
         if self._as_read and saving.dumps(self.application) == self._bytes_as_read:
-            return loading.loads(self._as_read, self._path)
+            return self._as_read
         is_text = bool(self._as_read) or saving.is_text_path(self._path)
-        return loading.loads(saving.dumps_as(self.application, is_text=is_text, path=self._path), self._path)
+        return saving.dumps_as(self.application, is_text=is_text, path=self._path)
 
     def check(self) -> list[Diagnostic]:
         """Every error and warning."""
@@ -227,8 +230,7 @@ class Model:
         request = Request(
             target, device, routine, templates=_folders(templates), watch=Watch(sample=sanitize)
         )
-        move(self.application, self._path)
-        return CompiledRoutine(saving.dumps(self.application), self._path, request)
+        return CompiledRoutine(self._content(), self._path, request)
 
     def _repr_svg_(self) -> str | None:
         """The diagram, for notebooks. Another process draws it, so that Qt stays out of this one."""

@@ -194,6 +194,7 @@ class _Resolver:
         given = [
             (each, inputs[each.name]) for each in self.routine.buffers if each.reads and each.name in inputs
         ]
+        sums = []  # such as `q + 1`, which tell a size that no plain name does
         for buffer, source in sorted(given, key=lambda pair: _turn(*pair)):
             path = (
                 source.path
@@ -210,6 +211,10 @@ class _Resolver:
             for extent, length in zip(buffer.shape, shape, strict=True):
                 if length is not None and (isinstance(extent, ex.Name) or buffer in starts):
                     self.learn(buffer, extent, length, path)
+                elif length is not None:
+                    sums.append((buffer, extent, length, path))
+        for each in sums:
+            self.learn(*each)
 
     def learn(self, buffer: ir.Buffer, extent: ex.Expr, length: int, path: Path) -> None:
         if (found := solved(extent, length)) and found[0].name not in self.values:

@@ -220,15 +220,14 @@ class CompiledRoutine:
 
     def _specialize(self, types: Mapping[str, str], functions: Mapping[str, str]) -> _Variant:
         shelf = Shelf(self._library_files)  # which keeps the new types of the libraries' routines
-        application = loading.loads(self._text, self._path, shelf).application
+        document = loading.loads(self._text, self._path, shelf)
+        application = document.application
         retype(next(each for each in application.routines if each.name == self._name), types)
         replug(application, functions)
-        texts = [saving.dumps(model) for model in with_libraries(application)]
-        text = b"".join(texts)
+        text = b"".join(saving.dumps(model) for model in with_libraries(application))
         # Other choices may have come to the same, and the arrays of an emulator are its own.
         if same := next((known for known in self._variants.values() if known.text == text), None):
             return same
-        document = loading.loads(texts[0], self._path, shelf)
         program = without_its_program(check(document).require_ok())
         plan, embedded = make_plan(program), self._platform.needs_nvcc
         project = render_to_run(plan, self._target, self._path, self._templates, embedded=embedded)

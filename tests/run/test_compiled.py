@@ -115,3 +115,19 @@ def test_nvrtc_has_every_macro_with_the_value_that_c_gives_it(tmp_path):
     )
     result = nvrtc.compile_kernels(f"{includes}{checks} __global__ void k() {{}}".encode(), "sm_90", False)
     assert result.cubin, result.log
+
+
+def test_errors_cite_the_text_that_was_given():
+    text = "model m format 2;\nmap f(in x, out y) { y = x % 2; }\n"
+    text += "routine m(in x: int32[n], out y: int32[n]) { f(x, y); }"
+    with pytest.raises(MddError, match="untitled:2:"):
+        Model.parse(text.replace("x % 2", "z")).compile(target="cpu")
+    with pytest.raises(MddError, match="untitled:3:48:"):
+        Model.parse(text).compile(target="cpu")({"x": X}, types={"x": "float64", "y": "float64"})
+
+
+def test_a_size_is_taken_from_an_extent_that_adds_to_it():
+    text = """model m format 2; reduce_by_segment r(in o, in v, out t);
+    routine m(in offsets: int32[q + 1], in v: int32[n], out t: int32[q]) { r(offsets, v, t); }"""
+    given = {"offsets": np.int32([0, 1, 3]), "v": np.int32([1, 2, 4])}
+    assert Model.parse(text).compile(target="cpu")(given)["t"].tolist() == [1, 6]
