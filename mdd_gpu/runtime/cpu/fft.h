@@ -29,12 +29,13 @@ void transform(Context &context, const char *, const Shape &lengths, long long b
         }
         return found;
     };
-    const pocketfft::stride_t from = strides(sizeof(In), !is_complex<Out>), to = strides(sizeof(Out), !is_complex<In>);
+    const pocketfft::stride_t from = strides(sizeof(In), !has_two_parts<Out>);
+    const pocketfft::stride_t to = strides(sizeof(Out), !has_two_parts<In>);
     const Real factor = factor_for(scale, lengths);
     const size_t threads = batch * byte_count<char>("a transform", lengths) < parallel_from ? 1 : most_threads();
-    if constexpr (!is_complex<In>) {
+    if constexpr (!has_two_parts<In>) {
         pocketfft::r2c(shape, from, to, axes, true, x, reinterpret_cast<Complex *>(y), factor, threads);
-    } else if constexpr (!is_complex<Out>) {
+    } else if constexpr (!has_two_parts<Out>) {
         pocketfft::c2r(shape, from, to, axes, false, reinterpret_cast<const Complex *>(x), y, factor, threads);
     } else {
         pocketfft::c2c(shape, from, to, axes, !is_inverse, reinterpret_cast<const Complex *>(x),

@@ -9,10 +9,10 @@
 MDD_BEGIN_NAMESPACE
 
 template <typename T>
-constexpr bool is_complex = !std::is_floating_point_v<T>;
+constexpr bool has_two_parts = !std::is_floating_point_v<T>;
 
 template <typename In, typename Out>
-using RealOf = decltype(std::conditional_t<is_complex<In>, In, Out>::x);
+using RealOf = decltype(std::conditional_t<has_two_parts<In>, In, Out>::x);
 
 // `scale` is "1", "1/sqrt(n)" or "1/n".
 inline double factor_for(const std::string &scale, const Shape &lengths) {

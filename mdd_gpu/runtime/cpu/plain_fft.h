@@ -21,7 +21,7 @@ struct Axis {
 
     template <typename T>
     T *first_of(T *array, long long number) const {
-        const long long stored = is_complex<std::remove_const_t<T>> ? bins : line.n;
+        const long long stored = has_two_parts<std::remove_const_t<T>> ? bins : line.n;
         return array + number / apart * stored * apart + number % apart;
     }
 
@@ -47,11 +47,11 @@ struct Axis {
             sources[lane] = first_of(x, first + lane);
             targets[lane] = first_of(y, first + lane);
         }
-        if (count < lanes || !is_complex<In>) std::fill_n(work, n, Point<V>{});
-        in_runs(count, is_complex<In> ? bins : n, [&](int lane, long long begin, long long end) {
+        if (count < lanes || !has_two_parts<In>) std::fill_n(work, n, Point<V>{});
+        in_runs(count, has_two_parts<In> ? bins : n, [&](int lane, long long begin, long long end) {
             const In *const source = sources[lane];
             for (long long j = begin; j < end; ++j) {
-                if constexpr (is_complex<In>) {
+                if constexpr (has_two_parts<In>) {
                     parts[j][0][lane] = source[j * step].x;
                     parts[j][1][lane] = source[j * step].y * turn;
                 } else {
@@ -59,14 +59,17 @@ struct Axis {
                 }
             }
         });
-        for (long long j = is_complex<In> ? bins : n; j < n; ++j) work[j] = work[n - j].conjugate();
+        for (long long j = has_two_parts<In> ? bins : n; j < n; ++j) work[j] = work[n - j].conjugate();
         line.transform(work);
-        in_runs(count, is_complex<Out> ? bins : n, [&](int lane, long long begin, long long end) {
+        in_runs(count, has_two_parts<Out> ? bins : n, [&](int lane, long long begin, long long end) {
             Out *const target = targets[lane];
             for (long long k = begin; k < end; ++k) {
                 const auto &point = parts[place[k]];
-                if constexpr (is_complex<Out>) target[k * step] = {point[0][lane] * scale, point[1][lane] * (turn * scale)};
-                else target[k * step] = point[0][lane] * scale;
+                if constexpr (has_two_parts<Out>) {
+                    target[k * step] = {point[0][lane] * scale, point[1][lane] * (turn * scale)};
+                } else {
+                    target[k * step] = point[0][lane] * scale;
+                }
             }
         });
     }
@@ -90,7 +93,7 @@ void along_axis(Context &context, const char *step, long long n, long long lines
                 bool is_inverse, double factor) {
     using Real = RealOf<In, Out>;
     const std::string key = "FFT " + std::to_string(sizeof(Real)) + " " + std::to_string(n);
-    const long long bins = is_complex<In> && is_complex<Out> ? n : n / 2 + 1;
+    const long long bins = has_two_parts<In> && has_two_parts<Out> ? n : n / 2 + 1;
     const Axis<Real, In, Out> axis = {context.kept<Line<Real>>(key, n), lines, apart, bins, x, y,
                                       Real(is_inverse ? -1 : 1), Real(factor)};
     if (2 * lines >= Lanes<Real>::count) axis.template transform_all<typename Lanes<Real>::Vector>(context, step);
@@ -105,7 +108,7 @@ void transform(Context &context, const char *step, const Shape &lengths, long lo
     ++context.statistics.launches;
     if (clear_if_empty(lengths, batch, y)) return;
     const long long n = lengths.back(), rows = batch * byte_count<char>(step, lengths) / n;
-    const long long bins = is_complex<In> && is_complex<Out> ? n : n / 2 + 1;
+    const long long bins = has_two_parts<In> && has_two_parts<Out> ? n : n / 2 + 1;
     const auto other_axes = [&](const Complex *from, Complex *to) {
         long long apart = bins;
         for (size_t axis = lengths.size() - 1; axis-- > 0; apart *= lengths[axis], from = to) {
@@ -113,7 +116,7 @@ void transform(Context &context, const char *step, const Shape &lengths, long lo
         }
         return from;
     };
-    if constexpr (is_complex<Out>) {
+    if constexpr (has_two_parts<Out>) {
         along_axis(context, step, n, rows, 1, x, y, is_inverse, factor_for(scale, lengths));
         other_axes(y, y);
     } else {
