@@ -52,6 +52,16 @@ def test_the_headers_compile_with_no_model(platform, tmp_path):
     compile_alone(platform, headers_of(platform), tmp_path)
 
 
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_no_header_hides_a_common_one(platform):
+    """A project has both kinds in one folder."""
+    own, common = (
+        {path.name for path in (runtime.FOLDER / part).glob("*.*h")} for part in (platform, "common")
+    )
+    assert own
+    assert not own & common
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("platform", PLATFORMS)
 def test_each_header_includes_what_it_needs(platform, tmp_path):
