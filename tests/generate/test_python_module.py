@@ -33,7 +33,7 @@ masked = np.ma.masked_equal(u, 8)
 for lossy, cause in ((masked, "masked"), (list(masked), "masked"), (u * 1j, "real"), ([[1e300]], "hold")):
     with pytest.raises(ValueError, match=cause):
         heat2d(lossy)
-with pytest.raises(ValueError, match="'x' is int32, and it cannot hold 0.9"):
+with pytest.raises(ValueError, match="'x' is int32, and int32 cannot hold 0.9"):
     mdd.arguments.as_input("x", [1, 0.9], np.int32, 1)
 with pytest.raises(TypeError, match="'alpha' must be float32"):
     heat2d(u, alpha=np.complex64(1j))
