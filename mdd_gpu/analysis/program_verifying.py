@@ -11,7 +11,7 @@ from pathlib import Path
 from mdd_gpu.analysis.verifying import Variants
 from mdd_gpu.ir import program as ir
 from mdd_gpu.model.loading import Document
-from mdd_gpu.run.runner import Request, run_program
+from mdd_gpu.run.runner import ALWAYS_OFFLOAD, Request, run_program
 from mdd_gpu.support.diagnostics import MddError, failure, has_errors
 
 _DECIMAL = re.compile(r"(-?\d+\.\d*(?:[eE][-+]?\d+)?|-?\d+[eE][-+]?\d+)")
@@ -53,7 +53,7 @@ class ProgramVerifier(Variants):
         for number, variant in enumerate((first, *others)):
             (folder := self.folder / str(number)).mkdir()
             request, output = Request(program_arguments=arguments), folder / "output"
-            result = run_program(self.built[variant], folder, request, output)
+            result = run_program(self.built[variant].with_variables(ALWAYS_OFFLOAD), folder, request, output)
             if has_errors(result.findings):
                 raise MddError(*result.findings)
             self.warnings |= {(each.code, each.file, each.line): each for each in result.findings}

@@ -23,6 +23,7 @@ from mdd_gpu.passes import for_platform, make_plan
 from mdd_gpu.passes.stencils import stencil_uses
 from mdd_gpu.run.arguments import Arguments, resolve_arguments
 from mdd_gpu.run.runner import (
+    ALWAYS_OFFLOAD,
     Request,
     Result,
     build_model,
@@ -140,7 +141,9 @@ class Tuner:
         built = build_model(document, program, self.request, folder / "source")
         if (arguments := self.arguments) is None:
             folder.mkdir(exist_ok=True)
-            return lambda: run_program(built, folder, self.request, Path(os.devnull))
+            return lambda: run_program(
+                built.with_variables(ALWAYS_OFFLOAD), folder, self.request, Path(os.devnull)
+            )
         routine = choose_routine(program, self.request.routine, document.file)
         buffers = {each.name: each for each in routine.buffers}
         arrays = {buffers[buffer.name]: given for buffer, given in arguments.arrays.items()}

@@ -41,6 +41,7 @@ from mdd_gpu.support import cache, remedies, tools
 from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, has_errors, os_failure, suggestion
 from mdd_gpu.targets import DEFAULT_TARGET, load_target, require_built_in_base, template_folders
 
+ALWAYS_OFFLOAD = {"MDD_OFFLOAD": "always"}  # imported loops run as kernels, whether or not that pays
 _CRASH_STATUS = 70
 _DEVICE_FAULTS = ("illegal", "misaligned", "launch failure", "device-side assert")
 
@@ -337,6 +338,8 @@ def run_program(built: Built, folder: Path, request: Request, output: Path | Non
     """Runs a model's own C program. What it prints goes to `output`, if that is given."""
     words = [*built.command.words, *request.program_arguments]
     environment = {**os.environ, **built.command.environment, "MDD_STATS": str(folder / "stats.json")}
+    if built.watch.sanitize:
+        environment |= ALWAYS_OFFLOAD
     if (
         built.gpu
         and built.watch.sanitize

@@ -162,9 +162,8 @@ def _probe(opened: _Opened, request: Request, probe: ProbeOrder, folder: Path) -
             arguments.values.update(choices)
             runner.run_built(built, tapped.routine, arguments, folder, request, quietly=True)
         else:
-            runner.run_program(
-                built.with_variables(variables_for(choices)), folder, request, Path(os.devnull)
-            )
+            variables = {**variables_for(choices), **runner.ALWAYS_OFFLOAD}
+            runner.run_program(built.with_variables(variables), folder, request, Path(os.devnull))
     except MddError as error:
         errors = _errors_in(error)
     frames = tuple(recording.frames_of(tapped.buffers.index(buffer), buffer))
