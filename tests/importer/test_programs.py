@@ -7,7 +7,7 @@ import pytest
 
 from mdd_gpu.importer.importing import import_program
 from mdd_gpu.importer.source.sources import Options
-from support.importing import PROGRAMS, Ported
+from support.importing import PROGRAMS, Ported, as_one_program
 from support.random_loops import random_program
 from support.random_pitfalls import KINDS, pitfall_program
 from support.tools import slow
@@ -51,19 +51,6 @@ def test_verdicts_that_comments_give(path):
         for each in reversed(import_program([path], Options(regroup=True)).loops)
     }
     assert {line: found[line] for line in wanted} == wanted
-
-
-def as_one_program(paths, folder):
-    """Its argument says whose main runs."""
-    names = [each.stem for each in paths]
-    for path in paths:
-        text = re.sub(r"\bmain\((void|)\)", "main(int argc, char **argv)", path.read_text())
-        (folder / path.name).write_text(text.replace("main(", f"{path.stem}_main("))
-    declarations = "".join(f"int {name}_main(int, char **);\n" for name in names)
-    calls = "".join(f'if (!strcmp(argv[1], "{name}")) {name}_main(1, argv);\n' for name in names)
-    main = f"int main(int argc, char **argv) {{\n{calls}}}"
-    (folder / "all.c").write_text(f"#include <string.h>\n{declarations}{main}")
-    return [folder / "all.c", *(folder / each.name for each in paths)]
 
 
 def assert_prints_the_same(found, wanted, tolerance):

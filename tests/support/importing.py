@@ -1,5 +1,6 @@
 """Imports C programs, and runs them beside what gcc makes of the originals."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -18,6 +19,19 @@ PROGRAMS = Path(__file__).parents[1] / "importer/programs"
 def imported(folder, text, **options):
     (folder / "program.c").write_text(text)
     return import_program([folder / "program.c"], Options(**options))
+
+
+def as_one_program(paths, folder):
+    """Its argument says whose main runs."""
+    names = [each.stem for each in paths]
+    for path in paths:
+        text = re.sub(r"\bmain\((void|)\)", "main(int argc, char **argv)", path.read_text())
+        (folder / path.name).write_text(text.replace("main(", f"{path.stem}_main("))
+    declarations = "".join(f"int {name}_main(int, char **);\n" for name in names)
+    calls = "".join(f'if (!strcmp(argv[1], "{name}")) {name}_main(1, argv);\n' for name in names)
+    main = f"int main(int argc, char **argv) {{\n{calls}}}"
+    (folder / "all.c").write_text(f"#include <string.h>\n{declarations}{main}")
+    return [folder / "all.c", *(folder / each.name for each in paths)]
 
 
 class Ported:

@@ -163,6 +163,8 @@ class Dependences:
     def _split_by(self, strides: Sequence[Term]) -> bool:
         """isl cannot multiply a counter by a parameter, so `i * n + j` becomes (i, j), if 0 <= j < n."""
         last = {each: subscripts[-1] for each, subscripts in self.subscripts.items()}
+        origin = _common_origin(list(last.values()), strides)
+        last = {access: term - origin for access, term in last.items()}
         pairs = [a.divided(b) for a, b in itertools.pairwise(strides)]
         extents, checks = [*(quotient for quotient, _ in pairs), strides[-1]], list[Check]()
         parts = {}
@@ -215,6 +217,22 @@ def _is_usual(question: Question, bad: str, writer: Access) -> bool:
         if (each.operands[1] - each.operands[0]).constant is None
     ]
     return bool(long_loops.set(*far).params().is_subset(question.set(bad).params()))
+
+
+def _common_origin(indices: Sequence[Term], strides: Sequence[Term]) -> Term:
+    """The `first` of `a[first + y * width + x]`. What all indices have alike cannot make two of them meet.
+
+    What the loops' heads take off again, as in `x - first`, is no such origin.
+    """
+    counters = [atom for index in indices for atom in index.leaves if atom.kind == "counter"]
+    ends = [*strides, *(end for counter in counters for end in counter.operands)]
+    related = {atom for term in ends for atom in term.leaves}
+    shared = set.intersection(*(set(index.parts) for index in indices))
+    return Term.summed(
+        part
+        for part in indices[0].parts
+        if part in shared and (term := Term((part,))).is_invariant and term.leaves - related
+    )
 
 
 def _primitive(stride: Term) -> Term:

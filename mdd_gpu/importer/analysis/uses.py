@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from mdd_gpu.cfront.library import ON_BOTH_SIDES
 from mdd_gpu.importer.analysis.time_levels import planes_of
@@ -48,7 +48,7 @@ class Names:
         self.preamble = preamble_of(root)
         done_before = {node for each in self.preamble for node in each.walk()}
         self.own_nodes = [each for each in root.walk() if each not in done_before]
-        nodes = self.own_nodes + [node for each in self.functions for node in each.nodes]
+        self.nodes = nodes = self.own_nodes + [node for each in self.functions for node in each.nodes]
         self.inner = {node.variable for node in nodes if node.kind == "declare" and node.variable}
         self.inner.update(parameter for each in self.functions for parameter in each.parameters)
         self.paths: dict[Node, Variable] = {}
@@ -62,9 +62,21 @@ class Names:
             self.paths |= {node: plane for plane, nodes in planes.items() for node in nodes}
             for each, its_mentions in (planes or {variable: mentions}).items():
                 self._settle(each, its_mentions)
+        self.guards: list[str] = []  # in C; under which the paths exist
+        self.note_changes()
+
+    def replace(self, whole: Variable, places: Mapping[Node, Node], path: Variable) -> None:
+        """Each of some mentions gives way to a place around it."""
+        self.mentions[whole] = [mention for mention in self.mentions[whole] if mention not in places]
+        if not self.mentions[whole]:
+            del self.mentions[whole]
+        self.paths |= dict.fromkeys(places.values(), path)
+        self._settle(path, list(places.values()))
+
+    def note_changes(self) -> None:
         self.changes: dict[Variable, list[Node]] = {}
         self.addressed: set[Variable] = set()
-        for node in nodes:
+        for node in self.nodes:
             if (node.is_change or node.kind == "address") and (held := self.holder(node.children[0])):
                 if node.is_change:
                     self.changes.setdefault(held, []).append(node)
@@ -230,7 +242,7 @@ def check_calls(names: Names) -> None:
 
 def check_environment(names: Names) -> None:
     """A device has no errno, no flags for floating-point exceptions, and one way to round."""
-    nodes = [*names.own_nodes, *(node for each in names.functions for node in each.nodes)]
+    nodes = names.nodes
     controls = sorted(filter(_FLOATING_CONTROL.fullmatch, names.program.library_calls))
     if controls and any(each.type.kind == "float" for each in nodes):
         raise PassedOverError(f"the program calls {controls[0]}, which has no effect on a device")

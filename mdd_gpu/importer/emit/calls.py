@@ -243,7 +243,7 @@ class Glue:
             opening.append(f"mdd_to_host({self.address(variable)}, {size});")
             flags = "MDD_VALUE" + " | MDD_WRITTEN" * is_result
             entries.append(f"{{{self.address(variable)}, .size = {size}, .flags = {flags}}}")
-            self.may_refuse |= variable in sections or bool(variable.root and variable.root.type.is_address)
+            self.may_refuse |= variable in sections or bool(variable.root)
         declared, arguments = [], []
         for variable in dict.fromkeys([*self.taken, *self._addresses]):
             own = "long long" if variable.type.kind == "int" else variable.type.spelling

@@ -49,7 +49,7 @@ def make_offload(nest: Nest, grid: Grid | None, definitions: Definitions, name: 
     )
     conditions = [
         *(f"({HostPrinter(nest.names).text(each)}, 1)" for each in nest.names.preamble),
-        *dict.fromkeys(each.name for each in roots),
+        *dict.fromkeys([*(each.name for each in roots), *nest.names.guards]),
         *(f"({each})" for each in nest.clauses.conditions if not nest.is_proved),
     ]
     return Offload(

@@ -14,6 +14,7 @@ from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.sets import Check
 from mdd_gpu.importer.analysis.terms import spelled
 from mdd_gpu.importer.analysis.uses import Names, check_calls, device_problem
+from mdd_gpu.importer.recognize.fixed_elements import take_fixed_elements
 from mdd_gpu.importer.recognize.host_values import host_head
 from mdd_gpu.importer.recognize.imperfect_nests import sunk_into
 from mdd_gpu.importer.recognize.scalars import Classifier, Reduction, Scalars, is_protected
@@ -77,6 +78,7 @@ def analyse(program: Program, loop: Node, clauses: Clauses) -> Nest:
     names = Names(program, loop)
     _check_control(names, loop)
     check_calls(names)
+    take_fixed_elements(names)
     heads = [_parallel_head(names, loop)]
     while len(heads) < _MOST_AXES and (inner := heads[-1].body.statements[-1:]) and inner[0].kind == "for":
         try:

@@ -1,0 +1,42 @@
+"""What a loop's head and body may hold: verdicts, and what the programs print on every target."""
+
+import re
+
+import pytest
+
+from mdd_gpu.importer.importing import import_program
+from mdd_gpu.importer.source.sources import Options
+from support.importing import PROGRAMS, Ported, as_one_program
+from support.tools import slow
+
+SOURCES = sorted((PROGRAMS / "bodies").glob("*.c"))
+
+
+def marks_of(path):
+    """A loop that declines is a kernel whose check at run time fails at least once."""
+    lines = enumerate(path.read_text().splitlines(), 1)
+    pattern = re.compile(r"/\* (kernel|stencil|host|declines) \*/")
+    return {number: found[1] for number, line in lines if (found := pattern.search(line))}
+
+
+@pytest.mark.parametrize("path", SOURCES, ids=lambda path: path.stem)
+def test_verdicts(path):
+    loops = {loop.line: loop for loop in reversed(import_program([path], Options(regroup=True)).loops)}
+    wrong = {
+        line: loops[line].reason
+        for line, mark in marks_of(path).items()
+        if loops[line].verdict != mark.replace("declines", "kernel") or loops[line].warnings
+    }
+    assert wrong == {}
+
+
+@pytest.mark.parametrize("any_target", ["cuda", *slow(["opencl"], ["cpu"])], indirect=True)
+def test_they_print_what_the_originals_print_and_stay_on_the_device(tmp_path, any_target):
+    sources = as_one_program(SOURCES, tmp_path)
+    program = Ported(sources, tmp_path, any_target, sanitize=any_target == "cuda", regroup=True)
+    for path in SOURCES:
+        found, wanted, result = program.run(path.stem)
+        assert found == wanted
+        assert {finding.code for finding in result.findings} <= {"on-host"}
+        declined = {int(re.search(r"\.c:(\d+)", finding.message)[1]) for finding in result.findings}
+        assert declined == {line for line, mark in marks_of(path).items() if mark == "declines"}, path.stem
