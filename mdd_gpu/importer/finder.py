@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mdd_gpu.importer.analysis.clauses import read_clauses, region_pragma, shared_loops
+from mdd_gpu.importer.analysis.clauses import read_clauses
 from mdd_gpu.importer.analysis.extents import count_of
-from mdd_gpu.importer.analysis.uses import check_environment
+from mdd_gpu.importer.analysis.teams import Teams, is_shared_out, region_pragma
+from mdd_gpu.importer.analysis.thread_values import check_entry, check_nest
+from mdd_gpu.importer.analysis.uses import Names, check_environment
 from mdd_gpu.importer.emit.definitions import Definitions, free_name
 from mdd_gpu.importer.emit.offloads import Offload, make_offload
 from mdd_gpu.importer.emit.time_loops import make_time_loop
@@ -49,22 +51,21 @@ class Finder:
         self.verdicts: dict[Node, Verdict] = {}
         self.offloads: dict[Node, Offload] = {}
         self.time_loops: dict[Node, Offload] = {}
-        self.regions: list[Node] = []  # that are left with one thread
+        self.teams = Teams(program)
         self._names: set[str] = set()
         self._settled: dict[Function, Verdict] = {}  # for all loops of a function
 
     def find(self) -> None:
         program = self.program
-        for node in (
-            node
-            for each in program.functions
-            for node in each.nodes
-            if any(p.starts_threads for p in node.pragmas)
-        ):
-            self._settle(
-                node,
-                Verdict("host", f"the threads of the OpenMP construct at line {node.line} call its function"),
-            )
+        for node in (node for function in program.functions for node in function.nodes):
+            if any(pragma.starts_threads for pragma in node.pragmas):
+                self._settle(
+                    node,
+                    Verdict(
+                        "host", f"the threads of the OpenMP construct at line {node.line} call its function"
+                    ),
+                    is_followed=bool(region_pragma(node)) and not self.teams.running(node),
+                )
         if program.library_calls & _THREADS:
             for function in (
                 each for each in program.functions if each.is_addressed or "fork" in program.library_calls
@@ -76,6 +77,8 @@ class Finder:
         for function in self._callers_first():
             if function in self._settled:
                 self._give_all(function.body, self._settled[function])
+            elif running := self.teams.running(function.body):
+                self._visit_with_team(function.body, running[0].region)
             else:
                 self._visit(function.body, is_wanted=False)
         for offload in self.offloads.values():
@@ -85,11 +88,12 @@ class Finder:
                     Verdict("serial", f"its function is called by the kernel for line {offload.loop.line}"),
                 )
 
-    def _settle(self, node: Node, verdict: Verdict) -> None:
-        reached = callees(node)
+    def _settle(self, node: Node, verdict: Verdict, *, is_followed: bool = False) -> None:
+        """`is_followed` says that `teams` knows how the functions are called, unless that is by a pointer."""
+        reached = [] if is_followed else callees(node)
         if any(
             each.kind == "call" and not each.name
-            for nodes in (node.walk(), *(each.nodes for each in reached))
+            for nodes in (node.walk(), *(each.nodes for each in callees(node)))
             for each in nodes
         ):
             reached += [
@@ -124,9 +128,9 @@ class Finder:
         """`is_wanted` holds within a loop that is marked as a stencil."""
         pragmas = [each for each in node.pragmas if each.family == "omp"]
         if region_pragma(node):
-            self._region(node)
+            self._visit_with_team(node, node)
         elif node.kind == "for":
-            self._loop(node, None, is_wanted=is_wanted)
+            self._loop(node, is_wanted=is_wanted)
         elif pragma := next((each for each in pragmas if each.starts_threads or each.has("sections")), None):
             self._give_all(
                 node,
@@ -136,32 +140,24 @@ class Finder:
             for child in node.children:
                 self._visit(child, is_wanted=is_wanted)
 
-    def _region(self, region: Node) -> None:
-        before = dict(self.offloads)
-        try:
-            loops = shared_loops(self.program, region)
-            for loop in loops:
-                self._loop(loop, region, is_wanted=False)
-            if stays := next((each for each in loops if each not in self.offloads), None):
-                raise RefusedError("another loop of its parallel region stays on the host", stays)
-            if not loops or region.file.is_included:
-                raise RefusedError("every thread of its parallel region runs it")
-        except RefusedError as refusal:
-            own = {
-                each: self.verdicts[each]
-                for each in region.walk()
-                if each in self.verdicts and self.verdicts[each].kind == "host"
-            }
-            self._give_all(region, Verdict("host", str(refusal)))
-            self.verdicts |= own
-            self.offloads = before
-            return
-        self.regions.append(region)
-        for each in (node for node in region.walk() if node.kind == "for" and node not in self.verdicts):
-            self.verdicts[each] = Verdict("host", "it is not shared out in its parallel region")
-            self._time_loop(each, self.verdicts[each])
+    def _visit_with_team(self, node: Node, region: Node) -> None:
+        """All threads of the region run the node, or only some."""
+        pragma = next((each for each in node.pragmas if each.family == "omp" and node is not region), None)
+        if is_shared_out(node):
+            self._loop(node, is_wanted=False)
+        elif pragma and pragma.words != ("simd",):
+            where = f"'{pragma}' (line {pragma.line}) of the parallel region at line {region.line}"
+            self._give_all(node, Verdict("host", f"it is inside {where}"))
+        else:
+            for child in node.children:
+                self._visit_with_team(child, region)
+            if node.kind == "for":
+                self.verdicts[node] = Verdict(
+                    "host", f"every thread of the parallel region at line {region.line} runs all of it"
+                )
+                self._time_loop(node, self.verdicts[node])
 
-    def _loop(self, loop: Node, region: Node | None, *, is_wanted: bool) -> None:
+    def _loop(self, loop: Node, *, is_wanted: bool) -> None:
         is_marked, has_openmp = _marked(loop, "stencil"), any(each.family == "omp" for each in loop.pragmas)
         try:
             if self._is_kept(loop):
@@ -169,14 +165,14 @@ class Finder:
                 return
             if self.options.only_annotated and not (is_wanted or is_marked or has_openmp):
                 raise PassedOverError("it has no pragma, and only annotated loops are imported")
-            self._offload(loop, region, is_marked=is_marked)
+            self._offload(loop, is_marked=is_marked)
         except RefusedError as refusal:
             is_legal = False if not isinstance(refusal, PassedOverError) else None
             verdict = self.verdicts[loop] = Verdict(
                 "host", str(refusal), is_legal, [refusal.advice] * bool(refusal.advice)
             )
             verdict.warnings += [("race", f"its pragma is wrong: {refusal}")] * refusal.is_race
-            if any(each.starts_threads or each.shares_out_a_loop for each in loop.pragmas):
+            if self.teams.running(loop) or any(each.starts_threads for each in loop.pragmas):
                 self._give_all(
                     loop.children[3],
                     Verdict(
@@ -229,8 +225,12 @@ class Finder:
         self._names.add(name)
         return name
 
-    def _nest(self, loop: Node, region: Node | None) -> Nest:
-        nest = analyse(self.program, loop, read_clauses(self.program, loop, region))
+    def _nest(self, loop: Node) -> Nest:
+        clauses, teams = read_clauses(self.program, loop, self.teams), self.teams.running(loop)
+        if clauses.depth:
+            check_entry(Names(self.program, loop), clauses, teams)
+        nest = analyse(self.program, loop, clauses)
+        check_nest(nest, teams)
         file = loop.file
         if file.is_included:
             raise PassedOverError("it stands in a file that is included, which the importer does not change")
@@ -242,8 +242,8 @@ class Finder:
             later and later.start < end
         ):
             raise PassedOverError("a macro hides where it starts or ends")
-        if not region and nest.clauses.depth and not any(each.starts_threads for each in loop.pragmas):
-            raise PassedOverError("its parallel region is in another function")
+        if clauses.is_alone and not nest.is_proved:
+            raise PassedOverError("no parallel region reaches it, so its pragma promises nothing")
         check_environment(nest.names)
         if nest.scalars.regrouped and not self.options.regroup:
             make_offload(nest, None, Definitions(set()), "trial")  # for any obstacle that would remain
@@ -255,8 +255,8 @@ class Finder:
             )
         return nest
 
-    def _offload(self, loop: Node, region: Node | None, *, is_marked: bool) -> None:
-        nest = self._nest(loop, region)
+    def _offload(self, loop: Node, *, is_marked: bool) -> None:
+        nest = self._nest(loop)
         self._check_yields(nest)
         name, remark, offload = self._new_name(loop), "", None
         try:
@@ -314,6 +314,6 @@ class Finder:
 
     def _is_wide(self, loop: Node) -> bool:
         try:
-            return (count_of(self._nest(loop, None).heads[0].counter).constant or _FEW + 1) > _FEW
+            return (count_of(self._nest(loop).heads[0].counter).constant or _FEW + 1) > _FEW
         except RefusedError:
             return False

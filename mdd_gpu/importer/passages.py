@@ -87,7 +87,7 @@ class Passages:
 def _stretches(file: File) -> Iterator[_Span]:
     opened = []
     for token in file.tokens:
-        if token.text == "mdd_keep":
+        if token.text in ("mdd_keep", "mdd_team_keep"):
             opened.append(token.start)
-        elif token.text == "mdd_release" and opened:
+        elif token.text in ("mdd_release", "mdd_team_release") and opened:
             yield opened.pop(), token.end

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 from mdd_gpu.importer.analysis.clauses import is_plain
 from mdd_gpu.importer.analysis.dependence import has_row_pointers
+from mdd_gpu.importer.analysis.teams import named_in, region_pragma
 from mdd_gpu.importer.analysis.uses import PURE, has_cleanup
 from mdd_gpu.importer.emit.offloads import Offload
 from mdd_gpu.importer.source.sources import Program
@@ -22,6 +23,7 @@ from mdd_gpu.importer.source.syntax import LOOPS, CType, Node, Variable, jump_ta
 _SELF_CONTAINED = re.compile(
     r"f?printf|f?puts|f?putc(har)?|fflush|clock(_gettime)?|time|gettimeofday|omp_get_wtime|s?rand(om)?|[dl]rand48"
 )
+_COPYING = ("private", "firstprivate", "reduction", "copyin")
 
 
 @dataclass
@@ -143,7 +145,11 @@ class ResidencyFinder:
         return node.children
 
     def has_busy_clause(self, node: Node) -> bool:
-        return not all(is_plain(self.program, each) for each in node.pragmas)
+        """The copies that a region's threads get are made by the host, and end with the region."""
+        copies = named_in(self.program, node, *_COPYING) if region_pragma(node) else set()
+        return any(each.type.kind != "pointer" and self.is_reachable(each) for each in copies) or not all(
+            is_plain(self.program, each) for each in node.pragmas
+        )
 
     def touches_itself(self, node: Node) -> bool:
         if self.has_busy_clause(node) or has_cleanup(self.program, node):

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mdd_gpu.checks.imported_calls import SOURCE
-from mdd_gpu.importer.analysis.clauses import region_pragma
+from mdd_gpu.importer.emit import teams
 from mdd_gpu.importer.emit.calls import listed
 from mdd_gpu.importer.emit.offloads import Offload
 from mdd_gpu.importer.emit.places import FOLDER, HEADER, places_of, plain_name
@@ -20,6 +20,7 @@ from mdd_gpu.importer.source.syntax import Node
 from mdd_gpu.support.diagnostics import failure
 
 _EXPECTED_WIDTH = 72
+_DEFAULT_NONE = re.compile(r"default\s*\(\s*(none)")
 _ALLOCATORS = {
     "malloc": "size",
     "calloc": "count, size",
@@ -133,6 +134,7 @@ class Rewriter:
         )
         self.needs_sizes = any(each.may_refuse for each in self.offloads)
         self.places = places_of(self.editors)
+        self.with_teams = [each for each in self.offloads if finder.teams.running(each.loop)]
 
     def files(self) -> dict[Path, bytes]:
         for file, editor in self.editors.items():
@@ -141,7 +143,8 @@ class Rewriter:
                 editor.replace(start, start, f'#include "{HEADER}"\n')
         residency = ResidencyFinder(self.program, self.finder.offloads).find()
         for stretch in residency.stretches:
-            self.editors[stretch[0].file].around(stretch, "mdd_keep();", "mdd_release();")
+            prefix = "mdd_team" if self.finder.teams.running(stretch[0]) else "mdd"
+            self.editors[stretch[0].file].around(stretch, f"{prefix}_keep();", f"{prefix}_release();")
         for node in residency.guarded:
             if node.kind == "block":
                 self.editors[node.file].replace(node.start + 1, node.start + 1, " mdd_on_host();")
@@ -149,8 +152,9 @@ class Rewriter:
                 self.editors[node.file].around([node], "mdd_on_host();")
         for node in residency.copies:
             self.editors[node.file].replace(node.start, node.start, "mdd_")
-        for region in self.finder.regions:
-            self.leave_one_thread(region)
+        for team in self.finder.teams.all:
+            if any(each.loop.is_within(team.region) for each in self.with_teams):
+                self.share_by_default(team.region)
         for offload in self.offloads:
             self.expect(offload)
             (self.shorten if offload.loop in self.finder.time_loops else self.replace_loop)(offload)
@@ -179,17 +183,12 @@ class Rewriter:
             start <= each.start < end and not re.match(r"#\s*pragma", each.text) for each in file.directives
         )
         has_directives |= any(start <= first < end for first, _ in file.skipped)
-        if offload.may_refuse or has_directives:
+        if offload.may_refuse or has_directives or offload in self.with_teams:
             test = " && ".join(offload.conditions)
-            editor.around(
-                [loop],
-                _call(
-                    offload,
-                    f"if (!({test} ? " if test else "if (!",
-                    " : mdd_on_host()))" if test else ")",
-                    indent,
-                ),
-            )
+            opening, closing = (f"({test} ? ", " : mdd_on_host())") if test else ("", "")
+            if offload in self.with_teams:
+                opening, closing = f"MDD_FOR_TEAM({opening[1:]}", closing or ")"
+            editor.around([loop], _call(offload, f"if (!{opening}", f"{closing})", indent))
         elif file.text[file.line_start(start) : start].strip():
             editor.replace(start, end, _call(offload, "", ";", indent))
         else:
@@ -206,18 +205,16 @@ class Rewriter:
         """The call returns how far it has taken the counter."""
         loop = offload.loop
         at = loop.file.semicolons(loop.start)[0]
-        self.editors[loop.file].replace(at, at, _call(offload, " + ", "", at - loop.file.line_start(at)))
-
-    def leave_one_thread(self, region: Node) -> None:
-        pragma, file = region_pragma(region), region.file
-        assert pragma
-        text = re.compile(r"(?:\\\r?\n|(?!/[/*])[^\r\n])*").match(file.text, pragma.start)[0].rstrip()  # type: ignore[index]
-        plain = re.sub(r",?\s*num_threads\s*(\((?:[^()]|\([^()]*\))*\))", "", text).replace("\r", "")
-        self.editors[file].replace(
-            pragma.start,
-            pragma.start + len(text),
-            re.sub(r"default\s*\(\s*none", "default(shared", plain) + " num_threads(1)",
+        opening, closing = (" + MDD_FOR_TEAM(", ")") if offload in self.with_teams else (" + ", "")
+        self.editors[loop.file].replace(
+            at, at, _call(offload, opening, closing, at - loop.file.line_start(at))
         )
+
+    def share_by_default(self, region: Node) -> None:
+        """A call names the globals that a loop's functions use, which `default(none)` would not allow."""
+        for pragma in (each for each in region.pragmas if each.arguments("default") == ["none"]):
+            if found := _DEFAULT_NONE.search(region.file.text, pragma.start, region.start):
+                self.editors[region.file].replace(*found.span(1), "shared")
 
     @property
     def can_track_memory(self) -> bool:
@@ -326,7 +323,8 @@ class Rewriter:
             "#pragma once\n",
         ]
         parts += (f"#define {name} {value if equals else 1}" for name, equals, value in macros)
-        parts += [_RUNTIME, _EXPECTING, *(each.prototype for each in self.offloads)]
+        parts += [_RUNTIME, teams.DECLARATIONS] if self.with_teams else [_RUNTIME]
+        parts += [_EXPECTING, *(each.prototype for each in self.offloads)]
         if any("omp_get_max_threads" in text for each in self.offloads for text in each.conditions):
             parts.append("int omp_get_max_threads(void);")
         if self.needs_sizes and self.can_track_memory:
@@ -346,6 +344,8 @@ class Rewriter:
             '#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n\n#include "mdd_routines.h"',
             _OUTDATED,
         ]
+        if self.with_teams:
+            parts.append(teams.DEFINITIONS)
         parts += (
             f"/* {plain_name(each.loop.file.path.name)}, line {each.loop.line} */\n{each.definition}"
             for each in self.offloads

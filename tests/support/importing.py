@@ -50,3 +50,17 @@ class Ported:
         folder = Path(tempfile.mkdtemp(dir=self.folder))
         result = run_program(self.built, folder, Request(program_arguments=arguments), folder / "output")
         return (folder / "output").read_text(), shell(self.folder / "original", *arguments).stdout, result
+
+
+def wrong_verdicts(path, loops):
+    """The loops that do not run where a comment on their line, `/* kernel */` or `/* host */`, says."""
+    lines = path.read_text().splitlines()
+    wanted = {
+        n: found[1] for n, line in enumerate(lines, 1) if (found := re.search(r"/\* (kernel|host) \*/", line))
+    }
+    first = {loop.line: loop for loop in reversed(loops)}
+    return [
+        (lines[line - 1], first[line].reason)
+        for line, verdict in wanted.items()
+        if first[line].verdict.replace("stencil", "kernel") != verdict
+    ]

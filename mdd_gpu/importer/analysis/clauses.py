@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from mdd_gpu.importer.analysis.teams import Teams, is_shared_out
 from mdd_gpu.importer.analysis.uses import PURE
 from mdd_gpu.importer.source.pragmas import Pragma
 from mdd_gpu.importer.source.sources import Program
@@ -15,9 +16,8 @@ _LOOP_WORDS = {"parallel", "for", "simd", "target", "teams", "distribute", "loop
 # These steer threads or devices, or are read below.
 _HARMLESS = """shared default schedule dist_schedule nowait num_threads proc_bind num_teams thread_limit map
     defaultmap device simdlen safelen aligned nontemporal order bind allocate private firstprivate lastprivate
-    reduction collapse if"""
+    reduction collapse if copyin"""
 OPERATORS = ("+", "-", "*", "&", "|", "^", "&&", "||", "min", "max")
-_PER_THREAD = PURE | {"malloc", "calloc", "free", "memset", "memcpy"}
 _EFFECT = re.compile(r"(?P<called>\w+)\s*\(|\[|\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=|(?:^|[^\w\s)])\s*\*")
 _HARMLESS_CALLS = PURE | {"sizeof", "omp_get_max_threads", "omp_get_num_procs"}
 
@@ -31,9 +31,18 @@ class Clauses:
     last: set[Variable] = field(default_factory=set)
     reductions: dict[Variable, tuple[str, str]] = field(default_factory=dict)  # the operator and the section
     of_thread: set[Variable] = field(default_factory=set)  # private to a region, and so shared by iterations
+    points_to_own: set[Variable] = field(default_factory=set)  # pointers to a thread's own memory
+    is_alone: bool = False  # an `omp for` that no parallel region reaches
     conditions: list[str] = field(default_factory=list)  # in C; under which the pragma promises anything
     keeps_counters: bool = False  # as simd does, which leaves them their last values
     mapped: set[Variable] | None = None  # on a target, the scalars whose values come back
+
+    def is_of_thread(self, variable: Variable) -> bool:
+        """Whether each thread of a region has its own. Of a pointer, that is asked of what it points to."""
+        root = variable.root or variable
+        if variable.type.kind == "pointer" or (variable.root and root.type.kind == "pointer"):
+            return root in self.points_to_own
+        return root in self.of_thread
 
 
 def _variables(program: Program, node: Node, names: Iterable[str]) -> set[Variable]:
@@ -45,7 +54,7 @@ def owner_of(variable: Variable) -> Variable:
     return variable.root if variable.root and not variable.root.type.is_address else variable
 
 
-def read_clauses(program: Program, loop: Node, region: Node | None) -> Clauses:
+def read_clauses(program: Program, loop: Node, teams: Teams) -> Clauses:
     found = Clauses()
     for pragma in (each for each in loop.pragmas if each.family == "omp"):
         if not set(pragma.words) <= _LOOP_WORDS:
@@ -79,11 +88,12 @@ def read_clauses(program: Program, loop: Node, region: Node | None) -> Clauses:
             found.mapped = (found.mapped or set()) | _variables(program, loop, pragma.names("map"))
     if found.is_annotated and not found.depth and any(each.starts_threads for each in loop.pragmas):
         raise RefusedError("every thread runs all of it")
-    found.of_thread = _of_thread(program, region) if region else set()
-    pragmas = [each for node in (region, loop) if node for each in node.pragmas if each.family == "omp"]
+    pragmas = [each for each in loop.pragmas if each.family == "omp"]
     if not all(is_plain(program, each) for each in pragmas):
         raise RefusedError("a clause of its pragma calls a function, follows a pointer or changes something")
     found.conditions = list(_conditions(program, pragmas))
+    if is_shared_out(loop):
+        _read_teams(program, loop, teams, found)
     return found
 
 
@@ -115,56 +125,25 @@ def _conditions(program: Program, pragmas: list[Pragma]) -> Iterator[str]:
         yield "omp_get_max_threads() != 1"
 
 
-def _of_thread(program: Program, region: Node) -> set[Variable]:
-    names = {name for each in region.pragmas for name in each.names("private", "firstprivate", "reduction")}
-    declared = {node.variable for node in region.walk() if node.kind == "declare" and node.variable}
-    return _variables(program, region, names) | declared
-
-
-def region_pragma(node: Node) -> Pragma | None:
-    """That of a plain `omp parallel` whose loops have pragmas of their own."""
-    own = [each for each in node.pragmas if each.family == "omp"]
-    return own[0] if len(own) == 1 and own[0].words == ("parallel",) else None
-
-
-def shared_loops(program: Program, region: Node) -> list[Node]:
-    """The loops that a region shares out. Refuses a region that would mean something else for one thread."""
-    own, loops = _of_thread(program, region), list[Node]()
-    if named := next(
-        (each for each in region.walk() if each.name.startswith("omp_") and each.name != "omp_get_wtime"),
-        None,
-    ):
-        raise RefusedError(f"its parallel region calls {named.name}", named)
-
-    def visit(node: Node) -> None:
-        pragma = next((each for each in node.pragmas if each.family == "omp" and node is not region), None)
-        if pragma and pragma.words[0] in ("for", "loop") and node.kind == "for":
-            loops.append(node)
-        elif pragma and pragma.words[0] in ("critical", "atomic"):
-            if not any(each.variable in own for each in node.walk()):
-                raise RefusedError("what its parallel region does depends on the number of threads", node)
-        elif pragma and pragma.words not in (("single",), ("master",), ("masked",)):
-            raise RefusedError(f"its parallel region also has '{pragma}'", node)
-        elif not pragma:
-            changed = (
-                next((each.variable for each in node.children[0].walk() if each.variable), None)
-                if node.is_change
-                else None
-            )
-            is_row = (
-                node.is_change
-                and changed
-                and changed.type.kind == "pointer"
-                and node.children[0].kind != "name"
-            )
-            if (
-                node.is_change and (changed not in own or (is_row and changed and not changed.declaration))
-            ) or (node.kind == "call" and node.name not in _PER_THREAD):
-                raise RefusedError(
-                    "each thread of its parallel region does something outside the shared loops", node
-                )
-            for child in node.children:
-                visit(child)
-
-    visit(region)
-    return loops
+def _read_teams(program: Program, loop: Node, teams: Teams, found: Clauses) -> None:
+    """For an `omp for`, whose region may be in other functions, or nowhere."""
+    running = teams.running(loop)
+    if not running:  # one thread does the iterations in order
+        found.private |= {loop.children[0].children[0].variable} - {None}  # type: ignore[arg-type]
+        found.depth, found.is_alone = 0, True
+    function = program.function_of(loop)
+    for team in running:
+        is_around = loop.is_within(team.region)
+        found.of_thread |= {
+            variable
+            for variable in team.own
+            if is_around or variable.storage == "thread" or variable in function.variables
+        }
+        found.points_to_own |= team.groups.keys()
+        pragmas = [pragma for pragma in team.region.pragmas if pragma.family == "omp"]
+        conditions = list(_conditions(program, pragmas))
+        can_be_spelled = is_around and all(is_plain(program, pragma) for pragma in pragmas)
+        found.conditions += conditions if can_be_spelled or not conditions else ["mdd_team_size() != 1"]
+    if running and teams.may_run_alone(loop):
+        found.conditions.append("mdd_team_level() > 0")
+    found.conditions = list(dict.fromkeys(found.conditions))

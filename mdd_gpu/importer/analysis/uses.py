@@ -160,8 +160,6 @@ class Names:
         """The call that replaces the loop has to name them."""
         for variable in variables:
             root = variable.root or variable
-            if root.storage == "thread":
-                raise RefusedError(f"each thread has its own '{root.name}'")
             if (
                 root.storage not in ("expression", "pitch")
                 and self.program.visible(root.name, self.root) is not root

@@ -217,7 +217,7 @@ class _Analysis:
         nest, clauses, owner = self.made, self.clauses, owner_of(array)
         if owner in clauses.first and array.type.kind != "pointer":
             raise RefusedError(f"each thread changes its own copy of '{array.spelled}'")
-        is_own = owner in clauses.of_thread and (array.type.kind != "pointer" or bool(array.declaration))
+        is_own = clauses.is_of_thread(array)
         updates = [self.update_at(each.node) for each in accesses]
         is_updated = (
             all(

@@ -111,6 +111,7 @@ class Classifier:
         is_shared = (
             bool(clauses.depth)
             and owner not in clauses.private | clauses.last | clauses.first | clauses.of_thread
+            and not clauses.is_of_thread(variable)
         )
         if owner in clauses.reductions and variable.type.is_number:
             declared, seen = Reduction(clauses.reductions[owner][0], (variable,)), self.recognise(variable)
@@ -146,7 +147,7 @@ class Classifier:
                     f"work out {variable.spelled} from the counter, or only add to it",
                 )
             self.found.reductions.append(reduction)
-            if reduction.regroups and clauses.depth and (is_shared or owner in clauses.of_thread):
+            if reduction.regroups and clauses.depth and (is_shared or clauses.is_of_thread(variable)):
                 self.found.is_proved = False  # the threads have no order either
             elif reduction.regroups:
                 self.found.regrouped.append(variable)

@@ -84,7 +84,7 @@ def _parsed(family: str, text: str, start: int, line: int) -> Pragma:
         if is_word or not words:
             words.append(match[1])
         if end > at or words[-1] != match[1]:
-            clauses.append((match[1], text[at + 1 : end - 1]))
+            clauses.append((match[1], text[at + 1 : end - 1].strip()))
         at = end
     return Pragma(family, tuple(words), tuple(clauses), start, line)
 

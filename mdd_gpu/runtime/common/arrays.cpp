@@ -49,6 +49,7 @@ struct Pack {
 };
 auto &packs = *new std::map<const void *, Pack>;  // by the program's pointer
 
+std::recursive_mutex team_mutex;  // the threads of an OpenMP team may all ask for the data
 int depth = 0;  // of mdd_keep
 bool has_started = false;
 double seconds = 0;
@@ -273,7 +274,10 @@ void mdd_release(void) {
     if (--mdd::depth == 0) mdd_on_host();
 }
 
-int mdd_on_host(void) { return mdd::guarded(mdd::bring_back), 0; }
+int mdd_on_host(void) {
+    const std::lock_guard<std::recursive_mutex> lock(mdd::team_mutex);
+    return mdd::guarded(mdd::bring_back), 0;
+}
 
 int mdd_decline(const char *place) { return ++mdd::declined[place], mdd_on_host(); }
 
@@ -293,6 +297,7 @@ int mdd_start(mdd_array *arrays, int count) {
 }
 
 void *mdd_memcpy(void *to, const void *from, size_t bytes) {
+    const std::lock_guard<std::recursive_mutex> lock(mdd::team_mutex);
     bool is_done = false;
     if (!mdd::packs.empty()) mdd_on_host();
     mdd::guarded([&] { is_done = mdd::copy_on_device(to, from, bytes); });

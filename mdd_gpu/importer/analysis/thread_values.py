@@ -1,0 +1,199 @@
+"""Checks that a loop means the same when one thread of its team stands in for all.
+
+It must read nothing that differs between the threads. What it leaves in a thread's own variables may only
+be merged with what the others have, as by an atomic `total += part`: the first thread's part is then the
+whole, and the others keep what they started with.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from mdd_gpu.importer.analysis.clauses import Clauses, owner_of
+from mdd_gpu.importer.analysis.liveness import Flow
+from mdd_gpu.importer.analysis.teams import Team, has_one_value_at_the_start, holds_pointers, named_in
+from mdd_gpu.importer.analysis.uses import Names
+from mdd_gpu.importer.recognize.nests import Nest
+from mdd_gpu.importer.recognize.scalars import is_protected
+from mdd_gpu.importer.recognize.updates import Update, comparison, update_of
+from mdd_gpu.importer.source.syntax import LOOPS, Node, PassedOverError, Variable
+
+
+def _differs(variable: Variable) -> PassedOverError:
+    return PassedOverError(f"it reads '{variable.name}', which can differ between the threads")
+
+
+def check_entry(names: Names, clauses: Clauses, teams: Sequence[Team]) -> None:
+    """Before the iterations are looked at, where `part[me] += x[i]` would seem to be a race."""
+    loop, program = names.root, names.program
+    changed = (*names.changes, *names.inner, *clauses.private)
+    assigned = {owner_of(variable) for variable in changed}
+    used = [variable.root or variable for variable in names.mentions]
+    for team in teams:
+        if cause := team.apart.get(loop):
+            raise PassedOverError("the threads of its parallel region may not all reach it", cause)
+        for variable in used:
+            if variable in team.differing.get(loop, ()) and variable not in assigned:
+                raise _differs(variable)
+    if any(pragma.starts_threads for pragma in loop.pragmas):
+        copied = named_in(program, loop, "copyin")
+        for variable in (variable for variable in used if variable.storage == "thread"):
+            if variable in assigned or not (variable in copied or has_one_value_at_the_start(variable)):
+                raise PassedOverError(f"each thread has its own '{variable.name}'")
+
+
+def check_nest(nest: Nest, teams: Sequence[Team]) -> None:
+    left = dict(_left_behind(nest))
+    for variable in left if any(pragma.starts_threads for pragma in nest.loop.pragmas) else ():
+        if (root := variable.root or variable).storage == "thread" and not holds_pointers(root.type):
+            raise PassedOverError(f"each thread has its own '{root.name}'")
+    settled = {*nest.names.inner, *nest.scalars.private, *(head.variable for head in nest.heads)}
+    for team in teams:
+        for variable in (variable for variable in nest.names.mentions if variable not in settled):
+            root = variable.root or variable
+            is_stale = root in team.differing.get(nest.loop, ()) or team.memory_differs(root)
+            is_read = any(access.reads for access in nest.arrays.get(variable, ()))
+            if is_stale and (variable not in left or (is_read and not left[variable])):
+                raise _differs(root)
+        for variable, operator in left.items():
+            is_pointer_set = variable in nest.names.changes and variable in nest.clauses.of_thread
+            if nest.clauses.is_of_thread(variable) or is_pointer_set:
+                _Part(team, nest.loop, variable, operator).check()
+
+
+def _left_behind(nest: Nest) -> Iterator[tuple[Variable, str]]:
+    """What the loop writes, each with the operator that it is gathered with, if any."""
+    yield from ((head.variable, "") for head in nest.live_counters)
+    for array in filter(nest.is_written, nest.arrays):
+        updates = (update for update in nest.atomics.values() if nest.names.array_of(update.target) is array)
+        yield array, next((update.operator for update in updates), "")
+    for reduction in nest.scalars.reductions:
+        operator = reduction.operator.removeprefix("f")
+        if operator == "select":
+            operator = "min" if "<" in reduction.sign else "max"
+        yield from ((variable, operator) for variable in reduction.variables)
+
+
+class _Part:
+    """A variable of which each thread has its own, after a loop has written it."""
+
+    def __init__(self, team: Team, loop: Node, variable: Variable, operator: str) -> None:
+        self.team, self.loop, self.variable, self.operator = team, loop, variable, operator
+        self.root = variable.root or variable
+        self.group = team.group_of(self.root)
+
+    def check(self) -> None:
+        team, name = self.team, self.root.name
+        if self.group & team.escaped:
+            raise PassedOverError(
+                f"it writes each thread's own '{name}', to which other threads have a pointer"
+            )
+        merges = named_in(team.program, team.region, "reduction")
+        if self.root in merges and self.operator != self._operator_of_region(self.root):
+            raise PassedOverError(f"it changes '{name}' in another way than the reduction of its region says")
+        is_lasting = any(member.storage == "thread" for member in self.group)
+        inside = {*self.loop.walk()}
+        for node in team.program.nodes() if is_lasting else team.nodes:
+            is_mention = node.kind == "name" and node.variable in self.group and node not in inside
+            if is_mention and self._sees_it(node) and not self._merges_it(_place_of(node)):
+                raise PassedOverError(
+                    f"each thread's own '{name}' gets a part of its result, which is read by itself",
+                    node,
+                )
+
+    def _operator_of_region(self, variable: Variable | None) -> str:
+        listed = (reduction for pragma in self.team.region.pragmas for reduction in pragma.reductions)
+        operators = (operator for operator, name, _ in listed if variable and name == variable.name)
+        return next(operators, "").replace("-", "+")
+
+    def _sees_it(self, mention: Node) -> bool:
+        place, variable = _place_of(mention), mention.variable
+        user = place.parent
+        if user is None or (user.operator == "=" and user.children[0] is place):
+            return False
+        if place.type.is_address or user.kind == "address":
+            return _is_read_by_a_library(place)
+        if self.variable.root and mention.parent and mention.parent.kind == "member":
+            first_member = self.variable.spelled.replace("->", ".").split(".")[1:2]
+            if len(self.group) == 1 and first_member != [mention.parent.name]:
+                return False
+        if len(self.group) > 1 or self.root.is_lasting:
+            return True
+        around = {self.loop, *self.loop.ancestors()}
+        for outer in mention.ancestors():
+            if outer in around:
+                repeats = (node for node in (outer, *outer.ancestors()) if node.kind in LOOPS)
+                return mention.start > self.loop.start or any(self._is_kept_through(node) for node in repeats)
+            is_assigned_first = place is mention and variable not in Flow(_variable_of, outer).exposed
+            if is_assigned_first or variable in named_in(self.team.program, outer, "private"):
+                return False
+        return True
+
+    def _is_kept_through(self, repeat: Node) -> bool:
+        declaration = self.root.declaration
+        return not (declaration and declaration.is_within(repeat.children[-1]))
+
+    def _merges_it(self, place: Node) -> bool:
+        for outer in place.ancestors():
+            if update := update_of(outer):
+                return self._is_merge(update, place)
+            if outer.kind == "if" and self.operator in ("min", "max") and self._keeps_the_best(outer):
+                return True
+        return False
+
+    def _is_merge(self, update: Update, place: Node) -> bool:
+        if update.operator.removeprefix("f") != self.operator:
+            return False
+        if not (place in update.uses or any(self._is_share(place, value) for _, value in update.operands)):
+            return False
+        target = next((node.variable for node in update.target.walk() if node.variable), None)
+        is_reduced = self._operator_of_region(target) == self.operator
+        return target in self.group or is_reduced or is_protected(update.statement)
+
+    def _is_share(self, place: Node, operand: Node | None) -> bool:
+        """Whether the operand is the part, or for a sum a multiple of it."""
+        while place is not operand and (user := place.parent) and self.operator == "+":
+            others = [node for side in user.children if side is not place for node in side.walk()]
+            divides = user.operator == "/" and user.type.kind == "float" and user.children[0] is place
+            widens = user.kind == "cast" and user.type.kind in ("float", place.type.kind)
+            if not (user.operator == "*" or divides or widens) or any(
+                node.variable in self.group for node in others
+            ):
+                return False
+            place = user
+        return place is operand
+
+    def _keeps_the_best(self, choice: Node) -> bool:
+        """`if (mine < best) { best = mine; where = my_place; }`, under a lock."""
+        test = choice.children[0]
+        while test.operator in ("||", "&&"):
+            test = test.children[test.operator == "&&" and test.children[1].operator != "=="]
+        changes = [node for node in choice.walk() if node.is_change or node.kind == "call"]
+        is_stored = all(node.operator == "=" and is_protected(node) for node in changes)
+        found = comparison(
+            test, lambda side: any(side.equals(node.children[0]) for node in changes if node.is_change)
+        )
+        return bool(is_stored and found and self.operator == ("min" if "<" in found[0] else "max"))
+
+
+def _variable_of(node: Node) -> Variable | None:
+    return node.variable if node.kind == "name" else None
+
+
+def _place_of(mention: Node) -> Node:
+    """With its subscripts and members."""
+    while (outer := mention.parent) and outer.kind in ("index", "member") and outer.children[0] is mention:
+        mention = outer
+    return mention
+
+
+def _is_read_by_a_library(pointer: Node) -> bool:
+    """Or through an expression such as `*(p + 1)`. Any copy of the pointer is in its group."""
+    for outer in pointer.ancestors():
+        if outer.kind == "call":
+            return not outer.function and outer.name not in ("free", "memset")
+        if outer.kind in ("index", "member"):
+            return True
+        if not outer.type.is_address:
+            return False
+    return False
