@@ -160,3 +160,10 @@ def test_a_saved_report_reads_back_and_a_damaged_one_is_refused(tmp_path):
         path.write_text(json.dumps(damaged))
         with pytest.raises(MddError, match="report"):
             report.load(path)
+
+
+def test_a_macro_that_names_another_stands_for_the_whole_value(tmp_path):
+    macros = "#define BITS 6\n#define ALL (1 << BITS)\n#define KEYS ALL\n"
+    made = imported(tmp_path, macros + START + "for (int i = 0; i < KEYS; i++) x[i] = i; }")
+    [source] = (text for path, text in made.files.items() if path.name == "program.c")
+    assert b"MDD_EXPECT(KEYS == 64 && sizeof" in source

@@ -173,6 +173,10 @@ class Reader:
         place = syntax.written_at
         name = _NAME.match(self.own[place.file].text, place.offset) if place.file in self.own else None
         takes_arguments, text = self.macros.get(name[0], (True, "")) if name else (True, "")
+        seen = set()
+        while _NAME.fullmatch(text) and text not in seen and not takes_arguments:  # another macro
+            seen.add(text)
+            takes_arguments, text = self.macros.get(text, (True, ""))
         if not name or takes_arguments or not _WHOLE_VALUE.fullmatch(text) or text[0] == "-":
             return ""
         return name[0] if text.startswith("(") == (syntax.kind == "PAREN_EXPR") else ""
