@@ -27,7 +27,7 @@ def test_verdicts(path):
         for line, mark in marks_of(path).items()
         if loops[line].verdict != mark.replace("declines", "kernel") or loops[line].warnings
     }
-    assert wrong == {}
+    assert not wrong, "\n".join(f"{line}: {reason}" for line, reason in wrong.items())
 
 
 @pytest.mark.parametrize("any_target", ["cuda", *slow(["opencl"], ["cpu"])], indirect=True)

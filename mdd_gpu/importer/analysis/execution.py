@@ -60,6 +60,7 @@ class Access:
     conditions: tuple[Condition, ...]  # that are known to hold
     is_certain: bool  # whether it happens for all counters that meet those
     is_in_callee: bool
+    guards: tuple[Condition, ...] = ()  # all that it happens under; a jump that may skip it is an unknown one
 
     @property
     def is_unconditional(self) -> bool:
@@ -84,7 +85,8 @@ class Execution:
         self.operations = self.steps = 0
         self._counters: tuple[Atom, ...] = ()
         self._conditions: tuple[Condition, ...] = ()
-        self._is_certain, self._rank = True, 0
+        self._doubts: tuple[Condition, ...] = ()  # one for each jump that may have been taken
+        self._rank = 0
         self._results: list[
             list[tuple[tuple[Condition, ...], Value]]
         ] = []  # of each function that is running
@@ -116,9 +118,8 @@ class Execution:
         if variable.type.kind == "array":
             return Pointer(None if is_own else variable)
         if variable.type.kind == "pointer":
-            found = self.values.get(
-                variable, Pointer(variable) if self.names.is_invariant(variable) else _UNSET
-            )
+            at_start = Pointer(None if is_own else variable)
+            found = self.values.get(variable, at_start if self.names.is_invariant(variable) else _UNSET)
             if found is _UNSET or variable in self.names.addressed:
                 raise RefusedError(
                     f"the pointer '{variable.name}' is carried from one iteration to the next",
@@ -220,10 +221,11 @@ class Execution:
             )
         if place.array:
             known = tuple(each for each in self._conditions if all(term.is_known for term in terms_in(each)))
-            is_certain = self._is_certain and len(known) == len(self._conditions)
+            is_certain = not self._doubts and len(known) == len(self._conditions)
             where = (place.array, place.subscripts, place.members)
+            guards, is_in_callee = self._doubts + self._conditions, bool(self._results)
             self.accesses.append(
-                Access(node, *where, reads, writes, self._counters, known, is_certain, bool(self._results))
+                Access(node, *where, reads, writes, self._counters, known, is_certain, is_in_callee, guards)
             )
 
     def change(self, node: Node) -> Value:
@@ -294,7 +296,7 @@ class Execution:
                     reason = f"it passes several tables of row pointers to {function.name}, or one of its own"
                     raise RefusedError(reason, node, "pass the rows one by one")
             self.assign(variable, argument, node)
-        outer = self._conditions, self._is_certain
+        outer = self._conditions, self._doubts
         self.statement(function.body)
         *earlier, (_, result) = self._results[-1] or [((), None)]
         for conditions, value in reversed(earlier):
@@ -303,7 +305,7 @@ class Execution:
                 test = "and", test, each
             result = _merged(test, value, result, node)
         self._results.pop()
-        self._conditions, self._is_certain = outer
+        self._conditions, self._doubts = outer
         return result
 
     def cast(self, node: Node) -> Value:
@@ -400,6 +402,7 @@ class Execution:
             self.loop(node)
         elif kind in ("case", "default"):
             self.forget(next(each for each in node.ancestors() if each.kind == "switch"))
+            self._doubts = (("ge", unknown()),)  # which it does not share with the other cases
             self.statement(inner[-1])
         elif kind == "return" and self._results:
             self._results[-1].append((self._conditions, self.value(inner[0]) if inner else None))
@@ -427,9 +430,8 @@ class Execution:
                         continue
             else:
                 self.statement(node)
-            self._is_certain &= not any(
-                _leaves(each, node) for each in node.walk() if each.kind in ("break", "continue", "return")
-            )
+            if any(_leaves(each, node) for each in node.walk()):
+                self._doubts += (("ge", unknown()),)
         self._conditions = outer
 
     def is_outermost(self, node: Node) -> bool:
@@ -460,7 +462,7 @@ class Execution:
         return centre, counter
 
     def loop(self, node: Node) -> None:
-        outer = self._counters, self._is_certain
+        outer = self._counters, self._doubts
         head = None
         if node.kind == "for":
             before, seen = dict(self.values), len(self.accesses)
@@ -494,9 +496,8 @@ class Execution:
                     self.values[variable] = (
                         start.moved(moved) if isinstance(start, Pointer) else start + moved
                     )
-            self._is_certain &= not any(
-                _leaves(each, body) and each.kind != "continue" for each in body.walk()
-            )
+            if any(_leaves(each, body) and each.kind != "continue" for each in body.walk()):
+                self._doubts += (("ge", unknown()),)
             with self.assuming(*[("ge", unknown())] * any(each.kind == "return" for each in body.walk())):
                 self.statement(body)
             if node.children[2].operator == ",":
@@ -504,13 +505,16 @@ class Execution:
         else:
             with self.assuming(("ge", unknown())):
                 for part in node.children[node.kind == "for" :]:
-                    self.statement(part)
+                    with self.assuming(
+                        *[("ge", unknown())] * (part is not body)
+                    ):  # which run in another order
+                        self.statement(part)
                     self.forget(node)
         for name, value in self.values.items():
             if isinstance(value, Pointer) and arrays.get(name, value.array) is not value.array:
                 raise RefusedError(f"the pointer '{name.name}' does not stay within one array", node)
         self.forget(node)
-        self._counters, self._is_certain = outer
+        self._counters, self._doubts = outer
 
 
 def _leaves(jump: Node, statement: Node) -> bool:

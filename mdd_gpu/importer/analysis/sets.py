@@ -36,6 +36,12 @@ class Question:
         self.is_exact = True
         self._cases = 0
 
+    def nested(self) -> Question:
+        """One that knows these variables, and holds only the constraints that are added to it."""
+        inner = Question()
+        inner.parameters, inner.variables = self.parameters, dict(self.variables)
+        return inner
+
     def term(self, term: Term, instance: int = 0) -> str:
         return " + ".join(f"{c}*{self._name(m, instance)}" if m else str(c) for m, c in term.parts) or "0"
 

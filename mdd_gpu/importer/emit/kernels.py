@@ -15,6 +15,7 @@ from mdd_gpu.importer.emit.printing import Printer, prose
 from mdd_gpu.importer.emit.pruning import needless_statements
 from mdd_gpu.importer.emit.reductions import Partial
 from mdd_gpu.importer.emit.routines import Interface, Length
+from mdd_gpu.importer.emit.scratch import add_slices, kept_copies
 from mdd_gpu.importer.recognize.grids import Grid
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.syntax import RefusedError, Variable, jump_target
@@ -76,6 +77,7 @@ class KernelMaker:
     def make(self) -> Interface:
         nest, elements = self.nest, [] if self.grid else self.elementwise_arrays()
         is_map = all(each in elements for each in nest.arrays if nest.is_written(each))
+        is_map &= not nest.scratch.slices
         kernel = self.stencil(self.grid) if self.grid else self.map(elements) if is_map else self.custom()
         kernel.name, kernel.doc = (
             self.made.routine.name,
@@ -167,14 +169,23 @@ class KernelMaker:
         own = (*run.private, *(each.variable for each in counters))
         return variable not in self.nest.names.inner and variable not in own
 
-    def body(self, targets: Sequence[str], guard: str = "", values: Mapping[Head, str] | None = None) -> str:
-        """`targets` are where the partial results go. Without `values`, a counter follows from its index."""
+    def body(
+        self,
+        targets: Sequence[str],
+        guard: str = "",
+        values: Mapping[Head, str] | None = None,
+        around: tuple[Sequence[str], Sequence[str]] = ((), ()),
+    ) -> str:
+        """`targets` are where the partial results go. Without `values`, a counter follows from its index.
+
+        `around` are the lines that begin and end an iteration.
+        """
         nest, printer, scope = self.nest, self.printer, self.scope
         printer.marks = {site: marks for each in self.partials for site, marks in each.marks.items()}
         printer.dropped = needless_statements(nest, printer.replaced, list(scope.used))
-        printer.leaves_by_return = not self.partials
+        printer.leaves_by_return = not (self.partials or around[1])
         lines = printer.lines(nest.body, nest.loop.start)
-        if self.partials and any(
+        if not printer.leaves_by_return and any(
             each.kind == "continue" and jump_target(each) is nest.heads[-1].loop for each in nest.body.walk()
         ):
             lines = [
@@ -195,11 +206,16 @@ class KernelMaker:
             line for each, target in zip(self.partials, targets, strict=True) for line in each.closing(target)
         ]
         for variable, name in list(scope.used.items()):
-            if self.is_outer(variable) and variable.type.is_number and not nest.run.is_boxed(variable):
+            is_value = variable.type.is_number and not (
+                nest.run.is_boxed(variable) or variable in nest.arrays
+            )
+            if self.is_outer(variable) and is_value:
                 self.scalars[self.made.parameter(name, variable.type.name, variable)] = variable.type.name
         for variable, name in (pair for each in self.partials for pair in each.starts.items()):
             self.scalars[self.made.parameter(name, variable.type.name, variable)] = variable.type.name
-        return "\n".join([*scope.constant_lines, *counters, *opening, *own, *lines, *closing])
+        return "\n".join(
+            [*scope.constant_lines, *counters, *opening, *own, *around[0], *lines, *around[1], *closing]
+        )
 
     def counter(self, head: Head, values: Mapping[Head, str] | None) -> str:
         name, of, value = (
@@ -229,8 +245,10 @@ class KernelMaker:
                 f"{f'({position})' if '+' in position else position} * {counts[head]} + " * bool(position)
                 + self.indices[head]
             )
-        body = self.body([f"{each.port}[{position}]" for each in self.partials])
-        self.add_whole_arrays([])
+        add_slices(self, position, list(counts.values()))
+        copies = kept_copies(self, list(counts.values()))
+        body = self.body([f"{each.port}[{position}]" for each in self.partials], around=copies)
+        self.add_whole_arrays([writes[0].array for writes in nest.scratch.kept.values()])
         self.add_parts(list(counts.values()))
         return mm.CustomKernel(
             range=", ".join(counts[each] for each in order),

@@ -53,8 +53,16 @@ def _stands_alone(node: Node) -> bool:
     return parent.kind != "for" or node is parent.children[3]
 
 
+def _picks_element(array: Node) -> bool:
+    while array.type.kind == "array":
+        if not (array.parent and array.parent.kind == "index"):
+            return False
+        array = array.parent
+    return not (array.parent and array.parent.kind == "address")
+
+
 class Printer(HostPrinter):
-    """Arrays from outside become flat pointers. An iteration's own keep their axes."""
+    """Arrays from outside become flat pointers. An iteration's own keep their axes if they can."""
 
     def __init__(
         self,
@@ -68,9 +76,11 @@ class Printer(HostPrinter):
         self.functions = {} if functions is None else functions  # each with what it takes from outside
         self.replaced: Mapping[Node, str] = {}
         self.marks: Mapping[Node, Sequence[str]] = {}  # expressions that go with an assignment
+        self.homes: dict[Variable, str] = {}  # of scratch arrays that are slices of a buffer
         self.dropped: Collection[Node] = ()
         self.leaves_by_return = False  # for a continue of the parallel loop
         self.spells_windows = False
+        self._keeps_axes: dict[Variable, bool] = {}
         self._position = 0  # up to which the comments are printed
 
     # Expressions
@@ -126,9 +136,20 @@ class Printer(HostPrinter):
             if node.kind not in ("index", "binary", "cast"):
                 return False
             node = next(each for each in node.children if each.type.is_address)
-        return variable.type.kind == "pointer" or not (
-            variable in self.names.inner or variable in self.nest.run.private
-        )
+        return not self.keeps_axes(variable)
+
+    def keeps_axes(self, variable: Variable) -> bool:
+        """Pointers and functions only know flat arrays."""
+        is_own = variable in self.names.inner or variable in self.nest.run.private
+        if not is_own or variable.type.kind != "array" or variable in self.nest.scratch.slices:
+            return False
+        if variable not in self._keeps_axes:
+            self._keeps_axes[variable] = all(
+                _picks_element(mention)
+                and (variable in self.names.inner or mention.is_within(self.names.root))
+                for mention in self.names.mentions.get(variable, ())
+            )
+        return self._keeps_axes[variable]
 
     def scaled(self, index: Node, pointer: Node, sign: str = "") -> list[str]:
         """The terms of an offset from a pointer, in single values."""
@@ -235,6 +256,8 @@ class Printer(HostPrinter):
         leaf = self.type(of.leaf)
         if length:
             return leaf, f"{name}[{length}]"
+        if variable in self.homes:
+            return leaf, f"*{name}"
         if of.kind == "pointer":
             if any(each.kind == "pointer" for each in of.layers[1:]):
                 raise RefusedError(f"'{variable.name}' points to pointers")
@@ -244,10 +267,38 @@ class Printer(HostPrinter):
                 f"'{variable.name}' is an array of pointers, or its size is not constant",
                 variable.declaration,
             )
+        if of.kind == "array" and not self.keeps_axes(variable):
+            return leaf, f"{name}[{' * '.join(str(each.length) for each in of.layers[:-1])}]"
         return leaf, name + "".join(f"[{each.length}]" for each in of.layers[:-1])
+
+    def initialiser(self, variable: Variable, value: Node) -> str:
+        if len(variable.type.layers) < 3 or variable.type.kind != "array" or self.keeps_axes(variable):
+            return self.text(value, ARGUMENT)
+        values = self.flat_values(value, variable.type.leaf)
+        while values and not values[-1]:
+            values.pop()
+        return (
+            "{" + ", ".join(each or ("0" if variable.type.leaf.is_number else "{}") for each in values) + "}"
+        )
+
+    def flat_values(self, node: Node, leaf: CType) -> list[str]:
+        """Of the initialiser of an array, with one for each element. It is empty where none is given."""
+        row, count = node.type.target, node.type.size // node.type.leaf.size
+        if row is None:
+            return [self.exactly(node, leaf)]
+        if len(node.children) == 1 and node.children[0].value == 0:
+            return [""] * count
+        if node.kind != "list" or any(
+            each.type.kind != row.kind for each in node.children if not row.is_number
+        ):
+            raise RefusedError("an initialiser leaves out inner braces", node)
+        values = [value for each in node.children for value in self.flat_values(each, leaf)]
+        return values + [""] * (count - len(values))
 
     def start_of(self, variable: Variable) -> str:
         """OpenCL has to know from the start what a pointer is for."""
+        if variable in self.homes:
+            return f" = {self.homes[variable]}"
         if variable.type.kind != "pointer":
             return ""
         if variable not in self.nest.run.bases:
@@ -270,7 +321,7 @@ class Printer(HostPrinter):
                     + of
                 )
                 name += (
-                    f" = {self.text(each.children[0], ARGUMENT)}"
+                    f" = {self.initialiser(each.variable, each.children[0])}"
                     if each.children
                     else self.start_of(each.variable)
                 )
@@ -305,7 +356,7 @@ class Printer(HostPrinter):
             name=self.scope.name(variable), type=self.definitions.type_name(variable.type.leaf)
         )
         if variable.type.is_address or self.nest.run.is_boxed(variable):
-            is_written = variable in self.nest.run.writing or (
+            is_written = variable in (*self.nest.run.writing, *self.nest.run.private) or (
                 variable in self.nest.arrays and self.nest.is_written(variable)
             )
             made.passing = (

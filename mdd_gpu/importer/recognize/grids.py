@@ -63,6 +63,8 @@ def find_grid(nest: Nest) -> Grid:
     written = [each for each in nest.run.accesses if each.writes]
     if not written:
         raise RefusedError("it writes no array")
+    if nest.scratch.kept or nest.scratch.slices:
+        raise RefusedError("it has a scratch array that is large, or is used after it")
     if nest.atomics or any(each.is_selection or each.length for each in nest.scalars.reductions):
         raise RefusedError("it has atomic updates, or a result that is more than a simple reduction")
     if head := next((each for each in nest.heads if abs(each.step.constant or 0) != 1), None):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from dataclasses import dataclass, field
 
@@ -18,6 +19,7 @@ from mdd_gpu.importer.recognize.fixed_elements import take_fixed_elements
 from mdd_gpu.importer.recognize.host_values import host_head
 from mdd_gpu.importer.recognize.imperfect_nests import sunk_into
 from mdd_gpu.importer.recognize.scalars import Classifier, Reduction, Scalars, is_protected
+from mdd_gpu.importer.recognize.scratch import Scratch, find_scratch
 from mdd_gpu.importer.recognize.updates import Update, comparison, fits, update_of
 from mdd_gpu.importer.source.sources import Program
 from mdd_gpu.importer.source.syntax import Node, RefusedError, Variable, comma_parts, jump_target
@@ -38,6 +40,7 @@ class Nest:
     atomics: dict[Node, Update] = field(default_factory=dict)  # by statement
     checks: list[Check] = field(default_factory=list)
     is_proved: bool = True  # or else a pragma is trusted
+    scratch: Scratch = field(default_factory=Scratch)
 
     @property
     def loop(self) -> Node:
@@ -202,16 +205,29 @@ class _Analysis:
     def nest(self) -> Nest:
         nest = self.made
         nest.run.run(nest.heads)
-        for access in nest.run.accesses:
+        self.take_scratch()
+        for access in itertools.chain(nest.run.accesses, *nest.scratch.kept.values()):
             nest.arrays.setdefault(access.array, []).append(access)
         for variable in (*nest.arrays, *nest.run.private):
             if problem := device_problem(variable.type.leaf):
                 raise RefusedError(f"'{variable.spelled}' cannot go to the device: {problem}")
         if not (nest.scalars.reductions or any(map(nest.is_written, nest.arrays))):
             raise RefusedError("it has no effect")
-        for array in filter(nest.is_written, nest.arrays):
+        for array in dict.fromkeys(access.array for access in nest.run.accesses if access.writes):
             self.check_array(array, nest.arrays[array])
         return nest
+
+    def take_scratch(self) -> None:
+        nest = self.made
+        scratch = find_scratch(nest.run, self.clauses, nest.heads, has_result=bool(nest.scalars.reductions))
+        if scratch.found:
+            nest.scalars.private += scratch.found
+            nest.run = Execution(self.names, [*nest.run.private, *scratch.found])
+            nest.run.run(nest.heads)
+        nest.scratch = scratch
+        nest.checks += scratch.checks
+        nest.run.ranges.needs += scratch.needs
+        nest.is_proved &= scratch.is_proved
 
     def check_array(self, array: Variable, accesses: list[Access]) -> None:
         nest, clauses, owner = self.made, self.clauses, owner_of(array)
