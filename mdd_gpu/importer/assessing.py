@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.terms import Term
-from mdd_gpu.importer.emit.kernels import is_contiguous, thread_order
+from mdd_gpu.importer.emit.kernels import thread_order
 from mdd_gpu.importer.emit.offloads import Offload
 from mdd_gpu.importer.finder import Finder
+from mdd_gpu.importer.recognize.nests import is_contiguous
 from mdd_gpu.importer.report import Loop, Worth
 from mdd_gpu.importer.source.syntax import LOOPS
 
@@ -15,7 +16,7 @@ _LITTLE_WORK = 1  # operations for each byte that crosses the bus
 
 
 def _worth(offload: Offload) -> tuple[Worth, list[str]]:
-    nest, size, advice = offload.nest, Term.of(1), []
+    nest, size, advice = offload.busiest, Term.of(1), []
     counts = [count_of(each.counter) for each in nest.heads]
     for count in counts:
         size *= count

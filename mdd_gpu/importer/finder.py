@@ -13,9 +13,11 @@ from mdd_gpu.importer.analysis.thread_values import check_entry, check_nest
 from mdd_gpu.importer.analysis.uses import Names, check_environment
 from mdd_gpu.importer.emit.definitions import Definitions, free_name
 from mdd_gpu.importer.emit.offloads import Offload, make_offload
+from mdd_gpu.importer.emit.sequences import make_sequence
 from mdd_gpu.importer.emit.time_loops import make_time_loop
 from mdd_gpu.importer.recognize.grids import find_grid
 from mdd_gpu.importer.recognize.nests import Nest, analyse
+from mdd_gpu.importer.recognize.restructuring import is_unannotated, restructure
 from mdd_gpu.importer.report import REGROUP
 from mdd_gpu.importer.source.sources import Options, Program
 from mdd_gpu.importer.source.syntax import Function, Node, PassedOverError, RefusedError, callees
@@ -231,6 +233,10 @@ class Finder:
             check_entry(Names(self.program, loop), clauses, teams)
         nest = analyse(self.program, loop, clauses)
         check_nest(nest, teams)
+        return self._checked(nest)
+
+    def _checked(self, nest: Nest) -> Nest:
+        loop = nest.loop
         file = loop.file
         if file.is_included:
             raise PassedOverError("it stands in a file that is included, which the importer does not change")
@@ -242,7 +248,7 @@ class Finder:
             later and later.start < end
         ):
             raise PassedOverError("a macro hides where it starts or ends")
-        if clauses.is_alone and not nest.is_proved:
+        if nest.clauses.is_alone and not nest.is_proved:
             raise PassedOverError("no parallel region reaches it, so its pragma promises nothing")
         check_environment(nest.names)
         if nest.scalars.regrouped and not self.options.regroup:
@@ -256,8 +262,15 @@ class Finder:
         return nest
 
     def _offload(self, loop: Node, *, is_marked: bool) -> None:
-        nest = self._nest(loop)
+        try:
+            nest = self._nest(loop)
+        except RefusedError as refusal:
+            if isinstance(refusal, PassedOverError) or not self._restructure(loop, None):
+                raise
+            return
         self._check_yields(nest)
+        if self._restructure(loop, nest):
+            return
         name, remark, offload = self._new_name(loop), "", None
         try:
             self._check_setback(loop, as_stencil=True)
@@ -286,6 +299,26 @@ class Finder:
         verdict.warnings += [("race", f"its pragma is wrong: {each}") for each in nest.scalars.warnings]
         verdict.warnings += [("stencil", f"it is no stencil: {remark}")] * (is_marked and bool(remark))
         self._settled |= dict.fromkeys(nest.names.functions, Verdict("serial", ""))
+
+    def _restructure(self, loop: Node, plain: Nest | None) -> bool:
+        """`plain` is the loop as it stands, if that is parallel."""
+        if _marked(loop, "stencil") or not (plain or is_unannotated(loop)):
+            return False
+        try:
+            self._check_setback(loop, as_stencil=True)
+            found = restructure(self.program, loop, plain)
+            if not plain:
+                self._check_yields(self._checked(found.whole))
+            offload = make_sequence(found.whole, found.nests, self.definitions, self._new_name(loop))
+        except RefusedError:
+            return False
+        self.offloads[loop] = offload
+        self._give_all(loop, Verdict("serial", f"it runs in order, inside a kernel for line {loop.line}"))
+        self.verdicts |= {inner: Verdict(*verdict) for inner, verdict in found.verdicts()}
+        for warning in plain.scalars.warnings if plain else ():
+            self.verdicts[loop].warnings.append(("race", f"its pragma is wrong: {warning}"))
+        self._settled |= dict.fromkeys(found.whole.names.functions, Verdict("serial", ""))
+        return True
 
     def _is_in_marked(self, loop: Node) -> bool:
         return any(_marked(each, "stencil") for each in (loop, *loop.ancestors()))

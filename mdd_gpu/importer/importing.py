@@ -109,7 +109,7 @@ def _setbacks(
     errors = [each for each in check(document).diagnostics if each.severity == "error"]
     elements = {key: element for element, key in keys(application).items()} if errors else {}
     return {
-        (offload.loop, bool(offload.grid)): error.message
+        (offload.loop, bool(offload.grid or offload.pieces)): error.message
         for error in reversed(errors)
         for element in lineage(elements[error.element])
         for offload in owners.get(element, ())

@@ -94,7 +94,7 @@ class HostPrinter:
 
     def operand(self, node: Node, least: int) -> str:
         """Compilers warn of a comparison that makes a signed value unsigned unasked."""
-        is_compared = node.parent and BINDING[node.parent.operator] in (BINDING["=="], BINDING["<"])
+        is_compared = node.parent and BINDING.get(node.parent.operator) in (BINDING["=="], BINDING["<"])
         loses_sign = node.used_as.is_unsigned and node.type.kind == "int" and not node.type.is_unsigned
         if is_compared and loses_sign and node.kind != "number":
             return f"({self.type(node.used_as)}){self.text(node, UNARY)}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mdd_gpu.importer.analysis.execution import Access
@@ -71,10 +71,8 @@ class Dependences:
 
     def __init__(self, names: Names, accesses: Sequence[Access]) -> None:
         self.checks: list[Check] = []  # that the answers rest on
-        distinct = {
-            (a.subscripts, a.members, a.writes, a.counters, a.conditions): a for a in reversed(accesses)
-        }
-        self.accesses = list(distinct.values())[::-1]
+        self._distinct = {_essence(access): access for access in reversed(accesses)}
+        self.accesses = list(self._distinct.values())[::-1]
         self.subscripts = {each: each.subscripts for each in self.accesses}
         array = accesses[0].array
         self.extents = [extent_term(names, array, layer) for layer in range(1, len(array.type.layers) - 1)]
@@ -87,26 +85,45 @@ class Dependences:
     def conflict(self, level: int) -> Conflict | None:
         """Between iterations that differ in this counter and in none around it; a certain one, if any."""
         found = self._conflict(level)
-        if found and not self._is_split_by_constants:  # rows of a fixed length may be used only in part
-            self._is_split_by_constants = True
-            sizes = sorted({abs(each.constant or 0) for each in self._factors()} - {0}, reverse=True)
-            if self._take_as_declared() or self._delinearise([Term.of(each) for each in sizes[:-1]]):
-                return self._conflict(level)
-        return found
+        return self._conflict(level) if found and self._split_by_constants() else found
+
+    def may_clash(
+        self, first: Sequence[Access], second: Sequence[Access], relation: Callable[[Question], str]
+    ) -> bool:
+        """Whether one access of each can meet, one of them to write, in iterations that are so related."""
+        self._split_by_variables()
+        mine, theirs = (dict.fromkeys(self._distinct[_essence(a)] for a in side) for side in (first, second))
+        for a, b in itertools.product(mine, theirs):
+            if (a.writes or b.writes) and _may_share_a_member(a, b):
+                question = self._meeting(a, b)
+                if not question.is_empty(f"({relation(question)})"):
+                    return not self._split_by_constants() or self.may_clash(first, second, relation)
+        return False
+
+    def _split_by_variables(self) -> bool:
+        """Whether it has tried that only now."""
+        if self._is_split:
+            return False
+        self._is_split = True
+        self._delinearise(self._variable_strides())
+        return True
+
+    def _split_by_constants(self) -> bool:
+        """Rows of a fixed length may be used only in part. Returns whether the subscripts have changed."""
+        if self._is_split_by_constants:
+            return False
+        self._is_split_by_constants = True
+        sizes = sorted({abs(factor.constant or 0) for factor in self._factors()} - {0}, reverse=True)
+        return self._take_as_declared() or self._delinearise([Term.of(size) for size in sizes[:-1]])
 
     def _conflict(self, level: int) -> Conflict | None:
         found = None
         for writer, other in itertools.product(self.accesses, repeat=2):
-            shared = zip(writer.members, other.members, strict=False)
-            if (
-                not writer.writes
-                or any(a != b and a and b for a, b in shared)
-                or self._is_own(writer, other, level)
+            if not (writer.writes and _may_share_a_member(writer, other)) or self._is_own(
+                writer, other, level
             ):
                 continue
-            if not self._is_split:
-                self._is_split = True
-                self._delinearise(self._variable_strides())
+            if self._split_by_variables():
                 return self._conflict(level)
             if (conflict := self._ask(writer, other, level)) and conflict.iterations:
                 return conflict
@@ -188,14 +205,18 @@ class Dependences:
         self.subscripts, self.checks = parts, list(dict.fromkeys([*self.checks, *checks]))
         return True
 
-    def _ask(self, writer: Access, other: Access, level: int) -> Conflict | None:
-        question = asked_of(writer, other)
+    def _meeting(self, first: Access, second: Access, level: int = 0) -> Question:
+        """The iterations in which both touch one element, and agree in the counters above a level."""
+        question = asked_of(first, second)
         pairs = [
-            *zip(self.subscripts[writer], self.subscripts[other], strict=False),
-            *((Term.of(each),) * 2 for each in writer.counters[:level]),
+            *zip(self.subscripts[first], self.subscripts[second], strict=False),
+            *((Term.of(each),) * 2 for each in first.counters[:level]),
         ]
         question.constraints += [f"{question.term(a, 0)} = {question.term(b, 1)}" for a, b in pairs]
-        counter = writer.counters[level]
+        return question
+
+    def _ask(self, writer: Access, other: Access, level: int) -> Conflict | None:
+        question, counter = self._meeting(writer, other, level), writer.counters[level]
         bad = f"{question.term(Term.of(counter), 0)} != {question.term(Term.of(counter), 1)}"
         if question.is_empty(bad):
             return None
@@ -204,6 +225,14 @@ class Dependences:
             return Conflict(writer, other, None)
         first, second = question.example(bad, [(counter, 0), (counter, 1)])
         return Conflict(writer, other, (first, second))
+
+
+def _essence(access: Access) -> object:
+    return access.subscripts, access.members, access.writes, access.counters, access.conditions
+
+
+def _may_share_a_member(first: Access, second: Access) -> bool:
+    return not any(a != b and a and b for a, b in zip(first.members, second.members, strict=False))
 
 
 def _is_usual(question: Question, bad: str, writer: Access) -> bool:

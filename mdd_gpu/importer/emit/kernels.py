@@ -17,7 +17,7 @@ from mdd_gpu.importer.emit.reductions import Partial
 from mdd_gpu.importer.emit.routines import Interface, Length
 from mdd_gpu.importer.emit.scratch import add_slices, kept_copies
 from mdd_gpu.importer.recognize.grids import Grid
-from mdd_gpu.importer.recognize.nests import Nest
+from mdd_gpu.importer.recognize.nests import Nest, is_contiguous
 from mdd_gpu.importer.source.syntax import RefusedError, Variable, jump_target
 from mdd_gpu.ir.spelling import next_name
 from mdd_gpu.ir.types import SCALARS
@@ -31,14 +31,6 @@ def is_overwritten(nest: Nest, array: Variable) -> bool:
     own = {each.node for each in nest.arrays[array]}
     flow = Flow(lambda node: element if node in own else None, nest.body)
     return flow.assigns(element) and not flow.exposed
-
-
-def is_contiguous(nest: Nest, head: Head) -> tuple[int, int]:
-    """How many accesses move by one element with a counter, and how many jump."""
-    factors = [flat_index(nest.names, each).factor_of(head.counter) * head.step for each in nest.run.accesses]
-    return sum(abs(each.constant or 0) == 1 for each in factors), sum(
-        each.constant is None or abs(each.offset) > 1 for each in factors
-    )
 
 
 def thread_order(nest: Nest) -> list[Head]:

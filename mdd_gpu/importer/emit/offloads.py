@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from mdd_gpu import metamodel as mm
 from mdd_gpu.importer.analysis.c_text import HostPrinter
 from mdd_gpu.importer.emit.calls import Glue
-from mdd_gpu.importer.emit.definitions import Definitions
+from mdd_gpu.importer.emit.definitions import Definitions, Scope
 from mdd_gpu.importer.emit.expectations import expectations
 from mdd_gpu.importer.emit.kernels import KernelMaker
 from mdd_gpu.importer.emit.routines import Interface
@@ -29,6 +29,15 @@ class Offload:
     expectations: list[str]  # in C
     may_refuse: bool = True  # and so the loop stays in the file
     conditions: list[str] = field(default_factory=list)  # that the call site tests first
+    pieces: list[Nest] = field(default_factory=list)  # of its kernels, if `nest` is not that of the only one
+
+    @property
+    def busiest(self) -> Nest:
+        """That of the kernel with the most loops."""
+        return max(
+            self.pieces or [self.nest],
+            key=lambda nest: max((len(access.counters) for access in nest.run.accesses), default=0),
+        )
 
     @property
     def function(self) -> str:
@@ -38,13 +47,17 @@ class Offload:
 def make_offload(nest: Nest, grid: Grid | None, definitions: Definitions, name: str) -> Offload:
     definitions.used.clear()
     maker = KernelMaker(nest, definitions, name, grid)
-    made, glue = maker.make(), Glue(nest, maker.scope, grid)
+    return offload_for(nest, grid, maker.make(), maker.scope)
+
+
+def offload_for(nest: Nest, grid: Grid | None, made: Interface, scope: Scope) -> Offload:
+    glue = Glue(nest, scope, grid)
     prototype, definition, arguments = glue.for_loop(made)
     # The call reads members that the loop itself might never reach.
     in_head = {node.variable for part in nest.loop.children[:2] for node in part.walk()}
     roots = (
         each.root
-        for each in maker.scope.used
+        for each in scope.used
         if each.root and each.root.type.kind == "pointer" and each.root not in in_head
     )
     conditions = [
@@ -57,7 +70,7 @@ def make_offload(nest: Nest, grid: Grid | None, definitions: Definitions, name: 
         nest,
         grid,
         [made],
-        list(definitions.used),
+        list(scope.definitions.used),
         prototype,
         definition,
         arguments,

@@ -1,4 +1,7 @@
-"""Makes one nest of two loops between which some values are worked out, as in `up = y - 1`."""
+"""Makes one nest of two loops between which some values are worked out, as in `up = y - 1`.
+
+Declarations move inward with them. That of the inner loop's counter goes, as the kernel declares its axes.
+"""
 
 from __future__ import annotations
 
@@ -7,44 +10,61 @@ from dataclasses import replace
 from mdd_gpu.importer.analysis.liveness import Flow, is_live_after
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.uses import Names
-from mdd_gpu.importer.source.syntax import LOOPS, Node, RefusedError, callees
+from mdd_gpu.importer.source.syntax import LOOPS, Node, RefusedError, Variable, callees
 
 
 def sunk_into(names: Names, outer: Node, inner: Head) -> Head:
     """`inner` ends the body `outer`. It gets the statements before it, to repeat in every iteration."""
-    if not (before := outer.statements[:-1]):
+    if not (before := _without_declaration(outer.statements[:-1], inner.variable)):
         return inner
     moved = replace(outer, kind="block", children=before, parent=None)
     nodes, inside = list(moved.walk()), list(inner.loop.walk())
     called = [node for function in callees(moved) for node in function.nodes]
-    held = {names.of(each.children[0]) for each in nodes if each.is_change}
-    declared = {each.variable for each in nodes if each.kind == "declare" and each.variable}
+    held = {names.of(node.children[0]) for node in nodes if node.is_change}
+    declared = {node.variable for node in nodes if node.kind == "declare" and node.variable}
     varying = {
         variable
         for variable, changes in names.changes.items()
-        if any(each in nodes or each in inside for each in changes)
+        if any(change in nodes or change in inside for change in changes)
     }
-    own = {each for each in held if each} | declared
+    own = {variable for variable in held if variable} | declared
+    changed_inside = {names.holder(node.children[0]) for node in inside if node.is_change}
     if (
         None in held  # an element
-        or any(each.pragmas or each.kind in (*LOOPS, "break", "continue", "switch") for each in nodes[1:])
-        or any(each.kind in LOOPS or (each.is_change and not names.of(each.children[0])) for each in called)
+        or any(node.pragmas or node.kind in (*LOOPS, "break", "continue", "switch") for node in nodes[1:])
+        or any(node.kind in LOOPS or (node.is_change and not names.of(node.children[0])) for node in called)
         or (varying - declared) & Flow(names.of, moved).exposed.keys()
         or any(
-            each.operator != "=" and names.of(each.children[0]) not in declared
-            for each in nodes
-            if each.is_change
+            node.operator != "=" and names.of(node.children[0]) not in declared
+            for node in nodes
+            if node.is_change
         )
         or own & names.addressed
-        or any(each.type.kind == "array" for each in own)
-        or any(each.is_change and names.holder(each.children[0]) in own for each in inside)
-        or any(is_live_after(names.program, each, names.root) for each in own - names.inner)
-        or _names_in(nodes)
-        & {each.variable.name for each in inside if each.kind == "declare" and each.variable}
+        or any(variable.type.kind == "array" for variable in own)
+        or any(variable.type.members for variable in own if variable in changed_inside)
+        or own & changed_inside & Flow(names.of, inner.body).exposed.keys()
+        or any(is_live_after(names.program, variable, names.root) for variable in own - names.inner)
+        or {node.variable.name for node in nodes if node.variable}
+        & {
+            inner.variable.name,
+            *(node.variable.name for node in inside if node.kind == "declare" and node.variable),
+        }
     ):
         raise RefusedError("the statements before it cannot be repeated", inner.loop)
     return replace(inner, body=replace(moved, children=[*before, *inner.body.statements]))
 
 
-def _names_in(nodes: list[Node]) -> set[str]:
-    return {each.variable.name for each in nodes if each.variable}
+def _without_declaration(statements: list[Node], counter: Variable) -> list[Node]:
+    kept = []
+    for statement in statements:
+        if statement.kind != "declarations":
+            kept.append(statement)
+            continue
+        others = [
+            declared
+            for declared in statement.children
+            if declared.variable is not counter or any(value.has_effects() for value in declared.children)
+        ]
+        if others:
+            kept.append(statement if others == statement.children else replace(statement, children=others))
+    return kept

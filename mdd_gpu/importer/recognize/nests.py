@@ -7,11 +7,12 @@ import re
 from dataclasses import dataclass, field
 
 from mdd_gpu.importer.analysis.clauses import Clauses, owner_of
-from mdd_gpu.importer.analysis.dependence import Conflict, Dependences
+from mdd_gpu.importer.analysis.dependence import Conflict, Dependences, flat_index
 from mdd_gpu.importer.analysis.execution import Access, Execution
 from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.liveness import is_live_after
 from mdd_gpu.importer.analysis.loop_heads import Head
+from mdd_gpu.importer.analysis.loop_trees import Recording
 from mdd_gpu.importer.analysis.sets import Check
 from mdd_gpu.importer.analysis.terms import spelled
 from mdd_gpu.importer.analysis.uses import Names, check_calls, device_problem
@@ -76,12 +77,31 @@ class Nest:
         ]
 
 
-def analyse(program: Program, loop: Node, clauses: Clauses) -> Nest:
-    """As many loops of the nest as are independent become parallel."""
+def is_contiguous(nest: Nest, head: Head) -> tuple[int, int]:
+    """How many accesses move by one element with a counter, and how many jump."""
+    factors = [flat_index(nest.names, each).factor_of(head.counter) * head.step for each in nest.run.accesses]
+    return sum(abs(each.constant or 0) == 1 for each in factors), sum(
+        each.constant is None or abs(each.offset) > 1 for each in factors
+    )
+
+
+def _checked_names(program: Program, loop: Node) -> Names:
     names = Names(program, loop)
     _check_control(names, loop)
     check_calls(names)
     take_fixed_elements(names)
+    return names
+
+
+def analyse_in_order(program: Program, loop: Node, clauses: Clauses) -> Nest:
+    """What a loop uses, with a `Recording` of it. Nothing is proved of its iterations."""
+    names = _checked_names(program, loop)
+    return _InOrder(names, clauses, [_parallel_head(names, loop)]).nest()
+
+
+def analyse(program: Program, loop: Node, clauses: Clauses) -> Nest:
+    """As many loops of the nest as are independent become parallel."""
+    names = _checked_names(program, loop)
     heads = [_parallel_head(names, loop)]
     while len(heads) < _MOST_AXES and (inner := heads[-1].body.statements[-1:]) and inner[0].kind == "for":
         try:
@@ -278,6 +298,15 @@ class _Analysis:
                     f"'{array.spelled}' is used in a way that no atomic operation of a kernel matches",
                     access.node,
                 )
+
+
+class _InOrder(_Analysis):
+    def nest(self) -> Nest:
+        self.made.run = Recording(self.names, self.made.run.private)
+        return super().nest()
+
+    def check_array(self, array: Variable, accesses: list[Access]) -> None:
+        """Any order of accesses will do."""
 
 
 def _conditional_extreme(node: Node) -> Update | None:

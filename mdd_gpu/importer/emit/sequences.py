@@ -1,0 +1,102 @@
+"""Puts several kernels into one routine, for a loop that has been split, or whose steps are several."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from mdd_gpu import metamodel as mm
+from mdd_gpu.importer.analysis.extents import count_of
+from mdd_gpu.importer.analysis.loop_heads import Head
+from mdd_gpu.importer.analysis.terms import Term, operation
+from mdd_gpu.importer.emit.definitions import Definitions, Scope, free_name
+from mdd_gpu.importer.emit.kernels import KernelMaker
+from mdd_gpu.importer.emit.offloads import Offload, offload_for
+from mdd_gpu.importer.emit.routines import Interface, Length
+from mdd_gpu.importer.recognize.nests import Nest
+from mdd_gpu.importer.source.syntax import Variable
+
+
+def iterations_of(head: Head) -> Term:
+    """Zero for a loop that does not run, since the other kernels of its routine still may."""
+    count = count_of(head.counter)
+    return operation("choice", count, Term(), condition=("ge", count))
+
+
+class PieceMaker(KernelMaker):
+    """The kernel sees its arrays whole, as the other pieces do."""
+
+    def elementwise_arrays(self) -> list[Variable]:
+        return []
+
+    def counts(self, heads: Sequence[Head]) -> list[str]:
+        return [self.term(f"{head.variable.name}_count", iterations_of(head)) for head in heads]
+
+
+class Joiner:
+    """Routines that take the same array or value come to share it. Temporaries are known by their names."""
+
+    def __init__(self, name: str, doc: str) -> None:
+        self.made = Interface(mm.Routine(name=name, doc=doc))
+        self.buffers: dict[Variable | str, mm.Buffer] = {}
+
+    def free(self, wanted: str) -> str:
+        routine = self.made.routine
+        return free_name(
+            wanted, lambda name: any(own.name == name for own in (*routine.buffers, *routine.parameters))
+        )
+
+    def parameter(self, wanted: str, of: str, value: Variable | Term | Length) -> str:
+        known = zip(self.made.routine.parameters, self.made.values, strict=True)
+        name = next((own.name for own, given in known if given == value and own.type == of), None)
+        return name or self.made.parameter(self.free(wanted), of, value)
+
+    def buffer(self, key: Variable | str, like: mm.Buffer) -> mm.Buffer:
+        if key not in self.buffers:
+            self.buffers[key] = mm.Buffer(
+                name=self.free(like.name), type=like.type, shape=like.shape, role=like.role
+            )
+            self.made.routine.buffers.append(self.buffers[key])
+            self.made.buffers += [] if like.role is mm.Role.TEMPORARY else [key]
+        elif self.buffers[key].role is not like.role:
+            self.buffers[key].role = mm.Role.INOUT
+        return self.buffers[key]
+
+    def add(self, part: Interface) -> list[mm.Launch]:
+        """Its launches, bound to what the joint routine has."""
+        pairs = zip(part.routine.parameters, part.values, strict=True)
+        names = {own.name: self.parameter(own.name, own.type, value) for own, value in pairs}
+        given, buffers = iter(part.buffers), {}
+        for own in part.routine.buffers:
+            own.shape = re.sub(r"\w+", lambda word: names.get(word[0], word[0]), own.shape)
+            buffers[own] = self.buffer(own.name if own.role is mm.Role.TEMPORARY else next(given), own)
+        launches = [step for step in part.routine.steps if isinstance(step, mm.Launch)]
+        for launch in launches:
+            part.routine.steps.remove(launch)
+            for binding in launch.bindings:
+                binding.buffer = buffers[binding.buffer] if binding.buffer else None
+            for argument in launch.arguments:
+                argument.value = names.get(argument.value, argument.value)
+        self.made.kernels += part.kernels
+        self.made.shapes |= part.shapes
+        return launches
+
+
+def make_sequence(whole: Nest, nests: Sequence[Nest], definitions: Definitions, name: str) -> Offload:
+    definitions.used.clear()
+    parts = [
+        PieceMaker(nest, definitions, f"{name}_part{number}" if len(nests) > 1 else name).make()
+        for number, nest in enumerate(nests, 1)
+    ]
+    return offload_of_parts(whole, nests, parts, definitions, name)
+
+
+def offload_of_parts(
+    whole: Nest, nests: Sequence[Nest], parts: Iterable[Interface], definitions: Definitions, name: str
+) -> Offload:
+    joiner = Joiner(name, f"Line {whole.loop.line} of {whole.loop.file.path.name}.")
+    for part in parts:
+        joiner.made.routine.steps.extend(joiner.add(part))
+    offload = offload_for(whole, None, joiner.made, Scope(definitions, whole.names))
+    offload.pieces = list(nests)
+    return offload
