@@ -42,7 +42,7 @@ from mdd_gpu.ops.sweeps import SweepCode
 from mdd_gpu.platforms import Platform
 from mdd_gpu.platforms.libraries import NVIDIAS
 
-_OPENMP = re.compile(rb"\b(omp|_OPENMP)\b")
+_OPENMP = re.compile(rb"\b(omp|_OPENMP|openacc)\b")  # libgomp also has the functions of OpenACC
 
 
 def build_context(

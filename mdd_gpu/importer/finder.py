@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mdd_gpu.importer.analysis.clauses import read_clauses
 from mdd_gpu.importer.analysis.extents import count_of
+from mdd_gpu.importer.analysis.openacc import is_accelerated, read_directives
 from mdd_gpu.importer.analysis.teams import Teams, is_shared_out, region_pragma
 from mdd_gpu.importer.analysis.thread_values import check_entry, check_nest
 from mdd_gpu.importer.analysis.uses import Names, check_environment
@@ -165,7 +166,9 @@ class Finder:
             if self._is_kept(loop):
                 self._give_all(loop, Verdict("host", "it is kept on the host, as asked"))
                 return
-            if self.options.only_annotated and not (is_wanted or is_marked or has_openmp):
+            if self.options.only_annotated and not (
+                is_wanted or is_marked or has_openmp or is_accelerated(loop)
+            ):
                 raise PassedOverError("it has no pragma, and only annotated loops are imported")
             self._offload(loop, is_marked=is_marked)
         except RefusedError as refusal:
@@ -229,6 +232,8 @@ class Finder:
 
     def _nest(self, loop: Node) -> Nest:
         clauses, teams = read_clauses(self.program, loop, self.teams), self.teams.running(loop)
+        if not clauses.is_annotated and is_accelerated(loop):
+            clauses = read_directives(self.program, loop)
         if clauses.depth:
             check_entry(Names(self.program, loop), clauses, teams)
         nest = analyse(self.program, loop, clauses)

@@ -10,6 +10,7 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import check
 from mdd_gpu.checks.imported_calls import SOURCE
 from mdd_gpu.importer import report
+from mdd_gpu.importer.analysis.targets import lower_targets
 from mdd_gpu.importer.assessing import loops_of
 from mdd_gpu.importer.cuda.importing import import_cuda
 from mdd_gpu.importer.emit.offloads import Offload
@@ -43,6 +44,7 @@ def import_program(paths: Sequence[Path], options: Options) -> Imported:
 
 def _imported(paths: Sequence[Path], options: Options) -> Imported:
     program, setbacks = read_program(paths, options), dict[tuple[Node, bool], str]()
+    lower_targets(program)
     while True:
         finder = Finder(program, options, setbacks)
         finder.find()

@@ -20,6 +20,7 @@ from mdd_gpu.importer.source.syntax import Node
 from mdd_gpu.support.diagnostics import failure
 
 _EXPECTED_WIDTH = 72
+_DIRECTIVE = re.compile(r"(?:\\\r?\n|/\*(?s:.*?)\*/|(?!//)[^\r\n])*")
 _DEFAULT_NONE = re.compile(r"default\s*\(\s*(none)")
 _ALLOCATORS = {
     "malloc": "size",
@@ -43,6 +44,13 @@ _OUTDATED = """void mdd_outdated(const char *file, int line, const char *facts) 
                     "import the program again, with the macros of this build\\n", file, line, facts);
     exit(1);
 }"""
+_WITHOUT_DEVICE = """#ifdef _OPENMP
+#include <omp.h>
+/* What is left of omp target runs on the host, where the routines look for the arrays. */
+__attribute__((constructor)) static void use_one_memory(void) {
+    omp_set_default_device(omp_get_initial_device());
+}
+#endif"""
 _RECORDS = """/* mdd-gpu check tells when one of these passages has changed: the model has a copy of it,
    or it runs while arrays are resident on the device. Delete its line once you have seen to that."""
 _TRACKING = """
@@ -158,6 +166,7 @@ class Rewriter:
         for offload in self.offloads:
             self.expect(offload)
             (self.shorten if offload.loop in self.finder.time_loops else self.replace_loop)(offload)
+        self.rewrite_pragmas()
         self.tell_sizes()
         self.follow_renamed_headers()
         made = {self.places[file]: editor.result() for file, editor in self.editors.items()}
@@ -181,6 +190,9 @@ class Rewriter:
         start, end = min([loop.start, *(each.start for each in loop.pragmas)]), file.statement_end(loop.start)
         has_directives = any(
             start <= each.start < end and not re.match(r"#\s*pragma", each.text) for each in file.directives
+        )
+        has_directives |= any(
+            owner is file and start <= at < end for owner, at in self.program.rewritten_pragmas
         )
         has_directives |= any(start <= first < end for first, _ in file.skipped)
         if offload.may_refuse or has_directives or offload in self.with_teams:
@@ -210,10 +222,19 @@ class Rewriter:
             at, at, _call(offload, opening, closing, at - loop.file.line_start(at))
         )
 
+    def rewrite_pragmas(self) -> None:
+        for (file, start), text in self.program.rewritten_pragmas.items():
+            written = _DIRECTIVE.match(file.text, start)
+            assert written
+            self.editors[file].replace(start, start + len(written[0].rstrip()), text)
+
     def share_by_default(self, region: Node) -> None:
         """A call names the globals that a loop's functions use, which `default(none)` would not allow."""
+        rewritten = self.program.rewritten_pragmas
         for pragma in (each for each in region.pragmas if each.arguments("default") == ["none"]):
-            if found := _DEFAULT_NONE.search(region.file.text, pragma.start, region.start):
+            if (place := (region.file, pragma.start)) in rewritten:
+                rewritten[place] = rewritten[place].replace("default(none)", "default(shared)")
+            elif found := _DEFAULT_NONE.search(region.file.text, pragma.start, region.start):
                 self.editors[region.file].replace(*found.span(1), "shared")
 
     @property
@@ -346,6 +367,8 @@ class Rewriter:
         ]
         if self.with_teams:
             parts.append(teams.DEFINITIONS)
+        if any(pragma.has("target") for pragmas in self.program.pragmas.values() for pragma in pragmas):
+            parts.append(_WITHOUT_DEVICE)
         parts += (
             f"/* {plain_name(each.loop.file.path.name)}, line {each.loop.line} */\n{each.definition}"
             for each in self.offloads

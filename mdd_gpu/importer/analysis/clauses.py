@@ -16,7 +16,7 @@ _LOOP_WORDS = {"parallel", "for", "simd", "target", "teams", "distribute", "loop
 # These steer threads or devices, or are read below.
 _HARMLESS = """shared default schedule dist_schedule nowait num_threads proc_bind num_teams thread_limit map
     defaultmap device simdlen safelen aligned nontemporal order bind allocate private firstprivate lastprivate
-    reduction collapse if copyin"""
+    reduction collapse if copyin is_device_ptr has_device_addr"""
 OPERATORS = ("+", "-", "*", "&", "|", "^", "&&", "||", "min", "max")
 _EFFECT = re.compile(r"(?P<called>\w+)\s*\(|\[|\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=|(?:^|[^\w\s)])\s*\*")
 _HARMLESS_CALLS = PURE | {"sizeof", "omp_get_max_threads", "omp_get_num_procs"}
@@ -32,6 +32,7 @@ class Clauses:
     reductions: dict[Variable, tuple[str, str]] = field(default_factory=dict)  # the operator and the section
     of_thread: set[Variable] = field(default_factory=set)  # private to a region, and so shared by iterations
     points_to_own: set[Variable] = field(default_factory=set)  # pointers to a thread's own memory
+    shares_scalars: bool = True  # that no clause names; not so where the host runs it in order
     is_alone: bool = False  # an `omp for` that no parallel region reaches
     conditions: list[str] = field(default_factory=list)  # in C; under which the pragma promises anything
     keeps_counters: bool = False  # as simd does, which leaves them their last values
@@ -54,6 +55,10 @@ def owner_of(variable: Variable) -> Variable:
     return variable.root if variable.root and not variable.root.type.is_address else variable
 
 
+def collapsed(pragma: Pragma) -> int:
+    return max([1, *(int(text) for text in pragma.arguments("collapse") if text.isdecimal())])
+
+
 def read_clauses(program: Program, loop: Node, teams: Teams) -> Clauses:
     found = Clauses()
     for pragma in (each for each in loop.pragmas if each.family == "omp"):
@@ -68,10 +73,12 @@ def read_clauses(program: Program, loop: Node, teams: Teams) -> Clauses:
         if any(":" in text for text in pragma.arguments("lastprivate")):
             raise RefusedError("a conditional lastprivate is left to OpenMP")
         found.is_annotated = True
+        found.shares_scalars = (
+            pragma is not loop.pragmas[0] or pragma.words[0] != "distribute" or pragma.has("for")
+        )
         found.keeps_counters |= pragma.has("simd", "loop")
         if pragma.shares_out_a_loop:
-            collapsed = [int(text) for text in pragma.arguments("collapse") if text.strip().isdecimal()]
-            found.depth = max(found.depth, 1, *collapsed)
+            found.depth = max(found.depth, collapsed(pragma))
         for kept, clause in (
             (found.private, "private"),
             (found.first, "firstprivate"),

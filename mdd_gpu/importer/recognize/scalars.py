@@ -109,7 +109,7 @@ class Classifier:
         changes, exposed = names.changes.get(variable, []), self.flow.exposed.get(variable)
         is_declared = owner in clauses.private | clauses.last and owner not in clauses.first
         is_shared = (
-            bool(clauses.depth)
+            bool(clauses.depth and clauses.shares_scalars)
             and owner not in clauses.private | clauses.last | clauses.first | clauses.of_thread
             and not clauses.is_of_thread(variable)
         )

@@ -1,4 +1,4 @@
-"""The pragmas of a file, and what OpenMP's say."""
+"""The pragmas of a file, and what those of OpenMP and OpenACC say."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ _WORD = re.compile(r"[\s,]*(\w+)\s*")
 _DIRECTIVE_WORDS = """parallel for simd target teams distribute loop data enter exit update declare end
     critical atomic barrier single master masked sections section task taskloop taskwait taskgroup flush
     threadprivate"""
+_OPENACC_WORDS = "parallel kernels serial loop data host_data atomic"
 # These belong to no statement.
 _ALONE = {"barrier", "flush", "taskwait", "taskyield", "threadprivate", "declare", "end", "enter", "exit"}
 _LISTS = {"private", "lastprivate", "shared", "reduction", "default"}  # clauses that read only array sections
@@ -26,6 +27,7 @@ class Pragma:
     clauses: tuple[tuple[str, str], ...]  # each with what is in its parentheses
     start: int
     line: int
+    is_borrowed: bool = False  # from OpenACC, whose `atomic` is OpenMP's
 
     def has(self, *words: str) -> bool:
         return self.family == "omp" and any(word in self.words for word in words)
@@ -48,8 +50,10 @@ class Pragma:
     @property
     def expressions(self) -> Iterator[str]:
         """What its clauses work out when it is reached."""
-        for name, text in self.clauses if self.family == "omp" else ():
-            if name in _LISTS:
+        for name, text in self.clauses:
+            if self.family != "omp":
+                yield from [text] if (self.family, name) == ("acc", "if") else []
+            elif name in _LISTS:
                 yield from re.findall(r"\[([^]]*)\]", text)
             else:
                 yield text
@@ -64,10 +68,19 @@ class Pragma:
 
     @property
     def stands_alone(self) -> bool:
-        return self.family not in _FOR_LOOPS or self.has(*_ALONE) or self.words[:2] == ("target", "update")
+        """With one memory, a data region does nothing."""
+        if self.family == "acc":
+            return not {*self.words} & {"parallel", "kernels", "serial", "loop"}
+        is_about_data = self.words[:2] in (("target", "update"), ("target", "data"))
+        return self.family not in _FOR_LOOPS or self.has(*_ALONE) or is_about_data
+
+    @property
+    def text(self) -> str:
+        clauses = (f"{name}({text})" if text else name for name, text in self.clauses)
+        return " ".join((f"#pragma {self}", *clauses))
 
     def __str__(self) -> str:
-        return " ".join((self.family, *self.words))
+        return " ".join(("acc" if self.is_borrowed else self.family, *self.words))
 
 
 def _parsed(family: str, text: str, start: int, line: int) -> Pragma:
@@ -78,15 +91,17 @@ def _parsed(family: str, text: str, start: int, line: int) -> Pragma:
         while end < len(text) and (depth or (end == at and text[end] == "(")):
             depth += (text[end] == "(") - (text[end] == ")")
             end += 1
-        is_word = family != "omp" or (
-            not clauses and "atomic" not in words and match[1] in _DIRECTIVE_WORDS.split()
+        known = _DIRECTIVE_WORDS if family == "omp" else _OPENACC_WORDS
+        is_word = family not in ("omp", "acc") or (
+            not clauses and "atomic" not in words and match[1] in known.split()
         )
         if is_word or not words:
             words.append(match[1])
         if end > at or words[-1] != match[1]:
             clauses.append((match[1], text[at + 1 : end - 1].strip()))
         at = end
-    return Pragma(family, tuple(words), tuple(clauses), start, line)
+    is_borrowed = family == "acc" and words == ["atomic"]
+    return Pragma("omp" if is_borrowed else family, tuple(words), tuple(clauses), start, line, is_borrowed)
 
 
 def pragmas_of(file: File, hiding: Collection[str]) -> list[Pragma]:

@@ -50,6 +50,7 @@ class Program:
     # Who includes what, by which name.
     inclusions: list[tuple[File, Piece, File]] = field(default_factory=list)
     pragmas: dict[File, list[Pragma]] = field(default_factory=dict)
+    rewritten_pragmas: dict[tuple[File, int], str] = field(default_factory=dict)  # by where they start
     macros: dict[str, list[str]] = field(default_factory=dict)  # each with all texts that it is given
 
     @cached_property
