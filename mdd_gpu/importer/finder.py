@@ -10,7 +10,6 @@ from mdd_gpu.importer.analysis.clauses import read_clauses
 from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.openacc import is_accelerated, read_directives
 from mdd_gpu.importer.analysis.teams import Teams, is_shared_out, region_pragma
-from mdd_gpu.importer.analysis.thread_values import check_entry, check_nest
 from mdd_gpu.importer.analysis.uses import Names, check_environment
 from mdd_gpu.importer.emit.definitions import Definitions, free_name
 from mdd_gpu.importer.emit.offloads import Offload, make_offload
@@ -19,6 +18,7 @@ from mdd_gpu.importer.emit.time_loops import make_time_loop
 from mdd_gpu.importer.recognize.grids import find_grid
 from mdd_gpu.importer.recognize.nests import Nest, analyse
 from mdd_gpu.importer.recognize.restructuring import is_unannotated, restructure
+from mdd_gpu.importer.recognize.thread_values import check_entry, check_nest
 from mdd_gpu.importer.report import REGROUP
 from mdd_gpu.importer.source.sources import Options, Program
 from mdd_gpu.importer.source.syntax import Function, Node, PassedOverError, RefusedError, callees
