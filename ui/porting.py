@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QProcess
 from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QFileDialog, QFormLayout, QLineEdit
 
 from mdd_gpu.model.loading import SUFFIX
-from mdd_gpu.model.own_files import CUDA_SUFFIXES
+from mdd_gpu.model.own_files import CPP_SUFFIXES, CUDA_SUFFIXES
 from mdd_gpu.ui.filing import Filing
 from mdd_gpu.ui.widgets import column, flat_button, row, text_label
 
@@ -23,7 +23,8 @@ class ImportDialog(QDialog):
     def __init__(self, filing: Filing, files: list[Path]) -> None:
         super().__init__(filing.window)
         is_cuda = any(file.suffix in CUDA_SUFFIXES for file in files)
-        self.setWindowTitle("Import CUDA" if is_cuda else "Import C")
+        language = "C++" if any(file.suffix in CPP_SUFFIXES for file in files) else "C"
+        self.setWindowTitle(f"Import {'CUDA' if is_cuda else language}")
         self.files = files
         self.folder = QLineEdit(f"{files[0].stem}_gpu")
         self.flags = QLineEdit(placeholderText="-I include -D N=1000")
@@ -106,7 +107,7 @@ class Porting(QObject):
         self.dialog: ImportDialog | None = None
 
     def ask_and_import(self) -> None:
-        filing, kinds = self.filing, "C and CUDA (*.c *.cu *.cuh)"
+        filing, kinds = self.filing, "C, C++ and CUDA (*.c *.cpp *.cc *.cxx *.cu *.cuh)"
         if names := QFileDialog.getOpenFileNames(filing.window, "Import C or CUDA", filing.folder(), kinds)[
             0
         ]:

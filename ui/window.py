@@ -10,7 +10,7 @@ from PySide6.QtGui import QCloseEvent, QCursor, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QToolTip, QWidget
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.model.own_files import CUDA_SUFFIXES
+from mdd_gpu.model.own_files import CUDA_SUFFIXES, PROGRAM_SUFFIXES
 from mdd_gpu.model.tree import code_feature, describe, find_all, walk
 from mdd_gpu.support.diagnostics import Diagnostic
 from mdd_gpu.support.folders import state_folder
@@ -335,7 +335,7 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        if sources := [each for each in paths if each.suffix in (".c", *CUDA_SUFFIXES)]:
+        if sources := [each for each in paths if each.suffix in (*PROGRAM_SUFFIXES, *CUDA_SUFFIXES)]:
             self.porting.start(sources)
         else:
             self.filing.open(paths[0])

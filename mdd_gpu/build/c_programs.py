@@ -1,4 +1,4 @@
-"""The part of a build that is a model's own C program."""
+"""The part of a build that is a model's own C or C++ program."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from pathlib import Path
 from mdd_gpu.build.compiling import LINE_TABLES, Job, with_includes
 from mdd_gpu.generate import Project
 from mdd_gpu.support import tools
+
+CPP_STANDARD = "-std=gnu++17"
 
 
 def openmp_flags(project: Project) -> list[str]:
@@ -21,8 +23,14 @@ def nvcc_flags(project: Project) -> list[str]:
 def program_jobs(project: Project, folder: Path) -> list[Job]:
     """They are never watched: the program's own memory is no business of the sanitizer's."""
     includes = (f"-I{each}" for each in (".", *project.model.program_folders))
-    flags = ("-xc", "-O2", "-w", "-ffp-contract=off", *LINE_TABLES, *openmp_flags(project), *includes)
+    flags = ("-O2", "-w", "-ffp-contract=off", *LINE_TABLES, *openmp_flags(project), *includes)
     return [
-        Job(tools.require_cxx(), flags, Path(name), with_includes(name, project.files), folder)
+        Job(
+            tools.require_cxx(),
+            ("-xc" if name.endswith(".c") else CPP_STANDARD, *flags),
+            Path(name),
+            with_includes(name, project.files),
+            folder,
+        )
         for name in project.model.program_sources
     ]

@@ -46,7 +46,7 @@ _FieldVisitor = ctypes.CFUNCTYPE(c_int, Cursor, py_object)
 _SIGNATURES: dict[tuple[Any, ...], str] = {
     (Cursor, c_void_p): "getTranslationUnitCursor",
     (Cursor, Cursor): """getCursorReferenced getCursorSemanticParent Cursor_getVarDeclInitializer
-        getCursorDefinition""",
+        getCursorDefinition getSpecializedCursorTemplate getCanonicalCursor""",
     (Cursor, Cursor, c_uint): "Cursor_getArgument",
     (c_int, Cursor, c_uint): "Cursor_getTemplateArgumentKind",
     (c_longlong, Cursor, c_uint): "Cursor_getTemplateArgumentValue",
@@ -54,7 +54,9 @@ _SIGNATURES: dict[tuple[Any, ...], str] = {
     (c_uint, Cursor, _Visitor, py_object): "visitChildren",
     (c_int, Cursor): """getCursorBinaryOperatorKind getCursorUnaryOperatorKind getCursorLinkage
         Cursor_getStorageClass getCursorTLSKind Cursor_isBitField Cursor_isVariadic Cursor_hasAttrs
-        Cursor_getNumTemplateArguments Cursor_getNumArguments CXXMethod_isConst""",
+        Cursor_getNumTemplateArguments Cursor_getNumArguments CXXMethod_isConst CXXMethod_isStatic
+        CXXMethod_isVirtual CXXMethod_isDefaulted CXXConstructor_isCopyConstructor
+        CXXConstructor_isMoveConstructor getCXXAccessSpecifier EnumDecl_isScoped isCursorDefinition""",
     (c_longlong, Cursor): "Cursor_getOffsetOfField",
     (Type, Cursor): "getCursorType getEnumDeclIntegerType getCursorResultType",
     (Type, Cursor, c_uint): "Cursor_getTemplateArgumentType",
@@ -62,8 +64,9 @@ _SIGNATURES: dict[tuple[Any, ...], str] = {
     (Type, Type, c_uint): "Type_getTemplateArgumentAsType",
     (Cursor, Type): "getTypeDeclaration",
     (c_longlong, Type): "getArraySize Type_getSizeOf",
-    (c_uint, Type): "isConstQualifiedType isVolatileQualifiedType",
-    (_String, Cursor): "getCursorSpelling",
+    (c_uint, Type): "isConstQualifiedType isVolatileQualifiedType isPODType",
+    (c_int, Type): "Type_getNumTemplateArguments",
+    (_String, Cursor): "getCursorSpelling getCursorUSR",
     (_String, Type): "getTypeSpelling",
     (_String, c_void_p): "getFileName",
     (c_char_p, _String): "getCString",

@@ -42,6 +42,7 @@ _BINARY_SIGNS = "* / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -
 _UNARY_SIGNS = "++ -- ++ -- address dereference plus minus ~ !"
 _BINARY, _UNARY = dict(enumerate(_BINARY_SIGNS.split(), 3)), dict(enumerate(_UNARY_SIGNS.split(), 1))
 _A_TYPE, _INTEGRAL = 1, 4  # of CXTemplateArgumentKind
+_HIDDEN = (2, 3)  # of CX_CXXAccessSpecifier
 _POSTFIX, _EXTENSION = (1, 2), 13
 Storage = Literal["local", "shared", "static", "extern", "register"]
 _STORAGE: dict[int, Storage] = {2: "extern", 3: "static", 7: "register"}
@@ -273,6 +274,56 @@ class Syntax:
     @property
     def is_const_method(self) -> bool:
         return bool(call.CXXMethod_isConst(self._cursor))
+
+    @property
+    def is_static_method(self) -> bool:
+        return bool(call.CXXMethod_isStatic(self._cursor))
+
+    @property
+    def is_virtual(self) -> bool:
+        return bool(call.CXXMethod_isVirtual(self._cursor))
+
+    @property
+    def is_defaulted(self) -> bool:
+        """Whether the compiler writes this constructor, destructor or operator."""
+        return bool(call.CXXMethod_isDefaulted(self._cursor))
+
+    @property
+    def is_copying(self) -> bool:
+        """Whether it is a constructor that copies or moves."""
+        return bool(
+            call.CXXConstructor_isCopyConstructor(self._cursor)
+            or call.CXXConstructor_isMoveConstructor(self._cursor)
+        )
+
+    @property
+    def is_public(self) -> bool:
+        return call.getCXXAccessSpecifier(self._cursor) not in _HIDDEN
+
+    @property
+    def is_scoped_enum(self) -> bool:
+        return bool(call.EnumDecl_isScoped(self._cursor))
+
+    @property
+    def is_definition(self) -> bool:
+        return bool(call.isCursorDefinition(self._cursor))
+
+    @property
+    def signature(self) -> str:
+        """What tells an overload or an instance from all others, in any file. A C function's has no `#`."""
+        return libclang.text(call.getCursorUSR(self._cursor))
+
+    @property
+    def pattern(self) -> Syntax | None:
+        """The template, or the member of a class template, that it is an instance of."""
+        return self._related(call.getSpecializedCursorTemplate(self._cursor))
+
+    def type_arguments(self, record: CType) -> list[CType]:
+        """Of an instance of a class template. An argument that is no type is void."""
+        positions = range(call.Type_getNumTemplateArguments(record.handle))
+        return [
+            self._parsed.types.of(call.Type_getTemplateArgumentAsType(record.handle, n)) for n in positions
+        ]
 
     def fields_of(self, record: CType) -> list[Syntax]:
         """For a type of this node's translation unit. Those of its bases are not among them."""

@@ -54,6 +54,10 @@ class CType:
         return self.category in ("signed", "unsigned")
 
     @property
+    def is_plain_old_data(self) -> bool:
+        return bool(self.handle and call.isPODType(self.handle))
+
+    @property
     def unqualified(self) -> str:
         return self.spelling.removeprefix("const ").removeprefix("volatile ")
 

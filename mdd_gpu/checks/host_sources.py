@@ -7,7 +7,7 @@ from pathlib import Path
 from mdd_gpu.checks.report import Report
 from mdd_gpu.ir.program import HostSource
 from mdd_gpu.model.document import Document
-from mdd_gpu.model.own_files import is_plain_path, is_readable
+from mdd_gpu.model.own_files import PROGRAM_SUFFIXES, is_plain_path, is_readable
 
 SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp")
 
@@ -30,7 +30,7 @@ def resolve_host_sources(report: Report) -> tuple[HostSource, ...]:
 
 
 def resolve_program_files(report: Report, feature: str) -> tuple[HostSource, ...]:
-    found = _found(report, report.document, feature, (".c",) if feature == "programSources" else ())
+    found = _found(report, report.document, feature, PROGRAM_SUFFIXES if feature == "programSources" else ())
     return tuple(HostSource(name, path, is_c=True) for name, path in found.items())
 
 

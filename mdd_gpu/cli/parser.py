@@ -151,7 +151,7 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         "--expt-relaxed-constexpr", action="store_true", help="let device code call constexpr host functions"
     )
 
-    port = command("import", "turn the loops of a C program, or a CUDA program, into a model")
+    port = command("import", "turn the loops of a C or C++ program, or a CUDA program, into a model")
     port.add_argument("files", nargs="+", type=Path, metavar="FILE")
     port.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     port.add_argument("--json", action="store_true", help="print the report as JSON")

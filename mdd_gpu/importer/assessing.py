@@ -61,6 +61,7 @@ def loops_of(finder: Finder) -> list[Loop]:
         reason = verdict.reason + ", if a check at run time finds its arrays apart" * bool(
             offload and offload.may_refuse
         )
+        reason += f" (for {node.file.instance.arguments})" if node.file.instance else ""
         loop = Loop(
             node.file.label,
             node.line,

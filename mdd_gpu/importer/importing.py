@@ -1,4 +1,4 @@
-"""The whole way from C files to a model, its host files and the report."""
+"""The whole way from C and C++ files to a model, its host files and the report."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from mdd_gpu.importer.analysis.targets import lower_targets
 from mdd_gpu.importer.assessing import loops_of
 from mdd_gpu.importer.cuda.importing import import_cuda
 from mdd_gpu.importer.emit.offloads import Offload
-from mdd_gpu.importer.emit.places import FOLDER
+from mdd_gpu.importer.emit.places import ALLOCATION, FOLDER
 from mdd_gpu.importer.finder import Finder
+from mdd_gpu.importer.host_checking import rejected_calls
 from mdd_gpu.importer.imported import Imported
 from mdd_gpu.importer.rewriting import Rewriter
 from mdd_gpu.importer.source.files import readable
@@ -50,15 +51,20 @@ def _imported(paths: Sequence[Path], options: Options) -> Imported:
         finder.find()
         application, owners = _application(paths[0].stem, finder)
         if not (more := _setbacks(application, owners)):
-            break
+            rewriter = Rewriter(finder)
+            files = rewriter.files()
+            rejected = rejected_calls(files, rewriter.offloads)
+            more = {(each.loop, bool(each.grid)): message for each, message in rejected.items()}
+            if not more:
+                break
         setbacks |= more
-    loops, rewriter = loops_of(finder), Rewriter(finder)
+    loops = loops_of(finder)
     lines = {f"{file}:{each.line}" for each in loops for file in ("", Path(each.file).name)}
     for place in options.kept_on_host:
         if f"{Path(place.rpartition(':')[0]).name}:{place.rpartition(':')[2]}" not in lines:
             raise failure("bad-input", f"there is no for loop at {place} to keep on the host", paths[0])
-    files = rewriter.files()
     compiled = [*(place for file, place in rewriter.places.items() if file.is_compiled), Path(FOLDER, SOURCE)]
+    compiled += [ALLOCATION] if ALLOCATION in files else []
     application.programSources.extend([each.as_posix() for each in compiled])
     application.programHeaders.extend([each.as_posix() for each in files if each not in compiled])
     model = Path(paths[0].stem + loading.SUFFIX)

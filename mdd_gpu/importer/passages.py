@@ -19,10 +19,13 @@ _Span = tuple[int, int]
 class Passages:
     def __init__(self, program: Program, places: Mapping[File, Path], contents: Mapping[Path, bytes]) -> None:
         self.program = program
-        self.written = {
-            file: File(place, place.as_posix(), contents[place].decode("latin-1"), loop_words=file.loop_words)
+        by_place = {
+            place: File(
+                place, place.as_posix(), contents[place].decode("latin-1"), loop_words=file.loop_words
+            )
             for file, place in places.items()
         }
+        self.written = {file: by_place[place] for file, place in places.items()}
 
     def records(self, offloads: Sequence[Offload], stretches: Sequence[Sequence[Node]]) -> list[str]:
         found: dict[tuple[File, _Span], str] = {}
@@ -69,7 +72,7 @@ class Passages:
         for file in self.written.values():
             for at, token in enumerate(file.tokens):
                 opening = at + 1 if file.word(at + 1) == "{" else at + 2
-                if token.text == "struct" and file.word(opening) == "{":
+                if token.text in ("struct", "class") and file.word(opening) == "{":
                     inside = file.tokens[opening : file.after_brackets(opening)]
                     if members <= {word.text.rstrip("_") for word in inside}:
                         yield file, (token.start, inside[-1].end)
@@ -79,9 +82,11 @@ class Passages:
         file, at = self.written[function.body.file], 0
         while at < len(file.tokens):
             after = file.after_brackets(at + 1)
+            while file.word(after) in ("const", "noexcept", "override", "final"):
+                after += 1
             if (file.word(at), file.word(at + 1), file.word(after)) == (function.name, "(", "{"):
                 yield file, (file.tokens[at].start, file.tokens[file.after_brackets(after) - 1].end)
-            at = file.after_brackets(at)
+            at = at + 1 if self.program.has_cpp else file.after_brackets(at)  # into classes and namespaces
 
 
 def _stretches(file: File) -> Iterator[_Span]:

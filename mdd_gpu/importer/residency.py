@@ -94,7 +94,10 @@ class ResidencyFinder:
             self.kinds |= more
         self._touches: dict[Node, bool] = {}
         self._launches: dict[Node, int] = {}
-        self._may_guard = not any(self.launches(each.body) for each in program.functions if each.is_addressed)
+        # An exception that is caught would pass over the end of a stretch.
+        self._may_guard = not program.symbols.catches and not any(
+            self.launches(each.body) for each in program.functions if each.is_addressed
+        )
 
     def find(self) -> Residency:
         for function in self.program.functions:
@@ -317,6 +320,7 @@ def _is_delimited(node: Node) -> bool:
     if (
         parent is None
         or parent.start == node.start
+        or (node.kind == "block" and not node.is_braced and file.word(file.token_index(node.start)) == ")")
         or parent.file is not file
         or not all(each.file is file and each.start < end for each in node.walk())
     ):

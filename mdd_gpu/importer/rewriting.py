@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mdd_gpu.checks.imported_calls import SOURCE
 from mdd_gpu.importer.emit import teams
 from mdd_gpu.importer.emit.calls import listed
+from mdd_gpu.importer.emit.cpp_hosts import CppHosts, bodies_by_instance
 from mdd_gpu.importer.emit.offloads import Offload
 from mdd_gpu.importer.emit.places import FOLDER, HEADER, places_of, plain_name
 from mdd_gpu.importer.finder import Finder
@@ -63,9 +64,10 @@ int mdd_posix_memalign(void **, __SIZE_TYPE__, __SIZE_TYPE__);
 _KNOWING = """const void *mdd_know(const void *array, __SIZE_TYPE__ bytes);
 void mdd_forget(const void **array);
 #define MDD_KNOW(array) \\
-    __attribute__((cleanup(mdd_forget), unused)) const void *mdd_known_##array = mdd_know(array, sizeof array)
+    __attribute__((cleanup(mdd_forget), unused)) const void *mdd_known_##array = \\
+        mdd_know(&array, sizeof array)
 #define MDD_KNOW_GLOBAL(array) \\
-    __attribute__((constructor)) static void mdd_know_##array(void) { mdd_know(array, sizeof array); }
+    __attribute__((constructor)) static void mdd_know_##array(void) { mdd_know(&array, sizeof array); }
 """
 
 
@@ -104,10 +106,22 @@ class _Editor:
         self, statements: Sequence[Node], opening: str, closing: str = "", *, needs_braces: bool | None = None
     ) -> None:
         parent = statements[0].parent
-        braces = not (parent and parent.kind == "block") if needs_braces is None else needs_braces
+        braces = not (parent and parent.is_braced) if needs_braces is None else needs_braces
         self.before(statements[0], "{ " * braces + opening)
         if closing or braces:
             self.after(statements[-1], f"{closing} {'}' * braces}".strip())
+
+    def take_instances(self, editors: Iterable[_Editor]) -> None:
+        """Each has edited the body of one of this file's templates, for its own arguments."""
+        bodies: dict[tuple[int, int], list[tuple[File, str]]] = {}
+        for editor in editors:
+            if (instance := editor.file.instance) and instance.original is self.file and editor.edits:
+                start, end = instance.start, self.file.statement_end(instance.start)
+                text = editor.result().decode("latin-1")
+                body = text[start : len(text) - (len(self.file.text) - end)]
+                bodies.setdefault((start, end), []).append((editor.file, body))
+        for (start, end), edited in bodies.items():
+            self.replace(start, end, bodies_by_instance(edited, self.file.text[start:end]))
 
     def result(self) -> bytes:
         file, pieces, position = self.file, [], 0
@@ -142,6 +156,7 @@ class Rewriter:
         )
         self.needs_sizes = any(each.may_refuse for each in self.offloads)
         self.places = places_of(self.editors)
+        self.cpp = CppHosts(self.program, self.offloads)
         self.with_teams = [each for each in self.offloads if finder.teams.running(each.loop)]
 
     def files(self) -> dict[Path, bytes]:
@@ -154,7 +169,7 @@ class Rewriter:
             prefix = "mdd_team" if self.finder.teams.running(stretch[0]) else "mdd"
             self.editors[stretch[0].file].around(stretch, f"{prefix}_keep();", f"{prefix}_release();")
         for node in residency.guarded:
-            if node.kind == "block":
+            if node.is_braced:
                 self.editors[node.file].replace(node.start + 1, node.start + 1, " mdd_on_host();")
             else:
                 self.editors[node.file].around([node], "mdd_on_host();")
@@ -169,10 +184,13 @@ class Rewriter:
         self.rewrite_pragmas()
         self.tell_sizes()
         self.follow_renamed_headers()
-        made = {self.places[file]: editor.result() for file, editor in self.editors.items()}
+        originals = {file: editor for file, editor in self.editors.items() if not file.instance}
+        for editor in originals.values():
+            editor.take_instances(self.editors.values())
+        made = {self.places[file]: editor.result() for file, editor in originals.items()}
         records = Passages(self.program, self.places, made).records(self.offloads, residency.stretches)
         own = {Path(FOLDER, HEADER): self.header(), Path(FOLDER, SOURCE): self.source(records)}
-        return made | dict(self.forwarders()) | own
+        return made | dict(self.forwarders()) | own | dict(self.cpp.files())
 
     def expect(self, offload: Offload) -> None:
         loop, editor = offload.loop, self.editors[offload.loop.file]
@@ -247,8 +265,10 @@ class Rewriter:
         is_redefined = any(each.name in _ALLOCATORS for each in program.functions) or any(
             _ALLOCATORS.keys() & file.macros.keys() for file in self.editors
         )
+        is_unused = program.has_cpp and not program.library_calls & _ALLOCATORS.keys()
         return not (
-            is_other
+            is_unused
+            or is_other
             or is_redefined
             or program.library_calls & {"getline", "getdelim", "reallocarray", "_mm_free"}
         )
@@ -287,7 +307,12 @@ class Rewriter:
             ):
                 continue
             editor, statement = self.editors[declaration.file], declaration.parent
-            if statement is None:
+            if statement is None and variable.text:  # in a namespace or a class
+                alias = re.sub(r"\W+", "_", variable.text)
+                text = f"\nstatic auto &mdd{alias} = {variable.text};\nMDD_KNOW_GLOBAL(mdd{alias})\n"
+                if variable.declared_at:
+                    editor.replace(len(declaration.file.text), len(declaration.file.text), text)
+            elif statement is None:
                 editor.replace(
                     len(declaration.file.text),
                     len(declaration.file.text),
@@ -295,12 +320,16 @@ class Rewriter:
                 )
             elif (
                 statement.parent
-                and statement.parent.kind == "block"
+                and statement.parent.is_braced
                 and not any(each in self.finder.offloads for each in statement.ancestors())
             ):
                 function = self.program.function_of(statement)
                 if (
-                    not (function.has_jumps or any(each.kind == "switch" for each in statement.ancestors()))
+                    not (
+                        function.has_jumps
+                        or function.obstacle
+                        or any(each.kind == "switch" for each in statement.ancestors())
+                    )
                     and statement.start != statement.parent.start
                 ):
                     end = declaration.file.statement_end(statement.start)
@@ -344,11 +373,13 @@ class Rewriter:
             "#pragma once\n",
         ]
         parts += (f"#define {name} {value if equals else 1}" for name, equals, value in macros)
+        opening, parts = parts, list[str]()
         parts += [_RUNTIME, teams.DECLARATIONS] if self.with_teams else [_RUNTIME]
         parts += [_EXPECTING, *(each.prototype for each in self.offloads)]
         if any("omp_get_max_threads" in text for each in self.offloads for text in each.conditions):
-            parts.append("int omp_get_max_threads(void);")
-        if self.needs_sizes and self.can_track_memory:
+            parts.append("int omp_get_max_threads(void);" if not self.program.has_cpp else "#include <omp.h>")
+        tracks = self.needs_sizes and self.can_track_memory
+        if tracks:
             parts += [
                 _TRACKING.rstrip(),
                 *(
@@ -356,7 +387,10 @@ class Rewriter:
                     for name, arguments in _ALLOCATORS.items()
                 ),
             ]
-        return os.fsencode("\n".join([*parts, _KNOWING * self.needs_sizes]))
+        declarations = "\n".join([*parts, _KNOWING * self.needs_sizes])
+        return os.fsencode(
+            "\n".join([*opening, self.cpp.header(declarations, _ALLOCATORS if tracks else ())])
+        )
 
     def source(self, records: Sequence[str]) -> bytes:
         parts = [

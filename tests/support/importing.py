@@ -26,6 +26,7 @@ def as_one_program(paths, folder):
     names = [each.stem for each in paths]
     for path in paths:
         text = re.sub(r"\bmain\((void|)\)", "main(int argc, char **argv)", path.read_text())
+        text = text.replace("int main(", 'extern "C" int main(') if path.suffix == ".cpp" else text
         (folder / path.name).write_text(text.replace("main(", f"{path.stem}_main("))
     declarations = "".join(f"int {name}_main(int, char **);\n" for name in names)
     calls = "".join(f'if (!strcmp(argv[1], "{name}")) {name}_main(1, argv);\n' for name in names)
@@ -39,7 +40,7 @@ class Ported:
 
     def __init__(self, sources, folder, target, *, sanitize=False, regroup=False):
         self.folder, self.imported = folder, import_program(sources, Options(regroup=regroup))
-        shell("gcc", "-O1", "-fopenmp", "-w", *sources, "-o", folder / "original", "-lm")
+        shell("gcc", "-O1", "-fopenmp", "-w", *sources, "-o", folder / "original", "-lm", "-lstdc++")
         write(self.imported, folder / "model")
         document = load(folder / "model" / self.imported.model)
         request = Request(target, "emulator", watch=Watch(sanitize))

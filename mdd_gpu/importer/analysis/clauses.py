@@ -52,7 +52,8 @@ def _variables(program: Program, node: Node, names: Iterable[str]) -> set[Variab
 
 def owner_of(variable: Variable) -> Variable:
     """What a clause names: for a member, its struct."""
-    return variable.root if variable.root and not variable.root.type.is_address else variable
+    root = variable.root
+    return root if root and (root.is_reference or not root.type.is_address) else variable
 
 
 def collapsed(pragma: Pragma) -> int:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from mdd_gpu.cfront.library import ON_BOTH_SIDES
+from mdd_gpu.importer.analysis.objects import check_objects
 from mdd_gpu.importer.analysis.time_levels import planes_of
 from mdd_gpu.importer.source.sources import Program
 from mdd_gpu.importer.source.syntax import (
@@ -173,6 +174,8 @@ class Names:
 
 def has_cleanup(program: Program, node: Node) -> bool:
     """Whether it declares a variable at whose end a function is called."""
+    if node.kind == "declare" and node.operator == "object":  # of C++, with a destructor
+        return True
     if not (node.kind == "declare" and node.variable and node.variable.is_read_aside):
         return False
     start = node.parent.start if node.parent else node.start
@@ -191,6 +194,7 @@ def _is_taken_as_truth(value: Node) -> bool:
 
 def check_calls(names: Names) -> None:
     """Refuses what no kernel can do."""
+    check_objects(names)
     for function in (None, *names.functions):
         where = f" in {function.name}" if function else ""
         if function and (function.is_variadic or function in callees(function.body)):
@@ -210,7 +214,7 @@ def check_calls(names: Names) -> None:
             if any(each.kind == "call" for length in node.lengths for each in length.walk()):
                 raise RefusedError(f"the length of an array{where} calls a function", node)
             if has_cleanup(names.program, node):
-                raise RefusedError(f"a variable{where} has a cleanup function", node)
+                raise RefusedError(f"a variable{where} has a cleanup function or a destructor", node)
             if node.name == "__builtin_isinf_sign" and not _is_taken_as_truth(node):
                 raise RefusedError(f"it uses the sign of isinf{where}, which a device does not give", node)
             if node.kind in ("goto", "label", "other") or (
@@ -272,6 +276,8 @@ def device_problem(of: CType) -> str:
         return ""
     if of.kind == "array" and of.target and of.length:
         return device_problem(of.target)
+    if of.cpp in ("vector", "object"):
+        return f"a kernel has no {of.name}, which is more than plain data"
     if of.kind != "struct" or not of.members:
         return f"a kernel has no {'pointers in its data' if of.kind == 'pointer' else of.name}"
     end, widest = 0, 1

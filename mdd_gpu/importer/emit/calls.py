@@ -252,11 +252,7 @@ class Glue:
                 const = "const " * (not is_plain or variable.type.is_const)
                 of = variable.type.spelling if is_plain else "void"
                 declared.append(f"{const}{of} *{self._addresses[variable]}")
-                arguments.append(
-                    variable.spelled[2:-1]
-                    if variable.spelled.startswith("(*") and variable.spelled[2:-1].isidentifier()
-                    else f"&{variable.spelled}"
-                )
+                arguments.append(variable.passed_address)
                 opening += [f"const {own} {self.scope.name(variable)} = *{self._addresses[variable]};"] * (
                     variable in self.taken
                 )
@@ -265,7 +261,7 @@ class Glue:
                 declared.append(
                     (pointer if variable.type.is_address else f"{own} ") + self.scope.name(variable)
                 )
-                arguments.append(variable.spelled)
+                arguments.append(variable.passed)
         self.nest.names.check_reach([*self.taken, *self._addresses])
         table = (
             [f"mdd_array {self.table}[] = {{", *(f"    {each}," for each in entries), "};"] if entries else []

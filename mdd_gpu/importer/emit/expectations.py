@@ -23,7 +23,7 @@ def _constants(names: Names) -> Iterator[str]:
         variable = node.variable if node.kind == "name" else None
         is_named = node.kind == "number" and node.name and node.type.is_number
         if variable and variable.constant is not None and _is_visible(names, variable):
-            yield f"{variable.name} == {number(variable.constant, variable.type)[0]}"
+            yield f"{variable.spelled} == {number(variable.constant, variable.type)[0]}"
         elif is_named and math.isfinite(value := node.value or 0) and _means_the_same(names, node):
             yield f"{node.name} == {number(value, node.type)[0]}"
 

@@ -62,7 +62,7 @@ def offload_for(nest: Nest, grid: Grid | None, made: Interface, scope: Scope) ->
     )
     conditions = [
         *(f"({HostPrinter(nest.names).text(each)}, 1)" for each in nest.names.preamble),
-        *dict.fromkeys([*(each.name for each in roots), *nest.names.guards]),
+        *dict.fromkeys([*(each.spelled for each in roots if each.may_be_null), *nest.names.guards]),
         *(f"({each})" for each in nest.clauses.conditions if not nest.is_proved),
     ]
     return Offload(

@@ -161,7 +161,11 @@ class _Taker:
             elif length:
                 found.append(f"(unsigned long long)({printer.text(index)}) < {length}")
             elif outer.type.kind == "pointer" and index.value == 0:
-                found.append(printer.text(outer))
+                text = printer.text(outer, POSTFIX)
+                if outer.type.cpp == "vector":
+                    found.append(f"!{text}.empty()")
+                elif not outer.variable or outer.variable.may_be_null:
+                    found.append(text)
             else:
                 return None
             place = outer

@@ -9,11 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from mdd_gpu.model.own_files import CPP_SUFFIXES
+
 _PIECE = re.compile(
     r"""
       (?P<comment>//(?:\\\r?\n|[^\r\n])*|/\*.*?\*/)
     | (?P<directive>\#(?:\\\r?\n|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|(?!//)[^\r\n])*)
-    | (?P<token>"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+|\S)
+    | (?P<token>(?:u8|[uUL])?R"(?P<fence>[^\s()\\"]{0,16})\(.*?\)(?P=fence)"|\d\w*(?:'\w+)+
+        |"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+|\S)
     """,
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
@@ -37,6 +40,15 @@ def readable(text: str) -> str:
         return content.decode("cp1252", errors="replace")
 
 
+class Instance(NamedTuple):
+    """A template's function has a copy of its file for each set of arguments, and so edits of its own."""
+
+    original: File
+    start: int  # of the body
+    test: str  # in C++, which holds for just this instance
+    arguments: str  # in words
+
+
 @dataclass(eq=False)
 class File:
     path: Path
@@ -46,6 +58,11 @@ class File:
     is_included: bool = False
     loop_words: set[str] = field(default_factory=lambda: {"for"})  # with the macros for a loop's head
     skipped: list[tuple[int, int]] = field(default_factory=list)  # by the preprocessor
+    instance: Instance | None = None
+
+    @property
+    def is_cpp(self) -> bool:
+        return self.path.suffix in CPP_SUFFIXES
 
     @cached_property
     def _pieces(self) -> dict[str, list[Piece]]:
@@ -147,8 +164,14 @@ class File:
         if word == "{":
             return self.after_brackets(index)
         if word in ("while", "switch", "if", *self.loop_words):
-            end = self._after_statement(self.after_brackets(index + 1))
+            head = index + 1 + (self.word(index + 1) == "constexpr")
+            end = self._after_statement(self.after_brackets(head))
             return self._after_statement(end + 1) if word == "if" and self.word(end) == "else" else end
+        if (word, self.word(index + 1)) == ("try", "{"):
+            index = self.after_brackets(index + 1)
+            while self.word(index) == "catch":
+                index = self.after_brackets(self.after_brackets(index + 1))
+            return index
         index = self._after_statement(index + 1) if word == "do" else index
         while self.word(index) not in (";", "}", ""):
             index = self.after_brackets(index)

@@ -6,6 +6,7 @@ import re
 import subprocess
 from collections.abc import Collection
 
+from mdd_gpu.build.c_programs import CPP_STANDARD
 from mdd_gpu.cfront.headers import include_flags
 from mdd_gpu.support.tools import compiler_says, has_openmp, require_cxx
 
@@ -21,15 +22,24 @@ _TYPES = {
     "_Float64x": "long double",
     "_Float128": "long double",
 }
+_NEW_REAL = re.compile(r"__(STDCPP_B?FLOAT\d+_T|B?FLT\d+X?_DIG)__")
 
 
-def compiler_flags() -> list[str]:
+def language_flags(*, is_cpp: bool) -> list[str]:
+    return ["-xc++", CPP_STANDARD] if is_cpp else ["-xc"]
+
+
+def compiler_flags(*, is_cpp: bool) -> list[str]:
     """Its predefined macros and its system headers, in place of clang's."""
     openmp = ["-fopenmp"] if has_openmp() else []
-    said = compiler_says(*openmp, "-O2", "-U_FORTIFY_SOURCE", "-dM", "-E", "-v")
+    said = compiler_says(
+        *language_flags(is_cpp=is_cpp), *openmp, "-O2", "-U_FORTIFY_SOURCE", "-dM", "-E", "-v"
+    )
     macros = dict(re.findall(r"^#define (\w+(?:\([^)]*\))?) ?(.*)", said.stdout, re.MULTILINE))
     if "__clang__" not in macros:
         macros |= _TYPES
+        # From version 13 on, libstdc++ would overload its functions for these, which here are aliases.
+        macros = {name: text for name, text in macros.items() if not (is_cpp and _NEW_REAL.match(name))}
     return ["-undef", *(f"-D{name}={value}" for name, value in macros.items()), *include_flags(said.stderr)]
 
 
@@ -40,7 +50,7 @@ def asked_words(directives: Collection[str]) -> set[str]:
     return {"none", *(word for text in directives for word in re.findall(r"\(\s*([A-Za-z_]\w*)\s*\)", text))}
 
 
-def answer_flags(words: Collection[str]) -> list[str]:
+def answer_flags(words: Collection[str], *, is_cpp: bool) -> list[str]:
     """Macros in place of those questions, which give the compiler's answers for these words."""
     lines = []
     for question in _QUESTIONS:
@@ -49,7 +59,7 @@ def answer_flags(words: Collection[str]) -> list[str]:
             answer = f'"mdd{question}_{word}=" {question}({word})'
             lines += [f"#ifndef {word}", answer, "#endif"]
         lines.append("#endif")
-    command = [*require_cxx(), "-xc", "-w", "-E", "-P", "-"]
+    command = [*require_cxx(), *language_flags(is_cpp=is_cpp), "-w", "-E", "-P", "-"]
     said = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True, check=False)
     answers = re.findall(r'^"(.*)" ?(.*)', said.stdout, re.MULTILINE)
     return [*(f"-U{question}" for question in _QUESTIONS), *(f"-D{name}{value}" for name, value in answers)]

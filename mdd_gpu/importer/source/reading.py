@@ -41,6 +41,15 @@ class Symbols:
     functions: dict[tuple[File | None, str], Function] = field(default_factory=dict)
     references: list[tuple[Node, tuple[File | None, str]]] = field(default_factory=list)  # to functions
     initializers: list[Node] = field(default_factory=list)  # of globals
+    # The rest is for C++.
+    instances: list[File] = field(default_factory=list)  # see `files.Instance`
+    namesakes: dict[str, list[Variable]] = field(default_factory=dict)  # that need `::`, by their last name
+    member_names: set[str] = field(default_factory=set)
+    named_in_templates: set[str] = field(default_factory=set)  # whose overload the arguments decide
+    implied_calls: set[str] = field(default_factory=set)  # of the C library, by that of C++
+    makers: list[Function] = field(default_factory=list)  # constructors and destructors
+    obstacles: dict[Node, str] = field(default_factory=dict)  # why the loops in a statement stay on the host
+    catches: bool = False  # whether the program can go on after an exception
 
 
 class Reader:
@@ -67,7 +76,7 @@ class Reader:
                     self.source, start.offset if self.file is self.source else 0
                 )
                 self.symbols.initializers.append(node)
-            elif (parts := _parts(declared)) and parts[-1].kind == "COMPOUND_STMT":
+            elif (parts := parts_of(declared)) and parts[-1].kind == "COMPOUND_STMT":
                 self.symbols.functions[self.key(declared)] = Function(
                     declared.name,
                     self.type(declared.result_type),
@@ -100,7 +109,7 @@ class Reader:
         elif of.category == "array" and of.target:
             made.kind, made.length = "array", of.length
             made.length_text = of.spelling.partition("[")[2].partition("]")[0]
-            made.target = _as_const(self.type(of.target)) if of.is_const else self.type(of.target)
+            made.target = as_const(self.type(of.target)) if of.is_const else self.type(of.target)
         elif of.category == "function":
             made.kind = "function"
         elif (
@@ -137,7 +146,7 @@ class Reader:
         return made
 
     def node(self, syntax: Syntax) -> Node:
-        parts, of = _parts(syntax), self.type(syntax.type)
+        parts, of = parts_of(syntax), self.type(syntax.type)
         if len(parts) == 1 and syntax.kind == "PAREN_EXPR":
             return self.parenthesized(self.node(parts[0]), syntax)
         if len(parts) == 1 and syntax.kind == "UNEXPOSED_EXPR" and of is not VOID:
@@ -257,7 +266,7 @@ class Reader:
     def finish_declare(self, node: Node, syntax: Syntax) -> None:
         """Its child is the initialiser."""
         node.variable, first = self.variable(syntax), syntax.initializer
-        pairs = list(zip(_parts(syntax), node.children, strict=True))
+        pairs = list(zip(parts_of(syntax), node.children, strict=True))
         node.children = [child for part, child in pairs if part is first]
         node.lengths = _variable_ones([child for part, child in pairs if part is not first])
         node.variable.is_read_aside |= syntax.has_attributes  # such as cleanup
@@ -292,12 +301,12 @@ def _variable_ones(lengths: list[Node]) -> list[Node]:
     return found
 
 
-def _parts(syntax: Syntax) -> list[Syntax]:
+def parts_of(syntax: Syntax) -> list[Syntax]:
     """The children that can be run."""
     return [child for child in syntax.children if child.is_code or child.kind in (*VARIABLES, "TYPEDEF_DECL")]
 
 
-def _as_const(of: CType) -> CType:
+def as_const(of: CType) -> CType:
     return replace(
-        of, is_const=True, target=_as_const(of.target) if of.kind == "array" and of.target else of.target
+        of, is_const=True, target=as_const(of.target) if of.kind == "array" and of.target else of.target
     )

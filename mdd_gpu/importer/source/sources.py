@@ -13,11 +13,14 @@ from pathlib import Path
 
 from mdd_gpu.build.compiling import compiler_errors
 from mdd_gpu.cfront.translation import Translation
+from mdd_gpu.importer.source.cpp.linking import finish_linking, simplify_references
+from mdd_gpu.importer.source.cpp.reading import CppReader
 from mdd_gpu.importer.source.files import File, Piece
 from mdd_gpu.importer.source.pragmas import Pragma, pragmas_of
-from mdd_gpu.importer.source.predefined import answer_flags, asked_words, compiler_flags
+from mdd_gpu.importer.source.predefined import answer_flags, asked_words, compiler_flags, language_flags
 from mdd_gpu.importer.source.reading import Reader, Symbols
 from mdd_gpu.importer.source.syntax import Function, Node, Variable, root_of
+from mdd_gpu.model.own_files import PROGRAM_SUFFIXES
 from mdd_gpu.support.diagnostics import Diagnostic, MddError, failure, os_failure
 from mdd_gpu.support.tools import has_openmp, require_cxx
 
@@ -25,6 +28,7 @@ from mdd_gpu.support.tools import has_openmp, require_cxx
 _LENIENT = (
     *("-Wno-error=implicit-function-declaration", "-Wno-error=implicit-int", "-Wno-error=int-conversion"),
     *("-Wno-error=incompatible-function-pointer-types", "-Wno-error=return-type"),
+    *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal", "-fsized-deallocation"),
     "-D__malloc__(...)=__malloc__",
 )
 _HEADER_NAME = re.compile(r'["<]([^">\n]+)')
@@ -58,6 +62,10 @@ class Program:
         return list(self.symbols.functions.values())
 
     @cached_property
+    def has_cpp(self) -> bool:
+        return any(file.is_compiled and file.is_cpp for file in self.files.values())
+
+    @cached_property
     def by_body(self) -> dict[Node, Function]:
         return {function.body: function for function in self.functions}
 
@@ -84,7 +92,8 @@ class Program:
 
     @cached_property
     def library_calls(self) -> set[str]:
-        return {node.name for node in self.nodes() if node.kind == "call" and not node.function}
+        called = {node.name for node in self.nodes() if node.kind == "call" and not node.function}
+        return called | self.symbols.implied_calls
 
     def visible(self, name: str, node: Node) -> Variable | None:
         """What a name means at a place."""
@@ -98,15 +107,25 @@ class Program:
         found = next((given for given in function.parameters if given.name == name), None)
         variables = self.symbols.variables
         shared = variables.get((function.source, name)) or variables.get((None, name))
+        if namesakes := self.symbols.namesakes.get(name):  # in namespaces or classes of C++
+            shared = _meant([*namesakes, *filter(None, [shared])], function)
         is_declared = shared and shared.declared_at.get(function.source, node.start + 1) <= node.start
         return found or (shared if is_declared else None)
+
+
+def _meant(namesakes: Sequence[Variable], function: Function) -> Variable | None:
+    known = {variable for variable in namesakes if function.source in variable.declared_at}
+    if len(known) > 1:
+        known &= {node.variable for node in function.nodes}
+    return known.pop() if len(known) == 1 else None
 
 
 def read_program(paths: Sequence[Path], options: Options) -> Program:
     program = Program()
     for path in paths:
-        if path.suffix != ".c":
-            message = "import takes C source files, which end in .c; headers are found through them"
+        if path.suffix not in PROGRAM_SUFFIXES:
+            endings = ", ".join(PROGRAM_SUFFIXES)
+            message = f"import takes C and C++ source files ({endings}); headers are found through them"
             raise failure("bad-input", message, path)
         _file(program, path).is_compiled = True
     sources = list(program.files.values())
@@ -117,6 +136,8 @@ def read_program(paths: Sequence[Path], options: Options) -> Program:
             raise MddError(*errors)
     for source, translation in zip(sources, translations, strict=True):
         _read_translation(program, source, translation)
+    for number, copy in enumerate(program.symbols.instances):
+        program.files[copy.path / str(number)] = copy
     loop_macros = {name for file in program.files.values() for name in file.loop_macros}
     for file in program.files.values():
         file.loop_words |= loop_macros
@@ -124,8 +145,13 @@ def read_program(paths: Sequence[Path], options: Options) -> Program:
             program.macros.setdefault(name, []).append(text)
     for name, equals, text in (macro.partition("=") for macro in options.macros):
         program.macros.setdefault(name, []).append(text if equals else "1")
-    _link(program)
+    _link_functions(program)
+    if program.has_cpp:
+        simplify_references(program)
+    _note_changes(program)
     _attach_pragmas(program)
+    if program.has_cpp:
+        finish_linking(program)
     return program
 
 
@@ -145,7 +171,8 @@ def _as_argument(file: File) -> str:
 
 def _compiler_errors(source: File, options: Options) -> list[Diagnostic]:
     openmp = ["-fopenmp"] if has_openmp() else []
-    command = [*require_cxx(), "-xc", "-fsyntax-only", "-w", *openmp, *options.flags, _as_argument(source)]
+    flags = [*language_flags(is_cpp=source.is_cpp), "-fsyntax-only", "-w", *openmp, *options.flags]
+    command = [*require_cxx(), *flags, _as_argument(source)]
     in_english = {**os.environ, "LC_ALL": "C"}
     done = subprocess.run(
         command, capture_output=True, text=True, errors="replace", env=in_english, check=False
@@ -161,12 +188,14 @@ def _compiler_errors(source: File, options: Options) -> list[Diagnostic]:
 
 def _parsed(source: File, options: Options) -> Translation:
     """Without -fopenmp, under which libclang hides the loops."""
-    flags = ["-xc", "-w", *_LENIENT, *compiler_flags(), *options.flags]
+    is_cpp = source.is_cpp
+    flags = [*language_flags(is_cpp=is_cpp), "-w", *_LENIENT, *compiler_flags(is_cpp=is_cpp), *options.flags]
     translation, asked = Translation(_as_argument(source), flags, notes_skipped=True), set[str]()
     # An answer can bring in a header that has further questions.
     while more := asked_words(_asking_directives(source, translation)) - asked:
         asked |= more
-        translation = Translation(_as_argument(source), [*flags, *answer_flags(asked)], notes_skipped=True)
+        answers = answer_flags(asked, is_cpp=is_cpp)
+        translation = Translation(_as_argument(source), [*flags, *answers], notes_skipped=True)
     return translation
 
 
@@ -182,7 +211,7 @@ def _read_translation(program: Program, source: File, translation: Translation) 
     for complaint in translation.complaints():
         # clang trips over some of gcc's own headers, in parts that a program seldom needs.
         if complaint.is_fatal or (complaint.is_error and not complaint.is_in_system_header):
-            message = f"the C compiler accepts this, but libclang does not: {complaint.message}"
+            message = f"the compiler accepts this, but libclang does not: {complaint.message}"
             raise failure("c", message, complaint.location.file or source.label, complaint.location.line)
     own = {_as_argument(source): source}
     for place, header in translation.own_inclusions():
@@ -195,16 +224,19 @@ def _read_translation(program: Program, source: File, translation: Translation) 
     for start, end in translation.skipped():
         if own.get(start.file) is source:
             source.skipped.append((start.offset, end.offset))
-    Reader(translation, source, own, program.symbols).read()
+    (CppReader if source.is_cpp else Reader)(translation, source, own, program.symbols).read()
 
 
-def _link(program: Program) -> None:
+def _link_functions(program: Program) -> None:
     for node, key in program.symbols.references:
         function = program.symbols.functions.get(key)
         if node.parent and node not in node.parent.children:
             node.parent.function = function
         elif function:
             node.function, function.is_addressed = function, True
+
+
+def _note_changes(program: Program) -> None:
     for node in program.nodes():
         is_inner_array = node.type.kind == "array" and node.kind in ("member", "index")
         is_decayed = is_inner_array and node.parent and node.parent.kind != "index"

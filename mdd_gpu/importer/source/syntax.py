@@ -25,6 +25,9 @@ class CType:
     length_text: str = ""  # otherwise
     is_const: bool = False
     is_volatile: bool = False
+    # What C++ has in its stead: a "vector" or a "reference" to a pointer for a pointer, an "array" of std's
+    # for an array or a pointer, an "enum" for an integer, or an "object" whose end runs code.
+    cpp: str = ""
     # For a struct: each member's name, type and offset in bits. A bit field has the offset -1.
     read_members: Callable[[], list[tuple[str, CType, int]]] = list
 
@@ -77,10 +80,33 @@ class Variable:
     is_read_aside: bool = False  # by the length in a type, an OpenMP clause or an attribute
     constant: int | float | None = None  # if it is const, and its initialiser is known
     derived: dict[str, Variable] = field(default_factory=dict)
+    is_reference: bool = False  # of C++, or `this`: a pointer that is never null, and never changes
+    container: Variable | None = None  # that holds the std::vector whose size it is
+    condition: str = ""  # that the host has to test before it works the variable out
 
     @property
     def spelled(self) -> str:
         return self.text or self.name
+
+    @property
+    def passed(self) -> str:
+        """As the argument of a C function."""
+        if self.type.cpp in ("vector", "array"):
+            return f"mdd_elements({self.spelled})"
+        return f"({self.type.spelling}){self.spelled}" if self.type.cpp == "enum" else self.spelled
+
+    @property
+    def passed_address(self) -> str:
+        text = self.spelled
+        text = text[2:-1] if text.startswith("(*") and text[2:-1].isidentifier() else f"&{text}"
+        return f"({self.type.spelling} *){text}" if self.type.cpp == "enum" else text
+
+    @property
+    def may_be_null(self) -> bool:
+        is_lent_array = self.type.length is not None
+        return self.type.kind == "pointer" and not (
+            self.is_reference or is_lent_array or self.type.cpp == "vector"
+        )
 
     @property
     def may_be_aliased(self) -> bool:
@@ -98,6 +124,9 @@ class Variable:
 
     def derive(self, name: str, of: CType, storage: str, text: str) -> Variable:
         root = (self.root or self) if storage == "path" else None
+        if self.is_reference and self.spelled.startswith("(&"):
+            own = self.spelled[2:-1]
+            text = text.replace(f"(*{self.spelled})", own).replace(f"{self.spelled}->", f"{own}.")
         return self.derived.setdefault(text, Variable(name, of, storage, text, root))
 
     def __repr__(self) -> str:
@@ -108,7 +137,8 @@ class Variable:
 class Node:
     """`*p` is an index with the operator "*", and `p->x` is a member of that.
 
-    A `for` has four children, of which those that are left out are "empty".
+    A `for` has four children, of which those that are left out are "empty". The `name` of an "other" may say
+    what it is. A call with no name can reach any function that `is_addressed`.
     """
 
     kind: str
@@ -152,11 +182,21 @@ class Node:
         return self.kind in ("assign", "step")
 
     @property
+    def is_braced(self) -> bool:
+        """Some C++, such as std::swap, stands for a block that the text does not have."""
+        return self.kind == "block" and self.operator != "implied"
+
+    @property
+    def is_swap(self) -> bool:
+        return self.kind == "block" and self.name == "swap"
+
+    @property
     def statements(self) -> list[Node]:
         """What a block holds, without needless braces."""
         if self.kind != "block":
             return [self] * (self.kind != "empty")
-        inner = [each for each in self.children if each.kind != "empty"]
+        parts = (part for each in self.children for part in (each.children if each.is_swap else [each]))
+        inner = [part for part in parts if part.kind != "empty"]
         return inner[0].statements if len(inner) == 1 and not inner[0].pragmas else inner
 
     @property
@@ -198,6 +238,7 @@ class Function:
     start: int
     is_variadic: bool
     is_addressed: bool = False
+    obstacle: str = ""  # why its loops stay on the host, whatever they do
 
     @property
     def has_pointers(self) -> bool:

@@ -1,0 +1,126 @@
+"""What can only be settled about C++ once all files are read."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from mdd_gpu.cfront.library import ON_BOTH_SIDES
+from mdd_gpu.importer.source.cpp.nodes import become, forget_nodes, made, mention, number, places_in
+from mdd_gpu.importer.source.cpp.sizes import Sizes
+from mdd_gpu.importer.source.syntax import INT, Function, Node, Variable, callees, root_of
+
+if TYPE_CHECKING:
+    from mdd_gpu.importer.source.sources import Program
+
+_LARGEST_VALUE = 64  # bytes
+_COPYING = ("private", "firstprivate", "lastprivate", "linear", "copyin", "copyprivate", "reduction")
+
+
+def simplify_references(program: Program) -> None:
+    """A function that changes nothing outside itself cannot tell a `const T &` from a copy."""
+    calls: dict[Function, list[Node]] = {}
+    for node in program.nodes():
+        if node.kind == "call" and node.function:
+            node.name = node.function.name
+            calls.setdefault(node.function, []).append(node)
+    for function in sorted(calls, key=lambda function: len(callees(function.body))):
+        if any(given.is_reference for given in function.parameters) and _changes_nothing(function):
+            for position, given in enumerate(function.parameters):
+                if given.is_reference and all(position < len(call.children) for call in calls[function]):
+                    _take_by_value(function, given, [call.children[position] for call in calls[function]])
+    for function in program.functions:
+        forget_nodes(function)
+
+
+def _changes_nothing(function: Function) -> bool:
+    for node in (node for each in (function, *callees(function.body)) for node in each.body.walk()):
+        changed = root_of(node.children[0]).variable if node.is_change else None
+        if node.kind == "other" or (node.is_change and not (changed and not changed.is_lasting)):
+            return False
+        is_known = node.name in ON_BOTH_SIDES or node.name.startswith("__builtin_")
+        is_pure = is_known and not any(given.type.is_address for given in node.children)
+        if node.kind == "call" and not (node.function or is_pure):
+            return False
+    return not function.returns.is_address
+
+
+def _take_by_value(function: Function, given: Variable, arguments: list[Node]) -> None:
+    of = given.type.target
+    uses = [node.parent for node in function.body.walk() if node.variable is given]
+    if not (of and (of.is_number or (of.kind == "struct" and not of.cpp and of.size <= _LARGEST_VALUE))):
+        return
+    if any(member.is_address for _, member, _ in of.members):
+        return
+    for use in uses:
+        if not (use and use.operator == "*" and use.kind == "index"):
+            return
+        while use.parent and use.parent.kind == "member":
+            use = use.parent  # noqa: PLW2901
+        if use.parent and use.parent.kind in ("address", "literal"):
+            return
+    given.type, given.is_reference = replace(of, is_const=False), False
+    given.text = "(*this)" if given.text == "this" else ""
+    for use in filter(None, uses):
+        become(use, mention(given, use))
+    for argument in arguments:
+        value = argument.children[0] if argument.kind == "address" else None
+        if value is None:
+            pointer = replace(argument)
+            become(pointer, pointer)
+            value = made("index", of, argument, pointer, number(0, INT, argument), operator="*")
+        elif value.kind == "literal" and value.children[0].kind != "list":
+            value = value.children[0]
+        argument.converted = given.type
+        become(argument, value)
+
+
+def finish_linking(program: Program) -> None:
+    symbols = program.symbols
+    for node in program.nodes():
+        if node.kind == "address" and node.children[0].kind == "literal":
+            for variable in filter(None, (root_of(place).variable for place in places_in(node.children[0]))):
+                variable.is_addressed = variable.is_changed = True
+    for function in program.functions:
+        function.is_addressed |= function.name in symbols.named_in_templates
+    for (_, name), variable in symbols.variables.items():
+        if name in symbols.member_names or name in symbols.namesakes:  # which can hide it
+            if all(source.is_cpp for source in variable.declared_at):
+                variable.text = variable.spelled.replace(name, f"::{name}")
+            else:
+                variable.declared_at.clear()
+    Sizes(program).resolve()
+    _keep_early_loops(program)
+    _keep_copying_constructs(program)
+
+
+def _keep_early_loops(program: Program) -> None:
+    """The run-time support has global objects too, and nothing orders them among the program's."""
+    first = program.symbols.initializers
+    early = [function for value in first for function in callees(value)]
+    if any(node.kind == "call" and not node.name for value in first for node in value.walk()):
+        for function in program.symbols.makers:
+            early += [function, *callees(function.body)]
+    for function in early:
+        function.obstacle = function.obstacle or "its function may run before main starts, or after it ends"
+
+
+def _keep_copying_constructs(program: Program) -> None:
+    """OpenMP copies all of a vector, and what a reference refers to, where the tree has only a pointer."""
+    for node in (node for function in program.functions for node in function.nodes if node.pragmas):
+        for pragma in node.pragmas:
+            for variable in filter(None, (program.visible(name, node) for name in pragma.names(*_COPYING))):
+                of = variable.type
+                is_reduced = variable.name in pragma.names("reduction") and pragma.has("for")
+                if variable.is_reference and is_reduced and pragma.starts_threads and of.layers[1].is_number:
+                    continue
+                is_lent_array = of.kind == "pointer" and of.length is not None
+                if (
+                    variable.is_reference
+                    or is_lent_array
+                    or {"vector", "reference", "object"} & {layer.cpp for layer in of.layers}
+                ):
+                    reason = f"the pragma at line {pragma.line} gives each thread a copy of '{variable.name}'"
+                    program.symbols.obstacles[node] = reason
+                    for function in callees(node):
+                        function.obstacle = function.obstacle or reason

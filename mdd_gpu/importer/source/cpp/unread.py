@@ -1,0 +1,64 @@
+"""Lambdas, and templates with unknown arguments: what they may touch and call, and where their loops are."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from mdd_gpu.cfront.syntax import VARIABLES, Syntax
+from mdd_gpu.importer.source.cpp.calls import function_name
+from mdd_gpu.importer.source.cpp.classes import FUNCTIONS, qualified_name
+from mdd_gpu.importer.source.cpp.library import STARTS_THREADS
+from mdd_gpu.importer.source.cpp.nodes import adopt, hidden_call, made, mention, pointer_to
+from mdd_gpu.importer.source.syntax import VOID, Function, Node
+
+if TYPE_CHECKING:
+    from mdd_gpu.importer.source.cpp.reading import CppReader
+
+
+def skim(reader: CppReader, syntax: Syntax, obstacle: str, *, lists_loops: bool = True) -> None:
+    """Adds a function that anything may call, and that may change each variable that it names."""
+    at = reader.blank(syntax, VOID)
+    text = at.file.text[at.start : syntax.end.offset]
+    reader.symbols.named_in_templates.update(re.findall(r"(?:\.|->|::)\s*(?:template\s+)?(\w+)\s*[(<]", text))
+    inner = _Skimmer(reader, lists_loops=lists_loops).node(syntax)
+    body = made("block", VOID, at, inner, hidden_call(at), operator="implied")
+    function = Function("unnamed", VOID, [], body, reader.source, at.start, False, True, obstacle)
+    reader.symbols.functions[reader.source, f"#{len(reader.symbols.functions)}"] = function
+
+
+class _Skimmer:
+    def __init__(self, reader: CppReader, *, lists_loops: bool) -> None:
+        self.reader, self.lists_loops = reader, lists_loops
+
+    def node(self, syntax: Syntax) -> Node:
+        reader, node = self.reader, self.reader.blank(syntax, VOID)
+        parts, symbols = syntax.children, reader.symbols
+        target = syntax.target if syntax.kind in ("DECL_REF_EXPR", "CALL_EXPR", "VARIABLE_REF") else None
+        symbols.catches |= syntax.kind == "CXX_TRY_STMT"
+        if syntax.kind == "OVERLOADED_DECL_REF":
+            symbols.named_in_templates.add(syntax.literal)
+            symbols.implied_calls.add(syntax.literal)
+        if "thread" in syntax.type.spelling or (target and STARTS_THREADS.fullmatch(qualified_name(target))):
+            symbols.implied_calls.add("pthread_create")
+        if target and target.kind in FUNCTIONS:
+            is_call = syntax.kind == "CALL_EXPR"
+            callee = made("function", VOID, node, name=function_name(target))
+            reader.refer(callee, target, is_defined=bool(target.definition))
+            if not is_call:
+                return callee
+            callee.parent = made("call", VOID, node, name=callee.name)
+            parts = parts[1:] if syntax.callee else parts
+            return adopt(node, [callee.parent, *map(self.node, parts)])
+        if target and target.kind in VARIABLES and (target.linkage or target.identity in reader.variables):
+            variable = reader.variable(target)
+            if variable.type.is_const and variable.type.is_number:
+                return adopt(node, [mention(variable, node)])
+            return adopt(node, [made("address", pointer_to(variable.type), node, mention(variable, node))])
+        inner = [self.node(part) for part in parts]
+        if syntax.kind in ("FOR_STMT", "CXX_FOR_RANGE_STMT") and self.lists_loops:
+            head = made("other", VOID, node, *inner[:-1])
+            return made(
+                "for", VOID, node, made("empty", VOID, node), head, made("empty", VOID, node), inner[-1]
+            )
+        return adopt(node, inner)

@@ -1,0 +1,86 @@
+"""C++: which loops go to the device, and what the whole programs print."""
+
+import re
+
+import pytest
+
+from mdd_gpu.cli import main
+from mdd_gpu.importer.importing import import_program
+from mdd_gpu.importer.source.sources import Options
+from support.importing import PROGRAMS, Ported, as_one_program, wrong_verdicts
+from support.random_cpp import cpp_program
+from support.tools import cuda_build_environment, need, shell, slow
+
+PLAIN = [PROGRAMS / "cpp/containers.cpp", PROGRAMS / "cpp/templates.cpp"]
+OBJECTS = PROGRAMS / "cpp/objects.cpp"
+TARGETS = ["cuda", *slow(["opencl"], ["cpu"])]
+
+
+def loops_in(program, path):
+    return [loop for loop in program.imported.loops if loop.file.endswith(path.name)]
+
+
+@pytest.mark.parametrize("any_target", TARGETS, indirect=True)
+def test_containers_and_templates_with_a_main_in_c(tmp_path, any_target):
+    program = Ported(as_one_program(PLAIN, tmp_path), tmp_path, any_target)
+    for path in PLAIN:
+        assert wrong_verdicts(path, loops_in(program, path)) == []
+        found, wanted, result = program.run(path.stem)
+        assert found == wanted
+        assert not result.findings
+    reasons = [loop.reason for loop in program.imported.loops]
+    assert sum("is the time loop" in reason for reason in reasons) == 1
+    assert sum(bool(re.search(r"independent.*for T = (int|double)", reason)) for reason in reasons) == 2
+
+
+@pytest.mark.parametrize("any_target", TARGETS, indirect=True)
+def test_hidden_calls_and_exceptions_see_what_the_loops_left(tmp_path, any_target):
+    program = Ported([OBJECTS], tmp_path, any_target)
+    assert wrong_verdicts(OBJECTS, program.imported.loops) == []
+    found, wanted, result = program.run()
+    assert found == wanted
+    lines = enumerate(OBJECTS.read_text().splitlines(), 1)
+    declined = {int(re.search(r"\.cpp:(\d+)", finding.message)[1]) for finding in result.findings}
+    assert declined == {number for number, line in lines if "/* declines */" in line}
+
+
+@pytest.mark.parametrize("seeds", [range(16), *slow([range(16, 120)])], ids=["few", "many"])
+def test_random_programs_print_what_gcc_makes_of_them_and_never_race(tmp_path, seeds):
+    (tmp_path / "random.cpp").write_text(cpp_program(seeds))
+    program = Ported([tmp_path / "random.cpp"], tmp_path, "cuda", sanitize=True)
+    found, wanted, result = program.run()
+    assert found.splitlines() == wanted.splitlines()
+    assert {finding.code for finding in result.findings} == {"on-host"}
+    assert result.statistics["launches"] > len(seeds)
+
+
+def test_a_call_that_would_name_a_private_member_is_not_written(tmp_path):
+    (tmp_path / "safe.cc").write_text(
+        """class Safe { int code = 7; friend int scaled(int); } *safe;
+        int scaled(int k) { return k * safe->code; }
+        void fill(int *to) {
+            for (int i = 0; i < 99; i++) to[i] = scaled(i);
+            for (int i = 0; i < 99; i++) to[i] += i;
+        }"""
+    )
+    first, second = import_program([tmp_path / "safe.cc"], Options()).loops
+    assert (first.verdict, second.verdict) == ("host", "kernel")
+    assert "private" in first.reason
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["cuda", "opencl", "cpu"])
+def test_the_generated_project_builds_by_itself(tmp_path, target):
+    need("cmake", {"cuda": "nvcc", "opencl": "opencl"}.get(target, "cmake"))
+    sources = as_one_program([*PLAIN, OBJECTS], tmp_path)
+    assert main(["import", *map(str, sources), "-o", str(tmp_path / "out")]) == 0
+    code, build = tmp_path / "code", tmp_path / "build"
+    assert main(["generate", str(tmp_path / "out/all.mddgpu"), "--target", target, "-o", str(code)]) == 0
+    environment = cuda_build_environment() if target == "cuda" else None
+    shell("cmake", "-S", code, "-B", build, "-DCMAKE_BUILD_TYPE=Debug", env=environment)
+    warnings = shell("cmake", "--build", build, env=environment).stderr
+    assert not re.search(r"mdd_\w+\.\w+:\d+:\d+: warning", warnings)
+    if target != "cuda":
+        shell("gcc", "-fopenmp", *sources, "-o", tmp_path / "original", "-lm", "-lstdc++")
+        for name in ("containers", "templates", "objects"):
+            assert shell(build / "run_all", name).stdout == shell(tmp_path / "original", name).stdout
