@@ -338,6 +338,8 @@ def run_program(built: Built, folder: Path, request: Request, output: Path | Non
     """Runs a model's own C program. What it prints goes to `output`, if that is given."""
     words = [*built.command.words, *request.program_arguments]
     environment = {**os.environ, **built.command.environment, "MDD_STATS": str(folder / "stats.json")}
+    if built.where == "the emulator":  # it needs the cores on which an OpenMP team would spin for its kernel
+        environment.setdefault("OMP_WAIT_POLICY", "passive")
     if built.watch.sanitize:
         environment |= ALWAYS_OFFLOAD
     if (

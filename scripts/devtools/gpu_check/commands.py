@@ -18,7 +18,11 @@ from devtools.references import Case
 from mdd_gpu.analysis.program_verifying import first_other_line
 from mdd_gpu.build import mpi
 
-IMPORTED = ("plate_heat", "power_method")  # a blocked time loop; OpenMP loops with a reduction
+IMPORTED = (
+    "plate_heat",  # a blocked time loop
+    "power_method",  # OpenMP loops with a reduction
+    "teams",  # a region that calls functions with shared loops; omp target and OpenACC
+)
 IMPORTED_CUDA = ("jacobi", "particles")  # external kernels, device tasks, and host tasks with includes
 _ON_RANKS = ("fdtd2d", "prefix_sum", "poisson")  # staggered halos; a collective; gathered steps
 _COMPILE_AND_CALL = """
