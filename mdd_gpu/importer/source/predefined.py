@@ -22,6 +22,9 @@ _TYPES = {
     "_Float64x": "long double",
     "_Float128": "long double",
 }
+_FIRST_WITH_TYPES = 13  # the version of g++
+# The library of C++ has a way for clang and one for gcc, and needs clang's answer here.
+_OF_CLANG = ("__make_integer_seq", "__type_pack_element", "__is_same", "__builtin_is_constant_evaluated")
 _NEW_REAL = re.compile(r"__(STDCPP_B?FLOAT\d+_T|B?FLT\d+X?_DIG)__")
 
 
@@ -36,9 +39,10 @@ def compiler_flags(*, is_cpp: bool) -> list[str]:
         *language_flags(is_cpp=is_cpp), *openmp, "-O2", "-U_FORTIFY_SOURCE", "-dM", "-E", "-v"
     )
     macros = dict(re.findall(r"^#define (\w+(?:\([^)]*\))?) ?(.*)", said.stdout, re.MULTILINE))
-    if "__clang__" not in macros:
+    has_types = not is_cpp or int(macros.get("__GNUC__", 0)) >= _FIRST_WITH_TYPES
+    if "__clang__" not in macros and has_types:
         macros |= _TYPES
-        # From version 13 on, libstdc++ would overload its functions for these, which here are aliases.
+        # libstdc++ would overload its functions for these, which here are aliases.
         macros = {name: text for name, text in macros.items() if not (is_cpp and _NEW_REAL.match(name))}
     return ["-undef", *(f"-D{name}={value}" for name, value in macros.items()), *include_flags(said.stderr)]
 
@@ -62,4 +66,5 @@ def answer_flags(words: Collection[str], *, is_cpp: bool) -> list[str]:
     command = [*require_cxx(), *language_flags(is_cpp=is_cpp), "-w", "-E", "-P", "-"]
     said = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True, check=False)
     answers = re.findall(r'^"(.*)" ?(.*)', said.stdout, re.MULTILINE)
+    answers += [(f"mdd__has_builtin_{word}=", "1") for word in _OF_CLANG if is_cpp and word not in words]
     return [*(f"-U{question}" for question in _QUESTIONS), *(f"-D{name}{value}" for name, value in answers)]

@@ -29,6 +29,7 @@ _LENIENT = (
     *("-Wno-error=implicit-function-declaration", "-Wno-error=implicit-int", "-Wno-error=int-conversion"),
     *("-Wno-error=incompatible-function-pointer-types", "-Wno-error=return-type"),
     *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal", "-fsized-deallocation"),
+    "-ferror-limit=0",
     "-D__malloc__(...)=__malloc__",
 )
 _HEADER_NAME = re.compile(r'["<]([^">\n]+)')

@@ -420,7 +420,8 @@ class CppReader(Reader):
         super().finish_declare(node, syntax)
         assert node.variable
         of = node.variable.type
-        if node.children and not syntax.has_initializer and syntax.type.is_plain_old_data:
+        value = syntax.initializer
+        if value and value.kind == "CALL_EXPR" and not value.children and syntax.type.is_plain_old_data:
             node.children = []
         elif node.children:
             node.children = [self.given(node.children[0], syntax.type)]
@@ -447,14 +448,16 @@ class CppReader(Reader):
     def finish_if(self, node: Node, _syntax: Syntax) -> None:
         """C++ can declare a variable, or do more, before the test."""
         file, parts = node.file, node.children
-        opening = file.token_index(node.start) + 1
-        opening += file.word(opening) == "constexpr"
-        if file.word(opening) == "(":
-            end = file.tokens[file.after_brackets(opening) - 1].start
-            count = sum(part.start < end for part in parts) if parts[-1].start > node.start else 0
-        else:
-            count = 0
-        count = count or 1 + sum(part.kind in ("declare", "declarations") for part in parts[:1])
+        at = file.token_index(node.start)
+        if file.word(at) == node.kind:
+            opening = at + 1 + (file.word(at + 1) == "constexpr")
+            count = sum(part.start < file.tokens[file.after_brackets(opening) - 1].start for part in parts)
+        else:  # a macro makes it
+            wanted = "int" if node.kind == "switch" else "bool"
+            count = 1 + next(
+                (n for n, part in enumerate(parts) if part.kind != "declare" and part.used_as.kind == wanted),
+                0,
+            )
         if count > 1:
             head = made("other", VOID, parts[0], *parts[:count], name="a declaration in a condition")
             node.children = [head, *parts[count:]]

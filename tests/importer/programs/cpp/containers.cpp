@@ -7,6 +7,11 @@
 #include <limits>
 #include <vector>
 
+#if __has_builtin(__builtin_expect)
+#define EACH(i) for (int i = 0; i < mesh::cells; ++i)
+#endif
+#define ADD_IF_ODD(to, value) do { int whole = value; if (whole % 2) to += whole; } while (0)
+
 namespace mesh {
 constexpr int cells = 1'000;
 constexpr double width = 2.0 / cells;
@@ -98,7 +103,7 @@ int main() {
     look_up(x.data(), at, &y[0], cells);
     show("from data()", y);
     std::vector<double> small{3, 1, 4, 1, 5, 9, 2, 6};
-    for (int i = 0; i < cells; ++i) y[i] += small[at[i]]; /* kernel */
+    EACH(i) ADD_IF_ODD(y[i], small[at[i]]); /* kernel */
     delete[] at;
     delete[] table;
     heat(y, cells, 21);
