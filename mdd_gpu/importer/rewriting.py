@@ -300,26 +300,24 @@ class Rewriter:
         }
         for variable in lent:
             declaration = variable.declaration
-            if (
-                declaration is None
-                or declaration.file.is_included
-                or not (variable.type.size or variable.type.length_text)
-            ):
+            if declaration is None or not (variable.type.size or variable.type.length_text):
                 continue
             editor, statement = self.editors[declaration.file], declaration.parent
             if statement is None and variable.text:  # in a namespace or a class
                 alias = re.sub(r"\W+", "_", variable.text)
                 text = f"\nstatic auto &mdd{alias} = {variable.text};\nMDD_KNOW_GLOBAL(mdd{alias})\n"
-                if variable.declared_at:
+                if variable.declared_at and not declaration.file.is_included:
                     editor.replace(len(declaration.file.text), len(declaration.file.text), text)
             elif statement is None:
-                editor.replace(
-                    len(declaration.file.text),
-                    len(declaration.file.text),
-                    f"\nMDD_KNOW_GLOBAL({variable.name})\n",
-                )
+                homes = [declaration.file]
+                if declaration.file.is_included:
+                    homes = [] if variable.is_ever_unsized else list(variable.declared_at)[:1]
+                for home in homes:
+                    end = len(home.text)
+                    self.editors[home].replace(end, end, f"\nMDD_KNOW_GLOBAL({variable.name})\n")
             elif (
                 statement.parent
+                and not declaration.file.is_included
                 and statement.parent.is_braced
                 and not any(each in self.finder.offloads for each in statement.ancestors())
             ):

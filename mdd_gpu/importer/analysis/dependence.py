@@ -5,10 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.sets import Check, Question
-from mdd_gpu.importer.analysis.terms import Term, parameter, split, within
+from mdd_gpu.importer.analysis.terms import Atom, Term, parameter, split, within
 from mdd_gpu.importer.analysis.uses import Names
 from mdd_gpu.importer.source.syntax import Variable
 
@@ -24,6 +25,7 @@ def has_row_pointers(array: Variable) -> bool:
     return any(each.kind == "pointer" for each in array.type.layers[1:])
 
 
+@lru_cache(maxsize=10_000)
 def flat_index(names: Names, access: Access) -> Term:
     index = access.subscripts[0]
     for layer, subscript in enumerate(access.subscripts[1:], 1):
@@ -132,17 +134,9 @@ class Dependences:
 
     def _is_own(self, a: Access, b: Access, level: int) -> bool:
         """The usual case, which needs no solver: both have the same subscript, made of the counter alone."""
-        counter, fixed = a.counters[level], set(a.counters[:level])
-        for mine, theirs in zip(self.subscripts[a], self.subscripts[b], strict=False):
-            factor = mine.factor_of(counter).constant or 0
-            rest = mine - Term.of(counter) * factor
-            if (
-                mine == theirs
-                and factor
-                and all(each.kind == "parameter" or each in fixed for each in rest.leaves)
-            ):
-                return True
-        return False
+        counter, fixed = a.counters[level], a.counters[:level]
+        pairs = zip(self.subscripts[a], self.subscripts[b], strict=False)
+        return any(mine == theirs and _follows(mine, counter, fixed) for mine, theirs in pairs)
 
     def _take_as_declared(self) -> bool:
         """`a[i][j]` keeps its two subscripts, if j stays within the row."""
@@ -233,6 +227,13 @@ def _essence(access: Access) -> object:
 
 def _may_share_a_member(first: Access, second: Access) -> bool:
     return not any(a != b and a and b for a, b in zip(first.members, second.members, strict=False))
+
+
+@lru_cache(maxsize=10_000)
+def _follows(subscript: Term, counter: Atom, fixed: tuple[Atom, ...]) -> bool:
+    factor = subscript.factor_of(counter).constant or 0
+    rest = subscript - Term.of(counter) * factor
+    return bool(factor) and all(each.kind == "parameter" or each in fixed for each in rest.leaves)
 
 
 def _is_usual(question: Question, bad: str, writer: Access) -> bool:

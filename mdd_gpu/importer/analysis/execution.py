@@ -32,6 +32,7 @@ from mdd_gpu.importer.source.syntax import (
 )
 
 _MOST_STEPS = 200_000
+_MOST_TABLES = 4  # of pointers, on the way to an element
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Execution:
         self.ranges = Ranges()
         self.bases: dict[Variable, Variable | None] = {}  # what each pointer variable points into
         self.writing: set[Variable] = set()  # the pointer variables that something may be written through
-        self.tables: dict[Variable, Variable] = {}  # of row pointers, by the parameter that gets each
+        self.tables: dict[Variable, Variable] = {}  # of row pointers, by the variables that point into each
         self.windows: dict[Node, tuple[Head, Term, Atom]] = {}  # loops around a counter; see `window`
         self.operations = self.steps = 0
         self._counters: tuple[Atom, ...] = ()
@@ -202,12 +203,13 @@ class Execution:
         if not node.type.is_address:
             self.note(node, place, reads=True, writes=False)
             return None
-        is_row = place.array and len(place.subscripts) == 1 and len(place.array.type.layers) == 3
-        if node.type.kind == "pointer" and (place.members or not is_row):
+        tables = place.array.type.layers[1:-1] if place.array else []
+        is_table = 0 < len(tables) <= _MOST_TABLES and all(each.kind == "pointer" for each in tables)
+        if node.type.kind == "pointer" and (place.members or not is_table):
             what = (
                 "stored in a struct"
                 if place.members
-                else "from a table of its own, or one more than two deep"
+                else "from a table of its own, or one that mixes pointers and arrays"
             )
             raise RefusedError(f"it follows a pointer {what}", node, "keep the values in one flat array")
         return place if place.members else replace(place, subscripts=(*place.subscripts, Term()))
@@ -251,6 +253,12 @@ class Execution:
                 not self._results and self.bases.setdefault(variable, value.array) is not value.array
             ):
                 raise RefusedError(f"the pointer '{variable.name}' does not stay within one array", node)
+            is_table = any(each.kind == "pointer" for each in variable.type.layers[1:])
+            if is_table and not (
+                value.array and self.tables.setdefault(variable, value.array) is value.array
+            ):
+                reason = f"'{variable.name}' stands for several tables of row pointers, or for a local one"
+                raise RefusedError(reason, node, "pass the rows one by one")
             self.values[variable] = value
         elif variable.type.kind == "int":
             self.values[variable] = (
@@ -290,11 +298,6 @@ class Execution:
         self._results.append([])
         for variable, argument, given in zip(function.parameters, arguments, node.children, strict=True):
             self.converted(argument, given.used_as, variable.type, given)
-            if any(each.kind == "pointer" for each in variable.type.layers[1:]):
-                table = argument.array if isinstance(argument, Pointer) else None
-                if table is None or self.tables.setdefault(variable, table) is not table:
-                    reason = f"it passes several tables of row pointers to {function.name}, or one of its own"
-                    raise RefusedError(reason, node, "pass the rows one by one")
             self.assign(variable, argument, node)
         outer = self._conditions, self._doubts
         self.statement(function.body)

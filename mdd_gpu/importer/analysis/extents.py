@@ -36,7 +36,10 @@ def count_of(counter: Atom) -> Term:
 
 def extent_of(indices: Iterable[tuple[Access, Term]], parallel: Sequence[Atom]) -> Extent:
     found, certain = Extent(), dict[Term, bool]()
-    for access, index in indices:
+    distinct = {
+        (index, access.counters, access.is_unconditional): (access, index) for access, index in indices
+    }
+    for access, index in distinct.values():
         bounder = _Bounder(found.needs)
         low, high = bounder.bound(index, -1), bounder.bound(index, 1)
         if low is None or high is None:

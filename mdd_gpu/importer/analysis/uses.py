@@ -136,6 +136,8 @@ class Names:
         if of.length is not None:
             return of.length
         if of.kind == "pointer":
+            if of.target and of.target.kind == "pointer":
+                return variable.derive(f"{variable.name}_rows", LONG, "pitch", f"tables[{layer - 1}].pitch")
             return variable.derive(f"{variable.name}_pitch", LONG, "pitch", "pitch")
         owner = next(
             (

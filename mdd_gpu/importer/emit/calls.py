@@ -40,6 +40,7 @@ class Glue:
         self.results = [each for reduction in nest.scalars.reductions for each in reduction.variables]
         self.arrays = list(nest.arrays)
         self.table = scope.fresh("arrays")
+        self.origins: set[Variable] = set()  # that its routine takes
         self.may_refuse = False
         self.decline = f'mdd_decline("{plain_name(nest.loop.file.path.name)}:{nest.loop.line}")'
         self._addresses: dict[Variable, str] = {}
@@ -47,7 +48,7 @@ class Glue:
     def name(self, variable: Variable) -> str:
         if variable.storage == "pitch":
             owner = next(each for each in self.arrays if variable in each.derived.values())
-            return f"{self.entry(owner)}.pitch"
+            return f"{self.entry(owner)}.{variable.text}"
         self.taken[variable] = None
         return self.scope.name(variable)
 
@@ -143,6 +144,9 @@ class Glue:
                 else {}
             )
             needs += rows.needs
+            fields |= self.inner_tables(array, shape, needs)
+        if array in self.origins:
+            flags.append("MDD_BELOW")
         is_named = (
             array.type.kind == "array"
             and not has_row_pointers(array)
@@ -178,6 +182,21 @@ class Glue:
             "}",
             8,
         )
+
+    def inner_tables(self, array: Variable, shape: Sequence[Term], needs: list[Term]) -> dict[str, str]:
+        """The fields for the tables of pointers between the first and the rows."""
+        tables, parallel = [], [each.counter for each in self.nest.heads]
+        for axis in range(1, len(array.type.layers) - 2):
+            extent = extent_of(((each, each.subscripts[axis]) for each in self.nest.arrays[array]), parallel)
+            if shape:
+                tables.append(f"{{0, {self.term(shape[axis] - 1)}, .is_exact = 1}}")
+            elif extent.is_bounded:
+                ends = self.extreme("mdd_min", extent.lows), self.extreme("mdd_max", extent.highs)
+                tables.append(f"{{{', '.join(ends)}}}")
+                needs += extent.needs
+            else:
+                tables.append("{.is_anywhere = 1}")
+        return {"inner_tables": str(len(tables)), "tables": f"{{{', '.join(tables)}}}"} if tables else {}
 
     def preparation(
         self, shapes: dict[Variable, Sequence[Term]], written: Iterable[Variable]
@@ -281,6 +300,7 @@ class Glue:
                 "    return 1;",
                 "}",
             ]
+        self.origins = made.origins
         tests, entries = self.preparation(made.shapes, filter(nest.is_written, nest.arrays))
         work = [*(each.declaration() for each in made.partials), self.call(made), "mdd_release();"]
         work += [

@@ -11,6 +11,7 @@ from mdd_gpu.importer.analysis.liveness import Flow
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.terms import Term, spelled
 from mdd_gpu.importer.emit.definitions import Definitions
+from mdd_gpu.importer.emit.origins import may_point_inside, may_reach_below, origin_of
 from mdd_gpu.importer.emit.printing import Printer, prose
 from mdd_gpu.importer.emit.pruning import needless_statements
 from mdd_gpu.importer.emit.reductions import Partial
@@ -64,6 +65,7 @@ class KernelMaker:
             else [nest.scalars.reductions] * bool(nest.scalars.reductions)
         )
         self.partials = [Partial(each, self.printer) for each in groups]
+        self.port_names: dict[Variable, str] = {}  # where they are not those of the arrays
         self.parts: dict[Partial, mm.Buffer] = {}
 
     def make(self) -> Interface:
@@ -135,8 +137,26 @@ class KernelMaker:
 
     def add_array(self, array: Variable, direction: str, shape: Sequence[str]) -> None:
         self.add_port(
-            self.scope.name(array), self.definitions.type_name(array.type.leaf), direction, shape, array
+            self.port_name(array), self.definitions.type_name(array.type.leaf), direction, shape, array
         )
+
+    def port_name(self, array: Variable) -> str:
+        return self.port_names.get(array) or self.scope.name(array)
+
+    def needs_origin(self, array: Variable) -> bool:
+        return may_point_inside(self.nest.names, array) and may_reach_below(self.nest, array)
+
+    def origins(self) -> list[str]:
+        """The declarations of the pointers below which the body may reach."""
+        nest, scope, lines = self.nest, self.scope, []
+        for array, name in list(scope.used.items()):
+            if array in nest.arrays and array not in self.made.shapes and self.needs_origin(array):
+                self.port_names[array] = scope.fresh(f"{name}_all")
+                self.made.origins.add(array)
+                origin = self.scalar(f"{name}_origin", origin_of(nest.names, array))
+                of = "const " * (not nest.is_written(array)) + self.printer.type(array.type.leaf)
+                lines.append(f"{of} *{name} = {self.port_names[array]} + {origin};")
+        return lines
 
     def add_whole_arrays(self, others: Sequence[Variable]) -> list[str]:
         """For all that the body still names, which include those that it only points into."""
@@ -153,7 +173,7 @@ class KernelMaker:
                 self.scope.fresh(f"{self.scope.name(array)}_length"), "int64", Length(array)
             )
             self.add_array(array, "inout" if self.nest.is_written(array) else "in", [length])
-        return [self.scope.name(each) for each in arrays if each not in others]
+        return [self.port_name(each) for each in arrays if each not in others]
 
     def is_outer(self, variable: Variable) -> bool:
         run = self.nest.run
@@ -206,7 +226,17 @@ class KernelMaker:
         for variable, name in (pair for each in self.partials for pair in each.starts.items()):
             self.scalars[self.made.parameter(name, variable.type.name, variable)] = variable.type.name
         return "\n".join(
-            [*scope.constant_lines, *counters, *opening, *own, *around[0], *lines, *around[1], *closing]
+            [
+                *scope.constant_lines,
+                *self.origins(),
+                *counters,
+                *opening,
+                *own,
+                *around[0],
+                *lines,
+                *around[1],
+                *closing,
+            ]
         )
 
     def counter(self, head: Head, values: Mapping[Head, str] | None) -> str:

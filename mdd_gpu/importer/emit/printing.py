@@ -164,8 +164,9 @@ class Printer(HostPrinter):
         root = pointer
         while not (variable := self.names.of(root)):
             root = next(each for each in root.children if each.type.is_address)
-        layers = range(len(variable.type.layers) - 1 - rank, len(variable.type.layers) - 1)
-        extents = [self.names.extent(self.nest.run.tables.get(variable, variable), layer) for layer in layers]
+        whole = self.nest.run.tables.get(variable, variable)
+        layers = range(len(whole.type.layers) - 1 - rank, len(whole.type.layers) - 1)
+        extents = [self.names.extent(whole, layer) for layer in layers]
         is_small = 0 < variable.type.size < 2**31 and variable.type.kind == "array"
         is_wide = index.type.size == 8 or (is_small and not would_wrap)
         first = self.text(index, BINDING["*"]) if is_wide else f"(long long){self.text(index, UNARY)}"
@@ -259,7 +260,7 @@ class Printer(HostPrinter):
         if variable in self.homes:
             return leaf, f"*{name}"
         if of.kind == "pointer":
-            if any(each.kind == "pointer" for each in of.layers[1:]):
+            if any(each.kind == "pointer" for each in of.layers[1:]) and variable not in self.nest.run.tables:
                 raise RefusedError(f"'{variable.name}' points to pointers")
             return "const " * (of.leaf.is_const or variable not in self.nest.run.writing) + leaf, f"*{name}"
         if not all(each.kind == "array" and each.length for each in of.layers[:-1]):

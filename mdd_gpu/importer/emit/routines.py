@@ -29,6 +29,9 @@ class Interface:
     shapes: dict[Variable, Sequence[Term]] = field(
         default_factory=dict
     )  # of the arrays that are taken as grids
+    origins: set[Variable] = field(
+        default_factory=set
+    )  # pointers that need not point to their buffer's start
     partials: list[Partial] = field(default_factory=list)
 
     def parameter(self, name: str, of: str, value: Variable | Term | Length) -> str:

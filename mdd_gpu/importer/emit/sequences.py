@@ -12,6 +12,7 @@ from mdd_gpu.importer.analysis.terms import Term, operation
 from mdd_gpu.importer.emit.definitions import Definitions, Scope, free_name
 from mdd_gpu.importer.emit.kernels import KernelMaker
 from mdd_gpu.importer.emit.offloads import Offload, offload_for
+from mdd_gpu.importer.emit.origins import may_point_inside
 from mdd_gpu.importer.emit.routines import Interface, Length
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.syntax import Variable
@@ -28,6 +29,9 @@ class PieceMaker(KernelMaker):
 
     def elementwise_arrays(self) -> list[Variable]:
         return []
+
+    def needs_origin(self, array: Variable) -> bool:
+        return may_point_inside(self.nest.names, array)
 
     def counts(self, heads: Sequence[Head]) -> list[str]:
         return [self.term(f"{head.variable.name}_count", iterations_of(head)) for head in heads]
@@ -66,6 +70,8 @@ class Joiner:
         """Its launches, bound to what the joint routine has."""
         pairs = zip(part.routine.parameters, part.values, strict=True)
         names = {own.name: self.parameter(own.name, own.type, value) for own, value in pairs}
+        new = part.origins - self.buffers.keys()  # an origin stays 0 unless every kernel takes it
+        self.made.origins = new | (self.made.origins - (set(part.buffers) - part.origins))
         given, buffers = iter(part.buffers), {}
         for own in part.routine.buffers:
             own.shape = re.sub(r"\w+", lambda word: names.get(word[0], word[0]), own.shape)

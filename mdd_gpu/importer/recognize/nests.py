@@ -308,6 +308,9 @@ class _InOrder(_Analysis):
     def check_array(self, array: Variable, accesses: list[Access]) -> None:
         """Any order of accesses will do."""
 
+    def take_scratch(self) -> None:
+        """A restructured nest may fill an array in one kernel and read it in the next."""
+
 
 def _conditional_extreme(node: Node) -> Update | None:
     """`if (value < a[k]) a[k] = value;`"""

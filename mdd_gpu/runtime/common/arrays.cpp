@@ -6,6 +6,7 @@
 #endif
 
 #include <chrono>
+#include <climits>
 #include <cstdio>
 #include <map>
 #include <mutex>
@@ -111,39 +112,110 @@ long long reach(const mdd_array &array, const void *start, long long known) {
     return is_anywhere ? room.after / array.size : std::clamp(array.high + 1, 0LL, room.after / array.size);
 }
 
-// The host memory that a routine gets, as pieces, and the length that each is to have.
-bool locate(mdd_array &array, std::vector<Piece> &pieces) {
-    char *const host = static_cast<char *>(const_cast<void *>(array.host));
-    if (array.flags & MDD_VALUE) return pieces.push_back({host, static_cast<size_t>(array.size)}), true;
-    if (!(array.flags & MDD_ROWS)) {
-        long long length = reach(array, host, array.known);
-        if (length < 0 || (array.wanted && length > array.wanted)) length = length < 0 ? -1 : array.wanted;
-        if (length < 0) return false;
-        if (array.wanted * array.size <= (array.known ? array.known : room_around(host).after))
-            length = std::max(length, array.wanted);
-        array.length = array.pitch = std::max(length, array.wanted);
-        return pieces.push_back({host, static_cast<size_t>(length * array.size)}), true;
+// A pointer in a table. One that the loop does not follow may hold anything.
+struct Entry {
+    char *address;
+    bool is_used;
+};
+
+// How many items of this size all of the pointers have before them, as far as those are wanted.
+long long items_before(const std::vector<Entry> &entries, long long size, long long wanted) {
+    for (const Entry &entry : entries) {
+        if (entry.address && entry.is_used) wanted = std::min(wanted, room_around(entry.address).before / size);
     }
-    const Room table = room_around(host);
-    long long rows = array.high_row + 1;
-    const long long slots = table.after / static_cast<long long>(sizeof(char *));
-    if (array.flags & MDD_ANY_ROW) rows = table.before == 0 ? slots : -1;
-    if (rows < 0 || (array.low_row < 0 && table.before != 0) || (table.after < 0 && !(array.flags & MDD_CERTAIN)))
-        return false;
-    array.pitch = std::max({array.high + 1, array.wanted, 0LL});
+    return wanted == LLONG_MAX ? 0 : std::max(wanted, 0LL);
+}
+
+// Replaces tables with what they hold, as many for each. Returns how many of those lie below its pointer, or -1.
+long long follow(std::vector<Entry> &entries, mdd_table &range, int flags, bool is_first) {
+    const long long size = sizeof(char *);
+    const long long below = flags & MDD_BELOW ? items_before(entries, size, range.is_anywhere ? LLONG_MAX : -range.low) : 0;
+    long long count = std::max(range.high + 1, 0LL), shortest = LLONG_MAX;
+    std::vector<long long> slots;
+    for (const Entry &entry : entries) {
+        const Room room = entry.address ? room_around(entry.address) : Room{0, 0};
+        const bool is_sure = is_first && (flags & MDD_CERTAIN) && !range.is_anywhere && range.low >= 0;
+        const bool is_cut_off = (range.is_anywhere || range.low < -below) && room.before > below * size;
+        if (entry.is_used && ((room.after < 0 && !is_sure) || is_cut_off)) return -1;
+        slots.push_back(room.after >= 0 ? room.after / size : is_sure ? count : 0);
+        if (range.is_anywhere) count = std::max(count, slots.back());
+        if (entry.address && entry.is_used) shortest = std::min(shortest, room.before == 0 ? slots.back() : 0);
+    }
+    // Inner tables that are blocks of their own are taken whole, so that the next loop finds the same layout.
+    if (!is_first && !range.is_exact && entries.size() > 1 && shortest != LLONG_MAX) count = std::max(count, shortest);
+    std::vector<Entry> held;
+    for (size_t table = 0; table < entries.size(); ++table) {
+        const auto [address, is_used] = entries[table];
+        for (long long slot = -below; slot < count; ++slot) {
+            const bool exists = address && slot < slots[table] && (slot >= 0 || is_used);
+            held.push_back({exists ? reinterpret_cast<char *const *>(address)[slot] : nullptr,
+                            is_used && (range.is_anywhere || (range.low <= slot && slot <= range.high))});
+        }
+    }
+    range.pitch = below + count;
+    entries = std::move(held);
+    return below;
+}
+
+// The rows behind tables of pointers, in the order of a dense array with as many axes.
+bool locate_rows(mdd_array &array, std::vector<Piece> &pieces) {
+    std::vector<Entry> rows = {{static_cast<char *>(const_cast<void *>(array.host)), true}};
+    mdd_table first = {array.low_row, array.high_row, (array.flags & MDD_ANY_ROW) != 0, 0, 0};
+    array.origin_row = 0;
+    for (int level = 0; level <= array.inner_tables; ++level) {
+        mdd_table &range = level ? array.tables[level - 1] : first;
+        const long long below = follow(rows, range, array.flags, level == 0);
+        if (below < 0) return false;
+        array.origin_row = array.origin_row * range.pitch + below;
+    }
+    const long long wanted_below = array.flags & MDD_ANYWHERE ? LLONG_MAX : -array.low;
+    array.origin = array.flags & MDD_BELOW ? items_before(rows, array.size, wanted_below) : 0;
+    array.pitch = std::max({array.high + 1, array.wanted, 0LL}) + array.origin;
     mdd_array row = array;
+    row.low += array.origin;
     row.high = array.pitch - 1;
     row.flags &= ~MDD_CERTAIN;  // a row may be one that is not used, and need not exist
-    for (long long number = 0; number < (table.after < 0 ? rows : std::min(rows, slots)); ++number) {
-        char *const start = reinterpret_cast<char *const *>(host)[number];
+    for (const auto &[address, is_used] : rows) {
+        char *const start = address ? address - array.origin * array.size : nullptr;
         const long long length = start ? reach(row, start, 0) : 0;
-        if (length < 0) return false;
-        pieces.push_back({start, static_cast<size_t>(length * array.size)});
+        if (length < 0 && is_used) return false;
+        pieces.push_back({start, static_cast<size_t>(std::max(length, 0LL) * array.size)});
         array.pitch = std::max(array.pitch, length);
     }
-    array.length = rows * array.pitch;
-    if (array.wanted && array.pitch > array.wanted) return false;
-    return true;
+    array.length = static_cast<long long>(rows.size()) * array.pitch;
+    return !array.wanted || array.pitch <= array.wanted;
+}
+
+// Moves the pointer down to the lowest element that may be used, or up to it if it points before its array.
+void move_to_origin(mdd_array &array) {
+    const char *const host = static_cast<const char *>(array.host);
+    const long long before = room_around(host).before / array.size;
+    if (array.flags & MDD_ANYWHERE) {
+        array.origin = std::max(before, 0LL);
+    } else if (array.low < 0) {
+        array.origin = array.flags & MDD_CERTAIN ? -array.low : std::min(-array.low, std::max(before, 0LL));
+    } else if (room_around(host).after < 0) {
+        array.origin = -array.low;
+    }
+    array.host = host - array.origin * array.size;
+    array.low += array.origin;
+    array.high += array.origin;
+    array.flags &= ~MDD_BELOW;
+}
+
+// The host memory that a routine gets, as pieces, and the length that each is to have.
+bool locate(mdd_array &array, std::vector<Piece> &pieces) {
+    if ((array.flags & MDD_BELOW) && !(array.flags & MDD_ROWS)) move_to_origin(array);
+    char *const host = static_cast<char *>(const_cast<void *>(array.host));
+    if (array.flags & MDD_VALUE) return pieces.push_back({host, static_cast<size_t>(array.size)}), true;
+    if (array.flags & MDD_ROWS) return locate_rows(array, pieces);
+    long long length = reach(array, host, array.known);
+    if (length < 0) return false;
+    if (array.wanted) length = std::min(length, array.wanted);
+    if (array.wanted * array.size <= (array.known ? array.known : room_around(host).after))
+        length = std::max(length, array.wanted);
+    array.length = array.pitch = std::max(length, array.wanted);
+    return pieces.push_back({host, static_cast<size_t>(length * array.size)}), true;
 }
 
 bool needs_pack(const mdd_array &array, const std::vector<Piece> &pieces) {

@@ -18,7 +18,16 @@ enum {
     MDD_ROWS = 8,      // it is a table of pointers to rows
     MDD_ANY_ROW = 16,
     MDD_VALUE = 32,    // it stays on the host, but must not overlap what is written
+    MDD_BELOW = 64,    // the routine takes an origin, and so can use elements below the pointer
 };
+
+// Which pointers a loop follows of the tables that another table points to.
+typedef struct {
+    long long low, high;
+    int is_anywhere;
+    int is_exact;     // the routine takes just high + 1 of each table
+    long long pitch;  // for the routine: how many it gets of each
+} mdd_table;
 
 // What a loop uses of an array.
 typedef struct {
@@ -28,9 +37,12 @@ typedef struct {
     long long known;   // the bytes that it has, if its type tells
     long long wanted;  // the elements that the routine takes, in all or in a row, if that is set
     int flags;
+    int inner_tables;  // 1 for a double ***
+    mdd_table tables[3];
     // For the routine
     void *data;
     long long length, pitch;
+    long long origin_row, origin;  // where in `data` the program's pointer points
 } mdd_array;
 
 // Does mdd_keep. Or it returns 0, with all data on the host, if arrays overlap or their ends are not known.
