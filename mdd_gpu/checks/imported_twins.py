@@ -13,23 +13,25 @@ from mdd_gpu.checks.report import Report
 from mdd_gpu.support import lexer
 
 _TAG = "twin="
+_WithBody = mm.Stencil | mm.Map | mm.CustomKernel
 
 
-def _digest(kernel: mm.Stencil) -> str:
+def _digest(kernel: _WithBody) -> str:
     words = " ".join(token.text for token in lexer.code_tokens(kernel.body))
     return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:8]
 
 
-def mark_as_twin(kernel: mm.Stencil, group: str) -> None:
-    kernel.tags.append(f"{_TAG}{group} {_digest(kernel)}")
+def mark_as_twin(kernel: mm.Kernel, group: str) -> None:
+    if isinstance(kernel, _WithBody):
+        kernel.tags.append(f"{_TAG}{group} {_digest(kernel)}")
 
 
 def check_twins(report: Report) -> None:
-    edited: dict[str, list[mm.Stencil]] = defaultdict(list)
-    unedited: dict[str, list[mm.Stencil]] = defaultdict(list)
+    edited: dict[str, list[_WithBody]] = defaultdict(list)
+    unedited: dict[str, list[_WithBody]] = defaultdict(list)
     for kernel in report.document.application.kernels:
         for tag in kernel.tags:
-            if isinstance(kernel, mm.Stencil) and tag.startswith(_TAG):
+            if isinstance(kernel, _WithBody) and tag.startswith(_TAG):
                 group, _, digest = tag.removeprefix(_TAG).partition(" ")
                 (unedited if digest == _digest(kernel) else edited)[group].append(kernel)
     for group, (changed, *_) in edited.items():

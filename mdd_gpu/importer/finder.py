@@ -14,7 +14,7 @@ from mdd_gpu.importer.analysis.uses import Names, check_environment
 from mdd_gpu.importer.emit.definitions import Definitions, free_name
 from mdd_gpu.importer.emit.offloads import Offload, make_offload
 from mdd_gpu.importer.emit.sequences import make_sequence
-from mdd_gpu.importer.emit.time_loops import make_time_loop
+from mdd_gpu.importer.emit.time_loops import make_time_loop, repeats_a_stencil
 from mdd_gpu.importer.recognize.grids import find_grid
 from mdd_gpu.importer.recognize.nests import Nest, analyse
 from mdd_gpu.importer.recognize.restructuring import is_unannotated, restructure
@@ -55,6 +55,7 @@ class Finder:
         self.offloads: dict[Node, Offload] = {}
         self.time_loops: dict[Node, Offload] = {}
         self.teams = Teams(program)
+        self._on_host: list[Node] = []  # the loops that may be time loops
         self._names: set[str] = set()
         self._settled: dict[Function, Verdict] = {}  # for all loops of a function
 
@@ -84,6 +85,8 @@ class Finder:
                 self._visit_with_team(function.body, running[0].region)
             else:
                 self._visit(function.body, is_wanted=False)
+        for loop in self._on_host:
+            self._time_loop(loop, self.verdicts[loop])
         for offload in self.offloads.values():
             for function in offload.nest.names.functions:
                 self._give_all(
@@ -158,7 +161,7 @@ class Finder:
                 self.verdicts[node] = Verdict(
                     "host", f"every thread of the parallel region at line {region.line} runs all of it"
                 )
-                self._time_loop(node, self.verdicts[node])
+                self._on_host.append(node)
 
     def _loop(self, loop: Node, *, is_wanted: bool) -> None:
         is_marked, has_openmp = _marked(loop, "stencil"), any(each.family == "omp" for each in loop.pragmas)
@@ -186,7 +189,7 @@ class Finder:
                 )
                 return
             self._visit(loop.children[3], is_wanted=is_wanted or is_marked)
-            self._time_loop(loop, verdict)
+            self._on_host.append(loop)
             has_stencil = any(each in self.offloads and self.offloads[each].grid for each in loop.walk())
             if is_marked and not has_stencil and not any(each.function for each in loop.walk()):
                 inner = next(
@@ -196,9 +199,7 @@ class Finder:
                 verdict.warnings.append(("stencil", f"it is no stencil: {inner.reason}"))
 
     def _time_loop(self, loop: Node, verdict: Verdict) -> None:
-        if not any(
-            each in self.offloads and self.offloads[each].grid for each in loop.children[3].statements[:1]
-        ):
+        if not repeats_a_stencil(loop, self.offloads):
             return
         try:
             self._check_setback(loop, as_stencil=True)

@@ -236,6 +236,8 @@ class Rewriter:
         loop = offload.loop
         at = loop.file.semicolons(loop.start)[0]
         opening, closing = (" + MDD_FOR_TEAM(", ")") if offload in self.with_teams else (" + ", "")
+        if offload.conditions:
+            opening, closing = f"{opening}({' && '.join(offload.conditions)} ? ", f" : 0){closing}"
         self.editors[loop.file].replace(
             at, at, _call(offload, opening, closing, at - loop.file.line_start(at))
         )

@@ -1,4 +1,4 @@
-"""Nests that are split or interchanged: their kernels, and that they print the same bits as gcc's build."""
+"""Restructured nests and time loops: their kernels, and that they print the same bits as gcc's build."""
 
 import re
 
@@ -6,11 +6,14 @@ import pytest
 
 from mdd_gpu.importer.finder import Finder
 from mdd_gpu.importer.source.sources import Options, read_program
-from support.importing import PROGRAMS, Ported, imported
+from support.importing import PROGRAMS, Ported, as_one_program, imported
 from support.random_nests import nest_program
+from support.random_time_loops import time_loop_program
 from support.tools import slow
 
 SPLIT = PROGRAMS / "restructured/split_nests.c"
+TIME_LOOPS = PROGRAMS / "restructured/time_loops.c"
+CLAMPS = PROGRAMS / "restructured/clamps.c"
 
 
 def comments_of(path):
@@ -19,9 +22,26 @@ def comments_of(path):
     return {number: found[1] for number, line in lines if (found := re.search(r"for \(.*/\* (.*) \*/", line))}
 
 
-def test_kernels_have_the_threads_that_comments_give():
-    finder = Finder(read_program([SPLIT], Options()), Options(), {})
+def finder_of(path, **options):
+    finder = Finder(read_program([path], Options(**options)), Options(**options), {})
     finder.find()
+    return finder
+
+
+def test_time_loops_repeat_as_many_kernels_as_comments_give():
+    loops, wanted = finder_of(TIME_LOOPS).time_loops, comments_of(TIME_LOOPS)
+    found = {loop.line: str(len(offload.made[0].kernels)) for loop, offload in loops.items()}
+    assert {line: found.get(line, "host") for line in wanted} == wanted
+
+
+def test_nests_with_clamped_indices_are_stencils():
+    verdicts = {loop.line: verdict.kind for loop, verdict in finder_of(CLAMPS).verdicts.items()}
+    wanted = comments_of(CLAMPS)
+    assert {line: verdicts[line] for line in wanted} == wanted
+
+
+def test_kernels_have_the_threads_that_comments_give():
+    finder = finder_of(SPLIT)
     found = {
         loop.line: "; ".join(nest.parallel_size for nest in offload.pieces or [offload.nest])
         for loop, offload in finder.offloads.items()
@@ -47,10 +67,27 @@ def test_the_report_tells_which_loops_became_axes(tmp_path):
 
 
 @pytest.mark.parametrize("any_target", ["cuda", *slow(("cpu",), ("opencl",))], indirect=True)
-def test_split_nests_print_the_same_bits(tmp_path, any_target):
-    found, wanted, result = Ported([SPLIT], tmp_path, any_target, sanitize=any_target == "cuda").run()
-    assert found == wanted
-    assert not result.findings
+@pytest.mark.parametrize("paths", [[SPLIT, CLAMPS], *slow(([TIME_LOOPS],))], ids=["nests", "time"])
+def test_they_print_the_same_bits(tmp_path, any_target, paths):
+    program = Ported(as_one_program(paths, tmp_path), tmp_path, any_target, sanitize=any_target == "cuda")
+    for path in paths:
+        found, wanted, result = program.run(path.stem)
+        assert found == wanted
+        assert not result.findings
+
+
+@pytest.mark.parametrize(
+    ("any_target", "seeds"),
+    [("cuda", range(2)), *slow(("cuda", range(2, 24)), ("cpu", range(24, 48)))],
+    indirect=["any_target"],
+)
+def test_random_time_loops_print_what_gcc_makes_of_them(tmp_path, any_target, seeds):
+    (tmp_path / "steps.c").write_text(time_loop_program(seeds))
+    program = Ported([tmp_path / "steps.c"], tmp_path, any_target, sanitize=any_target == "cuda")
+    found, wanted, result = program.run()
+    assert found.splitlines() == wanted.splitlines()
+    assert {finding.code for finding in result.findings} <= {"on-host"}
+    assert sum("time loop" in loop.reason for loop in program.imported.loops) >= len(seeds) / 2
 
 
 @pytest.mark.parametrize("seeds", [range(16), *slow((range(16, 150),))])

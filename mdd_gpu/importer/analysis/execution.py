@@ -62,6 +62,7 @@ class Access:
     is_certain: bool  # whether it happens for all counters that meet those
     is_in_callee: bool
     guards: tuple[Condition, ...] = ()  # all that it happens under; a jump that may skip it is an unknown one
+    call: Node | None = None  # in the loop's own text, that leads to it
 
     @property
     def is_unconditional(self) -> bool:
@@ -144,6 +145,8 @@ class Execution:
         self.steps += 1
         if self.steps > _MOST_STEPS:
             raise RefusedError("it is too large to analyse")
+        if node.kind == "call" and node.used_as.name == "int32" and (extreme := self.whole_extreme(node)):
+            return extreme
         return self.converted(self.plain_value(node), node.type, node.used_as, node)
 
     def plain_value(self, node: Node) -> Value:
@@ -300,7 +303,9 @@ class Execution:
             self.converted(argument, given.used_as, variable.type, given)
             self.assign(variable, argument, node)
         outer = self._conditions, self._doubts
+        seen = len(self.accesses)
         self.statement(function.body)
+        self.accesses[seen:] = [replace(access, call=node) for access in self.accesses[seen:]]
         *earlier, (_, result) = self._results[-1] or [((), None)]
         for conditions, value in reversed(earlier):
             test = conditions[len(outer[0])] if len(conditions) > len(outer[0]) else ("ge", unknown())
@@ -313,10 +318,22 @@ class Execution:
 
     def cast(self, node: Node) -> Value:
         operand = node.children[0]
+        if node.type.name == "int32" and operand.kind == "call" and (extreme := self.whole_extreme(operand)):
+            return extreme
         rows = [[each.length for each in of.layers[1:-1]] for of in (operand.used_as, node.type)]
         if node.lengths or (node.type.is_address and rows[0] != rows[1]):
             raise RefusedError("it converts a pointer to one with rows of another length", node)
         return self.converted(self.value(operand), operand.used_as, node.type, node)
+
+    def whole_extreme(self, node: Node) -> Term | None:
+        """`fmax(i - 1, 0)`, which is exact for ints. Nothing is worked out unless it has that form."""
+        if not _is_whole(node):
+            return None
+        if node.kind != "call":
+            found = self.plain_value(node)
+            return found if isinstance(found, Term) else unknown()
+        a, b = (self.whole_extreme(operand) or Term() for operand in node.children)
+        return _chosen(("ge", a - b if node.name == "fmax" else b - a), a, b)
 
     def converted(self, value: Value, source: CType, target: CType, node: Node) -> Value:
         """A signed value is exact, and an unsigned one congruent; see `ranges`."""
@@ -525,6 +542,12 @@ def _leaves(jump: Node, statement: Node) -> bool:
         return jump.kind == "return"
     target = jump_target(jump)
     return target is None or not target.is_within(statement)
+
+
+def _is_whole(node: Node) -> bool:
+    if node.kind != "call":
+        return node.type.name == "int32"
+    return node.name in ("fmin", "fmax") and not node.function and all(map(_is_whole, node.children))
 
 
 def _conjuncts(condition: Condition | Term) -> Iterator[Condition]:

@@ -15,35 +15,28 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from mdd_gpu.importer.analysis.execution import Access, Execution, Value
+from mdd_gpu.importer.analysis.execution import Access, Execution
 from mdd_gpu.importer.analysis.liveness import Flow
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.terms import Atom, Term
 from mdd_gpu.importer.analysis.uses import Names
-from mdd_gpu.importer.source.syntax import LOOPS, Function, Node, RefusedError, Variable, callees, jump_target
+from mdd_gpu.importer.source.syntax import LOOPS, Node, RefusedError, Variable, callees, jump_target
 
 
 class Recording(Execution):
-    """Also notes the heads of the inner loops, and where in the nest's own text each access comes from."""
+    """Also notes the heads of the inner loops."""
 
     def __init__(self, names: Names, private: Collection[Variable]) -> None:
         super().__init__(names, private)
         self.heads: dict[Node, Head] = {}
-        self._calls: dict[Access, Node] = {}
 
     def window(self, head: Head) -> tuple[Term, Atom]:
         self.heads[head.loop] = head
         return Term(), head.counter
 
-    def call(self, node: Node, function: Function) -> Value:
-        earlier = len(self.accesses)
-        result = super().call(node, function)
-        self._calls |= dict.fromkeys(self.accesses[earlier:], node)
-        return result
-
     def accesses_in(self, statements: Collection[Node]) -> list[Access]:
         nodes = {node for statement in statements for node in statement.walk()}
-        return [access for access in self.accesses if self._calls.get(access, access.node) in nodes]
+        return [access for access in self.accesses if (access.call or access.node) in nodes]
 
 
 @dataclass(eq=False)

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from mdd_gpu import metamodel as mm
 from mdd_gpu.importer.analysis.dependence import flat_index, has_row_pointers
 from mdd_gpu.importer.analysis.extents import count_of
-from mdd_gpu.importer.analysis.liveness import Flow
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.terms import Term, spelled
 from mdd_gpu.importer.emit.definitions import Definitions
@@ -18,20 +17,12 @@ from mdd_gpu.importer.emit.reductions import Partial
 from mdd_gpu.importer.emit.routines import Interface, Length
 from mdd_gpu.importer.emit.scratch import add_slices, kept_copies
 from mdd_gpu.importer.recognize.grids import Grid
-from mdd_gpu.importer.recognize.nests import Nest, is_contiguous
+from mdd_gpu.importer.recognize.nests import Nest, is_contiguous, is_overwritten
 from mdd_gpu.importer.source.syntax import RefusedError, Variable, jump_target
 from mdd_gpu.ir.spelling import next_name
 from mdd_gpu.ir.types import SCALARS
 
 _PAD = "    "
-
-
-def is_overwritten(nest: Nest, array: Variable) -> bool:
-    """Whether every iteration assigns its own element before anything reads that."""
-    element = Variable("element", array.type.leaf)
-    own = {each.node for each in nest.arrays[array]}
-    flow = Flow(lambda node: element if node in own else None, nest.body)
-    return flow.assigns(element) and not flow.exposed
 
 
 def thread_order(nest: Nest) -> list[Head]:
@@ -313,7 +304,7 @@ class KernelMaker:
         scope.taken.update(targets.values())
         self.printer.spells_windows = True
         self.printer.replaced = {
-            access.node: targets[self.successors.get(access.array, access.array)]
+            grid.elements[access]: targets[self.successors.get(access.array, access.array)]
             if nest.is_written(access.array)
             else f"{scope.name(access.array)}({', '.join(spelled(each, scope.name) for each in offsets)})"
             for access, offsets in grid.offsets.items()

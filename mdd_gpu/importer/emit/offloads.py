@@ -19,7 +19,7 @@ from mdd_gpu.importer.source.syntax import Node
 @dataclass(eq=False)
 class Offload:
     loop: Node
-    nest: Nest  # for a time loop, that of one step
+    nest: Nest
     grid: Grid | None
     made: list[Interface]
     definitions: list[mm.Struct | mm.Function]
@@ -44,6 +44,17 @@ class Offload:
         return f"mdd_{self.made[0].routine.name}"
 
 
+def pointers_to_test(nest: Nest, scope: Scope) -> list[str]:
+    """The call reads members and elements that the loop itself might never reach."""
+    in_head = {node.variable for part in nest.loop.children[:2] for node in part.walk()}
+    roots = (
+        each.root
+        for each in scope.used
+        if each.root and each.root.type.kind == "pointer" and each.root not in in_head
+    )
+    return list(dict.fromkeys([*(each.spelled for each in roots if each.may_be_null), *nest.names.guards]))
+
+
 def make_offload(nest: Nest, grid: Grid | None, definitions: Definitions, name: str) -> Offload:
     definitions.used.clear()
     maker = KernelMaker(nest, definitions, name, grid)
@@ -53,16 +64,9 @@ def make_offload(nest: Nest, grid: Grid | None, definitions: Definitions, name: 
 def offload_for(nest: Nest, grid: Grid | None, made: Interface, scope: Scope) -> Offload:
     glue = Glue(nest, scope, grid)
     prototype, definition, arguments = glue.for_loop(made)
-    # The call reads members that the loop itself might never reach.
-    in_head = {node.variable for part in nest.loop.children[:2] for node in part.walk()}
-    roots = (
-        each.root
-        for each in scope.used
-        if each.root and each.root.type.kind == "pointer" and each.root not in in_head
-    )
     conditions = [
         *(f"({HostPrinter(nest.names).text(each)}, 1)" for each in nest.names.preamble),
-        *dict.fromkeys([*(each.spelled for each in roots if each.may_be_null), *nest.names.guards]),
+        *pointers_to_test(nest, scope),
         *(f"({each})" for each in nest.clauses.conditions if not nest.is_proved),
     ]
     return Offload(

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from mdd_gpu.importer.analysis.dependence import asked_of, extent_term, has_row_pointers, when_within
 from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.sets import Check
-from mdd_gpu.importer.analysis.terms import Atom, Term, split
+from mdd_gpu.importer.analysis.terms import Atom, Term
+from mdd_gpu.importer.recognize.clamps import element_of, offset_within, split_choices
 from mdd_gpu.importer.recognize.nests import Nest
-from mdd_gpu.importer.source.syntax import RefusedError, Variable
+from mdd_gpu.importer.source.syntax import Node, RefusedError, Variable
 
 _MOST_CELLS, _FARTHEST = 4096, 32
+_FARTHEST_CHOICE = 4  # of an offset that a test shortens
 
 
 @dataclass
@@ -51,6 +54,7 @@ class Axis:
 class Grid:
     axes: list[Axis]  # slowest first
     offsets: dict[Access, tuple[Term, ...]] = field(default_factory=dict)  # over the counters of window loops
+    elements: dict[Access, Node] = field(default_factory=dict)  # that stand for them in the body
     checks: list[Check] = field(default_factory=list)
     needs: list[Term] = field(default_factory=list)
 
@@ -59,7 +63,8 @@ class Grid:
         return list(dict.fromkeys(each.array for each in self.offsets))
 
 
-def find_grid(nest: Nest) -> Grid:
+def find_grid(nest: Nest, extents: Sequence[Term] = (), *, needs_neighbours: bool = True) -> Grid:
+    """`extents` are those of a grid that the nest shares with others."""
     written = [each for each in nest.run.accesses if each.writes]
     if not written:
         raise RefusedError("it writes no array")
@@ -70,6 +75,12 @@ def find_grid(nest: Nest) -> Grid:
     if head := next((each for each in nest.heads if abs(each.step.constant or 0) != 1), None):
         raise RefusedError(f"'{head.variable.name}' does not move in steps of 1")
     finder = _Finder(nest, written[0])
+    if not extents and (extent := finder.clamped_extent()):
+        finder.grid.axes[0].extent = extent
+    if extents and len(extents) != len(nest.heads):
+        raise RefusedError("its stencils have grids of different ranks", nest.loop)
+    for axis, extent in zip(finder.grid.axes, extents, strict=False):
+        axis.extent = extent
     is_in_order = [axis.head for axis in finder.grid.axes if axis.head.counter.direction > 0] == nest.heads
     if any(each.is_ordered for each in nest.scalars.reductions) and not is_in_order:
         raise RefusedError("it finds an extreme, and does not take the cells in the order of memory")
@@ -81,13 +92,22 @@ def find_grid(nest: Nest) -> Grid:
             if nest.is_written(array):
                 raise
             obstacle = obstacle or refusal  # the array can still be seen whole
-    if not any(each.parts for offsets in finder.grid.offsets.values() for each in offsets):
+    if needs_neighbours and not any(
+        each.parts for offsets in finder.grid.offsets.values() for each in offsets
+    ):
         raise obstacle or RefusedError("no cell reads a neighbour")
     finder.finish()
     return finder.grid
 
 
+def _has_choice(access: Access) -> bool:
+    return any(atom.kind == "choice" for subscript in access.subscripts for atom in subscript.atoms)
+
+
 def _span(offset: Term) -> tuple[int, int]:
+    if chosen := next((atom for atom in offset.atoms if atom.kind == "choice"), None):
+        spans = [_span(arm) for arm in chosen.operands]
+        return min(span[0] for span in spans), max(span[1] for span in spans)
     ends = [
         sorted(factor * each.offset for each in atoms[0].operands[:2])
         for atoms, factor in offset.parts
@@ -140,7 +160,7 @@ class _Finder:
     def subscripts(self, access: Access) -> Sequence[Term]:
         extents, name = [axis.extent for axis in self.grid.axes], access.array.spelled
         if (
-            access.is_in_callee
+            not element_of(self.nest, access)
             or access.members
             or not access.array.type.leaf.is_number
             or not access.array.type.is_address
@@ -160,9 +180,22 @@ class _Finder:
         if len(access.subscripts) != 1 or None in extents[1:]:
             raise RefusedError(f"'{name}' has another shape than the array that is written", access.node)
         strides = [each for each in extents[1:] if each]
-        return split(
-            access.subscripts[0], [strides[0] * strides[1], strides[1]] if len(strides) == 2 else strides
-        )
+        strides = [strides[0] * strides[1], strides[1]] if len(strides) == 2 else strides
+        return split_choices(access.subscripts[0], strides, [head.counter for head in self.nest.heads])
+
+    def clamped_extent(self) -> Term | None:
+        """That of the slowest axis, if the loop leaves out its last cells and a clamp tells their end."""
+        axis, beyond = self.grid.axes[0], set[int]()
+        for access in self.nest.run.accesses:
+            with suppress(RefusedError):
+                pending = [self.subscripts(access)[0]] if _has_choice(access) else []
+                while pending:
+                    arms = [
+                        arm for atom in pending.pop().atoms if atom.kind == "choice" for arm in atom.operands
+                    ]
+                    beyond.update((arm - axis.last).constant or 0 for arm in arms)
+                    pending += arms
+        return axis.last + 1 + max(beyond) if 0 < max(beyond, default=0) <= _FARTHEST else None
 
     def add_field(self, accesses: Sequence[Access]) -> None:
         found, edges, plain = {}, {axis.head: axis.edge for axis in self.grid.axes}, []
@@ -175,16 +208,19 @@ class _Finder:
                         f"along '{axis.head.variable.name}' it has edges of two kinds", access.node
                     )
                 edges[axis.head] = edge or edges[axis.head]
-                plain += [(access, axis, subscript)] * (not edge)
+                if not edge:
+                    plain.append((access, axis, subscript if offset.parts else Term.of(axis.head.counter)))
                 offsets.append(offset)
             if self.nest.is_written(access.array) and any(each.parts for each in offsets):
                 raise RefusedError(
                     f"'{access.array.spelled}' is written, and also used at another cell", access.node
                 )
             found[access] = tuple(offsets)
-        if len({each.node for each in found}) != len(found):
+        elements = {access: element_of(self.nest, access) or access.node for access in found}
+        if len(set(elements.values())) != len(found):
             raise RefusedError("a loop's test reads the grid", accesses[0].node)
         self.grid.offsets |= found
+        self.grid.elements |= elements
         self.plain += plain
         for number, axis in enumerate(self.grid.axes):
             spans = [_span(each[number]) for each in found.values()]
@@ -209,16 +245,15 @@ class _Finder:
             raise refusal
         offset = subscript - Term.of(counter)
         if not all(len(atoms) <= 1 and set(atoms) <= set(windows) for atoms, _ in offset.parts):
-            extent = axis.extent or axis.last + 1
-            guess = _guessed_offset(subscript, counter, windows, extent)
-            edge = (
-                guess
-                and max(map(abs, _span(guess))) <= _FARTHEST
-                and _edge(access, subscript, Term.of(counter), guess, extent)
-            )
-            if not (guess and edge):
+            guess = _guessed_offset(subscript, counter, windows, axis.extent or axis.last + 1)
+            if not guess or max(map(abs, _span(guess))) > _FARTHEST:
                 raise refusal
-            return guess, edge
+            if edge := _edge(access, subscript, Term.of(counter), guess, axis.extent or axis.last + 1):
+                return guess, edge if guess.parts else ""  # the cell itself fits any kind
+            is_near = max(map(abs, _span(guess))) <= _FARTHEST_CHOICE
+            if not (is_near and (chosen := offset_within(access, subscript, counter, guess, _span(guess)))):
+                raise refusal
+            return chosen, ""
         if max(map(abs, _span(offset))) > _FARTHEST:
             raise refusal
         return offset, ""
@@ -233,10 +268,12 @@ class _Finder:
                 if along is axis
             }
             pairs, end = list(own.values()), axis.last + 1
-            always = [
-                subscript - Term.of(axis.head.counter) for access, subscript in pairs if not access.conditions
+            sometimes = [
+                (access, subscript)
+                for access, subscript in pairs
+                if access.conditions or any(atom.kind != "counter" for atom in subscript.atoms)
             ]
-            sometimes = [pair for pair in pairs if pair[0].conditions]
+            always = [pair[1] - Term.of(axis.head.counter) for pair in pairs if pair not in sometimes]
             reach = [
                 -min((_span(each)[0] for each in always), default=0),
                 max((_span(each)[1] for each in always), default=0),

@@ -10,7 +10,7 @@ from mdd_gpu.importer.analysis.clauses import Clauses, owner_of
 from mdd_gpu.importer.analysis.dependence import Conflict, Dependences, flat_index
 from mdd_gpu.importer.analysis.execution import Access, Execution
 from mdd_gpu.importer.analysis.extents import count_of
-from mdd_gpu.importer.analysis.liveness import is_live_after
+from mdd_gpu.importer.analysis.liveness import Flow, is_live_after
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.loop_trees import Recording
 from mdd_gpu.importer.analysis.sets import Check
@@ -75,6 +75,14 @@ class Nest:
             )
             and is_live_after(self.names.program, head.variable, self.loop)
         ]
+
+
+def is_overwritten(nest: Nest, array: Variable) -> bool:
+    """Whether every iteration assigns its own element before anything reads that."""
+    element = Variable("element", array.type.leaf)
+    own = {each.node for each in nest.arrays[array]}
+    flow = Flow(lambda node: element if node in own else None, nest.body)
+    return flow.assigns(element) and not flow.exposed
 
 
 def is_contiguous(nest: Nest, head: Head) -> tuple[int, int]:
@@ -304,6 +312,9 @@ class _InOrder(_Analysis):
     def nest(self) -> Nest:
         self.made.run = Recording(self.names, self.made.run.private)
         return super().nest()
+
+    def take_scratch(self) -> None:
+        """Its iterations share all arrays."""
 
     def check_array(self, array: Variable, accesses: list[Access]) -> None:
         """Any order of accesses will do."""

@@ -37,6 +37,7 @@ from mdd_gpu.importer.source.syntax import Node, RefusedError
 _MOST_LEAVES, _MOST_PIECES = 16, 6
 _FEW = 16  # iterations, which make no axis
 _ENOUGH_AXES = 2
+_LARGEST_LOCAL = 1024  # bytes
 _PROMISING = ("omp", "acc", "mdd")  # the families of pragmas that speak of a loop as it stands
 
 
@@ -99,6 +100,9 @@ def _check_form(loop: Node, plain: Nest | None) -> None:
         raise RefusedError("it has no further loops")
     if plain and (plain.atomics or axes > _ENOUGH_AXES or (axes == _ENOUGH_AXES and is_coalesced(plain))):
         raise RefusedError("it does well as it is")
+    own = (node.variable.type for node in inside if node.kind == "declare" and node.variable)
+    if any(of.kind == "array" and not 0 < of.size <= _LARGEST_LOCAL for of in own):
+        raise RefusedError("its iterations have large arrays of their own")
     for pragma in (pragma for node in inside for pragma in node.pragmas):
         if pragma.family in _PROMISING and pragma.words != ("simd",):
             raise RefusedError(f"it contains '{pragma}'")
