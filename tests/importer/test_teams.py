@@ -2,6 +2,8 @@
 
 import pytest
 
+from mdd_gpu.importer.importing import import_program
+from mdd_gpu.importer.source.sources import Options
 from support.importing import Ported, imported, wrong_verdicts
 from support.random_teams import team_program
 from support.tools import slow
@@ -97,3 +99,29 @@ int main(void) {
     found, wanted, result = program.run()
     assert (found, wrong_verdicts(path, program.imported.loops)) == (wanted, [])
     assert {finding.code for finding in result.findings} == {"on-host"}
+
+
+@pytest.mark.parametrize(
+    ("opening", "verdict"),
+    [
+        ("\n{ std::vector<int> &sums = all;", "kernel"),
+        ("\n{ std::vector<int> sums(9);", "host"),
+        ("\n{ std::vector<int> sums; sums.resize(9);", "host"),
+        ("\n{ std::vector<int> &sums = omp_get_thread_num() ? all : other;", "host"),
+        ("firstprivate(sums)\n{", "host"),
+    ],
+)
+def test_a_thread_has_its_own_elements_of_a_copied_vector(tmp_path, opening, verdict):
+    (path := tmp_path / "own.cpp").write_text(f"""#include <omp.h>
+#include <vector>
+int at[9], seen[4];
+void work(std::vector<int> &all) {{
+    std::vector<int> sums(9), other(9);
+#pragma omp parallel {opening}
+#pragma omp for
+    for (int i = 0; i < 9; i++) sums[at[i]] = i;
+    seen[omp_get_thread_num()] = sums[3];
+}}
+}}""")
+    [loop] = import_program([path], Options()).loops
+    assert loop.verdict == verdict, loop.reason

@@ -13,7 +13,7 @@ _START = """#include <omp.h>
 #define N 96
 typedef unsigned word;
 typedef struct { word low, high; } Pair;
-static word a[N], b[N], bins[8], by_thread[3], total, best, where, scale, kept, *lent[3];
+static word a[N], b[N], bins[8], by_thread[3], total, best, where, turn, scale, kept, *lent[3];
 #pragma omp threadprivate(scale, kept)
 static void show(const char *name) {
     word hash = 0;
@@ -24,7 +24,7 @@ static void show(const char *name) {
 static void start(word seed) {
     int k = 0;
     while (k < N) a[k] = (seed + k) * 2654435761u >> 20, b[k] = k, bins[k % 8] = by_thread[k % 3] = 0, k++;
-    total = best = where = 0, scale = seed + 2;
+    total = best = where = turn = 0, scale = seed + 2;
 }
 static int me(void) { return omp_get_thread_num(); }
 static void set(word *place, word value) { *place = value; }
@@ -114,6 +114,9 @@ def unmerged(chance, _name):
             f"{summed}{_pragma('atomic')}total += part * part;",
             f"{summed}{_pragma('atomic')}total += part / 7;",
             f"{summed}{_pragma('master')}total = part;",
+            f"{summed}{_pragma('atomic')}by_thread[me()] += part;",
+            f"word k = me(); {summed}{_pragma('critical')}total += k * part;",
+            f"{summed}if (me() == 1) {{{_pragma('atomic')}total += part;\n}}",
             "word *mine = by_thread + me();" + _loop("*mine += a[i];", "host"),
             "word own[N] = {0};" + _loop("own[i] = a[i];", "host") + "by_thread[me()] = own[40];",
             "word own[8] = {0}; lent[me()] = own;"
@@ -122,6 +125,18 @@ def unmerged(chance, _name):
             "kept = 0;" + _loop("kept += a[i];", "host") + "by_thread[me()] = kept;",
         ]
     )
+
+
+def pipeline(chance, _name):
+    """Each thread starts when the one before it is done."""
+    wait = chance.choice(
+        [
+            f"word seen; do {{{_pragma('atomic read')}seen = turn;\n}} while (seen != me());",
+            f"while (turn != me()) {{{_pragma('flush')}}}",
+        ]
+    )
+    work = _loop("b[i] += 2;", "host", "nowait schedule(static)")
+    return f"{wait}{work}{_pragma('flush')}{_pragma('atomic')}turn++;"
 
 
 def counting(_chance, _name):
@@ -135,7 +150,7 @@ def team_program(seeds):
     functions, calls = [], []
     for seed in seeds:
         chance, parts = random.Random(seed), []
-        for number, piece in enumerate(chance.sample(PIECES, 2)):
+        for number, piece in enumerate([pipeline] if seed % 16 == 7 else chance.sample(PIECES, 2)):
             name = f"{piece.__name__}_{seed}_{number}"
             text = f"{{ int i; {piece(chance, name)}\n}}"
             if f"count_{name}" in text:

@@ -66,6 +66,20 @@ def holds_pointers(of: CType) -> bool:
     )
 
 
+def _has_vector(of: CType) -> bool:
+    return of.cpp == "vector" or any(_has_vector(member) for _, member, _ in of.members)
+
+
+def _owns_elements(variable: Variable) -> bool:
+    """Whether it is declared as a `std::vector` of its own, and not as another name for one."""
+    first = variable.declaration.children if variable.declaration else None
+    return (
+        first is not None
+        and _has_vector(variable.type)
+        and all(value.kind in ("call", "other") and not value.function for value in first)
+    )
+
+
 def has_one_value_at_the_start(variable: Variable) -> bool:
     """Of a threadprivate variable: whether all copies are as they were initialised."""
     return variable.type.leaf.is_const or not (variable.is_changed or variable.type.kind == "array")
@@ -86,7 +100,7 @@ class Team:
         self.own = self._own_variables()
         self.groups: dict[Variable, set[Variable]] = {}  # of a thread's memory, with the pointers to it
         self.escaped: set[Variable] = set()  # groups that shared data points to
-        self.differing: dict[Node, set[Variable]] = {}  # the values, at each loop that is shared out
+        self.differing: dict[Node, set[Variable]] = {}  # at each construct and update that all reach
         self.apart: dict[Node, Node] = {}  # loops that some threads may miss, each with the cause
         self._mixed: set[Variable] = set()  # memory that can differ
         self._uneven: dict[Node, Node] = {}  # loops and bodies that threads leave by different ways
@@ -119,9 +133,11 @@ class Team:
     # Which memory belongs to a thread
 
     def _group_memory(self, from_earlier_regions: Iterable[Variable]) -> None:
-        for variable in from_earlier_regions:
-            if holds_pointers(variable.type):
-                self.groups[variable] = {variable}
+        self.escaped |= {variable for variable in from_earlier_regions if holds_pointers(variable.type)}
+        copied = named_in(self.program, self.region, "private", "firstprivate")
+        vectors = {variable for variable in copied if _has_vector(variable.type)}
+        for variable in (*self.escaped, *vectors, *filter(_owns_elements, self.own)):
+            self.groups[variable] = {variable}
         copies = list(self._pointer_copies())
         size = -1
         while size < (size := sum(map(len, self.groups.values()))):
@@ -184,6 +200,7 @@ class Team:
     def _follow(self) -> None:
         progress = None
         while progress != (progress := self._progress()):
+            self.differing.clear()  # the last pass may find the threads apart where an earlier one did not
             self._visit(self.region, set())
             for function, summary in list(self._summaries.items()):
                 if cause := self._uneven.get(function.body) or (function.has_jumps and function.body):
@@ -222,6 +239,7 @@ class Team:
             self._uneven.setdefault(self.region, node)
         differs = any([self._visit(child, state) for child in node.children[node.operator == "=" :]])  # noqa: C419
         if node.is_change:
+            self.differing.setdefault(node, set()).update(state)
             place = node.children[0]
             differs |= place.kind != "name" and self._visit(place, state)
             self._store(place, state, differs=differs)
@@ -247,8 +265,8 @@ class Team:
     def _construct(self, node: Node, state: set[Variable]) -> None:
         before = set(state)
         copies = named_in(self.program, node, "private", "firstprivate")
+        self.differing.setdefault(node, set()).update(state)
         if is_shared_out(node):
-            self.differing.setdefault(node, set()).update(state)
             start = node.children[0]
             copies |= {start.children[0].variable} - {None} if start.is_change else set()  # type: ignore[arg-type]
         for part in node.children if is_shared_out(node) else [node]:
@@ -328,7 +346,9 @@ class Team:
 
 def _is_memory(variable: Variable) -> bool:
     """Whether it can change by other ways than an assignment to its name in one function."""
-    has_arrays = any(member.kind == "array" for _, member, _ in variable.type.members)
+    has_arrays = _owns_elements(variable) or any(
+        member.kind == "array" for _, member, _ in variable.type.members
+    )
     return (
         variable.is_addressed or variable.storage == "thread" or variable.type.kind == "array" or has_arrays
     )

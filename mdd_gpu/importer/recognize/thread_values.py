@@ -7,16 +7,26 @@ whole, and the others keep what they started with.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from mdd_gpu.importer.analysis.clauses import Clauses, owner_of
 from mdd_gpu.importer.analysis.liveness import Flow
-from mdd_gpu.importer.analysis.teams import Team, has_one_value_at_the_start, holds_pointers, named_in
+from mdd_gpu.importer.analysis.teams import (
+    Team,
+    has_one_value_at_the_start,
+    holds_pointers,
+    is_shared_out,
+    named_in,
+)
 from mdd_gpu.importer.analysis.uses import Names
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.recognize.scalars import is_protected
 from mdd_gpu.importer.recognize.updates import Update, comparison, update_of
-from mdd_gpu.importer.source.syntax import LOOPS, Node, PassedOverError, Variable
+from mdd_gpu.importer.source.sources import Program
+from mdd_gpu.importer.source.syntax import LOOPS, Node, PassedOverError, Variable, callees, root_of
+
+_LOCKING = re.compile(r"omp_(set|test)_(nest_)?lock|pthread_\w*(lock|wait)|sem_\w*wait|__(sync|atomic)_\w+")
 
 
 def _differs(variable: Variable) -> PassedOverError:
@@ -32,6 +42,8 @@ def check_entry(names: Names, clauses: Clauses, teams: Sequence[Team]) -> None:
     for team in teams:
         if cause := team.apart.get(loop):
             raise PassedOverError("the threads of its parallel region may not all reach it", cause)
+        if wait := _wait_for_others(team, loop):
+            raise PassedOverError("its threads wait for each other, and might never all meet at it", wait)
         for variable in used:
             if variable in team.differing.get(loop, ()) and variable not in assigned:
                 raise _differs(variable)
@@ -40,6 +52,42 @@ def check_entry(names: Names, clauses: Clauses, teams: Sequence[Team]) -> None:
         for variable in (variable for variable in used if variable.storage == "thread"):
             if variable in assigned or not (variable in copied or has_one_value_at_the_start(variable)):
                 raise PassedOverError(f"each thread has its own '{variable.name}'")
+
+
+def _wait_for_others(team: Team, loop: Node) -> Node | None:
+    """A thread that waits ahead of a loop may need another to be past it, as in a pipeline."""
+    has_barrier = not any(pragma.arguments("nowait") for pragma in loop.pragmas)
+    for node in _outside_shared_loops(team):
+        if _LOCKING.fullmatch(node.name) and not has_barrier:
+            return node
+        is_open_ended = node.kind in ("while", "do") or (
+            node.kind == "for" and node.children[2].kind == "empty"
+        )
+        if is_open_ended and _spins(team.program, node):
+            return node
+    return None
+
+
+def _outside_shared_loops(team: Team) -> list[Node]:
+    inside = {inner for node in team.nodes if is_shared_out(node) for inner in node.walk()}
+    return [node for node in team.nodes if node not in inside]
+
+
+def _spins(program: Program, repeat: Node) -> bool:
+    """Whether a loop looks at what other threads do, and not by sharing work with them."""
+    roots = [repeat, *(function.body for function in callees(repeat))]
+    nodes = [node for root in roots for node in root.walk()]
+    if any(map(is_shared_out, nodes)):
+        return False
+    for root in roots:
+        last = root.file.statement_end(root.start)
+        pragmas = (pragma for pragma in program.pragmas[root.file] if root.start < pragma.start < last)
+        if any(pragma.has("flush", "atomic", "critical") for pragma in pragmas):
+            return True
+    is_idle = not any(node.is_change or node.function for node in nodes)
+    return is_idle or any(
+        node.type.is_volatile or node.kind == "other" or _LOCKING.fullmatch(node.name) for node in nodes
+    )
 
 
 def check_nest(nest: Nest, teams: Sequence[Team]) -> None:
@@ -136,10 +184,32 @@ class _Part:
     def _merges_it(self, place: Node) -> bool:
         for outer in place.ancestors():
             if update := update_of(outer):
-                return self._is_merge(update, place)
+                return self._is_merge(update, place) and self._is_alike_for_all(outer)
             if outer.kind == "if" and self.operator in ("min", "max") and self._keeps_the_best(outer):
-                return True
+                return self._is_alike_for_all(outer)
         return False
+
+    def _is_alike_for_all(self, statement: Node) -> bool:
+        """Whether every thread runs it, and nothing in it differs but what the shared loops have left."""
+        team = self.team
+        locked = (node for node in (statement, *statement.ancestors()) if is_protected(node))
+        whole = [statement, *locked][-1]
+        if whole.kind == "if" and not whole.pragmas:  # a test that is made again under the lock
+            return True
+        if whole not in team.differing:
+            return False
+        from_loops = {
+            root_of(node.children[0]).variable
+            for loop in filter(is_shared_out, team.nodes)
+            for node in loop.walk()
+            if node.is_change
+        }
+        differing = team.differing[whole] - from_loops
+        called = (node for function in callees(whole) for node in function.nodes)
+        return not any(
+            node.variable in differing or node.name == "omp_get_thread_num"
+            for node in (*whole.walk(), *called)
+        )
 
     def _is_merge(self, update: Update, place: Node) -> bool:
         if update.operator.removeprefix("f") != self.operator:
