@@ -11,7 +11,7 @@ START = "double x[99], y[99], s; int at[99];\nvoid work(int n) {\n"
 
 @pytest.mark.parametrize(
     ("any_target", "seeds"),
-    [("cuda", range(12)), *slow(("cuda", range(12, 100)), ("cpu", range(60)), ("opencl", range(12)))],
+    [("cuda", range(9)), *slow(("cuda", range(9, 100)), ("cpu", range(60)), ("opencl", range(12)))],
     indirect=["any_target"],
 )
 def test_random_directives_print_what_gcc_makes_of_them_and_never_race(tmp_path, any_target, seeds):

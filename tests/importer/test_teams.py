@@ -20,7 +20,7 @@ static void fill(void) {
 
 @pytest.mark.parametrize(
     ("any_target", "seeds"),
-    [("cuda", range(12)), *slow(("cuda", range(12, 120)), ("cpu", range(60)), ("opencl", range(20)))],
+    [("cuda", range(10)), *slow(("cuda", range(10, 120)), ("cpu", range(60)), ("opencl", range(20)))],
     indirect=["any_target"],
 )
 def test_random_regions_print_what_gcc_makes_of_them_and_never_race(tmp_path, any_target, seeds):

@@ -68,6 +68,8 @@ def _loop(directive, body, verdict):
 def with_openmp(chance):
     around, directive = chance.choice(_OPENMP)
     loops = [loop for loop in _loops(chance, "omp") if not ("atomic" in loop[1] and "loop" in directive)]
+    if any("teams" in words for words in around):
+        del loops[1:]  # teams do not wait for each other, so a second loop would race with the first
     has_sum = any("sum" in clauses for clauses, _, _ in loops)
     text = "".join(f"#pragma omp {words.replace('SUM', 'reduction(+:sum)' * has_sum)}\n" for words in around)
     # A block that changes its copy of a scalar is left to OpenMP, which keeps the original.
