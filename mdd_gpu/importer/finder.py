@@ -17,6 +17,7 @@ from mdd_gpu.importer.emit.sequences import make_sequence
 from mdd_gpu.importer.emit.time_loops import make_time_loop, repeats_a_stencil
 from mdd_gpu.importer.recognize.grids import find_grid
 from mdd_gpu.importer.recognize.nests import Nest, analyse
+from mdd_gpu.importer.recognize.products import ADVICE, find_product
 from mdd_gpu.importer.recognize.restructuring import is_unannotated, restructure
 from mdd_gpu.importer.recognize.thread_values import check_entry, check_nest
 from mdd_gpu.importer.report import REGROUP
@@ -302,6 +303,7 @@ class Finder:
             reason + f"; it is no stencil, because {remark}" * (bool(remark) and self._is_in_marked(loop)),
             True,
         )
+        verdict.advice += [ADVICE] if not self.options.regroup and find_product(nest, nest) else []
         verdict.warnings += [("race", f"its pragma is wrong: {each}") for each in nest.scalars.warnings]
         verdict.warnings += [("stencil", f"it is no stencil: {remark}")] * (is_marked and bool(remark))
         self._settled |= dict.fromkeys(nest.names.functions, Verdict("serial", ""))
@@ -312,15 +314,16 @@ class Finder:
             return False
         try:
             self._check_setback(loop, as_stencil=True)
-            found = restructure(self.program, loop, plain)
+            found = restructure(self.program, loop, plain, regroup=self.options.regroup)
             if not plain:
                 self._check_yields(self._checked(found.whole))
-            offload = make_sequence(found.whole, found.nests, self.definitions, self._new_name(loop))
+            offload = make_sequence(found, self.definitions, self._new_name(loop))
         except RefusedError:
             return False
         self.offloads[loop] = offload
         self._give_all(loop, Verdict("serial", f"it runs in order, inside a kernel for line {loop.line}"))
         self.verdicts |= {inner: Verdict(*verdict) for inner, verdict in found.verdicts()}
+        self.verdicts[loop].advice += found.advice
         for warning in plain.scalars.warnings if plain else ():
             self.verdicts[loop].warnings.append(("race", f"its pragma is wrong: {warning}"))
         self._settled |= dict.fromkeys(found.whole.names.functions, Verdict("serial", ""))

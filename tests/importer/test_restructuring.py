@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from mdd_gpu import metamodel as mm
 from mdd_gpu.importer.finder import Finder
 from mdd_gpu.importer.source.sources import Options, read_program
 from support.importing import PROGRAMS, Ported, as_one_program, imported
@@ -14,6 +15,7 @@ from support.tools import slow
 SPLIT = PROGRAMS / "restructured/split_nests.c"
 TIME_LOOPS = PROGRAMS / "restructured/time_loops.c"
 CLAMPS = PROGRAMS / "restructured/clamps.c"
+PRODUCTS = PROGRAMS / "restructured/products.c"
 
 
 def comments_of(path):
@@ -32,6 +34,36 @@ def test_time_loops_repeat_as_many_kernels_as_comments_give():
     loops, wanted = finder_of(TIME_LOOPS).time_loops, comments_of(TIME_LOOPS)
     found = {loop.line: str(len(offload.made[0].kernels)) for loop, offload in loops.items()}
     assert {line: found.get(line, "host") for line in wanted} == wanted
+
+
+def products_in(finder):
+    kernels = {loop.line: offload.made[0].kernels for loop, offload in finder.offloads.items()}
+    return {line: sum(isinstance(kernel, mm.Matmul) for kernel in own) for line, own in kernels.items()}
+
+
+def test_products_become_as_many_library_steps_as_comments_give():
+    found, wanted = products_in(finder_of(PRODUCTS, regroup=True)), comments_of(PRODUCTS)
+    assert {line: str(found[line]) for line in wanted} == wanted
+
+
+def test_a_product_keeps_its_order_unless_that_is_freed(tmp_path):
+    finder = finder_of(PRODUCTS)
+    assert not any(products_in(finder).values())
+    advised = {loop.line for loop, verdict in finder.verdicts.items() if "--regroup" in str(verdict.advice)}
+    assert advised == {line for line, count in comments_of(PRODUCTS).items() if count != "0"}
+    text = PRODUCTS.read_text().replace(
+        "float sum = 0;", "float sum = 0;\n#pragma omp simd reduction(+: sum)"
+    )
+    (tmp_path / "freed.c").write_text(text)
+    assert sum(products_in(finder_of(tmp_path / "freed.c")).values()) == 1
+
+
+@pytest.mark.parametrize("any_target", ["cpu", *slow(("cuda",), ("opencl",))], indirect=True)
+def test_products_print_what_the_original_prints(tmp_path, any_target):
+    program = Ported([PRODUCTS], tmp_path, any_target, sanitize=any_target == "cuda", regroup=True)
+    found, wanted, result = program.run()
+    assert found == wanted
+    assert not result.findings
 
 
 def test_nests_with_clamped_indices_are_stencils():
@@ -78,7 +110,7 @@ def test_they_print_the_same_bits(tmp_path, any_target, paths):
 
 @pytest.mark.parametrize(
     ("any_target", "seeds"),
-    [("cuda", range(2)), *slow(("cuda", range(2, 24)), ("cpu", range(24, 48)))],
+    [("cpu", range(2)), *slow(("cuda", range(24)), ("cpu", range(24, 48)))],
     indirect=["any_target"],
 )
 def test_random_time_loops_print_what_gcc_makes_of_them(tmp_path, any_target, seeds):
@@ -90,7 +122,7 @@ def test_random_time_loops_print_what_gcc_makes_of_them(tmp_path, any_target, se
     assert sum("time loop" in loop.reason for loop in program.imported.loops) >= len(seeds) / 2
 
 
-@pytest.mark.parametrize("seeds", [range(16), *slow((range(16, 150),))])
+@pytest.mark.parametrize("seeds", [range(12), *slow((range(12, 150),))])
 def test_random_nests_print_what_gcc_makes_of_them_and_never_race(tmp_path, seeds):
     (tmp_path / "nests.c").write_text(nest_program(seeds))
     program = Ported([tmp_path / "nests.c"], tmp_path, "cuda", sanitize=True)

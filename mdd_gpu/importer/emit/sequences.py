@@ -3,38 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.importer.analysis.extents import count_of
-from mdd_gpu.importer.analysis.loop_heads import Head
-from mdd_gpu.importer.analysis.terms import Term, operation
+from mdd_gpu.importer.analysis.terms import Term
 from mdd_gpu.importer.emit.definitions import Definitions, Scope, free_name
-from mdd_gpu.importer.emit.kernels import KernelMaker
 from mdd_gpu.importer.emit.offloads import Offload, offload_for
-from mdd_gpu.importer.emit.origins import may_point_inside
+from mdd_gpu.importer.emit.pieces import PieceMaker
+from mdd_gpu.importer.emit.products import ProductMaker
 from mdd_gpu.importer.emit.routines import Interface, Length
-from mdd_gpu.importer.recognize.nests import Nest
+from mdd_gpu.importer.recognize.restructuring import Restructured
 from mdd_gpu.importer.source.syntax import Variable
-
-
-def iterations_of(head: Head) -> Term:
-    """Zero for a loop that does not run, since the other kernels of its routine still may."""
-    count = count_of(head.counter)
-    return operation("choice", count, Term(), condition=("ge", count))
-
-
-class PieceMaker(KernelMaker):
-    """The kernel sees its arrays whole, as the other pieces do."""
-
-    def elementwise_arrays(self) -> list[Variable]:
-        return []
-
-    def needs_origin(self, array: Variable) -> bool:
-        return may_point_inside(self.nest.names, array)
-
-    def counts(self, heads: Sequence[Head]) -> list[str]:
-        return [self.term(f"{head.variable.name}_count", iterations_of(head)) for head in heads]
 
 
 class Joiner:
@@ -88,21 +66,21 @@ class Joiner:
         return launches
 
 
-def make_sequence(whole: Nest, nests: Sequence[Nest], definitions: Definitions, name: str) -> Offload:
-    definitions.used.clear()
-    parts = [
-        PieceMaker(nest, definitions, f"{name}_part{number}" if len(nests) > 1 else name).make()
-        for number, nest in enumerate(nests, 1)
-    ]
-    return offload_of_parts(whole, nests, parts, definitions, name)
-
-
-def offload_of_parts(
-    whole: Nest, nests: Sequence[Nest], parts: Iterable[Interface], definitions: Definitions, name: str
-) -> Offload:
+def make_sequence(found: Restructured, definitions: Definitions, name: str) -> Offload:
+    whole, nests = found.whole, list(found.nests)
     joiner = Joiner(name, f"Line {whole.loop.line} of {whole.loop.file.path.name}.")
-    for part in parts:
-        joiner.made.routine.steps.extend(joiner.add(part))
+    definitions.used.clear()
+    for number, nest in enumerate(found.nests):
+        suffix = f"_part{number + 1}" * (len(nests) > 1)
+        if product := found.products.get(nest):
+            parts, nests[number] = (
+                list(ProductMaker(whole, product, definitions, name, suffix).parts()),
+                product.rest,
+            )
+        else:
+            parts = [PieceMaker(nest, definitions, name + suffix).make()]
+        for part in parts:
+            joiner.made.routine.steps.extend(joiner.add(part))
     offload = offload_for(whole, None, joiner.made, Scope(definitions, whole.names))
-    offload.pieces = list(nests)
+    offload.pieces = nests
     return offload

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
+from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.loop_trees import Branch, Leaf, mentioned_in, set_by
 from mdd_gpu.importer.analysis.terms import Atom, Term
@@ -25,6 +26,12 @@ class Piece:
     @property
     def first(self) -> Leaf:
         return next(iter(self.axes))
+
+    @property
+    def is_full(self) -> bool:
+        """Whether each of its axes has an iteration for every value of the counters around it."""
+        least = (_farthest(count_of(head.counter), -1) for head in self.heads if not is_rectangular(head))
+        return all(count and (count.constant or 0) > 0 for count in least)
 
     @property
     def heads(self) -> tuple[Head, ...]:

@@ -19,7 +19,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from mdd_gpu.importer.analysis.clauses import Clauses, owner_of
@@ -31,24 +31,56 @@ from mdd_gpu.importer.analysis.sets import Question
 from mdd_gpu.importer.analysis.terms import Term
 from mdd_gpu.importer.recognize.nests import Nest, analyse_in_order, is_contiguous
 from mdd_gpu.importer.recognize.pieces import Piece, bounding_head, nest_of
+from mdd_gpu.importer.recognize.products import ADVICE, Product, find_product
 from mdd_gpu.importer.source.sources import Program
 from mdd_gpu.importer.source.syntax import Node, RefusedError
 
 _MOST_LEAVES, _MOST_PIECES = 16, 6
 _FEW = 16  # iterations, which make no axis
 _ENOUGH_AXES = 2
+_Verdict = tuple[str, str, bool]  # the kind, the reason, and whether the loop is parallel
 _LARGEST_LOCAL = 1024  # bytes
 _PROMISING = ("omp", "acc", "mdd")  # the families of pragmas that speak of a loop as it stands
 
 
-@dataclass(frozen=True)
+@dataclass
 class Restructured:
-    whole: Nest  # with all accesses, as the user has ordered them; it is not parallel
-    pieces: list[Piece]
-    nests: list[Nest]  # of the pieces
+    """A nest that is only changed for its matrix product has no pieces, and is its own one kernel."""
 
-    def verdicts(self) -> Iterator[tuple[Node, tuple[str, str, bool | None]]]:
-        """For the outer loop and those that are axes: the kind, the reason, and whether it is parallel."""
+    whole: Nest  # with all accesses, as the user has ordered them
+    pieces: list[Piece]
+    nests: list[Nest]  # of the kernels
+    products: dict[Nest, Product] = field(default_factory=dict)
+    advice: list[str] = field(default_factory=list)
+
+    def take_products(self, *, regroup: bool) -> None:
+        for nest, piece in itertools.zip_longest(self.nests, self.pieces):
+            if product := find_product(self.whole, nest, is_full=bool(piece and piece.is_full)):
+                if regroup or product.is_free:
+                    self.products[nest] = product
+                self.advice = [
+                    "a floating-point sum is regrouped, which changes its rounding"
+                    if self.products
+                    else ADVICE
+                ]
+
+    def verdicts(self) -> Iterator[tuple[Node, _Verdict]]:
+        """For the outer loop and those that run in parallel. The last for a loop counts."""
+        root = self.whole.loop
+        if self.pieces:
+            yield from self._verdicts_of_pieces()
+        else:
+            says = "" if self.whole.is_proved else "its pragma says that "
+            yield root, ("kernel", f"{says}its iterations are independent", True)
+            yield (
+                self.whole.heads[1].loop,
+                ("kernel", f"it runs in parallel, as an axis of a kernel for line {root.line}", True),
+            )
+        for product in self.products.values():
+            loop = product.head.loop.children[0].parent or root  # as a piece has only its parts
+            yield loop, ("kernel", "it is the sum of a matrix product, which a library step does", True)
+
+    def _verdicts_of_pieces(self) -> Iterator[tuple[Node, _Verdict]]:
         root, count = self.whole.heads[0], len(self.pieces)
         axes = {leaf: heads for piece in self.pieces for leaf, heads in piece.axes.items()}
         kernels = "one kernel" if count == 1 else f"{count} kernels"
@@ -71,8 +103,21 @@ def is_unannotated(loop: Node) -> bool:
     return not any(pragma.family in _PROMISING for pragma in loop.pragmas)
 
 
-def restructure(program: Program, loop: Node, plain: Nest | None) -> Restructured:
+def restructure(program: Program, loop: Node, plain: Nest | None, *, regroup: bool) -> Restructured:
     """`plain` is what the loop is as it stands, if it is parallel. Refuses unless this is better."""
+    try:
+        found = _split(program, loop, plain)
+    except RefusedError:
+        if not plain:
+            raise
+        found = Restructured(plain, [], [plain])
+    found.take_products(regroup=regroup)
+    if not (found.pieces or found.products):
+        raise RefusedError("it does well as it is")
+    return found
+
+
+def _split(program: Program, loop: Node, plain: Nest | None) -> Restructured:
     _check_form(loop, plain)
     clauses = plain.clauses if plain else Clauses()
     whole = analyse_in_order(program, loop, clauses)
