@@ -6,6 +6,8 @@ import pytest
 
 from mdd_gpu.importer.importing import import_program
 from mdd_gpu.importer.source.sources import Options
+from mdd_gpu.run.runner import Request, run_program
+from mdd_gpu.support.diagnostics import MddError
 from support.importing import PROGRAMS, Ported, as_one_program
 from support.tools import slow
 
@@ -15,7 +17,7 @@ SOURCES = sorted((PROGRAMS / "bodies").glob("*.c"))
 def marks_of(path):
     """A loop that declines is a kernel whose check at run time fails at least once."""
     lines = enumerate(path.read_text().splitlines(), 1)
-    pattern = re.compile(r"/\* (kernel|stencil|host|declines) \*/")
+    pattern = re.compile(r"/\* (kernel|stencil|serial|host|declines) \*/")
     return {number: found[1] for number, line in lines if (found := pattern.search(line))}
 
 
@@ -40,3 +42,17 @@ def test_they_print_what_the_originals_print_and_stay_on_the_device(tmp_path, an
         assert {finding.code for finding in result.findings} <= {"on-host"}
         declined = {int(re.search(r"\.c:(\d+)", finding.message)[1]) for finding in result.findings}
         assert declined == {line for line, mark in marks_of(path).items() if mark == "declines"}, path.stem
+
+
+def test_an_assertion_that_fails_in_a_kernel_ends_the_program(tmp_path):
+    (tmp_path / "checked.c").write_text("""#include <assert.h>
+        static int cells[50];
+        static int at(int i) { assert(i < 50); return cells[i]; }
+        int main(int argc, char **argv) {
+            int sum = 0;
+            for (int i = 0; i < 50 + argc; i++) sum += at(i);
+            return sum;
+        }""")
+    program = Ported([tmp_path / "checked.c"], tmp_path, "cuda", sanitize=True)
+    with pytest.raises(MddError, match=r"checked\.c:6: in this loop, the assertion at line 3 has failed"):
+        run_program(program.built, tmp_path, Request(), tmp_path / "output")

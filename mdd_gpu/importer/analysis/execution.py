@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
+from mdd_gpu.importer.analysis.byte_ranges import counters_over, without_casts
 from mdd_gpu.importer.analysis.liveness import is_live_after
 from mdd_gpu.importer.analysis.loop_heads import Head, companions, read_head
 from mdd_gpu.importer.analysis.ranges import Ranges
+from mdd_gpu.importer.analysis.statements import asserted, dead_arm, is_assertion
 from mdd_gpu.importer.analysis.terms import (
     Atom,
     Condition,
@@ -169,6 +171,12 @@ class Execution:
             return self.choice(node)
         if node.kind == "call" and node.function:
             return self.call(node, node.function)
+        if node.fills_memory:
+            return self.fill(node)
+        if is_assertion(node):
+            for test in asserted(node):
+                self.condition(test)
+            return None
         if node.operator in ("!", "&&", "||", "<", ">", "<=", ">=", "==", "!="):
             return _chosen(self.condition(node), Term.of(1), Term())
         self.operations += 10 if node.kind == "call" else node.type.kind == "float"
@@ -188,6 +196,10 @@ class Execution:
     def place(self, node: Node) -> Pointer:
         if variable := self.names.of(node):
             return Pointer(variable if self.is_boxed(variable) else None)
+        return self.place_behind(node)
+
+    def place_behind(self, node: Node) -> Pointer:
+        """Of an element or a member, even if it is taken as a variable."""
         if node.kind == "member":
             inner = node.children[0]
             if inner.kind not in ("index", "member", "name"):
@@ -232,6 +244,36 @@ class Execution:
             self.accesses.append(
                 Access(node, *where, reads, writes, self._counters, known, is_certain, is_in_callee, guards)
             )
+
+    def fill(self, call: Node) -> Value:
+        """memset and memcpy count as loops over the elements, in a called function."""
+        target, source, length = call.children
+        size = self.term(length)
+        if call.name == "memset":
+            self.value(source)
+        for given in (source, target)[call.name == "memset" :]:
+            pointer = without_casts(given)
+            place = self.plain_value(pointer)
+            if not isinstance(place, Pointer):
+                raise RefusedError("it uses a pointer whose array is not known", call)
+            counters = []
+            if place.members:
+                member = pointer.children[0] if pointer.kind == "address" else pointer
+                if member.kind != "member" or not 0 < (size.constant or 0) <= member.type.size:
+                    raise RefusedError(
+                        f"it calls {call.name} on more or less than a member of a struct", call
+                    )
+                place = place if size.constant == member.type.size else place.moved(unknown())
+            elif place.array:
+                counters = counters_over(size, pointer.type, call)
+                place = place.moved(Term.of(counters[0]))
+                place = replace(place, subscripts=(*place.subscripts, *map(Term.of, counters[1:])))
+            outer, self._counters = self._counters, (*self._counters, *counters)
+            self._results.append([])
+            self.note(pointer, place, reads=given is source, writes=given is target)
+            self._results.pop()
+            self._counters = outer
+        return None
 
     def change(self, node: Node) -> Value:
         target, variable = node.children[0], self.names.of(node.children[0])
@@ -295,11 +337,12 @@ class Execution:
         return ("ge", gaps[sign]) if sign in gaps else equal(a, b) if sign == "==" else ("not", equal(a, b))
 
     def call(self, node: Node, function: Function) -> Value:
-        arguments = [self.value(each) for each in node.children]
+        parameters, given_nodes = self.names.structs.parameters(function), self.names.structs.arguments(node)
+        arguments = [self.value(each) for each in given_nodes]
         if function.returns.is_address:
             raise RefusedError(f"{function.name} returns a pointer", node)
         self._results.append([])
-        for variable, argument, given in zip(function.parameters, arguments, node.children, strict=True):
+        for variable, argument, given in zip(parameters, arguments, given_nodes, strict=True):
             self.converted(argument, given.used_as, variable.type, given)
             self.assign(variable, argument, node)
         outer = self._conditions, self._doubts
@@ -408,6 +451,8 @@ class Execution:
 
     def statement(self, node: Node) -> Value:
         kind, inner = node.kind, node.children
+        if node.parent and node is dead_arm(node.parent):
+            return None
         if kind in ("block", "declarations"):
             self.block(inner)
         elif kind == "declare" and node.variable:

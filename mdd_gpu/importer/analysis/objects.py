@@ -39,7 +39,7 @@ def check_objects(names: Names) -> None:
     if obstacle := program.function_of(loop).obstacle or next(filter(None, obstacles), ""):
         raise PassedOverError(obstacle)
     for function in (None, *names.functions):
-        for node in function.nodes if function else names.own_nodes:
+        for node in names.called_nodes[function] if function else names.own_nodes:
             _check_node(node, f" in {function.name}" if function else "")
     for variable in (variable for variable in names.mentions if variable not in names.inner):
         root = variable.root or variable

@@ -7,6 +7,8 @@ from collections.abc import Collection, Mapping
 
 from mdd_gpu.cfront.library import ON_BOTH_SIDES
 from mdd_gpu.importer.analysis.objects import check_objects
+from mdd_gpu.importer.analysis.statements import is_assertion, live_callees
+from mdd_gpu.importer.analysis.struct_parameters import StructParameters
 from mdd_gpu.importer.analysis.time_levels import planes_of
 from mdd_gpu.importer.source.sources import Program
 from mdd_gpu.importer.source.syntax import (
@@ -45,14 +47,18 @@ class Names:
 
     def __init__(self, program: Program, root: Node) -> None:
         self.program, self.root = program, root
-        self.functions = callees(root)
+        self.functions, self.structs = live_callees(root), StructParameters()
         self.preamble = preamble_of(root)
         done_before = {node for each in self.preamble for node in each.walk()}
-        self.own_nodes = [each for each in root.walk() if each not in done_before]
-        self.nodes = nodes = self.own_nodes + [node for each in self.functions for node in each.nodes]
+        self.own_nodes = [each for each in self.structs.nodes(root) if each not in done_before]
+        self.called_nodes = {each: list(self.structs.nodes(each.body)) for each in self.functions}
+        self.nodes = nodes = self.own_nodes + [node for each in self.called_nodes.values() for node in each]
         self.inner = {node.variable for node in nodes if node.kind == "declare" and node.variable}
         self.inner.update(parameter for each in self.functions for parameter in each.parameters)
-        self.paths: dict[Node, Variable] = {}
+        self.inner.update(parameter for each in self.functions for parameter in self.structs.parameters(each))
+        self.paths: dict[Node, Variable] = dict(self.structs.members)
+        self.guards: list[str] = []  # in C; under which the paths exist
+        self.element_result: Variable | None = None  # see `recognize.element_results`
         self.mentions: dict[Variable, list[Node]] = {}
         found: dict[Variable, list[Node]] = {}
         for node in nodes:
@@ -63,7 +69,6 @@ class Names:
             self.paths |= {node: plane for plane, nodes in planes.items() for node in nodes}
             for each, its_mentions in (planes or {variable: mentions}).items():
                 self._settle(each, its_mentions)
-        self.guards: list[str] = []  # in C; under which the paths exist
         self.note_changes()
 
     def replace(self, whole: Variable, places: Mapping[Node, Node], path: Variable) -> None:
@@ -89,6 +94,8 @@ class Names:
         if variable in self.inner or not all(steps):
             self.mentions[variable] = mentions
             return
+        if variable.root and variable.may_be_null:
+            self.guards.append(variable.spelled)
         by_path: dict[Variable, list[Node]] = {}
         for node in filter(None, steps):
             if node.kind == "member":
@@ -203,8 +210,10 @@ def check_calls(names: Names) -> None:
             raise RefusedError(
                 f"it calls {function.name}, which is {'variadic' if function.is_variadic else 'recursive'}"
             )
-        for node in function.nodes if function else names.own_nodes:
-            if node.kind == "call" and not node.function and node.name not in PURE:
+        nodes = names.called_nodes[function] if function else names.own_nodes
+        for node in nodes:
+            is_known = node.name in PURE or is_assertion(node) or (node.fills_memory and node.is_statement)
+            if node.kind == "call" and not node.function and not is_known:
                 raise RefusedError(
                     f"it calls {node.name or 'a function through a pointer'}{where}, {_why_not(node.name)}",
                     node,
@@ -212,7 +221,9 @@ def check_calls(names: Names) -> None:
                 )
             if node.kind == "call" and node.function and len(node.children) != len(node.function.parameters):
                 raise RefusedError(f"it calls {node.name} with the wrong number of arguments", node)
-        for node in function.nodes if function else names.own_nodes:
+            if node.kind == "call" and node.function:
+                _check_struct_arguments(names, node)
+        for node in nodes:
             if any(each.kind == "call" for length in node.lengths for each in length.walk()):
                 raise RefusedError(f"the length of an array{where} calls a function", node)
             if has_cleanup(names.program, node):
@@ -242,6 +253,15 @@ def check_calls(names: Names) -> None:
                 and held not in names.inner
             ):
                 raise RefusedError(f"it calls {function.name}, which changes a global variable", node)
+
+
+def _check_struct_arguments(names: Names, call: Node) -> None:
+    """Each is worked out once for each member, and the flow of values does not see those being read."""
+    for position, argument in enumerate(call.children):
+        if names.structs.is_taken_apart(call, position):
+            wholes = {node.variable for node in argument.walk() if node.variable and node.type.leaf.members}
+            if argument.has_effects() or any((each.root or each) in wholes for each in names.changes):
+                raise RefusedError(f"it changes a struct with pointers that it passes to {call.name}", call)
 
 
 def check_environment(names: Names) -> None:

@@ -10,7 +10,7 @@ from mdd_gpu.importer.analysis.extents import Extent, count_of, extent_of
 from mdd_gpu.importer.analysis.terms import Term, spelled
 from mdd_gpu.importer.emit.definitions import Scope
 from mdd_gpu.importer.emit.places import plain_name
-from mdd_gpu.importer.emit.routines import Interface, Length
+from mdd_gpu.importer.emit.routines import FAILED_LINE, Interface, Length
 from mdd_gpu.importer.recognize.grids import Grid
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.syntax import LONG, RefusedError, Variable
@@ -86,7 +86,12 @@ class Glue:
         labels = labels_of(made.routine, list(self.scope.definitions.structs.values()))
         pairs = zip(labels, (*buffers, *map(value, made.values), *more), strict=True)
         arguments = ",".join(f"\n        /* {label} */ {text}" for label, text in pairs)
-        return f"{ENTRY_PREFIX}{made.routine.name}({arguments});"
+        call = f"{ENTRY_PREFIX}{made.routine.name}({arguments});"
+        if FAILED_LINE not in made.buffers:
+            return call
+        place = f"{plain_name(self.nest.loop.file.path.name)}:{self.nest.loop.line}"
+        lines = [f"int {FAILED_LINE} = 0;", call, f'mdd_check_assertions(&{FAILED_LINE}, "{place}");']
+        return "\n    ".join(lines)
 
     def tests(self, needs: Iterable[Term]) -> list[str]:
         tightest = {each - each.offset: each for each in sorted(needs, key=lambda each: -each.offset)}

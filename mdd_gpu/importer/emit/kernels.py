@@ -6,15 +6,17 @@ from collections.abc import Mapping, Sequence
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.importer.analysis.dependence import flat_index, has_row_pointers
+from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.loop_heads import Head
+from mdd_gpu.importer.analysis.statements import is_assertion
 from mdd_gpu.importer.analysis.terms import Term, spelled
 from mdd_gpu.importer.emit.definitions import Definitions
 from mdd_gpu.importer.emit.origins import may_point_inside, may_reach_below, origin_of
-from mdd_gpu.importer.emit.printing import Printer, prose
+from mdd_gpu.importer.emit.printing import FAILED, Printer, prose
 from mdd_gpu.importer.emit.pruning import needless_statements
 from mdd_gpu.importer.emit.reductions import Partial
-from mdd_gpu.importer.emit.routines import Interface, Length
+from mdd_gpu.importer.emit.routines import FAILED_LINE, Interface, Length
 from mdd_gpu.importer.emit.scratch import add_slices, kept_copies
 from mdd_gpu.importer.recognize.grids import Grid
 from mdd_gpu.importer.recognize.nests import Nest, is_contiguous, is_overwritten
@@ -62,7 +64,7 @@ class KernelMaker:
     def make(self) -> Interface:
         nest, elements = self.nest, [] if self.grid else self.elementwise_arrays()
         is_map = all(each in elements for each in nest.arrays if nest.is_written(each))
-        is_map &= not nest.scratch.slices
+        is_map &= not (nest.scratch.slices or any(map(is_assertion, nest.names.nodes)))
         kernel = self.stencil(self.grid) if self.grid else self.map(elements) if is_map else self.custom()
         kernel.name, kernel.doc = (
             self.made.routine.name,
@@ -71,8 +73,33 @@ class KernelMaker:
         kernel.ports.extend(self.ports)
         kernel.parameters.extend([mm.Parameter(name=name, type=of) for name, of in self.scalars.items()])
         self.made.routine.steps.append(self.made.launch(kernel, self.ports.values()))
-        self.made.reduce(self.parts)
+        if nest.element_result:
+            self.reduce_into(nest.element_result)
+        else:
+            self.made.reduce(self.parts)
         return self.made
+
+    def reduce_into(self, element: Access) -> None:
+        made, array, [(partial, parts)] = self.made, element.array, self.parts.items()
+        reducer = partial.reducer(f"{made.routine.name}_{partial.result}")
+        result = made.buffer(reducer.ports[1], "", None, partial.result)
+        index = flat_index(self.nest.names, element)
+        index += origin_of(self.nest.names, array) if array in made.origins else 0
+        name, at = self.port_name(array), self.term(f"{self.scope.name(array)}_at", index)
+        whole = next(buffer for buffer in self.ports.values() if buffer.name == name)
+        merger = mm.CustomKernel(
+            name=f"{made.routine.name}_merge",
+            ports=[
+                mm.Port(name=name, type=whole.type, shape=whole.shape, direction=mm.Direction.INOUT),
+                mm.Port(name=partial.port, type=partial.type),
+            ],
+            parameters=[mm.Parameter(name=at, type="int64")] if at.isidentifier() else [],
+            range="1",
+            body="\n".join(partial.merged(lambda _: f"{name}[{at}]", f"{partial.port}[0]")),
+        )
+        made.routine.steps.extend(
+            [made.launch(reducer, [parts, result]), made.launch(merger, [whole, result])]
+        )
 
     def elementwise_arrays(self) -> list[Variable]:
         """Those of which iteration k uses element k, and no other."""
@@ -118,7 +145,7 @@ class KernelMaker:
         return [self.term(f"{head.variable.name}_count", count_of(head.counter)) for head in heads]
 
     def add_port(
-        self, name: str, of: str, direction: str, shape: Sequence[str], given: Variable | None
+        self, name: str, of: str, direction: str, shape: Sequence[str], given: Variable | str | None
     ) -> mm.Buffer:
         port = mm.Port(
             name=name, type=of, shape=", ".join(shape), direction=getattr(mm.Direction, direction.upper())
@@ -261,7 +288,9 @@ class KernelMaker:
         add_slices(self, position, list(counts.values()))
         copies = kept_copies(self, list(counts.values()))
         body = self.body([f"{each.port}[{position}]" for each in self.partials], around=copies)
-        self.add_whole_arrays([writes[0].array for writes in nest.scratch.kept.values()])
+        self.add_whole_arrays([FAILED, *(writes[0].array for writes in nest.scratch.kept.values())])
+        if FAILED in self.scope.used:
+            self.add_port(self.scope.name(FAILED), "int32", "inout", ["1"], FAILED_LINE)
         self.add_parts(list(counts.values()))
         return mm.CustomKernel(
             range=", ".join(counts[each] for each in order),

@@ -8,14 +8,25 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.importer.analysis.c_text import ARGUMENT, BINDING, POSTFIX, UNARY, HostPrinter, Printed, wrapped
+from mdd_gpu.importer.analysis.statements import asserted, dead_arm, is_assertion
 from mdd_gpu.importer.analysis.terms import Term, spelled
 from mdd_gpu.importer.emit.definitions import Definitions, Scope
 from mdd_gpu.importer.recognize.nests import ATOMICS, Nest
 from mdd_gpu.importer.recognize.updates import Update
 from mdd_gpu.importer.source.files import Piece, readable
-from mdd_gpu.importer.source.syntax import CType, Function, Node, RefusedError, Variable, jump_target
+from mdd_gpu.importer.source.syntax import (
+    INT,
+    VOID,
+    CType,
+    Function,
+    Node,
+    RefusedError,
+    Variable,
+    jump_target,
+)
 
 _PAD = "    "
+FAILED = Variable("failed_line", CType("pointer", "int32", 8, target=INT))  # of an assertion
 
 
 def comment_lines(comment: Piece) -> list[str]:
@@ -80,6 +91,7 @@ class Printer(HostPrinter):
         self.dropped: Collection[Node] = ()
         self.leaves_by_return = False  # for a continue of the parallel loop
         self.spells_windows = False
+        self.returns = VOID
         self._keeps_axes: dict[Variable, bool] = {}
         self._position = 0  # up to which the comments are printed
 
@@ -121,8 +133,8 @@ class Printer(HostPrinter):
             return self.braces(node)
         if node.kind == "call" and node.function:
             name, outer = self.function(node.function)
-            arguments = [*(self.text(each, ARGUMENT) for each in node.children), *map(self.scope.name, outer)]
-            return f"{name}({', '.join(arguments)})", POSTFIX
+            arguments = [self.text(each, ARGUMENT) for each in self.names.structs.arguments(node)]
+            return f"{name}({', '.join([*arguments, *map(self.scope.name, outer)])})", POSTFIX
         if node.is_change and node.type.is_address and len(node.type.layers) > 2:
             raise RefusedError("it moves a pointer to whole rows", node)
         if node in self.marks and not _stands_alone(node):
@@ -338,7 +350,8 @@ class Printer(HostPrinter):
     def function(self, function: Function) -> tuple[str, list[Variable]]:
         if function not in self.functions:
             own = Printer(self.nest, self.definitions, self.functions)
-            declared = [own.parameter(each) for each in function.parameters]
+            declared = [own.parameter(each) for each in self.names.structs.parameters(function)]
+            own.returns = function.returns
             lines = own.lines(function.body)
             outer = [each for each in own.scope.used if each not in self.names.inner]
             made = mm.Function(
@@ -357,7 +370,7 @@ class Printer(HostPrinter):
             name=self.scope.name(variable), type=self.definitions.type_name(variable.type.leaf)
         )
         if variable.type.is_address or self.nest.run.is_boxed(variable):
-            is_written = variable in (*self.nest.run.writing, *self.nest.run.private) or (
+            is_written = variable in (FAILED, *self.nest.run.writing, *self.nest.run.private) or (
                 variable in self.nest.arrays and self.nest.is_written(variable)
             )
             made.passing = (
@@ -371,6 +384,9 @@ class Printer(HostPrinter):
         """Without the outer braces. `since` is where its comments begin."""
         self._position = body.start if since is None else since
         found: list[str] = []
+        if body.parent and body is dead_arm(body.parent):
+            self._position = max(self._position, body.file.statement_end(body.start))
+            return ["// What stood here can never run."]
         for node in body.children if body.kind == "block" else [body]:
             self.add(found, node)
         if body.file.text[body.start] == "{" or since is not None:
@@ -401,6 +417,7 @@ class Printer(HostPrinter):
             body.kind != "block"
             and len(inner) == 1
             and len(head + inner[0]) < 90
+            and not inner[0].startswith("//")
             and body.kind not in ("if", "for", "while")
         ):
             return [f"{head} {inner[0]}"]
@@ -410,6 +427,10 @@ class Printer(HostPrinter):
         kind, inner = node.kind, node.children
         if node in self.nest.atomics:
             yield self.atomic(self.nest.atomics[node])
+        elif is_assertion(node):
+            yield from self.assertion(node)
+        elif kind == "if" and len(inner) == 2 and dead_arm(node):
+            self.lines(inner[1], self._position)  # which skips its comments
         elif kind == "declarations":
             yield from (f"{each};" for each in self.declarations(node))
         elif kind == "block":
@@ -445,6 +466,16 @@ class Printer(HostPrinter):
             yield f"{self.text(node)};"
             yield from (f"{each};" for each in self.marks.get(node, ()))
 
+    def assertion(self, node: Node) -> list[str]:
+        """OpenCL has no assert, so the host is told the line."""
+        tests = " && ".join(self.text(test, BINDING["&&"]) for test in asserted(node))
+        if not tests:
+            return []
+        of = self.returns
+        result = "" if of.kind == "void" else " 0" if of.is_number else f" {self.type(of)}{{}}"
+        noted = f"atomicMax({self.scope.name(FAILED)}, {node.line});"
+        return [f"if (!({tests})) {{  // assert", _PAD + noted, f"{_PAD}return{result};", "}"]
+
     def window(self, loop: Node) -> list[str]:
         """With a counter of its own between constants, from which the checks read the neighbourhood."""
         head, centre, counter = self.nest.run.windows[loop]
@@ -478,6 +509,7 @@ class Printer(HostPrinter):
             otherwise[0].kind == "if"
             and otherwise[0] not in self.nest.atomics
             and otherwise[0] not in self.dropped
+            and otherwise[0] is not dead_arm(node)
         ):
             start, *rest = self.branches(otherwise[0])
             return [*first, f"}} else {start}", *rest]

@@ -139,7 +139,10 @@ class Partial:
 
     def on_host(self, place: Callable[[Variable], str]) -> list[str]:
         """Statements that take the result into the user's variables."""
-        return list(self._merging(place, self.result, in_kernel=False))
+        return self.merged(place, self.result)
+
+    def merged(self, place: Callable[[Variable], str], result: str) -> list[str]:
+        return list(self._merging(place, result, in_kernel=False))
 
     def _merging(self, place: Callable[[Variable], str], other: str, *, in_kernel: bool) -> Iterator[str]:
         def theirs(variable: Variable) -> str:

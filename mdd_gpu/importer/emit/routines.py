@@ -10,6 +10,8 @@ from mdd_gpu.importer.analysis.terms import Term
 from mdd_gpu.importer.emit.reductions import Partial
 from mdd_gpu.importer.source.syntax import Variable
 
+FAILED_LINE = "mdd_failed_line"  # the result that tells of an assertion
+
 
 @dataclass(frozen=True)
 class Length:

@@ -58,12 +58,13 @@ def take_fixed_elements(names: Names) -> None:
 class _Taker:
     def __init__(self, names: Names) -> None:
         self.names = names
+        self.left: set[Variable] = set()  # arrays that a result goes into
 
     def take_from(self, whole: Variable) -> bool:
         names = self.names
         is_array = whole.type.is_address and names.is_invariant(whole)
         is_struct = whole.type.kind == "struct" and whole not in names.inner and whole not in names.changes
-        if not (is_array or is_struct):
+        if not (is_array or is_struct) or whole in self.left:
             return False
         places: dict[str, dict[Node, Node]] = {}  # for each element, the place around each mention
         others = []
@@ -76,8 +77,14 @@ class _Taker:
             return False
         groups = {text: list(group.values()) for text, group in places.items()}
         guards = {text: self.guard(group) for text, group in groups.items()}
-        if any(_is_changed(place) for group in groups.values() for place in group):
-            if others or None in guards.values() or not self.is_result(whole, list(groups.values())):
+        changed = [text for text, group in groups.items() if any(map(_is_changed, group))]
+        is_read_elsewhere = bool(changed and (others or (len(changed) == 1 and len(groups) > 1)))
+        if is_read_elsewhere:
+            guards = {changed[0]: guards[changed[0]]}
+            if len(changed) > 1 or names.element_result or not self.is_updated_in_place(groups[changed[0]]):
+                return False
+        if changed:
+            if None in guards.values() or not self.is_result(whole, [groups[text] for text in guards]):
                 return False
         elif not device_problem(whole.type.leaf):
             guards = {text: guard for text, guard in guards.items() if any(map(_steers, groups[text]))}
@@ -88,6 +95,9 @@ class _Taker:
             element.is_addressed = element.type.is_number  # as an element can always be
             names.replace(whole, places[text], element)
             names.guards += guard
+            if is_read_elsewhere:
+                names.element_result = element
+                self.left.add(whole)
         return bool(taken)
 
     def is_fixed(self, value: Node, counter: Variable | None = None) -> bool:
@@ -121,6 +131,24 @@ class _Taker:
         """The call's arguments use it, before anything has come back from the device."""
         used = (variable for node in index.walk() if (variable := self.names.of(node)))
         return self.is_fixed(index) and not any(variable.may_be_aliased for variable in used)
+
+    def is_updated_in_place(self, places: Sequence[Node]) -> bool:
+        """Whether all iterations update it. If only one does, as under `if (j == i)`, it is no reduction."""
+        names = self.names
+        tests = [
+            outer.children[0]
+            for place in places
+            for _, outer in _steps_out(place, names.root)
+            if outer.kind == "if"
+        ]
+        return (
+            all(place.kind == "index" and not self.has_members(place) for place in places)
+            and all(any(place.is_within(test) for place in places) for test in tests)
+            and not any(pragma.family != "mdd" for node in names.own_nodes for pragma in node.pragmas)
+        )
+
+    def has_members(self, place: Node) -> bool:
+        return not self.names.of(place) and (place.kind == "member" or self.has_members(place.children[0]))
 
     def is_result(self, whole: Variable, groups: Sequence[Sequence[Node]]) -> bool:
         """Whether elements that the loop changes are better off as reductions than as an array."""
@@ -177,7 +205,7 @@ class _Taker:
         if not place.is_within(self.names.root):
             return None
         for inner, outer in _steps_out(place, self.names.root):
-            position = outer.children.index(inner)
+            position = outer.children.index(inner) if inner in outer.children else 0  # a call's new argument
             if outer.kind == "for" and position == 3:
                 if not (test := self.first_test(outer)):
                     return None

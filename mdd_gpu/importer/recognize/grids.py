@@ -10,6 +10,7 @@ from mdd_gpu.importer.analysis.dependence import asked_of, extent_term, has_row_
 from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.sets import Check
+from mdd_gpu.importer.analysis.statements import is_assertion
 from mdd_gpu.importer.analysis.terms import Atom, Term
 from mdd_gpu.importer.recognize.clamps import element_of, offset_within, split_choices
 from mdd_gpu.importer.recognize.nests import Nest
@@ -68,6 +69,8 @@ def find_grid(nest: Nest, extents: Sequence[Term] = (), *, needs_neighbours: boo
     written = [each for each in nest.run.accesses if each.writes]
     if not written:
         raise RefusedError("it writes no array")
+    if any(map(is_assertion, nest.names.nodes)):
+        raise RefusedError("it has an assertion")
     if nest.scratch.kept or nest.scratch.slices:
         raise RefusedError("it has a scratch array that is large, or is used after it")
     if nest.atomics or any(each.is_selection or each.length for each in nest.scalars.reductions):

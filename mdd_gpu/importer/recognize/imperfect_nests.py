@@ -39,6 +39,7 @@ def sunk_into(names: Names, outer: Node, inner: Head) -> Head:
             for node in nodes
             if node.is_change
         )
+        or any(each.fills_memory for each in (*nodes, *called))
         or own & names.addressed
         or any(variable.type.kind == "array" for variable in own)
         or any(variable.type.members for variable in own if variable in changed_inside)

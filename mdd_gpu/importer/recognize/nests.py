@@ -16,6 +16,7 @@ from mdd_gpu.importer.analysis.loop_trees import Recording
 from mdd_gpu.importer.analysis.sets import Check
 from mdd_gpu.importer.analysis.terms import spelled
 from mdd_gpu.importer.analysis.uses import Names, check_calls, device_problem
+from mdd_gpu.importer.recognize.element_results import element_result
 from mdd_gpu.importer.recognize.fixed_elements import take_fixed_elements
 from mdd_gpu.importer.recognize.host_values import host_head
 from mdd_gpu.importer.recognize.imperfect_nests import sunk_into
@@ -42,6 +43,7 @@ class Nest:
     checks: list[Check] = field(default_factory=list)
     is_proved: bool = True  # or else a pragma is trusted
     scratch: Scratch = field(default_factory=Scratch)
+    element_result: Access | None = None  # where its reduction goes, if that is in one of its arrays
 
     @property
     def loop(self) -> Node:
@@ -236,6 +238,10 @@ class _Analysis:
         self.take_scratch()
         for access in itertools.chain(nest.run.accesses, *nest.scratch.kept.values()):
             nest.arrays.setdefault(access.array, []).append(access)
+        if found := element_result(nest.run, nest.heads, nest.scalars):
+            nest.element_result = found[0]
+            nest.arrays.setdefault(found[0].array, []).append(found[0])
+            nest.checks += found[1]
         for variable in (*nest.arrays, *nest.run.private):
             if problem := device_problem(variable.type.leaf):
                 raise RefusedError(f"'{variable.spelled}' cannot go to the device: {problem}")
@@ -315,9 +321,6 @@ class _InOrder(_Analysis):
 
     def check_array(self, array: Variable, accesses: list[Access]) -> None:
         """Any order of accesses will do."""
-
-    def take_scratch(self) -> None:
-        """A restructured nest may fill an array in one kernel and read it in the next."""
 
 
 def _conditional_extreme(node: Node) -> Update | None:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from mdd_gpu.build.compiling import compiler_errors
 from mdd_gpu.cfront.translation import Translation
+from mdd_gpu.importer.source.assertions import restore_assertions
 from mdd_gpu.importer.source.cpp.linking import finish_linking, simplify_references
 from mdd_gpu.importer.source.cpp.reading import CppReader
 from mdd_gpu.importer.source.files import File, Piece
@@ -146,6 +147,8 @@ def read_program(paths: Sequence[Path], options: Options) -> Program:
             program.macros.setdefault(name, []).append(text)
     for name, equals, text in (macro.partition("=") for macro in options.macros):
         program.macros.setdefault(name, []).append(text if equals else "1")
+    for function in program.functions:
+        restore_assertions(function.body)
     _link_functions(program)
     if program.has_cpp:
         simplify_references(program)

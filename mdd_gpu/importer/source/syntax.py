@@ -182,6 +182,10 @@ class Node:
         return self.kind in ("assign", "step")
 
     @property
+    def fills_memory(self) -> bool:
+        return self.kind == "call" and self.name in ("memset", "memcpy") and not self.function
+
+    @property
     def is_braced(self) -> bool:
         """Some C++, such as std::swap, stands for a block that the text does not have."""
         return self.kind == "block" and self.operator != "implied"
@@ -213,7 +217,10 @@ class Node:
 
     def has_effects(self) -> bool:
         return any(
-            each.is_change or each.kind == "other" or (each.function and each.function.has_pointers)
+            each.is_change
+            or each.kind == "other"
+            or each.fills_memory
+            or (each.function and each.function.has_pointers)
             for each in self.walk()
         )
 

@@ -62,6 +62,8 @@ class Counterpart(NamedTuple):
 def counterpart(name: str, first: str, spaces: Sequence[str] = ()) -> Counterpart | None:
     """`first` is the type that the first parameter has or points to, in OpenCL's words, which tells overloads
     apart. `spaces` has the address space of each pointer that the call takes."""
+    if name in ("memcpy", "memset") and spaces:
+        return _byte_loop(name, spaces)
     overloads = overloads_of(name)
     if not overloads:
         return None
@@ -122,6 +124,19 @@ def _special_definitions(body: str) -> Iterator[str]:
         if definition := special_functions().get(name):
             yield from _special_definitions(definition.partition("{")[2])
             yield definition
+
+
+def _byte_loop(name: str, spaces: Sequence[str]) -> Counterpart:
+    to, source = (f"{space} ".lstrip() for space in (spaces[0], spaces[-1]))
+    given, value = "int value", "(uchar)value"
+    if name == "memcpy":
+        given, value = f"const {source}void *from", f"((const {source}uchar *)from)[at]"
+    own = "_".join(["mdd", name, *(space.strip("_") or "private" for space in spaces)])
+    definition = f"""{to}void *{own}({to}void *to, {given}, ulong bytes) {{
+    for (ulong at = 0; at < bytes; ++at) (({to}uchar *)to)[at] = {value};
+    return to;
+}}"""
+    return Counterpart(own, definitions=(definition,))
 
 
 def _real_atomic_add(real: str, space: str) -> Counterpart:

@@ -362,6 +362,13 @@ void mdd_to_host(const void *value, long long bytes) {
     if (is_away) mdd_on_host();
 }
 
+void mdd_check_assertions(int *line, const char *place) {
+    mdd_to_host(line, sizeof *line);
+    if (*line == 0) return;
+    std::fprintf(stderr, "error: %s: in this loop, the assertion at line %d has failed\n", place, *line);
+    std::exit(1);
+}
+
 int mdd_start(mdd_array *arrays, int count) {
     bool is_ready = false;
     mdd::guarded([&] { is_ready = mdd::prepare(arrays, count); });

@@ -10,6 +10,8 @@ void mdd_release(void);
 int mdd_on_host(void);  // returns 0
 int mdd_decline(const char *place);  // the same, and the statistics count that this loop ran on the host
 void mdd_to_host(const void *value, long long bytes);  // the same, if these bytes are on the device
+// Ends the program with an error, unless the kernels for the loop at this place have left the line at 0.
+void mdd_check_assertions(int *line, const char *place);
 
 enum {
     MDD_WRITTEN = 1,

@@ -36,6 +36,19 @@ static void brighten(int *frames, int first, int height, int width) {
         for (int x = 0; x < width; x++) frames[first + y * width + x] += x + y; /* kernel */
 }
 
+static void solve(int n, double l[n][n], double *x, int *best) {
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < i; j++) x[i] -= l[i][j] * x[j]; /* kernel */
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < i; j++)
+            for (int k = 0; k < j; k++) l[i][j] -= l[i][k] * l[j][k]; /* kernel */
+    for (int i = n - 1; i >= 0; i--)
+        for (int k = i + 1; k < n; k++) best[i] = best[k] + k > best[i] ? best[k] + k : best[i]; /* kernel */
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) x[i] += x[j]; /* host */
+    for (int j = 0; j < best[n - 1]; j++) x[n / 2] += x[j]; /* declines */
+}
+
 int main(void) {
 #pragma omp parallel for
     for (int i = 1; i < points[0] - 1; i++) /* kernel */
@@ -81,5 +94,11 @@ int main(void) {
     int *frames = calloc(3 * 4 * 5, sizeof *frames);
     brighten(frames, 2 * 4 * 5 - 3, 4, 5);
     printf("%d %d\n", frames[36], frames[56]);
+
+    double lower[6][6], x[6] = {1, 2, 3, 4, 5, 6};
+    int best[6] = {0, 30, 1, 2, 0, 5};
+    for (int k = 0; k < 36; k++) lower[k / 6][k % 6] = k % 4 - 1;
+    solve(6, lower, x, best);
+    printf("%g %g %g %g %d %d\n", x[3], x[5], lower[5][4], lower[4][2], best[0], best[2]);
     return 0;
 }
