@@ -125,3 +125,12 @@ void work(std::vector<int> &all) {{
 }}""")
     [loop] = import_program([path], Options()).loops
     assert loop.verdict == verdict, loop.reason
+
+
+@pytest.mark.parametrize("wait", ["{\n#pragma omp flush\n}", ";"])
+def test_iterations_that_wait_for_each_other_stay_with_their_threads(tmp_path, wait):
+    body = f"{{ while (i && !x[at[i - 1]]) {wait}\nx[at[i]] = 1; }}"
+    loop = f"#pragma omp parallel for\nfor (int i = 0; i < 99; i++) {body}"
+    made = imported(tmp_path, f"{START}void work(void) {{\n{loop}\n}}")
+    assert (made.loops[1].verdict, made.warnings) == ("host", [])
+    assert "wait for each other" in made.loops[1].reason

@@ -39,6 +39,8 @@ def check_entry(names: Names, clauses: Clauses, teams: Sequence[Team]) -> None:
     changed = (*names.changes, *names.inner, *clauses.private)
     assigned = {owner_of(variable) for variable in changed}
     used = [variable.root or variable for variable in names.mentions]
+    if wait := next((node for node in names.nodes if _spins(program, node, "flush")), None):
+        raise PassedOverError("its iterations wait for each other", wait)
     for team in teams:
         if cause := team.apart.get(loop):
             raise PassedOverError("the threads of its parallel region may not all reach it", cause)
@@ -60,10 +62,7 @@ def _wait_for_others(team: Team, loop: Node) -> Node | None:
     for node in _outside_shared_loops(team):
         if _LOCKING.fullmatch(node.name) and not has_barrier:
             return node
-        is_open_ended = node.kind in ("while", "do") or (
-            node.kind == "for" and node.children[2].kind == "empty"
-        )
-        if is_open_ended and _spins(team.program, node):
+        if _spins(team.program, node, "flush", "atomic", "critical"):
             return node
     return None
 
@@ -73,8 +72,13 @@ def _outside_shared_loops(team: Team) -> list[Node]:
     return [node for node in team.nodes if node not in inside]
 
 
-def _spins(program: Program, repeat: Node) -> bool:
-    """Whether a loop looks at what other threads do, and not by sharing work with them."""
+def _spins(program: Program, repeat: Node, *signs: str) -> bool:
+    """Whether it is a loop that looks at what other threads do. `signs` are directives that suggest so."""
+    if not (repeat.kind in ("while", "do") or (repeat.kind == "for" and repeat.children[2].kind == "empty")):
+        return False
+    test = repeat.children[repeat.kind != "while"]
+    if test.kind == "number" and not test.value:  # as macros wrap their statements
+        return False
     roots = [repeat, *(function.body for function in callees(repeat))]
     nodes = [node for root in roots for node in root.walk()]
     if any(map(is_shared_out, nodes)):
@@ -82,11 +86,12 @@ def _spins(program: Program, repeat: Node) -> bool:
     for root in roots:
         last = root.file.statement_end(root.start)
         pragmas = (pragma for pragma in program.pragmas[root.file] if root.start < pragma.start < last)
-        if any(pragma.has("flush", "atomic", "critical") for pragma in pragmas):
+        if any(pragma.has(*signs) or pragma.arguments("read") for pragma in pragmas):
             return True
     is_idle = not any(node.is_change or node.function for node in nodes)
-    return is_idle or any(
-        node.type.is_volatile or node.kind == "other" or _LOCKING.fullmatch(node.name) for node in nodes
+    is_atomic = any(node.kind == "other" for node in test.walk())  # as libclang gives C's atomic loads
+    return (
+        is_idle or is_atomic or any(node.type.is_volatile or _LOCKING.fullmatch(node.name) for node in nodes)
     )
 
 
