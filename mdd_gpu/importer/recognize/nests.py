@@ -319,6 +319,9 @@ class _InOrder(_Analysis):
         self.made.run = Recording(self.names, self.made.run.private)
         return super().nest()
 
+    def take_scratch(self) -> None:
+        """Its iterations share all arrays."""
+
     def check_array(self, array: Variable, accesses: list[Access]) -> None:
         """Any order of accesses will do."""
 
