@@ -134,3 +134,10 @@ def test_iterations_that_wait_for_each_other_stay_with_their_threads(tmp_path, w
     made = imported(tmp_path, f"{START}void work(void) {{\n{loop}\n}}")
     assert (made.loops[1].verdict, made.warnings) == ("host", [])
     assert "wait for each other" in made.loops[1].reason
+
+
+def test_threadprivate_names_one_variable_and_not_all_of_that_name(tmp_path):
+    loop = "#pragma omp parallel for\nfor (int i = 0; i < 99; i++) x[i] = own + seed;"
+    draw = "int draw(void) { static int seed;\n#pragma omp threadprivate(seed)\nreturn seed++; }\n"
+    made = imported(tmp_path, f"{START}{draw}void work(int own, int seed) {{ own++, seed++;\n{loop}\n}}")
+    assert made.loops[1].verdict == "kernel"

@@ -266,15 +266,25 @@ def _attach_pragmas(program: Program) -> None:
             statements.setdefault((node.file, node.start), node)
     for file, pragmas in program.pragmas.items():
         for pragma in pragmas:
-            for name in pragma.arguments("threadprivate"):
-                for node in program.nodes():
-                    if node.variable and node.variable.name in re.findall(r"\w+", name):
-                        node.variable.storage = "thread"
+            for name in pragma.names("threadprivate"):
+                for variable in _lasting_variables(program, file, pragma.start, name):
+                    variable.storage = "thread"
             following = file.tokens[file.token_index(pragma.start) :][: 200 if pragma.has("unknown") else 1]
             found = next(filter(None, (statements.get((file, token.start)) for token in following)), None)
             if found and not pragma.stands_alone:
                 found.pragmas += (pragma,)
             _note_reads(program, file, pragma)
+
+
+def _lasting_variables(program: Program, file: File, position: int, name: str) -> list[Variable]:
+    """What a name means at a place between statements. A header's `static` is one in each source file."""
+    for body in (function.body for function in program.functions if function.body.file is file):
+        if body.start < position < file.statement_end(body.start):
+            declared = (node for node in body.walk() if node.kind == "declare" and node.start < position)
+            return [node.variable for node in declared if node.variable and node.variable.name == name][-1:]
+    declared = (node for node in program.symbols.initializers if node.file is file)
+    named = [node.variable for node in declared if node.variable and node.variable.name == name]
+    return named or [variable for variable in program.symbols.variables.values() if variable.name == name]
 
 
 def _note_reads(program: Program, file: File, pragma: Pragma) -> None:
