@@ -19,6 +19,7 @@ from mdd_gpu.checks import check
 from mdd_gpu.generate import render
 from mdd_gpu.generate.output import write_files
 from mdd_gpu.generate.rendering import open_templates
+from mdd_gpu.ir.splits import manner_of
 from mdd_gpu.model import layout, loading, saving
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.libraries.paths import file_at, path_problem
@@ -131,13 +132,16 @@ class Model:
         templates: _Path | Iterable[_Path] = (),
         force: bool = False,
         mpi: bool = False,
+        blocks: bool = False,
         checkpoints: bool = False,
     ) -> list[Path]:
         """As `mdd-gpu generate`. Returns the paths of all the project's files."""
         chosen = open_templates(template_folders(self._path, _folders(templates)))
         program = check(self._document()).require_ok()
         plan = make_plan(in_stretches(program) if checkpoints else program)
-        files = render(plan, target, chosen, ranked=mpi or checkpoints).files
+        files = render(
+            plan, target, chosen, ranked=manner_of(on_ranks=mpi or checkpoints, in_blocks=blocks)
+        ).files
         write_files(files, Path(folder), force=force)
         return [Path(folder, name) for name in files]
 
@@ -155,6 +159,7 @@ class Model:
         after: str = "",
         iterations: int | Iterable[int] = (),
         ranks: int | None = None,
+        blocks: bool = False,
         checkpoint: _Path | None = None,
         checkpoint_every: int | None = None,
         resume: _Path | None = None,
@@ -165,8 +170,8 @@ class Model:
         `sanitize` watches all of the run, or none. By default the emulator watches as much as is quick.
         `also` names further buffers to return, such as temporaries. With `after`, the name of a step, it
         returns those or all buffers as they are after that step, in these `iterations` or the last.
-        `ranks` splits the work over so many processes, through MPI. They can save a `checkpoint` after
-        every so many turns of the time loop, and `resume` from one.
+        `ranks` splits the work over so many processes, through MPI, in slabs or `blocks`. They can save a
+        `checkpoint` after every so many turns of the time loop, and `resume` from one.
         """
         document = self._document()
         program = check(document).require_ok()
@@ -185,6 +190,7 @@ class Model:
             after=after,
             iterations=list(iterations) if isinstance(iterations, Iterable) else [iterations],
             ranks=ranks,
+            in_blocks=blocks,
             checkpoints=Checkpoints(_path(checkpoint), checkpoint_every, _path(resume)),
         )
         with tempfile.TemporaryDirectory(prefix="mdd-gpu-") as scratch:

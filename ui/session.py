@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.ir.splits import Manner
 from mdd_gpu.metamodel import reflect
 from mdd_gpu.model.layout import Places
 from mdd_gpu.model.libraries.uses import with_libraries
@@ -106,7 +107,7 @@ class Session(QObject):
         self.touched: set[mm.Element] | None = None
         self.targets = target_names()
         self.target = DEFAULT_TARGET
-        self.on_ranks = False  # whether the diagram shows how the routine is split
+        self.on_ranks: Manner | None = None  # the way of splitting that the diagram shows
         self.text_draft: TextDraft | None = None
         self.template_drafts: dict[Path, str] = {}
         self._origin_watchers: set[object] = set()
@@ -280,7 +281,7 @@ class Session(QObject):
             self.target_chosen.emit(target)
             self.analyse(now=True)
 
-    def choose_ranks(self, *, on_ranks: bool) -> None:
+    def choose_ranks(self, on_ranks: Manner | None) -> None:
         if on_ranks != self.on_ranks:
             self.on_ranks = on_ranks
             self.analyse(now=True)

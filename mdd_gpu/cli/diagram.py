@@ -7,6 +7,7 @@ import os
 
 from mdd_gpu.cli.common import say
 from mdd_gpu.cli.edit import import_qt_module
+from mdd_gpu.ir.splits import manner_of
 from mdd_gpu.model import layout
 from mdd_gpu.model.loading import load
 from mdd_gpu.support.diagnostics import MddError, failure, suggestion
@@ -30,6 +31,13 @@ def main(options: argparse.Namespace) -> int:
     export = import_qt_module("mdd_gpu.ui.diagram.export")
     export.start_without_window(options.theme)
     export.export(
-        export.draw(document, routine, places, ports=options.ports, ranked=options.mpi), options.output
+        export.draw(
+            document,
+            routine,
+            places,
+            ports=options.ports,
+            ranked=manner_of(on_ranks=options.mpi, in_blocks=options.blocks),
+        ),
+        options.output,
     )
     return 0

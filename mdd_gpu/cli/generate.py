@@ -14,6 +14,7 @@ from mdd_gpu.generate import render
 from mdd_gpu.generate.output import pending_changes, write_files
 from mdd_gpu.generate.rendering import open_templates
 from mdd_gpu.ir.program import Program
+from mdd_gpu.ir.splits import manner_of
 from mdd_gpu.model.relinking import library_files
 from mdd_gpu.passes import make_plan
 from mdd_gpu.passes.stretches import in_stretches
@@ -26,7 +27,7 @@ def main(options: argparse.Namespace) -> int:
     paths = model_paths(options.models)
     several = len(paths) > 1 or any(path.is_dir() for path in options.models)
     targets = list(dict.fromkeys(options.target or [DEFAULT_TARGET]))
-    is_ranked = options.mpi or options.checkpoints
+    manner = manner_of(on_ranks=options.mpi or options.checkpoints, in_blocks=options.blocks)
     opened = cache(open_templates)
     sources: dict[str, Path] = {}
     read: list[Path] = []
@@ -42,7 +43,7 @@ def main(options: argparse.Namespace) -> int:
                 templates = opened(template_folders(path, options.templates))
                 document, program = load_checked(path)
                 plan = make_plan(in_stretches(program) if options.checkpoints else program)
-                projects = [render(plan, target, templates, ranked=is_ranked) for target in targets]
+                projects = [render(plan, target, templates, ranked=manner) for target in targets]
             for note in dict.fromkeys(note for project in projects for note in project.model.rank_notes):
                 say(f"{path}: {note}")
             if options.depends:

@@ -95,6 +95,9 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     )
     generate.add_argument("--mpi", action="store_true", help="split the work over the ranks of any MPI")
     generate.add_argument(
+        "--blocks", action="store_true", help="as --mpi, and cut grids along all their axes"
+    )
+    generate.add_argument(
         "--checkpoints", action="store_true", help="as --mpi, and let time loops save their state and resume"
     )
     generate.add_argument("--check", action="store_true", help="write nothing; fail if DIR is out of date")
@@ -105,6 +108,7 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     plan.add_argument("--target", default=DEFAULT_TARGET, help="as for generate")
     plan.add_argument("--after", metavar="PASS", help="stop after this pass, such as fuse")
     plan.add_argument("--mpi", action="store_true", help="as for generate")
+    plan.add_argument("--blocks", action="store_true", help="as for generate")
 
     run = command("run", "build a model and run its first routine")
     run.add_argument("model", type=Path, metavar="MODEL")
@@ -135,6 +139,7 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         help="of a loop around that step, from 0, in place of the last; repeat it for the loops inside",
     )
     run.add_argument("--ranks", type=int, metavar="N", help="split the work over N processes, through MPI")
+    run.add_argument("--blocks", action="store_true", help="with --ranks, cut grids along all their axes")
     run.add_argument(
         "--checkpoint", type=Path, metavar="FILE", help="with --ranks, save the time loop's state"
     )
@@ -262,6 +267,7 @@ def _build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     diagram = command("diagram", "draw a routine as SVG, PNG or PDF")
     diagram.add_argument("--mpi", action="store_true", help="show how ranks split it, and what they send")
+    diagram.add_argument("--blocks", action="store_true", help="as --mpi, in blocks")
     diagram.add_argument("model", type=Path, metavar="MODEL")
     diagram.add_argument("-o", "--output", required=True, type=Path, metavar="FILE.svg|.png|.pdf")
     diagram.add_argument("--routine", default="", metavar="NAME", help="draw this routine, not the first")

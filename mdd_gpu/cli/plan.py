@@ -6,6 +6,7 @@ import argparse
 
 from mdd_gpu.cli.common import load_checked
 from mdd_gpu.ir.printer import plan_text
+from mdd_gpu.ir.splits import manner_of
 from mdd_gpu.passes import PASSES, for_platform, lower_launches, make_plan
 from mdd_gpu.passes.ranks import for_ranks
 from mdd_gpu.passes.stencils import stencil_uses
@@ -25,7 +26,8 @@ def main(options: argparse.Namespace) -> int:
     _, program = load_checked(options.model)
     platform = load_target(options.target, template_folders(options.model)).platform
     plan = make_plan(program, PASSES[: names.index(last)])
-    plan = for_platform(for_ranks(plan, platform) if options.mpi else plan, platform)
+    manner = manner_of(on_ranks=options.mpi, in_blocks=options.blocks)
+    plan = for_platform(for_ranks(plan, platform, manner) if manner else plan, platform)
     if last == _LAST:
         plan = lower_launches(plan, platform)
     print(plan_text(plan, {step: use.tiling.title for step, use in stencil_uses(plan, platform)}), end="")

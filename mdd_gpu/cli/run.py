@@ -82,6 +82,7 @@ def main(options: argparse.Namespace) -> int:
         after=options.after,
         iterations=options.iteration,
         ranks=options.ranks,
+        in_blocks=options.blocks,
         checkpoints=Checkpoints(options.checkpoint, options.checkpoint_every, options.resume),
     )
     unsaved: list[Diagnostic] = []

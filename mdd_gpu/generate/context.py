@@ -509,9 +509,10 @@ class Initializer:
     is_statements: bool
     is_one_line: bool
     for_input: bool
-    # On ranks, the parameters for the first own row, the number of them, and the rows before them.
-    part: tuple[str, ...] = ()
-    unowned: str = ""  # if it has to work out the other ranks' rows too: the variable that takes those
+    # On ranks, for each axis that is cut: the parameters for the first own index, the number of them, the
+    # cells before them and, after the first axis, all that are held.
+    part: tuple[tuple[str, ...], ...] = ()
+    unowned: str = ""  # if it has to work out the other ranks' cells too: the variable that takes those
 
 
 @dataclass(frozen=True, eq=False)
@@ -700,6 +701,7 @@ class Procedure:
     apart: str = ""  # on the CPU, the name for what keeps the caller's arrays from overlapping, if they could
     outputs: tuple[Storage, ...] = ()  # the caller's arrays that it keeps apart
     inputs: tuple[Storage, ...] = ()
+    parts: tuple[tuple[str, str], ...] = ()  # on ranks, the name and the split of each part that it needs
 
 
 @dataclass(frozen=True, eq=False)
@@ -734,6 +736,7 @@ class Buffer:
     length: Storage | None  # if its length depends on the data: the single value that takes it
     whole_shape: tuple[str, ...] = ()  # on ranks, `shape` is that of one rank's part
     split: str = ""  # on ranks, its `mdd::Split`
+    part: str = ""  # and the variable that has its `mdd::Part`
 
 
 @dataclass(frozen=True, eq=False)
@@ -803,6 +806,7 @@ class Routine:
     entry: Entry | None = None  # if the model has a C program
     embedding: Embedding | None = None  # left out of what only `run` builds
     stretches: Stretches | None = None  # if it does its time loop a part at a time
+    parts: tuple[tuple[str, str], ...] = ()  # on ranks, the name and the split of each part of its buffers
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -133,10 +133,14 @@ def build_initializer(symbols: Symbols, routine: ir.Routine, buffer: ir.Buffer) 
     mentioned = words_in(buffer.initializer)
     in_shape = {name.name for name in ex.names_in(*buffer.whole_shape)}
     facts = symbols.program.facts_of(buffer)
-    is_part = bool(buffer.shape and buffer.split and buffer.split.layout != splits.COPIES)
-    # Code with a state, such as rand(), gives the values of one rank only if it goes through all rows.
-    goes_through_all = is_part and buffer.reads and _may_have_state(symbols.program, buffer)
-    looped = buffer.whole_shape[is_part and not goes_through_all :]
+    cut = (
+        len(buffer.split.extents)
+        if buffer.shape and buffer.split and buffer.split.layout != splits.COPIES
+        else 0
+    )
+    # Code with a state, such as rand(), gives the values of one rank only if it goes through all cells.
+    goes_through_all = cut and buffer.reads and _may_have_state(symbols.program, buffer)
+    looped = buffer.whole_shape[0 if goes_through_all else cut :]
     used = facts.used | {name.name for name in ex.names_in(*looped)}
     scalars = [
         symbols.for_host_code(each, used=each.name in used)
@@ -145,21 +149,21 @@ def build_initializer(symbols: Symbols, routine: ir.Routine, buffer: ir.Buffer) 
     ]
     namer = symbols.locals(Cpp, mentioned | in_shape | {*buffer.indices})
     target = namer.take(buffer.name, "values")
-    part = tuple(map(namer.take, ("first_row", "rows", "halo"))) if is_part else ()
-    scalars += (symbols.scalar(name, INT64) for name in part)
+    part = tuple(
+        tuple(
+            namer.take(f"{member}_{index}")
+            for member in ("first", "own", "before", "held")[: 4 if axis else 3]
+        )
+        for axis, index in enumerate(buffer.indices[:cut])
+    )
+    scalars += (symbols.scalar(name, INT64) for names in part for name in names)
     declaration = f"{buffer.type.c} *{target}"
-    offset: ex.Expr | None = None
-    for index, extent in zip(buffer.indices, buffer.shape, strict=True):
-        name: ex.Expr = ex.Name(index, INT64)
-        if part and not offset:
-            first, _, halo = (ex.Name(member, INT64) for member in part)
-            name = ex.Operation("+", (ex.Operation("-", (name, first)), halo))
-        offset = ex.Operation("+", (ex.Operation("*", (offset, extent)), name)) if offset else name
-    element = f"{target}[{Cpp().text(offset or ex.Literal(0))}]"
+    element = f"{target}[{Cpp().text(_offset(buffer, part))}]"
     unowned = namer.take("unowned") if goes_through_all else ""
     if unowned:
-        row = buffer.indices[0]
-        element = f"({row} >= {part[0]} && {row} < {part[0]} + {part[1]} ? {element} : {unowned})"
+        ranges = zip(buffer.indices, part, strict=False)
+        tests = (f"{index} >= {first} && {index} < {first} + {count}" for index, (first, count, *_) in ranges)
+        element = f"({' && '.join(tests)} ? {element} : {unowned})"
     return view.Initializer(
         key=buffer.key,
         name=symbols.c_function(f"initialize_{buffer.name}", f"initialize_{routine.name}_{buffer.name}"),
@@ -174,6 +178,19 @@ def build_initializer(symbols: Symbols, routine: ir.Routine, buffer: ir.Buffer) 
         part=part,
         unowned=unowned,
     )
+
+
+def _offset(buffer: ir.Buffer, part: Sequence[Sequence[str]]) -> ex.Expr:
+    offset: ex.Expr | None = None
+    for axis, name in enumerate(buffer.indices):
+        index: ex.Expr = ex.Name(name, INT64)
+        extent = buffer.shape[axis]
+        if axis < len(part):
+            first, _, before, *held = (ex.Name(member, INT64) for member in part[axis])
+            index = ex.Operation("+", (ex.Operation("-", (index, first)), before))
+            extent = held[0] if held else extent
+        offset = ex.Operation("+", (ex.Operation("*", (offset, extent)), index)) if offset else index
+    return offset or ex.Literal(0)
 
 
 def _may_have_state(program: ir.Program, buffer: ir.Buffer) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import ClassVar
 
 from mdd_gpu.generate.filters import braces, python_tuple
@@ -11,7 +11,7 @@ from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir.expressions.code import CodePrinter, CppPrinter, truth, working_type
 from mdd_gpu.ir.expressions.nodes import PRECEDENCE
 from mdd_gpu.ir.expressions.printing import ATOM, Printed
-from mdd_gpu.ir.splits import RANKS, Split
+from mdd_gpu.ir.splits import Measure, Split
 from mdd_gpu.ir.types import FLOAT64, INT64, Scalar
 
 
@@ -27,13 +27,20 @@ class HostLanguage(CodePrinter):
 
     private_prefix: ClassVar[str]
     runtime: ClassVar[str]  # what stands before its names
+    ranks_runtime: ClassVar[str]  # and before those for ranks
 
     @staticmethod
     def reserved(name: str) -> bool:
         raise NotImplementedError
 
-    def __init__(self, names: Mapping[str, str] | None = None) -> None:
-        self.names = {} if names is None else names
+    def __init__(self, names: Mapping[str, str] | None = None, parts: Callable[[Split], str] = str) -> None:
+        """On ranks, `parts` gives the variable that has the rank's part."""
+        self.names, self.parts = {} if names is None else names, parts
+
+    def print(self, expression: ex.Expr) -> Printed:
+        if isinstance(expression, Measure):
+            return f"{self.parts(expression.split)}[{expression.axis}].{expression.function}", ATOM
+        return super().print(expression)
 
     def variable(self, name: ex.Name) -> str:
         return self.names.get(name.name, name.name)
@@ -51,8 +58,11 @@ class HostLanguage(CodePrinter):
     def extent(self, expression: ex.Expr) -> str:
         return self.text(expression)
 
-    def shape(self, extents: Iterable[ex.Expr]) -> str:
+    def listed(self, texts: Iterable[str]) -> str:
         raise NotImplementedError
+
+    def shape(self, extents: Iterable[ex.Expr]) -> str:
+        return self.listed(map(self.extent, extents))
 
     def first_rows(self, array: str, length: ex.Expr) -> str:
         """A part of an array on the host, as an argument."""
@@ -70,7 +80,7 @@ class HostLanguage(CodePrinter):
 class Cpp(CppPrinter, HostLanguage):
     reserved = staticmethod(reserved_in_cpp)
     private_prefix = ""
-    runtime = "mdd::"
+    runtime = ranks_runtime = "mdd::"
 
     def name(self, name: ex.Name) -> str:
         return self.variable(name) + ("[0]" if name.is_buffer else "")
@@ -89,8 +99,8 @@ class Cpp(CppPrinter, HostLanguage):
         """Spelled so that it can stand beside `<` or `+`."""
         return self.wrap(self.widened(expression, INT64), PRECEDENCE["+"])
 
-    def shape(self, extents: Iterable[ex.Expr]) -> str:
-        return braces(map(self.extent, extents))
+    def listed(self, texts: Iterable[str]) -> str:
+        return braces(texts)
 
     def first_rows(self, array: str, length: ex.Expr) -> str:
         return array
@@ -112,10 +122,6 @@ class Cpp(CppPrinter, HostLanguage):
 
     def apply(self, application: ex.Apply) -> Printed:
         name, result, first = application.function, ex.type_of(application), application.operands[0]
-        if first == RANKS:
-            maker, member = name.split(".")
-            split, _ = self.call(f"mdd::{maker}", map(self.print, application.operands[1:]))
-            return f"{self.text(first)}.part({split}).{member}", ATOM
         if result.lane:
             return f"{result.c}{braces(self.value(lane, result.lane) for lane in application.operands)}", ATOM
         if name in ex.ELEMENTARY:
@@ -139,9 +145,6 @@ class Cpp(CppPrinter, HostLanguage):
         }[name]
         return self.call(function, [self.widened(operand, working) for operand in application.operands])
 
-    def split(self, split: Split) -> str:
-        return self.call(f"mdd::{split.layout.kind}", map(self.print, split.operands))[0]
-
     def to_integer(self, value: Printed, to: Scalar) -> Printed:
         return self.call(f"mdd::to_integer<{to.c}>", [value, (f'"{to.name}"', ATOM)])
 
@@ -162,7 +165,7 @@ class Python(HostLanguage):
 
     reserved = staticmethod(reserved_in_python)
     private_prefix = "_"
-    runtime = "mdd."
+    runtime, ranks_runtime = "mdd.", "mdd.ranks."
 
     def literal(self, literal: ex.Literal) -> str:
         return repr(literal.value)
@@ -176,8 +179,8 @@ class Python(HostLanguage):
             return repr(of.rounded(number)) if of.is_half else f"float({of.numpy}({self.text(expression)}))"
         return self.text(expression)
 
-    def shape(self, extents: Iterable[ex.Expr]) -> str:
-        return python_tuple(map(self.extent, extents))
+    def listed(self, texts: Iterable[str]) -> str:
+        return python_tuple(texts)
 
     def first_rows(self, array: str, length: ex.Expr) -> str:
         return f"{array}[: {self.extent(length)}]"

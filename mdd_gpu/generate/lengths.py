@@ -26,12 +26,15 @@ class LengthBuilder:
     def __init__(self, outer: ProcedureBuilder) -> None:
         self.outer = outer
         self.counted = [buffer for buffer in outer.routine.buffers if buffer in outer.routine.counted]
+        self.own = [
+            buffer for buffer in self.counted if not buffer.stands_for
+        ]  # a twin has its buffer's length
         # The buffers that a launch is the first to use, and gives a length. It is of no matter what they had.
         self.first_set: dict[ir.Buffer, ir.Step] = {}
         seen: set[ir.Buffer] = set()
         for step in outer.procedure.steps if self.counted else ():
             sized = (buffer for launch in launches_in(step) for buffer, _ in launch.lengths)
-            self.first_set |= {buffer: step for buffer in sized if buffer not in seen}
+            self.first_set |= {buffer: step for buffer in sized if buffer not in seen and not buffer.split}
             seen.update(buffers_in([step]))
 
     def name(self, buffer: ir.Buffer) -> str:
@@ -45,23 +48,27 @@ class LengthBuilder:
 
     def own_storage(self) -> list[view.Storage]:
         """The caller has that for results."""
-        return [self.storage(buffer) for buffer in self.counted if buffer.is_temporary]
+        return [self.storage(buffer) for buffer in self.own if buffer.is_temporary]
 
     def at_start(self) -> Iterator[view.Step]:
-        for buffer in (buffer for buffer in self.counted if buffer not in self.first_set):
-            yield view.Assign(buffer.key, "", self.name(buffer), self.outer.shape(buffer)[0])
+        for buffer in (buffer for buffer in self.own if buffer not in self.first_set):
+            yield view.Assign(buffer.key, "", self.name(buffer), self.room(buffer))
+
+    def room(self, buffer: ir.Buffer) -> str:
+        return self.outer.printer.extent(self.outer.note(buffer.whole_shape[0]))
 
     def setting(self, step: ir.Step, buffer: ir.Buffer, length: ex.Expr) -> Iterator[view.Step]:
         """Checks that there is room, unless that is plain to see."""
         outer = self.outer
         value = outer.printer.extent(outer.note(length))
-        if length != buffer.shape[0] and not any(
-            length == other.shape_in_use[0] and other.shape[0] == buffer.shape[0] for other in self.counted
+        room = buffer.whole_shape[0]
+        if length != room and not any(
+            length == other.whole_in_use[0] and other.whole_shape[0] == room for other in self.counted
         ):
-            given = quoted(f"'{buffer.name}'"), value, outer.shape(buffer)[0]
+            given = quoted(f"'{buffer.given_name}'"), value, self.room(buffer)
             value = f"{outer.printer.runtime}within_room({', '.join(given)})"
         yield view.Assign(step.key, "", self.name(buffer), value)
-        if self.first_set.get(buffer) is not step or length != buffer.shape[0]:
+        if self.first_set.get(buffer) is not step or length != room:
             yield from self.resizing(step, buffer)
 
     def resizing(self, step: ir.Step, buffer: ir.Buffer) -> Iterator[view.Step]:

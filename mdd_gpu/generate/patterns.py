@@ -158,9 +158,8 @@ class PatternBuilder:
         wanted = {taken.name for taken in self.program.taken_parameters(element)}
         for axis, name in enumerate(stage.kernel.indices, self.sweep.is_batched):
             if name in wanted:
-                index = self.index_name(stage, axis)
-                if name == stage.kernel.indices[0]:
-                    index = stage.kernel.window.first_index(index, lambda scalar: operands[scalar].name)
+                local, own_axis = self.index_name(stage, axis), axis - self.sweep.is_batched
+                index = stage.kernel.whole_index(own_axis, local, lambda scalar: operands[scalar].name)
                 operands[name] = view.Operand(index)
         application = self.call(element, operands)
         return (

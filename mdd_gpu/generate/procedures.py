@@ -13,10 +13,12 @@ from mdd_gpu.generate.languages import Cpp
 from mdd_gpu.generate.lengths import LengthBuilder
 from mdd_gpu.generate.naming import identifier
 from mdd_gpu.generate.pipelines import PipelineBuilder
+from mdd_gpu.generate.ranks import PartBuilder, spelled
 from mdd_gpu.generate.symbols import Symbols
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host, plan, splits
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.moves import Join, Move
 from mdd_gpu.ir.plan import Advance, Replay, Staged, StreamStep, launches_in, runs_kernel
 from mdd_gpu.ir.types import INT64, TYPES
 from mdd_gpu.passes.pipelines import span_label
@@ -67,13 +69,16 @@ class ProcedureBuilder:
         )
         self.names = {label: self.locals.take(label) for label in labels}
         self.lengths = LengthBuilder(self)
-        for buffer in self.lengths.counted:
+        for buffer in self.lengths.own:
             self.names[buffer.length.name] = self.locals.take(identifier(f"{buffer.name}_length", "my"))
         if symbols.program.is_ranked:
-            self.names[splits.RANKS.name] = symbols.context
+            size = f"{symbols.context}.size"
             self.names[splits.RANK.name] = f"{symbols.context}.rank"
-            self.names[splits.SIZE.name] = f"static_cast<long long>({symbols.context}.size)"
-        self.printer = symbols.language(self.names)
+            self.names[splits.SIZE.name] = (
+                f"static_cast<long long>({size})" if symbols.language is Cpp else size
+            )
+        self.parts = PartBuilder(self)
+        self.printer = symbols.language(self.names, self.parts.name)
         self.used_storage = procedure.storage()
         in_rings = {place for step in steps if isinstance(step, Staged) for place in step.rings}
         on_device = {buffer for buffer, side in self.used_storage | in_rings if side == ir.DEVICE}
@@ -151,7 +156,7 @@ class ProcedureBuilder:
             routine.key,
             self.function_names[-1],
             self.inner_names[self.function_names[-1]],
-            any(runs_kernel(step) or isinstance(step, ir.Call | ir.Pipeline | ir.Move) for step in all_steps),
+            any(runs_kernel(step) or isinstance(step, ir.Call | ir.Pipeline | Move) for step in all_steps),
             routine.doc,
             self.procedure.is_public,
             self.parameters(streamed),
@@ -162,7 +167,7 @@ class ProcedureBuilder:
         )
         if streamed:
             return [built, self.kept_apart(self.pipelines.with_arrays(built, self.function_names[0]))]
-        return [self.kept_apart(built)]
+        return [replace(self.kept_apart(built), parts=self.parts.take_used())]
 
     def kept_apart(self, built: view.Procedure) -> view.Procedure:
         """On the CPU kernels work on the caller's arrays. An imported program has tested its own."""
@@ -232,20 +237,6 @@ class ProcedureBuilder:
             return self.runtime_call(step, "put_row", *given, self.shape(step.stream)[0])
         return self.runtime_call(step, "take_row", *given)
 
-    def split(self, split: splits.Split) -> str:
-        self.note(split.rows)
-        return Cpp(self.names).split(split)
-
-    def move(self, step: ir.Move) -> view.Invoke:
-        sides = {access.buffer: access.side for access in step.accesses}
-        ends = [(step.source, step.had), (step.target, step.wanted)]
-        given: list[str] = []
-        for buffer, split in ends[:1] if step.is_exchange else ends:
-            given += self.storage_name(buffer, sides.get(buffer, ir.HOST)), self.split(split)
-        method = "exchange_halos" if step.is_exchange else "move"
-        function = f"{self.symbols.context}.{method}<{self.symbols.type(step.source.type).c}>"
-        return self.helper(step, function, *given, self.printer.shape(map(self.note, step.row)))
-
     def traced(self, step: ir.Step, built: Iterable[view.Step]) -> Iterable[view.Step]:
         """With the calls of the probe that a traced run adds to the support code."""
         if not (self.is_traced and (label := span_label(step))):
@@ -295,8 +286,10 @@ class ProcedureBuilder:
             yield self.runtime_call(step, "send", self.device_names[step.buffer], value)
         elif isinstance(step, plan.Row):
             yield self.row(step)
-        elif isinstance(step, ir.Move):
-            yield self.move(step)
+        elif isinstance(step, Move):
+            yield from self.parts.move(step)
+        elif isinstance(step, Join):
+            yield from self.parts.join(step)
         elif isinstance(step, plan.Copy):
             if step.to == ir.DEVICE:
                 yield from self.lengths.resizing(step, step.buffer)
@@ -404,9 +397,12 @@ class ProcedureBuilder:
     def initialization(self, buffer: ir.Buffer) -> view.Invoke:
         function = self.callees.initializers[buffer.filling]
         scope = ir.values_of(buffer.constants)
-        if function.part and buffer.split:
-            members: tuple[splits.Member, ...] = "first", "count", "before"
-            scope |= zip(function.part, map(buffer.split.part, members), strict=True)
+        for axis, names in enumerate(function.part):
+            assert buffer.split
+            members: tuple[splits.Member, ...] = "first", "count", "before", "held"
+            scope |= {
+                name: buffer.split.part(member, axis) for name, member in zip(names, members, strict=False)
+            }
         values = [
             scope.get(taken.name) or ex.Name(taken.name, TYPES[taken.type.name])
             for taken in function.parameters[1:]
@@ -457,6 +453,7 @@ class ProcedureBuilder:
             built[-1],
             built[0] if len(built) > 1 else None,
             stretches=view.Stretches(**vars(routine.stretches)) if routine.stretches else None,
+            parts=self.parts.take_used(),
         )
 
     def interface_buffer(self, buffer: ir.Buffer) -> view.Buffer:
@@ -484,5 +481,6 @@ class ProcedureBuilder:
             has_trial_data=buffer.has_trial_data,
             length=self.lengths.storage(buffer) if buffer in self.routine.counted else None,
             whole_shape=tuple(map(self.printer.extent, buffer.whole_shape)),
-            split=self.split(buffer.split) if buffer.split else "",
+            split=spelled(buffer.split, self.printer) if buffer.split else "",
+            part=self.parts.name(buffer.split) if buffer.split else "",
         )

@@ -18,6 +18,7 @@ from mdd_gpu.generate.regions import HOST_SOURCES_FOLDER, SUFFIXES
 from mdd_gpu.generate.template_checks import check_templates
 from mdd_gpu.generate.template_set import TemplateSet
 from mdd_gpu.ir.plan import Plan
+from mdd_gpu.ir.splits import Manner
 from mdd_gpu.passes import for_platform, lower_launches, with_device_routines
 from mdd_gpu.passes.order import replanned
 from mdd_gpu.passes.ranks import split_program
@@ -70,7 +71,11 @@ def _output_name(pattern: str, model: view.Model, manifest: Path) -> str:
 
 
 def render(
-    plan: Plan, target: str = DEFAULT_TARGET, templates: TemplateSet | None = None, *, ranked: bool = False
+    plan: Plan,
+    target: str = DEFAULT_TARGET,
+    templates: TemplateSet | None = None,
+    *,
+    ranked: Manner | None = None,
 ) -> Project:
     templates = templates or _built_in()
     project = _render(plan, load_target(target, templates.folders), templates, embedded=True, ranked=ranked)
@@ -90,7 +95,7 @@ def render_to_run(
     *,
     traced: bool = False,
     embedded: bool = False,
-    ranked: bool = False,
+    ranked: Manner | None = None,
     drafts: Mapping[Path, str] | None = None,
 ) -> Project:
     """What `generate` writes for the model in that file, under the names that a run builds.
@@ -123,7 +128,13 @@ def _renderings(chosen: Target, model: view.Model) -> Iterator[tuple[str, str, P
 
 
 def _render(
-    plan: Plan, chosen: Target, templates: TemplateSet, *, embedded: bool, ranked: bool, traced: bool = False
+    plan: Plan,
+    chosen: Target,
+    templates: TemplateSet,
+    *,
+    embedded: bool,
+    ranked: Manner | None,
+    traced: bool = False,
 ) -> Project:
     target = chosen.lineage[0]
     require_cuda(plan.program, chosen.platform)
@@ -132,7 +143,7 @@ def _render(
         message = f"the target {target} cannot run on several ranks; the targets cuda, cpu and opencl can"
         raise failure("bad-input", message)
     if ranked:
-        splitting = split_program(plan.program, chosen.platform)
+        splitting = split_program(plan.program, chosen.platform, ranked)
         plan, notes = replanned(plan, splitting.program), splitting.notes
     plan = for_platform(plan, chosen.platform)
     # In Python one function takes both kinds of array.

@@ -14,6 +14,7 @@ from typing import assert_never
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import host, plan
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.moves import Join, Move
 
 _INDENT = "    "
 
@@ -69,10 +70,10 @@ def headline(step: ir.Step) -> str:
             return f"put {step.item.name} into {step.stream.name}"
         case ir.Transfer():
             return f"transfer {step.buffer.name} to the {step.to}"
-        case ir.Move() if step.is_exchange:
-            return f"exchange halos of {step.had.layout.halo} rows of {step.source.name}"
-        case ir.Move():
-            return f"move {step.source.name}, {step.had.layout}, to {step.target.name}, {step.wanted.layout}"
+        case Move():
+            return _move_head(step)
+        case Join():
+            return f"join each rank's {step.source.name} in {step.target.name}"
         case ir.Branch():
             return f"if {ex.show(step.condition)}"
         case ir.Until():
@@ -104,6 +105,17 @@ def _invoked(name: str, step: ir.Invocation) -> str:
         for buffer, length in step.lengths
     )
     return f"{name}({', '.join(given)}){lengths}"
+
+
+def _move_head(move: Move) -> str:
+    targets, route = ", ".join(route.target.name for route in move.routes), move.routes[0]
+    depth = max((halo.depth for halo in route.wanted.layout.halos), default=0)
+    return {
+        "move": f"move {route.source.name}, {route.had.layout}, to {targets}, {route.wanted.layout}",
+        "start_moves": f"start to fill {targets}, with halos of {depth}",
+        "finish_moves": f"wait for {targets}",
+        "copy_own": f"copy the rank's own cells of {route.source.name} to {targets}",
+    }[move.action]
 
 
 def _loop_head(loop: ir.Loop) -> str:

@@ -109,15 +109,21 @@ class Buffer(Port):
     is_optional: bool = False
     constants: tuple[Constant, ...] = ()  # of its routine's, those that the initialiser mentions
     split: Split | None = None  # in a program for ranks, where `shape` is that of one rank's part
+    stands_for: str = ""  # there, the name of the buffer that this is another part of
+
+    @property
+    def given_name(self) -> str:
+        return self.stands_for or self.name
 
     @property
     def filling(self) -> str:
         """Tells apart the functions that run its initialiser."""
-        return f"{self.key} {self.split.layout}" if self.split else self.key
+        return f"{self.key} {self.split.layout!r}" if self.split else self.key
 
     @property
     def whole_shape(self) -> tuple[Expr, ...]:
-        return (self.split.rows, *self.shape[1:]) if self.split and self.shape else self.shape
+        cut = self.split.extents if self.split and self.shape else ()
+        return *cut, *self.shape[len(cut) :]
 
     @property
     def initializer_names(self) -> set[str]:
@@ -130,12 +136,18 @@ class Buffer(Port):
         """For a counted buffer: how much of its first axis is in use. No routine lists it, and it is
         always on the host.
         """
-        return Buffer(self.key, f"length({self.name})", "", INT64, (), False, self.writes, "default", (), "")
+        name = f"length({self.given_name})"
+        return Buffer(self.key, name, "", INT64, (), False, self.writes, "default", (), "")
+
+    @property
+    def whole_in_use(self) -> tuple[Expr, ...]:
+        """Of a counted buffer."""
+        return Name(self.length.name, INT64, is_buffer=True), *self.whole_shape[1:]
 
     @property
     def shape_in_use(self) -> tuple[Expr, ...]:
-        """Of a counted buffer."""
-        return Name(self.length.name, INT64, is_buffer=True), *self.shape[1:]
+        length = self.whole_in_use[0]
+        return self.split.held_of(length) if self.split else length, *self.shape[1:]
 
     @property
     def has_trial_data(self) -> bool:
@@ -270,20 +282,15 @@ class Kernel(Definition):
 
 @dataclass(frozen=True)
 class Window:
-    """The parameters, by name, that place a rank's rows in the whole shape."""
+    """The parameters, by name, that place a rank's cells along one axis of the whole shape."""
 
-    origin: str = ""  # what is added to the first index, if any code uses that
+    origin: str = ""  # what is added to the index, if any code uses that
     period: str = ""  # where that sum starts again at 0
-    own: tuple[str, ...] = ()  # the first row for which a stencil's body runs, and the end; or else all
+    own: tuple[str, ...] = ()  # the first index for which a stencil's body runs, and the end; or else all
 
     @property
-    def names(self) -> set[str]:
-        return {self.origin, self.period, *self.own} - {""}
-
-    def first_index(self, local: str, spelled: Callable[[str], str]) -> str:
-        """As C, given the spelling of each parameter."""
-        shifted = f"{local} + {spelled(self.origin)}" if self.origin else local
-        return f"({shifted}) % {spelled(self.period)}" if self.period else shifted
+    def names(self) -> list[str]:
+        return [name for name in (self.origin, self.period, *self.own) if name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -293,7 +300,17 @@ class Elementwise(Kernel):
     shape: tuple[Expr, ...]
     whole: frozenset[Port]
     indices: tuple[str, ...]
-    window: Window = field(default=Window(), kw_only=True)
+    windows: tuple[Window, ...] = field(default=(), kw_only=True)  # on ranks, for the axes that are cut
+
+    @property
+    def window_names(self) -> set[str]:
+        return {name for window in self.windows for name in window.names}
+
+    def whole_index(self, axis: int, local: str, spelled: Callable[[str], str]) -> str:
+        """As C, given the spelling of each parameter."""
+        window = self.windows[axis] if axis < len(self.windows) else Window()
+        shifted = f"{local} + {spelled(window.origin)}" if window.origin else local
+        return f"({shifted}) % {spelled(window.period)}" if window.period else shifted
 
 
 @dataclass(frozen=True, eq=False)
@@ -553,24 +570,6 @@ class Assign(Step):
 class Transfer(Step):
     buffer: Buffer
     to: Side
-
-
-@dataclass(frozen=True, eq=False)
-class Move(Step):
-    """All ranks together give `target` the rows that it holds, from those that own them in `source`.
-
-    The two may be one buffer: with one split that fills its halos.
-    """
-
-    source: Buffer
-    had: Split
-    target: Buffer
-    wanted: Split
-    row: tuple[Expr, ...]  # the shape of one
-
-    @property
-    def is_exchange(self) -> bool:
-        return self.source is self.target and self.had == self.wanted
 
 
 @dataclass(frozen=True, eq=False)
@@ -904,8 +903,6 @@ def expressions_of(step: Step) -> list[Expr]:
         found += step.arguments
     if isinstance(step, Invocation):
         found += (length for _, length in step.lengths)
-    if isinstance(step, Move):
-        found += step.had.rows, *step.row
     found += [step.value] if isinstance(step, Assign) else []
     found += [step.condition] if isinstance(step, Loop | Branch | Until) else []
     found += [step.count] if isinstance(step, Loop) else []

@@ -142,7 +142,7 @@ def power_of_two(build: LauncherBuilder, wanted: str, least: ex.Expr) -> ex.Name
 
 def _used_names(program: ir.Program, kernel: ir.Pattern) -> set[str]:
     taken = (given for function in kernel.functions for given in program.taken_parameters(function))
-    return {given.name for given in taken if given.passing == "scalar"} | kernel.window.names
+    return {given.name for given in taken if given.passing == "scalar"} | kernel.window_names
 
 
 class PatternOperation(Operation[ElementT, Sweep]):

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.moves import Join, Move
 from mdd_gpu.ir.plan import Fill, Procedure, Row, Synchronize
 from mdd_gpu.passes.initializers import with_fills
 from mdd_gpu.passes.procedures import host_homes, plan_placed
@@ -35,7 +36,7 @@ def plan_in_one_memory(routine: ir.Routine) -> Procedure:
             launch = moved_step(step.launch)
             assert isinstance(launch, ir.Launch)
             return replace(step, accesses=launch.accesses, launch=launch)
-        apart = swapped | filmed if isinstance(step, ir.Launch | ir.Move) else set()
+        apart = swapped | filmed if isinstance(step, ir.Launch | Move | Join) else set()
         stays = [each if each.buffer in apart else replace(each, side=ir.HOST) for each in step.accesses]
         if isinstance(step, ir.Call):  # which takes a pointer to either memory
             stays = [replace(each, side=ir.DEVICE) if each.buffer in filmed else each for each in stays]

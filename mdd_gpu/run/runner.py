@@ -20,6 +20,7 @@ from mdd_gpu.build.watch import Watch
 from mdd_gpu.data.arrays import Array, plain_file
 from mdd_gpu.generate.rendering import render_to_run
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.splits import manner_of
 from mdd_gpu.ir.timeline import Timeline
 from mdd_gpu.model.loading import Document
 from mdd_gpu.passes import PASSES, make_plan
@@ -67,6 +68,7 @@ class Request:
     after: str = ""  # the step after which buffers are wanted, in place of the outputs
     iterations: Sequence[int] = ()  # of the loops around that step, the outermost first; else their last
     ranks: int | None = None  # so many processes on this machine, through MPI
+    in_blocks: bool = False  # or else they get slabs
     checkpoints: Checkpoints = field(default_factory=Checkpoints)  # which need ranks
 
 
@@ -243,6 +245,8 @@ def build_model(
     gpu, where = choose_device(base, request.device)
     if request.ranks is not None:
         _check_for_ranks(request, gpu)
+    elif request.in_blocks:
+        raise failure("bad-input", "blocks need a number of ranks")
     if request.checkpoints.words():
         if request.ranks is None:
             raise failure("bad-input", "checkpoints need a number of ranks, which may be 1")
@@ -263,7 +267,7 @@ def build_model(
         request.templates,
         traced=request.watch.trace,
         drafts=request.template_drafts,
-        ranked=request.ranks is not None,
+        ranked=manner_of(on_ranks=request.ranks is not None, in_blocks=request.in_blocks),
     )
     for note in project.model.rank_notes:
         progress(note)

@@ -35,11 +35,11 @@ int main(int argc, char **argv) {
     unsigned char below = 9, beyond = 9;
     counting_gpu::counting(MPI_COMM_WORLD, &below, 1LL << 31);
     counting_gpu::counting(MPI_COMM_WORLD, &beyond, (1LL << 31) + 1);
-    const mdd::Part part = mdd::part_of(mdd::slabs(4, 1), rank, size);
-    std::vector<long long> u(part.held);
-    for (long long row = 0; row < part.count; ++row) u[part.before + row] = 10 * (part.first + row);
+    const mdd::Portion rows = mdd::part_of(mdd::slabs(4), rank, size)[0];
+    std::vector<long long> u(rows.count);
+    for (long long row = 0; row < rows.count; ++row) u[row] = 10 * (rows.first + row);
     counting_gpu::spreading(MPI_COMM_WORLD, u.data(), 4);
-    std::printf("%d %d %lld %lld\\n", below, beyond, u[part.before], u[part.before + 1]);
+    std::printf("%d %d %lld %lld\\n", below, beyond, u[0], u[1]);
     MPI_Finalize();
 }
 """
@@ -54,16 +54,16 @@ def printed(folder, sources, ranks, *flags):
     return sorted(shell(found.launcher, "-n", ranks, folder / "program").stdout.splitlines())
 
 
-def test_rows_move_between_any_two_splits(tmp_path):
+def test_cells_move_between_any_two_splits(tmp_path):
     files = {"moves.cpp": Path(__file__).with_name("moves.cpp").read_bytes()}
     write_files(files | runtime_files.needed_by(files, CPU, ()), tmp_path)
-    assert printed(tmp_path, ["moves.cpp"], 4) == ["0 faults"] * 4
+    assert printed(tmp_path, ["moves.cpp"], 5) == ["0 faults"] * 5
 
 
 @pytest.mark.slow
 def test_a_caller_gives_its_communicator_and_parts_and_counts_are_wide(tmp_path):
-    project = render(make_plan(check(parsed(COUNTING)).require_ok()), "cpu", ranked=True)
-    assert b"u is split as slabs(n, 1)." in project.files["counting_gpu.h"]
+    project = render(make_plan(check(parsed(COUNTING)).require_ok()), "cpu", ranked="slabs")
+    assert b"u is split as mdd::slabs(n)." in project.files["counting_gpu.h"]
     write_files({**project.files, "caller.cpp": CALLER.encode()}, tmp_path)
     sources = ["caller.cpp", "routines.cpp", "kernels.cpp"]
     assert printed(tmp_path, sources, 2, "-O2", "-fopenmp") == ["0 3 0 1", "0 3 12 23"]

@@ -45,6 +45,13 @@ map triple(inout x: int64) { x = 3 * x + i; }
 stencil ratio(inout u: int32[n]) edges(constant) outside(0) { u_next = i == 0 ? 7 : 1 + 1000 / u(-1); }
 stencil slope(in p: int32[n], out v: int32[n + 1]) edges(antisymmetric) { v = p(0) - p(-1); }
 stencil ring(inout u: uint32[n]) edges(periodic) { u_next = u(-2) + 3 * u(1) + i + n; }
+stencil corners(inout u: uint32[n, m]) edges(periodic) { u_next = u(-1, -1) + 3 * u(1, 1) + u(0, 1) + i * j; }
+stencil halves(inout u: uint32[n, m]) edges(clamped) { u_next = 1 + u(0, 0) + 1000 / u(-1, 1); }
+reduce mass(in x: uint32, out y: uint32);
+scan running(in x: int64, out y: int64);
+select both(in x: int64, in y: int64, out xs: int64, out ys: int64, out found: int64) count(found) {
+    return (x + i) % 3 != 0;
+}
 
 routine indices(out y: int64[n, 3], in column: int64[3] = 100 * i, in rows: int64[n, 1] = i * i, n: int64) {
     place(y, column, rows);
@@ -82,17 +89,36 @@ routine items(in rows: int64[n, 4] = i * j, out sums: int64[n], n: int64) {
 routine filmed(inout u: uint32[n] = i, out frames: uint32[3, n], n: int64) {
     pipeline count(3) { repeat 20 { ring(u); } put u into frames; }
 }
+routine plate(inout u: uint32[n, n + 1] = 1 + i + j * j, out sum: uint32, n: int64) {
+    repeat 5 { corners(u); }
+    halves(u);
+    mass(u, sum);
+}
+routine sifted(in x: int64[n] = i * i / 3, out sums: int64[n], out ys: int64[n], out found: int64, out last: int64,
+               n: int64) {
+    temp kept: int64[n];
+    temp xs: int64[n];
+    odd(x, kept);
+    triple(kept);
+    both(kept, kept, xs, ys, found);
+    running(xs, sums);
+    task look(in sums, in found, out last) { *last = *found ? sums[*found - 1] : -1; }
+}
 routine faces(in p: int32[n] = i * i, out v: int32[n + 1], n: int64) { slope(p, v); }
 routine divides(inout u: int32[n] = i + 1, n: int64) { repeat 3 { ratio(u); } }
 """
-TARGETS = [pytest.param("cpu"), *slow(["cuda"], ["opencl"])]
-CASES = [(11, 3), (2, 3)]  # rows, and ranks
+TARGETS = [
+    ("cpu", True),
+    *slow([("cpu", False)], *([(t, b)] for t in ("cuda", "opencl") for b in (False, True))),
+]
+CASES = [(11, 4), (2, 3)]  # rows, and ranks
 
 
-@pytest.fixture(scope="module", params=TARGETS)
+@pytest.fixture(scope="module", params=TARGETS, ids=str)
 def run(request):
-    need("mpi", *["opencl"] * (request.param == "opencl"))
-    runner = Runner(parsed(MODEL), request.param, sanitize=request.param == "cuda", ranks=1)
+    target, in_blocks = request.param
+    need("mpi", *["opencl"] * (target == "opencl"))
+    runner = Runner(parsed(MODEL), target, sanitize=target.endswith("cuda"), ranks=1, in_blocks=in_blocks)
 
     def running(name, n, ranks):
         runner.ranks = ranks
@@ -102,8 +128,26 @@ def run(request):
     return running
 
 
+def plate(n):
+    i, j = np.indices((n, n + 1), np.uint32)
+    u = 1 + i + j * j
+    for _ in range(5):
+        u = np.roll(u, (1, 1), (0, 1)) + 3 * np.roll(u, (-1, -1), (0, 1)) + np.roll(u, -1, 1) + i * j
+    u = 1 + u + 1000 // np.pad(u, 1, "edge")[:-2, 2:]
+    return {"u": u, "sum": u.sum(dtype=np.uint32)}
+
+
+def sifted(n):
+    x = np.arange(n) ** 2 // 3
+    kept = 3 * x[x % 2 == 1] + np.arange((x % 2).sum())
+    kept = kept[(kept + np.arange(len(kept))) % 3 != 0]
+    return {"sums": kept.cumsum(), "ys": kept, "found": len(kept), "last": kept.sum() if len(kept) else -1}
+
+
 def meaning(name, n):
     i = np.arange(n)
+    if name in ("plate", "sifted"):
+        return {"plate": plate, "sifted": sifted}[name](n)
     if name == "indices":
         return {"y": 1000 * n + (10 * i + i * i)[:, None] + 100 * np.arange(3)}
     if name == "in_order":
@@ -131,7 +175,8 @@ def meaning(name, n):
 
 
 @pytest.mark.parametrize(
-    "name", ["indices", "in_order", "axes", "chosen", "items", "filmed", "faces", "divides"]
+    "name",
+    ["indices", "in_order", "axes", "chosen", "items", "filmed", "faces", "divides", "plate", "sifted"],
 )
 def test_a_kind_of_step_gives_its_meaning(run, name):
     for n, ranks in CASES:
@@ -148,37 +193,35 @@ def test_random_numbers_do_not_depend_on_the_ranks(run):
 def test_dealt_items_need_no_message_and_a_reduction_one_for_each_pair(run):
     assert run("items", 11, 3)[1].statistics["messages"] == 0
     statistics = run("in_order", 11, 3)[1].statistics
-    totals, halos = 2 * 3 * 2, 4  # of a reduction and a scan; and a row to each neighbour for the scan
-    assert (statistics["messages"], statistics["bytes_between_ranks"]) == (
-        totals + halos,
-        8 * (totals + halos),
-    )
+    totals = 2 * 3 * 2  # of a reduction and a scan
+    assert (statistics["messages"], statistics["bytes_between_ranks"]) == (totals, 8 * totals)
 
 
 def test_the_report_says_what_is_gathered_and_at_what_cost():
     notes = split_program(check(parsed(MODEL)).require_ok(), CUDA).notes
-    selection = "'odd' runs on the first rank alone, since the length of 'kept' depends on the data"
-    assert f"{selection}; that moves up to 8 * n bytes each time" in notes
-    assert not [note for note in notes if "'ring'" in note or "'ratio'" in note or "'compos" in note]
+    task = "'look' runs on the first rank alone, since it is a host task"
+    assert f"{task}; that moves up to 8 * n bytes each time" in notes
+    assert {note.split("'")[1] for note in notes} == {"look", "kept", "frames"}
 
 
 def example_plan(name):
     return make_plan(check(load(example_path(name))).require_ok())
 
 
-def test_a_blocked_pass_has_one_exchange():
+def test_a_blocked_pass_has_one_exchange_which_it_overlaps():
     plan = lower_launches(for_platform(for_ranks(example_plan("heat2d"), CPU), CPU), CPU)
-    (depth,) = {launcher.code.use.tiling.depth for launcher in plan.launchers}
-    _, loop, exchange, advance = map(str.strip, plan_text(plan).splitlines()[:4])
+    (depth,) = [launcher.code.use.tiling.depth for launcher in plan.launchers]
+    _, loop, start, advance, *rest = map(str.strip, plan_text(plan).splitlines())
     assert depth > 1
     assert loop == f"repeat ceil_div(steps, {depth}) times"
-    assert exchange == f"exchange halos of {depth} rows of u"
+    assert start == f"start to fill u_y_low, u_y_high, with halos of {depth}"
     assert advance.startswith("advance diffuse")
+    assert rest.count("wait for u_y_low, u_y_high") == 1
 
 
 def test_pycuda_refuses_ranks():
     with pytest.raises(MddError, match="the target pycuda cannot run on several ranks"):
-        render(example_plan("saxpy"), "pycuda", ranked=True)
+        render(example_plan("saxpy"), "pycuda", ranked="slabs")
 
 
 @pytest.mark.parametrize("seed", [0, *slow(*([seed] for seed in range(1, 40)))])
@@ -186,8 +229,9 @@ def test_the_plans_of_random_models_are_sound(seed):
     plan = make_plan(
         check(random_runs.document(random_runs.random_model(seed, 12 if seed else 5)[0])).require_ok()
     )
-    for platform in (CUDA, CPU):
-        assert faults_in(lower_launches(for_platform(for_ranks(plan, platform), platform), platform)) == []
+    for platform, manner in ((CUDA, "slabs"), (CPU, "blocks")):
+        ranked = for_platform(for_ranks(plan, platform, manner), platform)
+        assert faults_in(lower_launches(ranked, platform)) == []
 
 
 def cases(seeds):
@@ -197,30 +241,30 @@ def cases(seeds):
 @pytest.mark.parametrize(("target", "seed"), cases(8))
 def test_random_models_keep_their_meaning(target, seed):
     need("mpi", *["opencl"] * (target == "opencl"))
-    assert list(random_runs.faults_of(seed, 6, target, ranks=(2, 4, 3))) == []
+    assert list(random_runs.faults_of(seed, 6, target, ranks=(2, 4, 3), in_blocks=seed % 2)) == []
 
 
 @pytest.mark.parametrize(("target", "seed"), cases(8))
 def test_random_stencils_give_the_bits_of_one_rank(target, seed):
     need("mpi", *["opencl"] * (target == "opencl"))
-    assert list(random_stencils.faults_of(seed, target, [("temporal", 3)], ranks=(3, 2, 4, 1))) == []
+    options = {"ranks": (3, 2, 4, 1), "in_blocks": seed % 2}
+    assert list(random_stencils.faults_of(seed, target, [("temporal", 3)], **options)) == []
 
 
 @pytest.mark.parametrize(("target", "seed"), cases(30))
 def test_random_time_steps_give_the_bits_of_one_rank(target, seed):
     need("mpi", *["opencl"] * (target == "opencl"))
     draw, sizes = random_time_steps.RandomTimeStep, random_time_steps.SIZES
-    assert (
-        list(random_stencils.faults_of(seed, target, [("temporal", 2)], draw, sizes, ranks=(3, 2, 4))) == []
-    )
+    options = {"ranks": (3, 2, 4), "in_blocks": seed % 2}
+    assert list(random_stencils.faults_of(seed, target, [("temporal", 2)], draw, sizes, **options)) == []
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", references.CASES)
-@pytest.mark.parametrize("target", ["cpu", "cuda"])
-def test_an_example_gives_its_results_on_ranks(target, name):
+@pytest.mark.parametrize(("target", "ranks"), [("cpu", 3), ("cpu", 4), ("cuda", 3), ("cuda", 4)])
+def test_an_example_gives_its_results_on_ranks(target, ranks, name):
     need("mpi")
-    runner = Runner(load(example_path(name)), target, ranks=3)
+    runner = Runner(load(example_path(name)), target, ranks=ranks, in_blocks=ranks == 4)
     for case in itertools.islice(references.CASES[name](), 2):
         outcome = runner(**case.settings, **case.inputs)
         for buffer, expected in case.expected.items():
@@ -230,5 +274,5 @@ def test_an_example_gives_its_results_on_ranks(target, name):
 @pytest.mark.slow
 def test_nvcc_compiles_ranked_routines_without_warnings(tmp_path):
     need("mpi")
-    write_files(render(make_plan(check(parsed(MODEL)).require_ok()), "cuda", ranked=True).files, tmp_path)
+    write_files(render(make_plan(check(parsed(MODEL)).require_ok()), "cuda", ranked="slabs").files, tmp_path)
     nvcc(*mpi.require().compiling, "-c", "routines.cu", "kernels.cu", cwd=tmp_path)

@@ -73,7 +73,7 @@ def with_own_code(application, seed, folder):
     return document(application, folder / "own.mddgpu")
 
 
-def faults_of(seed, routines, target, *, has_own_code=False, ranks=(None, None, None)):
+def faults_of(seed, routines, target, *, has_own_code=False, ranks=(None, None, None), in_blocks=False):
     """Every routine runs for three values of its parameter, each with its number of `ranks`.
 
     One seed in three goes without optimisation, and three in four have their kernels in a library.
@@ -94,7 +94,9 @@ def faults_of(seed, routines, target, *, has_own_code=False, ranks=(None, None, 
         request = Request(
             target, "emulator", optimize=seed % 3 != 2, watch=Watch(sanitize=target.endswith("cuda"))
         )
-        built = build_model(opened, program, replace(request, ranks=ranks[0]), folder / "source")
+        built = build_model(
+            opened, program, replace(request, ranks=ranks[0], in_blocks=in_blocks), folder / "source"
+        )
         for routine, meaning in zip(program.routines, meanings, strict=False):  # `adder` may follow
             for p, count in zip((0, 1, 3), ranks, strict=True):
                 label, results = f"seed {seed}, {routine.name}, p={p}", folder / f"{routine.name}-{p}"

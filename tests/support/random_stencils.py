@@ -135,7 +135,9 @@ class RandomStencil:
         return grids
 
 
-def faults_of(seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES, templates=(), ranks=()):
+def faults_of(
+    seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES, templates=(), ranks=(), in_blocks=False
+):
     """With `ranks`, the runs take turns with those numbers of them."""
     drawn, dice = draw(seed), np.random.default_rng(seed)
     opened = drawn.document(schedules)
@@ -146,7 +148,9 @@ def faults_of(seed, target, schedules, draw=RandomStencil.draw, sizes=SIZES, tem
         folder = Path(scratch)
         request = Request(target, "emulator", templates=templates, watch=Watch(sanitize=target == "cuda"))
         counts = itertools.cycle(ranks or [None])
-        built = build_model(opened, program, replace(request, ranks=next(counts)), folder / "source")
+        built = build_model(
+            opened, program, replace(request, ranks=next(counts), in_blocks=in_blocks), folder / "source"
+        )
         for number, shape in enumerate(sizes[drawn.rank] + CPU_SIZES[drawn.rank] * (target == "cpu")):
             steps = 0 if number == 1 and seed % 2 else (7, 4, 5)[(seed + number) % 3]
             grids = drawn.inputs(shape, dice)

@@ -37,13 +37,20 @@ def _opened(model):
 class Runner:
     """Builds a model once, for any number of runs."""
 
-    def __init__(self, model, target="cuda", *, optimize=True, sanitize=False, trace=False, ranks=None):
+    def __init__(
+        self, model, target="cuda", *, optimize=True, sanitize=False, trace=False, ranks=None, in_blocks=False
+    ):
         self._scratch = Path(tempfile.mkdtemp())
         weakref.finalize(self, shutil.rmtree, self._scratch)
         self._opened = _opened(model)
         self.program = check(self._opened).require_ok()
         self._request = Request(
-            target, "emulator", optimize=optimize, watch=Watch.asked(sanitize, trace=trace), ranks=ranks
+            target,
+            "emulator",
+            optimize=optimize,
+            watch=Watch.asked(sanitize, trace=trace),
+            ranks=ranks,
+            in_blocks=in_blocks,
         )
         self.ranks = ranks  # whose number may change from run to run
         self._built = None

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import check
 from mdd_gpu.importer.outline import outline_beside
+from mdd_gpu.ir.splits import Manner
 from mdd_gpu.model.layout import Place
 from mdd_gpu.model.libraries.uses import all_keys
 from mdd_gpu.model.loading import Document
@@ -85,7 +86,7 @@ def draw(
     places: Mapping[mm.Element, Place],
     *,
     ports: bool = False,
-    ranked: bool = False,
+    ranked: Manner | None = None,
 ) -> Diagram:
     """As the editor shows it, with the parameters' defaults."""
     checked, ids = check(document), all_keys(document.application)
@@ -94,7 +95,7 @@ def draw(
     if checked.ok:
         insights = insights_of(plan := make_plan(checked.program))
         if ranked:
-            insights, layouts = on_ranks(plan, CUDA, insights)
+            insights, layouts = on_ranks(plan, CUDA, ranked, insights)
     diagram = Diagram(editable=False)
     diagram.choices.opens_all = ports
     diagram.outline = outline_beside(document.path, document.application)

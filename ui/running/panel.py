@@ -11,6 +11,7 @@ from PySide6.QtGui import QShowEvent, QTextCursor
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QProgressBar, QWidget
 
 from mdd_gpu import metamodel as mm
+from mdd_gpu.ir.splits import Manner
 from mdd_gpu.ir.types import format_bytes
 from mdd_gpu.ui.running.form import RunForm, Scrolled, inputs_of
 from mdd_gpu.ui.running.runs import Kind, Runs
@@ -21,7 +22,11 @@ from mdd_gpu.ui.widgets import Choice, button, column, row, text_label
 from mdd_gpu.ui.workers.messages import RunOrder, RunReport
 
 _SANITIZE = {"auto": None, "all": True, "off": False}
-_RANKS = {"1 process": None, **{f"{count} ranks": count for count in (2, 3, 4, 8, 16)}}
+_RANKS: dict[str, tuple[int | None, Manner | None]] = {
+    "1 process": (None, None),
+    **{f"{count} ranks": (count, "slabs") for count in (2, 3, 4, 8, 16)},
+    **{f"{count} in blocks": (count, "blocks") for count in (4, 8, 16)},
+}
 _CONSOLE_HEIGHT = 80
 
 
@@ -138,7 +143,7 @@ class RunPanel(QWidget):
     def _connect(self) -> None:
         session = self.session
         self.target.currentTextChanged.connect(session.choose_target)
-        self.ranks.currentTextChanged.connect(lambda text: session.choose_ranks(on_ranks=bool(_RANKS[text])))
+        self.ranks.currentTextChanged.connect(lambda text: session.choose_ranks(_RANKS[text][1]))
         session.target_chosen.connect(self._show_targets)
         session.changed.connect(self._show_form)
         session.changed.connect(lambda _: self._clear() if self._failed else None)
@@ -242,7 +247,8 @@ class RunPanel(QWidget):
             tuple(words),
             tuple(inputs_of(routine)[buffer] for buffer in self.form.initialized_in(routine)),
             dict(session.template_drafts),
-            ranks=_RANKS[self.ranks.currentText()],
+            ranks=_RANKS[self.ranks.currentText()][0],
+            in_blocks=self.session.on_ranks == "blocks",
         )
 
     def _begin(self, kind: Kind, order: RunOrder) -> None:

@@ -86,7 +86,7 @@ def _generated(checked: Checked, question: Question) -> Answer:
         shown = for_platform(plan, platform)
         insights = insights_of(shown, platform)
         if question.on_ranks and not checked.program.program_sources:
-            insights, layouts = on_ranks(plan, platform, insights)
+            insights, layouts = on_ranks(plan, platform, question.on_ranks, insights)
         timelines = {
             each.routine.key: planned_timeline(each, has_streams=not platform.runs_on_host)
             for each in reversed(shown.procedures)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.plan import Advance, Folding, Fused, Plan, Staged, launches_in
+from mdd_gpu.ir.splits import Manner
 from mdd_gpu.ops.stencil.uses import StencilUse
 from mdd_gpu.passes.pipelines import slots_of, stage_label
 from mdd_gpu.passes.ranks import split_program
@@ -34,20 +35,15 @@ def insights_of(plan: Plan, platform: Platform = CUDA) -> dict[str, Insight]:
 
 
 def on_ranks(
-    plan: Plan, platform: Platform, insights: dict[str, Insight]
+    plan: Plan, platform: Platform, manner: Manner, insights: dict[str, Insight]
 ) -> tuple[dict[str, Insight], dict[str, str]]:
     """The insights, with what each step sends in place of how it is fused; and how each buffer is split."""
-    splitting, found = split_program(plan.program, platform), dict(insights)
-    for key, (is_split, text) in splitting.verdicts.items():
-        # The card has the step's name, and the title how it runs.
-        words = text.partition("; " if is_split else "since ")[2] or text.partition("' ")[2].removeprefix(
-            "is split"
-        )
-        words = words and f"{words[0].upper()}{words[1:]}."
+    splitting, found = split_program(plan.program, platform, manner), dict(insights)
+    for key, (_, words, is_split) in splitting.verdicts.items():
         found[key] = insights.get(key, Insight("", False, ""))._replace(
             title="split" if is_split else "gathered",
             is_optimized=is_split,
-            words=words,
+            words=words and f"{words[0].upper()}{words[1:]}.",
             joins=False,
             fused=(),
             unstored=(),

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from mdd_gpu.ir.splits import Manner
 from mdd_gpu.ir.timeline import Timeline
 from mdd_gpu.run.profiles import Profile
 from mdd_gpu.support.diagnostics import Diagnostic
@@ -35,7 +36,7 @@ class Question:
     settings: Mapping[str, str] = field(default_factory=dict)
     template_drafts: Mapping[Path, str] = field(default_factory=dict)
     wants_origins: bool = False
-    on_ranks: bool = False
+    on_ranks: Manner | None = None
 
 
 class TemplateLine(NamedTuple):
@@ -153,6 +154,7 @@ class RunOrder:
     probe: ProbeOrder | None = None
     is_quick: bool = False  # whether the last build will do, without the sanitizer's sample
     ranks: int | None = None  # a probe takes one process even so
+    in_blocks: bool = False
 
 
 @dataclass(frozen=True)

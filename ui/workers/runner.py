@@ -78,6 +78,7 @@ class Runner:
             program_arguments=order.arguments,
             template_drafts=order.template_drafts,
             ranks=order.ranks,
+            in_blocks=order.in_blocks,
         )
         try:
             tools.require_posix()
@@ -85,7 +86,9 @@ class Runner:
             if opened.program.program_sources and order.path:  # its arguments may name files
                 os.chdir(order.path.parent)
             if order.probe:
-                return _probe(opened, replace(request, watch=Watch(), ranks=None), order.probe, folder)
+                return _probe(
+                    opened, replace(request, watch=Watch(), ranks=None, in_blocks=False), order.probe, folder
+                )
             result = _run(opened, request, folder, is_quick=order.is_quick)
         except MddError as error:
             return RunReport(_errors_in(error))
@@ -114,7 +117,15 @@ def _errors_in(error: MddError) -> tuple[Diagnostic, ...]:
 
 def _build(opened: _Opened, program: ir.Program, request: Request) -> Built:
     drafts = tuple(request.template_drafts.items())
-    key = program, request.target, request.device, request.watch, request.ranks is None, drafts
+    key = (
+        program,
+        request.target,
+        request.device,
+        request.watch,
+        request.ranks is None,
+        request.in_blocks,
+        drafts,
+    )
     built, source = opened.builds.pop(key, (None, None))
     if not (built and source and shutil.which(built.command.words[0])):  # the cache may have been emptied
         source = Path(tempfile.mkdtemp(dir=opened.folder))

@@ -231,7 +231,7 @@ class Describer:
             result_name(stage, output.port): f"next.{scope.name(output.grid)}" for output in stage.outputs
         }
         operands = scope.operands(stage, stage.function, given, self.indices, self.number)
-        guard = scope.guard(stage, self.indices[0], self.number)
+        guard = scope.guard(stage, self.indices, self.number)
         number = next(number for number, other in enumerate(self.time_step.stages) if other is stage)
         reach = self.reach(stage.reach, is_star=all(read.reading.is_star for read in stage.inputs))
         return StageCode(

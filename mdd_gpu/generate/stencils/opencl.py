@@ -217,7 +217,7 @@ class StencilWriter:
             for output in stage.outputs
         }
         operands = self.scope.operands(stage, stage.function, given, indices, self.number)
-        opening = f"{self.scope.guard(stage, indices[0], self.number)}{self.scope.functions[stage.function]}("
+        opening = f"{self.scope.guard(stage, indices, self.number)}{self.scope.functions[stage.function]}("
         self._lines.append(cpp_list(operands, opening, ");", self._indent))
 
     def declare_value(self, grid: Grid, value: str) -> None:

@@ -82,17 +82,19 @@ class Scope:
     ) -> list[str]:
         """Of a stage's update or edge. `given` has those for its cells."""
         found = self._spelled(stage, spell)
-        first = stage.kernel.window.first_index(indices[0], found.__getitem__)
-        found |= dict(zip(stage.kernel.indices, (first, *indices[1:]), strict=True))
+        for axis, name in enumerate(stage.kernel.indices):
+            found[name] = stage.kernel.whole_index(axis, indices[axis], found.__getitem__)
         found |= given
         return [found[taken.name] for taken in self.symbols.program.taken_parameters(function)]
 
-    def guard(self, stage: Stage, row: str, spell: Callable[[Number], str]) -> str:
-        """What stands before the call of a body that must not run in a halo."""
-        if not stage.kernel.window.own:
-            return ""
-        begin, end = map(self._spelled(stage, spell).get, stage.kernel.window.own)
-        return f"if ({row} >= {begin} && {row} < {end}) "
+    def guard(self, stage: Stage, indices: Sequence[str], spell: Callable[[Number], str]) -> str:
+        """What stands before the call of a body that must not run on the wrong cells of a rank's part."""
+        tests = []
+        for index, window in zip(indices, stage.kernel.windows, strict=False):
+            if window.own:
+                begin, end = map(self._spelled(stage, spell).get, window.own)
+                tests.append(f"{index} >= {begin} && {index} < {end}")
+        return f"if ({' && '.join(tests)}) " if tests else ""
 
     def _spelled(self, stage: Stage, spell: Callable[[Number], str]) -> dict[str, str]:
         found = {}

@@ -271,7 +271,8 @@ class _Joiner:
         source: ir.Port = port if self.is_alone else buffer
         key = source, port in launch.gathered
         if key not in self.arrays:
-            name = unique_name(source.name, [array.name for array, _ in self.arrays.values()])
+            wanted = port.name if self.is_alone else buffer.given_name
+            name = unique_name(wanted, [array.name for array, _ in self.arrays.values()])
             array: Grid | Table
             if port in launch.gathered:
                 array = Table(name, port.type)
@@ -305,7 +306,7 @@ class _Joiner:
         grids = {port: array for port, array in arrays.items() if isinstance(array, Grid)}
         values = {taken.name: value for taken, value in zip(kernel.parameters, launch.arguments, strict=True)}
         used = {taken.name for code in kernel.functions for taken in self.program.taken_parameters(code)}
-        used |= kernel.window.names
+        used |= kernel.window_names
         operands: list[tuple[str, Table | Number | int]] = [
             (port.name, array) for port, array in arrays.items() if isinstance(array, Table)
         ]

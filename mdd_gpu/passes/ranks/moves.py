@@ -1,21 +1,25 @@
-"""Parts of buffers, and the steps that move rows between them."""
+"""Parts of buffers, and the steps that move cells between them."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.moves import Action, Move, Route
 from mdd_gpu.ir.splits import COPIES, FIRST_RANK, Layout, Split
 from mdd_gpu.ops.launchers import ONE
+
+NewBuffer = Callable[[ir.Buffer, str], ir.Buffer]  # adds a temporary that is like another, for a purpose
 
 
 def part_of(buffer: ir.Buffer, layout: Layout) -> ir.Buffer:
     """Constant memory has a size that is fixed when the kernels are built, which that of a part is not."""
-    split = Split(layout, buffer.whole_shape[0] if buffer.shape else ONE)
-    shape = (split.held, *buffer.shape[1:]) if buffer.shape else ()
+    whole, axes = buffer.whole_shape, len(layout.cuts)
+    split = Split(layout, whole[:axes] or (ONE,))
     memory = "default" if buffer.is_constant else buffer.memory
-    return replace(buffer, shape=shape, split=split, memory=memory)
+    return replace(buffer, shape=(*split.held, *whole[axes:]) if whole else (), split=split, memory=memory)
 
 
 def split_of(buffer: ir.Buffer) -> Split:
@@ -23,23 +27,29 @@ def split_of(buffer: ir.Buffer) -> Split:
     return buffer.split
 
 
-def moving(source: ir.Buffer, target: ir.Buffer, side: ir.Side) -> ir.Move:
-    accesses = [ir.Access(source, side, writes=source is target)]
-    if source is not target:
-        accesses.append(ir.Access(target, side, reads=False, writes=True))
-    had, wanted = split_of(source), split_of(target)
-    return ir.Move(source.key, "", "", tuple(accesses), source, had, target, wanted, source.shape[1:])
+def route(source: ir.Buffer, target: ir.Buffer, *, is_counted: bool = False) -> Route:
+    shape = source.whole_in_use if is_counted else source.whole_shape
+    return Route(source, split_of(source), target, split_of(target), shape or (ONE,))
 
 
-def broadcasting(buffer: ir.Buffer, side: ir.Side) -> ir.Move:
-    rows = buffer.shape[0] if buffer.shape else ONE
-    accesses = (ir.Access(buffer, side, writes=True),)
-    had, wanted = Split(FIRST_RANK, rows), Split(COPIES, rows)
-    return ir.Move(buffer.key, "", "", accesses, buffer, had, buffer, wanted, buffer.shape[1:])
+def moving(routes: Sequence[Route], side: ir.Side, action: Action = "move") -> Move:
+    """Only a move or its start gives a target all that it holds."""
+    keeps = action in ("finish_moves", "copy_own")
+    accesses = [ir.Access(way.target, side, reads=keeps, writes=True) for way in routes]
+    if action != "finish_moves":
+        accesses[:0] = dict.fromkeys(ir.Access(way.source, side) for way in routes)
+    return Move(routes[0].source.key, "", "", tuple(accesses), action, tuple(routes))
+
+
+def broadcasting(buffer: ir.Buffer, side: ir.Side, *, is_counted: bool = False) -> Move:
+    """From the first rank, of a buffer that all have whole."""
+    rows, shape = buffer.shape[:1] or (ONE,), buffer.whole_in_use if is_counted else buffer.shape
+    way = Route(buffer, Split(FIRST_RANK, rows), buffer, Split(COPIES, rows), shape or (ONE,))
+    return Move(buffer.key, "", "", (ir.Access(buffer, side, writes=True),), "move", (way,))
 
 
 def bytes_in(buffer: ir.Buffer, rows: int | None = None) -> str:
     """Of the whole buffer, or of so many of its rows."""
-    shape = buffer.whole_shape if rows is None else buffer.shape[1:]
+    shape = buffer.whole_shape if rows is None else buffer.whole_shape[1:]
     factor = buffer.type.size * (1 if rows is None else rows)
     return ex.show(ex.simplify(ex.product([ex.Literal(factor), *shape])))

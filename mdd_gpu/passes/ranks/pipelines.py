@@ -17,7 +17,7 @@ from mdd_gpu.ir.splits import COPIES, SLABS
 from mdd_gpu.ops.launchers import Labels
 from mdd_gpu.ops.stencil.traits import has_effects
 from mdd_gpu.passes.device_memory import as_loop, can_be_loop
-from mdd_gpu.passes.ranks.tasks import Dealt, Use
+from mdd_gpu.passes.ranks.work import Dealt, Use
 
 
 def dealt_out(program: ir.Program, routine: ir.Routine, pipeline: ir.Pipeline) -> Dealt | None:

@@ -1,4 +1,4 @@
-// Files of which each rank reads and writes its own rows, through MPI-IO.
+// Files of which each rank reads and writes its own cells, through MPI-IO.
 #include "part_files.h"
 
 #include "operating_system.h"
@@ -28,21 +28,74 @@ std::string name_for_mpi(const std::string &path) {
     return path;
 }
 
-// Calls `move(done, count, status)` for piece after piece. Returns false if one makes no headway.
-template <typename Move>
-bool move_in_pieces(size_t bytes, Move move) {
-    for (size_t done = 0; done < bytes;) {
-        MPI_Status status;
-        move(done, static_cast<int>(std::min(bytes - done, most_bytes_at_once)), &status);
-        int moved = 0;
-        MPI_Get_count(&status, MPI_BYTE, &moved);
-        if (moved <= 0) return false;
-        done += moved;
+// So that none has more bytes than MPI can count.
+std::vector<Overlap> in_pieces(Overlap cells) {
+    if (cells.from.has_no_gaps(cells.box) && cells.to.has_no_gaps(cells.box)) cells.box = {cells.box.bytes()};
+    const auto [width, rows, planes] = cells.box;
+    std::vector<Overlap> pieces;
+    if (cells.box.bytes() == 0) return pieces;
+    const ByteBox most = {most_bytes_at_once, std::max<size_t>(most_bytes_at_once / width, 1),
+                          std::max<size_t>(most_bytes_at_once / (width * rows), 1)};
+    for (size_t plane = 0; plane < planes; plane += most.planes) {
+        for (size_t row = 0; row < rows; row += most.rows) {
+            for (size_t byte = 0; byte < width; byte += most.width) {
+                Overlap &piece = pieces.emplace_back(cells);
+                piece.box = {std::min(width - byte, most.width), std::min(rows - row, most.rows),
+                             std::min(planes - plane, most.planes)};
+                piece.from.offset = cells.from.start_of(plane, row) + byte;
+                piece.to.offset = cells.to.start_of(plane, row) + byte;
+            }
+        }
     }
-    return true;
+    return pieces;
+}
+
+// The bytes of a box, from its corner on. MPI wants no empty type for a file.
+class BoxType {
+public:
+    BoxType(const ByteBox &box, const Corner &corner) {
+        MPI_Datatype plane;
+        const int width = static_cast<int>(std::max<size_t>(box.width, 1));
+        MPI_Type_create_hvector(static_cast<int>(box.rows), width, corner.row_pitch, MPI_BYTE, &plane);
+        MPI_Type_create_hvector(static_cast<int>(box.planes), 1, corner.plane_pitch, plane, &type_);
+        MPI_Type_commit(&type_);
+        MPI_Type_free(&plane);
+    }
+    BoxType(const BoxType &) = delete;
+    ~BoxType() { MPI_Type_free(&type_); }
+
+    operator MPI_Datatype() const { return type_; }
+
+private:
+    MPI_Datatype type_;
+};
+
+// All ranks together, so that MPI can join their rows into long accesses. `call` is MPI's that reads or writes.
+template <typename Data, typename Call>
+void transfer(const Job &job, MPI_File file, size_t start, Data *data, const Overlap &cells, Call call,
+              const std::string &failure) {
+    std::vector<Overlap> pieces = in_pieces(cells);
+    unsigned long long rounds = pieces.size();
+    MPI_Allreduce(MPI_IN_PLACE, &rounds, 1, MPI_UNSIGNED_LONG_LONG, MPI_MAX, job.communicator());
+    pieces.resize(rounds);
+    for (const Overlap &piece : pieces) {
+        const BoxType in_memory(piece.box, piece.from), in_file(piece.box, piece.to);
+        job.together([&] {
+            require(MPI_File_set_view(file, start + piece.to.offset, MPI_BYTE, in_file, "native", MPI_INFO_NULL), failure);
+        });
+        job.together([&] {
+            require(call(file, data + piece.from.offset, piece.box.width > 0, in_memory, MPI_STATUS_IGNORE), failure);
+        });
+    }
 }
 
 }  // namespace
+
+Overlap Share::own() const {
+    const Shape shape = whole.empty() ? Shape{1} : whole;
+    const std::vector<Overlap> found = overlaps(part, part_of(copies(shape[0]), 0, 1), shape, element_bytes);
+    return found.empty() ? Overlap{} : found[0];
+}
 
 SharedInput::SharedInput(const Job &job, const std::string &path) : job_(job), path_(path) {
     job_.together([&] {
@@ -53,12 +106,11 @@ SharedInput::SharedInput(const Job &job, const std::string &path) : job_(job), p
 
 void SharedInput::read(size_t start, const Share &share) {
     job_.together([&] {
-        const bool is_whole = move_in_pieces(share.bytes, [&](size_t done, int count, MPI_Status *status) {
-            require(MPI_File_read_at(file_, start + share.offset + done, share.data + done, count, MPI_BYTE, status),
-                    "cannot read " + path_);
-        });
-        if (!is_whole) throw std::runtime_error(path_ + " is cut short");
+        MPI_Offset length = 0;
+        require(MPI_File_get_size(file_, &length), "cannot read " + path_);
+        if (static_cast<size_t>(length) < start + share.whole_bytes()) throw std::runtime_error(path_ + " is cut short");
     });
+    transfer(job_, file_, start, share.data, share.own(), MPI_File_read_all, "cannot read " + path_);
 }
 
 SharedDraft::SharedDraft(const Job &job, const std::string &path) : job_(job), path_(path) {
@@ -104,22 +156,17 @@ void SharedDraft::remove() const {
     if (job_.rank() == 0 && !partial_.empty()) fs::remove(os::path_of(partial_), ignored);
 }
 
-void SharedDraft::write(size_t start, const char *data, size_t bytes) {
-    job_.together([&] {
-        const bool is_whole = move_in_pieces(bytes, [&](size_t done, int count, MPI_Status *status) {
-            require(MPI_File_write_at(file_, start + done, data + done, count, MPI_BYTE, status), "cannot write " + path_);
-        });
-        if (!is_whole) throw std::runtime_error("cannot write " + path_ + ": there is no room");
-    });
+void SharedDraft::write(const char *data, const Overlap &cells) {
+    transfer(job_, file_, end_, data, cells, MPI_File_write_all, "cannot write " + path_);
 }
 
 void SharedDraft::append(const std::string &text) {
-    write(end_, text.data(), job_.rank() == 0 ? text.size() : 0);
+    write(text.data(), {{job_.rank() == 0 ? text.size() : 0}, {}, {}});
     end_ += text.size();
 }
 
 void SharedDraft::append(const Share &share) {
-    write(end_ + share.offset, share.data, share.is_copy ? 0 : share.bytes);
+    write(share.data, share.is_copy(job_) ? Overlap{} : share.own());
     end_ += share.whole_bytes();
 }
 

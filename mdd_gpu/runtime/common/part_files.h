@@ -1,8 +1,8 @@
-// Files of which each rank reads and writes its own rows, through MPI-IO. The library does not need this.
+// Files of which each rank reads and writes its own cells, through MPI-IO. The library does not need this.
 #pragma once
 
+#include "boxes.h"
 #include "job.h"
-#include "sizes.h"
 
 MDD_BEGIN_NAMESPACE
 
@@ -11,11 +11,14 @@ struct Share {
     std::string dtype;
     Shape whole;
     size_t element_bytes;
-    size_t offset, bytes;  // within the whole
+    Part part;
     char *data;
-    bool is_copy;  // of what rank 0 has
 
     size_t whole_bytes() const { return byte_count<char>("a buffer", whole) * element_bytes; }
+
+    // The rank's own cells: from its array, to the whole.
+    Overlap own() const;
+    bool is_copy(const Job &job) const { return part.split.kind == Split::Kind::copies && job.rank() > 0; }
 };
 
 // Every rank makes all calls to these two, and they throw on all ranks or on none.
@@ -35,7 +38,7 @@ private:
     MPI_File file_;
 };
 
-// It grows as NAME.partial.ENDING, and takes its own name only when every rank has written its rows.
+// It grows as NAME.partial.ENDING, and takes its own name only when every rank has written its part.
 class SharedDraft {
 public:
     SharedDraft(const Job &job, const std::string &path);
@@ -48,7 +51,7 @@ public:
 
 private:
     void create();
-    void write(size_t start, const char *data, size_t bytes);
+    void write(const char *data, const Overlap &cells);
     void remove() const;
 
     const Job &job_;

@@ -138,24 +138,6 @@ void RankedProgram::open(const char *input, const char *dtype, const std::vector
     });
 }
 
-void RankedProgram::place(const char *name, Share share, const Split &split) {
-    const Part part = context.part(split);
-    const Shape row(share.whole.begin() + !share.whole.empty(), share.whole.end());
-    const size_t row_bytes = byte_count<char>(name, row) * share.element_bytes;
-    share.offset = part.first * row_bytes;
-    share.bytes = part.count * row_bytes;
-    share.data += part.before * row_bytes;
-    share.is_copy = split.kind == Split::Kind::copies && job_.rank() > 0;
-    numbers_[name] = shares_.size();
-    shares_.push_back(share);
-}
-
-void RankedProgram::shorten(const char *output, long long length) {
-    Share &share = share_of(output);
-    share.whole[0] = length;
-    share.bytes = std::min(share.bytes, share.whole_bytes() - std::min(share.offset, share.whole_bytes()));
-}
-
 void RankedProgram::read(const char *input) {
     if (!plain_.has_file(input)) fail(std::string("give the data with --in ") + input + "=FILE.npy");
     plain_.check_shape(input, share_of(input).whole);
@@ -184,8 +166,11 @@ bool RankedProgram::write_file(const char *output) {
 size_t RankedProgram::gather_start(const char *output, void *values, size_t most_bytes) {
     const Share &share = share_of(output);
     std::memset(values, 0, most_bytes);
-    if (!share.is_copy && share.offset < most_bytes) {
-        std::memcpy(static_cast<char *>(values) + share.offset, share.data, std::min(share.bytes, most_bytes - share.offset));
+    const auto [box, from, to] = share.is_copy(job_) ? Overlap{} : share.own();
+    for (size_t plane = 0; plane < box.planes && box.width > 0 && to.start_of(plane, 0) < most_bytes; ++plane) {
+        for (size_t row = 0, at; row < box.rows && (at = to.start_of(plane, row)) < most_bytes; ++row) {
+            std::memcpy(static_cast<char *>(values) + at, share.data + from.start_of(plane, row), std::min(box.width, most_bytes - at));
+        }
     }
     MPI_Allreduce(MPI_IN_PLACE, values, static_cast<int>(most_bytes), MPI_BYTE, MPI_BOR, job_.communicator());
     return std::min(most_bytes, share.whole_bytes());

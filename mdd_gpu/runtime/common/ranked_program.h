@@ -35,14 +35,15 @@ public:
         return noted(name, plain_.parameter<T>(name, fallback));
     }
 
-    // Says where a buffer's rows belong. It comes before all else that is done with the buffer.
+    // Says where a buffer's cells belong. It comes before all else that is done with the buffer.
     template <typename T>
-    void place(const HostBuffer<T> &buffer, const char *dtype, const Split &split, const Shape &whole) {
-        place(buffer.name(), {dtype, whole, sizeof(T), 0, 0, reinterpret_cast<char *>(static_cast<T *>(buffer)), false}, split);
+    void place(const HostBuffer<T> &buffer, const char *dtype, const Part &part, const Shape &whole) {
+        numbers_[buffer.name()] = shares_.size();
+        shares_.push_back({dtype, whole, sizeof(T), part, reinterpret_cast<char *>(static_cast<T *>(buffer))});
     }
 
     // Keeps so much of the first axis.
-    void shorten(const char *output, long long length);
+    void shorten(const char *output, long long length) { share_of(output).whole[0] = length; }
 
     void read(const char *input);
     bool read_if_given(const char *input);
@@ -98,7 +99,6 @@ private:
         }
     }
 
-    void place(const char *name, Share share, const Split &split);
     Share &share_of(const char *buffer) { return shares_[numbers_.at(buffer)]; }
     bool write_file(const char *output);
     size_t gather_start(const char *output, void *values, size_t most_bytes);
