@@ -106,7 +106,7 @@ def choose_libraries(project: Project, gpu: tools.Gpu | None) -> list[Choice]:
 def links_of(project: Project, gpu: tools.Gpu | None) -> Flags:
     """For MPI, and the libraries that the model names. Of NVIDIA's, the emulator has stand-ins or nothing."""
     compiling, linking = list[str](), list[str]()
-    if project.model.is_ranked:
+    if project.model.is_ranked and not project.is_python:
         installed = mpi.require()
         compiling += installed.compiling
         linking += installed.linking

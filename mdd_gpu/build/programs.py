@@ -206,8 +206,13 @@ def _build_for_gpu(project: Project, gpu: tools.Gpu, folder: Path, watch: Watch,
 def _python_program(project: Project, gpu: tools.Gpu | None, folder: Path, watch: Watch) -> Command:
     if importlib.util.find_spec("pycuda") is None:
         raise failure("missing-tool", f"the target pycuda needs pycuda; {tools.HOW_TO_GET_PYCUDA}")
+    if project.model.is_ranked and importlib.util.find_spec("mpi4py") is None:
+        raise failure(
+            "missing-tool", "on ranks the target pycuda needs mpi4py; install this package's extra 'mpi'"
+        )
     environment = {"PATH": _prepend(tools.require_nvcc().parent, "PATH"), "PYTHONUTF8": "1"}
     if gpu is None:
+        environment["MDD_CUDA_AWARE_MPI"] = "0"  # no MPI knows an emulator's memory
         (folder / "driver").mkdir()
         (driver := folder / "driver/libcuda.so.1").symlink_to(emulated_driver(project, folder, watch=watch))
         environment["MDD_CUDA_HOST_CODE"] = str(driver)

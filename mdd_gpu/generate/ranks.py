@@ -37,7 +37,9 @@ class PartBuilder:
 
     def name(self, split: Split) -> str:
         if split not in self._names:
-            buffers = (buffer for buffer in self.outer.procedure.buffers if buffer.split == split)
+            buffers = (
+                buffer for buffer in self.outer.procedure.buffers if buffer.split == split and buffer.shape
+            )
             owner = next((buffer.name.rstrip("_") for buffer in buffers), "")
             wanted = f"{owner}_part" if owner else "interior" if split.layout.halos else split.layout.kind
             self._names[split] = self.outer.locals.take(identifier(wanted, "my"))

@@ -139,15 +139,12 @@ def _render(
     target = chosen.lineage[0]
     require_cuda(plan.program, chosen.platform)
     notes: tuple[str, ...] = ()
-    if ranked and chosen.language == "python":
-        message = f"the target {target} cannot run on several ranks; the targets cuda, cpu and opencl can"
-        raise failure("bad-input", message)
     if ranked:
         splitting = split_program(plan.program, chosen.platform, ranked)
         plan, notes = replanned(plan, splitting.program), splitting.notes
     plan = for_platform(plan, chosen.platform)
     # In Python one function takes both kinds of array.
-    if (embedded and not ranked) or chosen.language == "python":
+    if (embedded or chosen.language == "python") and not ranked:
         plan = with_device_routines(plan, chosen.platform)
     model = build_context(
         lower_launches(plan, chosen.platform),

@@ -1,15 +1,19 @@
 """The runtime's moves, and generated routines that are called with a communicator of the caller's."""
 
+import os
 from pathlib import Path
 
 import pytest
 
 from mdd_gpu.build import mpi
+from mdd_gpu.build.emulated import Unit, build_emulated
+from mdd_gpu.build.watch import Watch
 from mdd_gpu.checks import check
 from mdd_gpu.generate import render, runtime_files
 from mdd_gpu.generate.output import write_files
 from mdd_gpu.passes import make_plan
-from mdd_gpu.platforms import CPU
+from mdd_gpu.platforms import CPU, CUDA
+from mdd_gpu.support.tools import require_cxx
 from support.running import parsed
 from support.tools import need, shell
 
@@ -58,6 +62,21 @@ def test_cells_move_between_any_two_splits(tmp_path):
     files = {"moves.cpp": Path(__file__).with_name("moves.cpp").read_bytes()}
     write_files(files | runtime_files.needed_by(files, CPU, ()), tmp_path)
     assert printed(tmp_path, ["moves.cpp"], 5) == ["0 faults"] * 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_aware", [False, True])
+def test_cells_move_between_devices_through_pinned_memory_or_straight(tmp_path, is_aware):
+    need("mpi")
+    names = "moves.cpp", *["aware_mpi.cpp"] * is_aware
+    files = {"moves.cu": b"".join(Path(__file__).with_name(name).read_bytes() for name in names)}
+    write_files(files | runtime_files.needed_by(files, CUDA, ()), tmp_path)
+    found, watch = mpi.require(), Watch(sanitize=True)
+    unit = Unit(tmp_path, Path("moves.cu"), found.compiling)
+    program = build_emulated(require_cxx(), [unit], watch=watch, link_flags=found.linking)
+    environment = {**os.environ, **watch.environment, "MDD_CUDA_AWARE_MPI": str(int(is_aware))}
+    done = shell(found.launcher, "-n", 5, program, env=environment)
+    assert (done.stdout, done.stderr) == ("0 faults\n" * 5, "")
 
 
 @pytest.mark.slow

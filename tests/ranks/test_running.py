@@ -156,7 +156,7 @@ def test_the_program_writes_npy_and_raw_files_and_prints_other_outputs(ring, tmp
 )
 def test_an_error_is_told_once_and_spares_older_outputs(ring, tmp_path, arguments, status, message):
     np.save(tmp_path / "short.npy", START)
-    os.truncate(tmp_path / "short.npy", (tmp_path / "short.npy").stat().st_size - 4)  # only rank 1 finds that
+    os.truncate(tmp_path / "short.npy", (tmp_path / "short.npy").stat().st_size - 4)
     (tmp_path / "u.csv").write_text("1,2,3\n4,5,6\n")
     (tmp_path / "u.npy").write_bytes(OLDER)
     done = ring.launch(2, "--out", "u=u.npy", *arguments.split(), cwd=tmp_path, status=status)
@@ -193,7 +193,7 @@ def test_of_several_ranks_that_fail_while_another_goes_on_one_speaks(ring):
 def test_nvcc_builds_what_a_run_on_a_gpu_starts(ring, tmp_path):
     need("nvcc")
     command = prepare(
-        render(make_plan(ring.program), "cuda", ranked=True), Gpu("Test card", "sm_90"), tmp_path
+        render(make_plan(ring.program), "cuda", ranked="slabs"), Gpu("Test card", "sm_90"), tmp_path
     )
     assert "inputs: u" in shell(mpi.require().launcher, "-n", 2, *command.words, "--help").stdout
 
@@ -295,6 +295,7 @@ def test_examples_give_the_same_bits_with_checkpoints(tmp_path, name, target, ar
         ({"ranks": 0}, "a run takes 1 to 256 ranks, not 0"),
         ({"watch": runner.Watch(trace=True)}, "watches one process"),
         ({"ranks": None, "checkpoints": Checkpoints(resume=Path("any"))}, "need a number of ranks"),
+        ({"ranks": None, "in_blocks": True}, "blocks need a number of ranks"),
         ({"checkpoints": Checkpoints(Path("any"))}, "both a file and a number of turns"),
         ({"outputs": {"u": Path("-")}}, "no streams or folders"),
     ],

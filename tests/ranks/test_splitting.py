@@ -18,7 +18,6 @@ from mdd_gpu.model.loading import load
 from mdd_gpu.passes import for_platform, lower_launches, make_plan
 from mdd_gpu.passes.ranks import for_ranks, split_program
 from mdd_gpu.platforms import CPU, CUDA
-from mdd_gpu.support.diagnostics import MddError
 from support import random_runs, random_stencils, random_time_steps
 from support.running import Runner, parsed
 from support.tools import need, nvcc, slow
@@ -94,22 +93,22 @@ routine plate(inout u: uint32[n, n + 1] = 1 + i + j * j, out sum: uint32, n: int
     halves(u);
     mass(u, sum);
 }
-routine sifted(in x: int64[n] = i * i / 3, out sums: int64[n], out ys: int64[n], out found: int64, out last: int64,
-               n: int64) {
+routine sifted(in x: int64[n] = i * i / 3, out sums: int64[n], out ys: int64[n], out found: int64,
+               out last: int64, n: int64) {
     temp kept: int64[n];
     temp xs: int64[n];
     odd(x, kept);
     triple(kept);
     both(kept, kept, xs, ys, found);
     running(xs, sums);
-    task look(in sums, in found, out last) { *last = *found ? sums[*found - 1] : -1; }
+    task look(in sums: int64[m], out last) { *last = m ? sums[m - 1] : -1; }
 }
 routine faces(in p: int32[n] = i * i, out v: int32[n + 1], n: int64) { slope(p, v); }
 routine divides(inout u: int32[n] = i + 1, n: int64) { repeat 3 { ratio(u); } }
 """
 TARGETS = [
     ("cpu", True),
-    *slow([("cpu", False)], *([(t, b)] for t in ("cuda", "opencl") for b in (False, True))),
+    *slow([("cpu", False)], *([(t, b)] for t in ("cuda", "opencl", "pycuda") for b in (False, True))),
 ]
 CASES = [(11, 4), (2, 3)]  # rows, and ranks
 
@@ -117,7 +116,7 @@ CASES = [(11, 4), (2, 3)]  # rows, and ranks
 @pytest.fixture(scope="module", params=TARGETS, ids=str)
 def run(request):
     target, in_blocks = request.param
-    need("mpi", *["opencl"] * (target == "opencl"))
+    need("mpi", *{"opencl", "pycuda"} & {target})
     runner = Runner(parsed(MODEL), target, sanitize=target.endswith("cuda"), ranks=1, in_blocks=in_blocks)
 
     def running(name, n, ranks):
@@ -217,11 +216,6 @@ def test_a_blocked_pass_has_one_exchange_which_it_overlaps():
     assert start == f"start to fill u_y_low, u_y_high, with halos of {depth}"
     assert advance.startswith("advance diffuse")
     assert rest.count("wait for u_y_low, u_y_high") == 1
-
-
-def test_pycuda_refuses_ranks():
-    with pytest.raises(MddError, match="the target pycuda cannot run on several ranks"):
-        render(example_plan("saxpy"), "pycuda", ranked="slabs")
 
 
 @pytest.mark.parametrize("seed", [0, *slow(*([seed] for seed in range(1, 40)))])

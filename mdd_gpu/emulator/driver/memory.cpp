@@ -19,6 +19,21 @@ template <typename T>
 Result fill_with(T value, void *to, size_t count, cudaStream_t stream, bool is_async)
     EMU_IN_CONTEXT(fill(to, value, {count * sizeof(T)}, stream, is_async, sizeof(T)))
 
+// CUDA_MEMCPY3D, of which only copies within linear device memory are taken.
+struct BoxCopy {
+    struct End {
+        size_t x, y, z, level;
+        unsigned memory_type;
+        void *host;
+        char *device;
+        void *array, *reserved;
+        size_t pitch, height;
+
+        char *plane(size_t number) const { return device + ((z + number) * height + y) * pitch + x; }
+    } from, to;
+    size_t width, height, depth;
+};
+
 }  // namespace
 
 extern "C" {
@@ -37,6 +52,17 @@ EMU_COPIES(cuMemcpy, cuMemcpyAsync, cudaMemcpyDefault)
 EMU_COPIES(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, cudaMemcpyHostToDevice)
 EMU_COPIES(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, cudaMemcpyDeviceToHost)
 EMU_COPIES(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, cudaMemcpyDeviceToDevice)
+
+Result cuMemcpy3DAsync_v2(const BoxCopy *box, cudaStream_t stream) {
+    EMU_REQUIRE_CONTEXT;
+    const auto &[from, to, width, height, depth] = *box;
+    if (from.memory_type != device_memory || to.memory_type != device_memory) return invalid_value;
+    Result result = cudaSuccess;
+    for (size_t plane = 0; plane < depth && !result; ++plane) {
+        result = cudaMemcpy2DAsync(to.plane(plane), to.pitch, from.plane(plane), from.pitch, width, height, cudaMemcpyDeviceToDevice, stream);
+    }
+    return result;
+}
 
 Result cuMemcpyPeer(void *to, Context *, const void *from, Context *, size_t bytes) { return cuMemcpyDtoD_v2(to, from, bytes); }
 

@@ -1,8 +1,8 @@
 """The layouts and halos that stencils need.
 
 A stencil runs unchanged on a rank's part. Where the part ends and the grid does not, its edge rule gives
-wrong cells, and each step carries those further in by its reach. Meanwhile a halo of that depth comes from the
-neighbour. The same steps then run on a rim, whose middle stays right, and replaces the wrong cells:
+wrong cells, and each step carries those further in by its reach. Meanwhile a halo of that depth comes from
+the neighbour. The same steps then run on a rim, whose middle stays right, and replaces the wrong cells:
 
                            neighbour | own
     the part, after 2 steps          | x x o o o o o o

@@ -21,15 +21,17 @@ from .context import Context
 from .device import cuda
 from .number_types import is_real, split_lanes
 
+ERRORS = ValueError, TypeError, RuntimeError, OSError, EOFError, MemoryError, KeyboardInterrupt
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
 class Routine(NamedTuple):
-    run: Callable[["Program"], None]
+    run: Callable[[Any], None]  # takes the program
     parameters: tuple[str, ...]
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     with_trial_data: tuple[str, ...] = ()  # inputs that are made up only if none is given
+    has_stretches: bool = False  # whether it can save checkpoints
 
 
 def _pairs(given: list[str], known: tuple[str, ...], kind: str) -> dict[str, str]:
@@ -64,9 +66,11 @@ class Draft:
     So a failure never harms an older file. A device, a pipe and "-" are written directly.
     """
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, is_plain: bool = False) -> None:
         self._path, self.place = path, _place_of(path)
-        self._partial: Path | None = None
+        if is_plain and not self.place:
+            raise ValueError(f"cannot write {path}: ranks write only to plain files")
+        self.partial: Path | None = None
         with self.naming_errors():
             if self.place:
                 self.file = self._create(self.place)
@@ -78,10 +82,10 @@ class Draft:
             place.open("ab").close()  # it may be read-only
         marks = (f".partial{number if number > 1 else ''}" for number in itertools.count(1))
         names = (place.with_name(place.stem + mark + place.suffix) for mark in marks)
-        self._partial = next(name for name in names if not os.path.lexists(name))
-        file = self._partial.open("xb")
+        self.partial = next(name for name in names if not os.path.lexists(name))
+        file = self.partial.open("xb")
         with suppress(OSError):  # there may be no older file, or no permissions on this disk
-            shutil.copymode(place, self._partial)
+            shutil.copymode(place, self.partial)
         return file
 
     @contextmanager
@@ -98,27 +102,27 @@ class Draft:
             if self.place and self.place.exists():
                 os.fsync(self.file.fileno())
             self.file.close()
-            if self.place and self._partial:
-                self._partial.replace(self.place)
-                self._partial = None
+            if self.place and self.partial:
+                self.partial.replace(self.place)
+                self.partial = None
 
     def close(self, kept_bytes: int | None = None) -> None:
         """Removes it, unless it was committed. Or keeps its first bytes, under its name if that is free."""
         with suppress(OSError):
             self.file.close()
-        if not (self.place and self._partial):
+        if not (self.place and self.partial):
             return
         if kept_bytes is None:
-            self._partial.unlink()
+            self.partial.unlink()
             return
-        os.truncate(self._partial, kept_bytes)
+        os.truncate(self.partial, kept_bytes)
         if self.place.exists():
             print(
-                f"{self._path} is unchanged; the items that were finished are in {self._partial}",
+                f"{self._path} is unchanged; the items that were finished are in {self.partial}",
                 file=sys.stderr,
             )
         else:
-            self._partial.replace(self.place)
+            self.partial.replace(self.place)
 
 
 @contextmanager
@@ -130,6 +134,11 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
         draft.commit()
     finally:
         draft.close()
+
+
+def write_whole(path: str, text: str) -> None:
+    with _replacing(path) as file:
+        file.write(text.encode())
 
 
 def _check_trial_data(routine: Routine, given: dict[str, str], asked: dict[str, str]) -> None:
@@ -169,15 +178,25 @@ def _parsed(text: str, dtype: np.dtype[Any]) -> Any:
 
 
 class Program:
-    def __init__(self, routine: Routine, options: argparse.Namespace) -> None:
+    def __init__(self, routine: Routine, options: argparse.Namespace, context: Context) -> None:
         self.settings = _pairs(options.set, routine.parameters, "parameter")
         self.inputs = _pairs(options.inputs, routine.inputs, "input")
         self.outputs = _pairs(options.out, routine.outputs, "output")
         _check_trial_data(routine, self.inputs, _pairs(options.init, routine.inputs, "input"))
-        _check_destinations(list(self.inputs.values()), list(self.outputs.values()), options.stats)
+        self._statistics_path = options.stats
         self._arrays: dict[str, Array] = {}
         self.seconds = 0.0
-        self.context = Context(keeps_memory=False)  # that the routine runs in
+        self.context = context  # that the routine runs in
+
+    def check_destinations(self) -> None:
+        _check_destinations(list(self.inputs.values()), list(self.outputs.values()), self._statistics_path)
+
+    @property
+    def statistics(self) -> dict[str, float]:
+        counters = {
+            name: value for name, value in vars(self.context.statistics).items() if name != "device_bytes"
+        }
+        return {**counters, "seconds": self.seconds}
 
     def open(self, name: str, dtype: npt.DTypeLike, sizes: tuple[str, ...]) -> None:
         """Loads an input's file, if it has one. `sizes` names the parameter that each axis gives."""
@@ -227,8 +246,7 @@ class Program:
                 np.save(file, array)
 
 
-def run(routines: dict[str, Routine]) -> int:
-    """Runs the routine that the arguments choose, and returns the exit status."""
+def parser_for(routines: dict[str, Routine]) -> argparse.ArgumentParser:
     summary = "\n".join(
         f"{name}\n  parameters: {', '.join(routine.parameters)}\n"
         f"  inputs: {', '.join(routine.inputs)}\n  outputs: {', '.join(routine.outputs)}"
@@ -243,28 +261,19 @@ def run(routines: dict[str, Routine]) -> int:
     parser.add_argument("--init", action="append", default=[], metavar="INPUT")
     parser.add_argument("--out", action="append", default=[], metavar="OUTPUT=FILE.npy")
     parser.add_argument("--stats", metavar="FILE.json")
-    options = parser.parse_args()
+    return parser
+
+
+def run(routines: dict[str, Routine]) -> int:
+    """Runs the routine that the arguments choose, and returns the exit status."""
+    options = parser_for(routines).parse_args()
     try:
-        program = Program(routines[options.routine], options)
+        program = Program(routines[options.routine], options, Context(keeps_memory=False))
+        program.check_destinations()
         routines[options.routine].run(program)
         if options.stats:
-            counters = {
-                name: value
-                for name, value in vars(program.context.statistics).items()
-                if name != "device_bytes"
-            }
-            with _replacing(options.stats) as file:
-                file.write(json.dumps({**counters, "seconds": program.seconds}).encode() + b"\n")
-    except (
-        ValueError,
-        TypeError,
-        RuntimeError,
-        OSError,
-        EOFError,
-        MemoryError,
-        cuda.Error,
-        KeyboardInterrupt,
-    ) as error:
+            write_whole(options.stats, json.dumps(program.statistics) + "\n")
+    except (*ERRORS, cuda.Error) as error:
         print(f"error: {str(error) or 'interrupted'}", file=sys.stderr)
         return 1
     return 0
