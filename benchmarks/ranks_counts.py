@@ -32,15 +32,16 @@ def execute(*words: object, **variables: str) -> str:
     return subprocess.check_output(list(map(str, words)), env=environment, text=True)
 
 
-def heat2d(target: str, folder: Path, *, ranked: bool) -> tuple[str, ...]:
+def heat2d(target: str, folder: Path, *, ranked: bool, in_blocks: bool = False) -> tuple[str, ...]:
     document = load(example_path("heat2d"))
-    request = Request(target, watch=Watch(), ranks=1 if ranked else None)
-    source = folder / f"{target}-{ranked}"
+    request = Request(target, watch=Watch(), ranks=1 if ranked else None, in_blocks=in_blocks)
+    source = folder / f"{target}-{ranked}-{in_blocks}"
     return build_model(document, check(document).require_ok(), request, source).command.words
 
 
-def our_counts(target: str, folder: Path) -> dict[int, tuple[int, int]]:
-    program, statistics, counts = heat2d(target, folder, ranked=True), folder / "stats.json", {}
+def our_counts(target: str, manner: str, folder: Path) -> dict[int, tuple[int, int]]:
+    program = heat2d(target, folder, ranked=True, in_blocks=manner == "blocks")
+    statistics, counts = folder / "stats.json", {}
     sizes = f"--set ny={SIDE} --set nx={SIDE} --set steps={STEPS}".split()
     for ranks in RANKS:
         execute(mpi.require().launcher, "-n", ranks, *program, *sizes, "--stats", statistics)
@@ -78,7 +79,11 @@ def main() -> None:
         folder = Path(scratch)
         for side in LARGE_SIDES:
             peak_memory(side, folder)
-        counts = {target: our_counts(target, folder) for target in ("cpu", "cuda")}
+        counts = {
+            f"{target} {manner}": our_counts(target, manner, folder)
+            for manner in ("slabs", "blocks")
+            for target in ("cpu", "cuda")
+        }
         counts["Devito"] = devitos_counts(Path(sys.argv[1] if sys.argv[1:] else sys.executable), folder)
     print(f"{STEPS} steps at {SIDE}²: messages, and KiB")
     for ranks in RANKS:

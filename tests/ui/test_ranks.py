@@ -14,6 +14,9 @@ def test_choosing_ranks_shows_the_splits_and_what_is_sent(user):
     assert facts.layouts[user.find(mm.Buffer, "u")].startswith("in slabs")
     told = [insight.words for insight in facts.insights.values() if insight.is_of_ranks]
     assert any("nx bytes to each neighbour" in words for words in told)
+    user.window.run_panel.ranks.setCurrentText("4 in blocks")
+    user.settle()
+    assert user.window.canvas.diagram.findings.facts.layouts[user.find(mm.Buffer, "u")] == "in blocks"
     user.window.run_panel.ranks.setCurrentIndex(0)
     user.settle()
     assert not user.window.canvas.diagram.findings.facts.layouts
@@ -24,6 +27,6 @@ def test_the_run_panel_runs_on_ranks(user):
     need("mpi")
     user.open("heat2d")
     user.window.run_panel.target.setCurrentText("cpu")
-    user.window.run_panel.ranks.setCurrentText("2 ranks")
-    assert "between 2 ranks" in user.run()
+    user.window.run_panel.ranks.setCurrentText("4 in blocks")
+    assert "between 4 ranks" in user.run()
     assert np.array_equal(user.result(), Model.example("heat2d").run(target="cpu")["u"])

@@ -24,7 +24,13 @@ IMPORTED = (
     "teams",  # a region that calls functions with shared loops; omp target and OpenACC
 )
 IMPORTED_CUDA = ("jacobi", "particles")  # external kernels, device tasks, and host tasks with includes
-_ON_RANKS = ("fdtd2d", "prefix_sum", "poisson")  # staggered halos; a collective; gathered steps
+_ON_RANKS = (
+    ("fdtd2d", "--blocks"),  # staggered halos, with corners
+    ("heat3d", "--blocks --target pycuda"),
+    ("prefix_sum", "--target cuda"),  # a collective
+    ("select", "--target pycuda"),
+    ("poisson", "--target cuda"),  # gathered steps
+)
 _COMPILE_AND_CALL = """
 import sys, numpy
 from devtools.gpu_check.cases import CASES
@@ -44,8 +50,8 @@ def checks(machine: Machine) -> Iterator[Check]:
         yield Check(f"import {name}", partial(_import, machine, name))
     for name, target in zip(IMPORTED_CUDA, TARGETS, strict=True):
         yield Check(f"import {name}.cu, {target}", partial(_import_cuda, machine, name, target))
-    for name in _ON_RANKS if mpi.find() else ():
-        yield Check(f"run --ranks, {name}", partial(_example_on_ranks, machine, name))
+    for name, options in _ON_RANKS if mpi.find() else ():
+        yield Check(f"run --ranks, {name}", partial(_example_on_ranks, machine, name, options))
     for target in TARGETS:
         yield Check(f"run, {target}", partial(_plain_run, machine, target))
         yield Check(f"run --sanitize, {target}", partial(_sanitize, machine, target))
@@ -99,12 +105,12 @@ def _ranks(machine: Machine) -> str:
     return f"heat2d on 3 ranks, with {messages} messages, and resumed on 2"
 
 
-def _example_on_ranks(machine: Machine, name: str) -> str:
+def _example_on_ranks(machine: Machine, name: str, options: str) -> str:
     """They share the GPU if there is only one."""
-    statistics = _run(machine, model_path(name), next(iter(CASES[name]())), "--ranks", 3)
+    statistics = _run(machine, model_path(name), next(iter(CASES[name]())), "--ranks", 4, *options.split())
     _require(statistics["messages"] > 0, "the ranks sent no message")
     return (
-        f"3 ranks sent {statistics['messages']} messages of {statistics['bytes_between_ranks']} bytes in all"
+        f"4 ranks sent {statistics['messages']} messages of {statistics['bytes_between_ranks']} bytes in all"
     )
 
 
