@@ -10,6 +10,7 @@ from mdd_gpu.checks.bodies import check_bodies
 from mdd_gpu.checks.flow import check_flow
 from mdd_gpu.checks.host_sources import resolve_host_sources, resolve_program_files
 from mdd_gpu.checks.imported_calls import check_imported_calls
+from mdd_gpu.checks.imported_edits import edited_loops
 from mdd_gpu.checks.imported_text import check_imported_text
 from mdd_gpu.checks.imported_twins import check_twins
 from mdd_gpu.checks.initializers import offer_initializers
@@ -74,6 +75,7 @@ def resolve(report: Report) -> ir.Program:
         locate=report.locate,
         constants=tuple(values.constants.values()),
         own=resolve_own_files(report),
+        edited_loops=edited_loops(application),
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from graphlib import TopologicalSorter
 
 from mdd_gpu.cfront.library import FAIL, MIXING, ONLY_ON_DEVICE, headers_for
@@ -119,6 +119,8 @@ def build_context(
             )
         ),
         program_uses_openmp=any(_OPENMP.search(each.content()) for each in own_files),
+        offload_costs=asdict(symbols.platform.offload_costs),
+        edited_loops=program.edited_loops,
         definitions=tuple(build_definition(symbols, constant) for constant in program.constants),
         public_types=public_types,
         body_types=body_types,

@@ -847,6 +847,8 @@ class Model:
     program_sources: tuple[str, ...]  # of a C program that has its own main
     program_folders: tuple[str, ...]  # with its headers
     program_uses_openmp: bool
+    offload_costs: Mapping[str, float]  # by which that program chooses where a loop runs
+    edited_loops: tuple[str, ...]  # of that program, which always run as kernels
     definitions: tuple[Definition, ...]  # its named constants
     public_types: NumberTypes  # for those that the model's elements are declared with
     body_types: NumberTypes  # for the further ones that bodies use

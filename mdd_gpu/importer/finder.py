@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mdd_gpu.importer.analysis.budget import budget
 from mdd_gpu.importer.analysis.clauses import read_clauses
 from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.openacc import is_accelerated, read_directives
+from mdd_gpu.importer.analysis.sets import forget_answers
 from mdd_gpu.importer.analysis.teams import Teams, is_shared_out, region_pragma
 from mdd_gpu.importer.analysis.uses import Names, check_environment
 from mdd_gpu.importer.emit.definitions import Definitions, free_name
@@ -22,7 +24,7 @@ from mdd_gpu.importer.recognize.restructuring import is_unannotated, restructure
 from mdd_gpu.importer.recognize.thread_values import check_entry, check_nest
 from mdd_gpu.importer.report import REGROUP
 from mdd_gpu.importer.source.sources import Options, Program
-from mdd_gpu.importer.source.syntax import Function, Node, PassedOverError, RefusedError, callees
+from mdd_gpu.importer.source.syntax import LOOPS, Function, Node, PassedOverError, RefusedError, callees
 
 _THREADS = {"pthread_create", "thrd_create", "fork"}
 _FEW = 16  # iterations, below which a loop leaves the device to the loops in it
@@ -35,6 +37,23 @@ class Verdict:
     is_legal: bool | None = None  # whether its iterations are independent, if that was looked into
     advice: list[str] = field(default_factory=list)
     warnings: list[tuple[str, str]] = field(default_factory=list)  # each with its code
+
+
+_KEPT = Verdict("host", "it is kept on the host, as asked")
+
+
+def _uncounted(loop: Node) -> Verdict:
+    """Of a while or do loop."""
+    test, body = loop.children[:: 1 if loop.kind == "while" else -1]
+    tested = {node.variable for node in test.walk() if node.variable}
+    counts = test.operator in ("<", "<=", ">", ">=", "!=") and any(
+        node.operator in ("++", "--", "x++", "x--", "+=", "-=")
+        and node.children[0].variable in tested
+        and node.type.kind == "int"
+        for node in body.statements
+    )
+    advice = ["as a for loop with that counter, it would be looked into"] if counts else []
+    return Verdict("host", f"it is a {loop.kind} loop, and only for loops run in parallel", None, advice)
 
 
 def _marked(loop: Node, word: str) -> bool:
@@ -62,6 +81,7 @@ class Finder:
 
     def find(self) -> None:
         program = self.program
+        forget_answers()
         for node in (node for function in program.functions for node in function.nodes):
             if any(pragma.starts_threads for pragma in node.pragmas):
                 self._settle(
@@ -129,7 +149,7 @@ class Finder:
         return list(reversed(order))
 
     def _give_all(self, root: Node, verdict: Verdict) -> None:
-        self.verdicts |= {each: verdict for each in root.walk() if each.kind == "for"}
+        self.verdicts |= {each: verdict for each in root.walk() if each.kind in LOOPS}
 
     def _visit(self, node: Node, *, is_wanted: bool) -> None:
         """`is_wanted` holds within a loop that is marked as a stencil."""
@@ -143,7 +163,11 @@ class Finder:
                 node,
                 Verdict("host", f"it is inside '{pragma}' (line {pragma.line}), which is left to OpenMP"),
             )
+        elif node.kind in LOOPS and self._is_kept(node):
+            self._give_all(node, _KEPT)
         else:
+            if node.kind in LOOPS:
+                self.verdicts[node] = _uncounted(node)
             for child in node.children:
                 self._visit(child, is_wanted=is_wanted)
 
@@ -158,23 +182,25 @@ class Finder:
         else:
             for child in node.children:
                 self._visit_with_team(child, region)
-            if node.kind == "for":
+            if node.kind in LOOPS:
                 self.verdicts[node] = Verdict(
                     "host", f"every thread of the parallel region at line {region.line} runs all of it"
                 )
+            if node.kind == "for":
                 self._on_host.append(node)
 
     def _loop(self, loop: Node, *, is_wanted: bool) -> None:
         is_marked, has_openmp = _marked(loop, "stencil"), any(each.family == "omp" for each in loop.pragmas)
         try:
             if self._is_kept(loop):
-                self._give_all(loop, Verdict("host", "it is kept on the host, as asked"))
+                self._give_all(loop, _KEPT)
                 return
             if self.options.only_annotated and not (
                 is_wanted or is_marked or has_openmp or is_accelerated(loop)
             ):
                 raise PassedOverError("it has no pragma, and only annotated loops are imported")
-            self._offload(loop, is_marked=is_marked)
+            with budget():
+                self._offload(loop, is_marked=is_marked)
         except RefusedError as refusal:
             is_legal = False if not isinstance(refusal, PassedOverError) else None
             verdict = self.verdicts[loop] = Verdict(
@@ -204,9 +230,10 @@ class Finder:
             return
         try:
             self._check_setback(loop, as_stencil=True)
-            self.time_loops[loop] = make_time_loop(
-                self.program, loop, self.offloads, self.definitions, self._new_name(loop)
-            )
+            with budget():
+                self.time_loops[loop] = make_time_loop(
+                    self.program, loop, self.offloads, self.definitions, self._new_name(loop)
+                )
             verdict.reason, verdict.advice = (
                 "it is the time loop of a stencil, which does several of its steps for each pass over memory",
                 [],
@@ -314,7 +341,8 @@ class Finder:
             return False
         try:
             self._check_setback(loop, as_stencil=True)
-            found = restructure(self.program, loop, plain, regroup=self.options.regroup)
+            with budget():
+                found = restructure(self.program, loop, plain, regroup=self.options.regroup)
             if not plain:
                 self._check_yields(self._checked(found.whole))
             offload = make_sequence(found, self.definitions, self._new_name(loop))

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from mdd_gpu import runtime
 from mdd_gpu.importer.emit.offloads import Offload
 from mdd_gpu.importer.emit.places import FOLDER
 from mdd_gpu.importer.source.predefined import language_flags
@@ -16,6 +18,7 @@ from mdd_gpu.model.own_files import CPP_SUFFIXES
 from mdd_gpu.support.diagnostics import failure
 from mdd_gpu.support.tools import has_openmp, require_cxx
 
+_OFFLOADING = Path("mdd/offloading.h")  # of the runtime, which the host files include
 _LINE_DIRECTIVE = re.compile(rb"^#line .*", re.MULTILINE)
 
 
@@ -28,6 +31,8 @@ def rejected_calls(files: Mapping[Path, bytes], offloads: Sequence[Offload]) -> 
         for place, content in files.items() if sources else ():
             (folder / place).parent.mkdir(parents=True, exist_ok=True)
             (folder / place).write_bytes(_LINE_DIRECTIVE.sub(b"", content))
+        (folder / _OFFLOADING).parent.mkdir(exist_ok=True)
+        shutil.copyfile(runtime.FOLDER / "common" / _OFFLOADING.name, folder / _OFFLOADING)
         for place in sources:
             if not (said := _complaints(place, folder)):
                 continue
@@ -42,7 +47,7 @@ def rejected_calls(files: Mapping[Path, bytes], offloads: Sequence[Offload]) -> 
 
 
 def _complaints(place: Path, folder: str) -> str:
-    flags = [*language_flags(is_cpp=True), "-fsyntax-only", "-w", f"-I{FOLDER}"]
+    flags = [*language_flags(is_cpp=True), "-fsyntax-only", "-w", f"-I{FOLDER}", "-I."]
     command = [*require_cxx(), *flags, *(["-fopenmp"] if has_openmp() else []), str(place)]
     in_english = {**os.environ, "LC_ALL": "C"}
     done = subprocess.run(

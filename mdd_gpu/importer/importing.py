@@ -9,6 +9,7 @@ from pathlib import Path
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks import check
 from mdd_gpu.checks.imported_calls import SOURCE
+from mdd_gpu.checks.imported_edits import mark_as_imported
 from mdd_gpu.importer import report
 from mdd_gpu.importer.analysis.targets import lower_targets
 from mdd_gpu.importer.assessing import loops_of
@@ -62,7 +63,8 @@ def _imported(paths: Sequence[Path], options: Options) -> Imported:
     lines = {f"{file}:{each.line}" for each in loops for file in ("", Path(each.file).name)}
     for place in options.kept_on_host:
         if f"{Path(place.rpartition(':')[0]).name}:{place.rpartition(':')[2]}" not in lines:
-            raise failure("bad-input", f"there is no for loop at {place} to keep on the host", paths[0])
+            raise failure("bad-input", f"there is no loop at {place} to keep on the host", paths[0])
+    mark_as_imported(application)
     compiled = [*(place for file, place in rewriter.places.items() if file.is_compiled), Path(FOLDER, SOURCE)]
     compiled += [ALLOCATION] if ALLOCATION in files else []
     application.programSources.extend([each.as_posix() for each in compiled])

@@ -44,15 +44,12 @@ class Passages:
         ]
 
     def _copied(self, offload: Offload) -> Iterator[tuple[File, _Span]]:
-        """The loop if it is still there, the functions that it calls, the macros of both, and its structs."""
+        """The loop, the functions that it calls, the macros of both, and its structs."""
         loop, file = offload.loop, self.written[offload.loop.file]
         texts = [loop.file.text[loop.start : loop.file.statement_end(loop.start)]]
-        if offload.may_refuse:
-            call = file.token_index(re.search(rf"\b{offload.function}\(", file.text).start())  # type: ignore[union-attr]
-            start = next(
-                file.tokens[at].start for at in range(call, -1, -1) if file.word(at) in ("if", "for")
-            )
-            yield file, (start, file.statement_end(start))
+        call = file.token_index(re.search(rf"\b{offload.function}\(", file.text).start())  # type: ignore[union-attr]
+        start = next(file.tokens[at].start for at in range(call, -1, -1) if file.word(at) in ("if", "for"))
+        yield file, (start, file.statement_end(start))
         for function in offload.nest.names.functions:
             for home, (start, end) in self._definition(function):
                 texts.append(home.text[start:end])

@@ -20,6 +20,10 @@ class Worth:
     parallel_size: str
     operations_per_byte: float | None  # None if loops inside the kernel make it more
     is_coalesced: bool
+    operations: str = ""  # of one call; a number, or a formula
+    # By the costs that are assumed of a GPU, with the arrays already there:
+    pays_from: int | None = None  # operations; None if it has too few threads ever to pay
+    can_pay: bool = True  # False if it is too small at any size that it can have
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,7 @@ def _loop(entry: dict[str, Any]) -> Loop:
         _typed(text, str)
     _typed(loop.line, int)
     _typed(loop.worth and loop.worth.operations_per_byte, float, int, type(None))
+    _typed(loop.worth and loop.worth.pays_from, int, type(None))
     return loop
 
 
@@ -90,12 +95,17 @@ def describe(loop: Loop) -> Iterator[str]:
         intensity = worth.operations_per_byte
         work = "" if intensity is None else f", {intensity:g} operations a byte copied"
         yield f"{worth.parallel_size} in parallel{work}, {'not ' * (not worth.is_coalesced)}coalesced"
+        if worth.can_pay and worth.pays_from is not None:
+            least = f"a GPU pays from {worth.pays_from:,} (assumed costs)"
+            yield f"about {worth.operations} operations a call; {least}"
     yield from (f"advice: {each}" for each in loop.advice)
 
 
 def summary(loops: Sequence[Loop]) -> str:
     parallel = sum(each.verdict in ("kernel", "stencil") for each in loops)
     text = f"{parallel} of {len(loops)} loops run in parallel on the device"
+    if small := sum(bool(each.worth and not each.worth.can_pay) for each in loops):
+        text += f"; {small} of their kernels would not pay, and {'is' if small == 1 else 'are'} left out"
     if ordered := sum(any(text.startswith(REGROUP) for text in each.advice) for each in loops):
         text += f"; {ordered} more could with {REGROUP}, which changes the rounding of sums"
     return text

@@ -13,6 +13,7 @@ from mdd_gpu.importer.emit.calls import listed
 from mdd_gpu.importer.emit.cpp_hosts import CppHosts, bodies_by_instance
 from mdd_gpu.importer.emit.offloads import Offload
 from mdd_gpu.importer.emit.places import FOLDER, HEADER, places_of, plain_name
+from mdd_gpu.importer.emit.weighing import COSTS
 from mdd_gpu.importer.finder import Finder
 from mdd_gpu.importer.passages import Passages
 from mdd_gpu.importer.residency import ResidencyFinder
@@ -204,32 +205,12 @@ class Rewriter:
 
     def replace_loop(self, offload: Offload) -> None:
         loop, editor = offload.loop, self.editors[offload.loop.file]
-        file, indent = loop.file, len(editor.indent(loop).expandtabs(4))
-        start, end = min([loop.start, *(each.start for each in loop.pragmas)]), file.statement_end(loop.start)
-        has_directives = any(
-            start <= each.start < end and not re.match(r"#\s*pragma", each.text) for each in file.directives
-        )
-        has_directives |= any(
-            owner is file and start <= at < end for owner, at in self.program.rewritten_pragmas
-        )
-        has_directives |= any(start <= first < end for first, _ in file.skipped)
-        if offload.may_refuse or has_directives or offload in self.with_teams:
-            test = " && ".join(offload.conditions)
-            opening, closing = (f"({test} ? ", " : mdd_on_host())") if test else ("", "")
-            if offload in self.with_teams:
-                opening, closing = f"MDD_FOR_TEAM({opening[1:]}", closing or ")"
-            editor.around([loop], _call(offload, f"if (!{opening}", f"{closing})", indent))
-        elif file.text[file.line_start(start) : start].strip():
-            editor.replace(start, end, _call(offload, "", ";", indent))
-        else:
-            comments = "".join(
-                f"{editor.indent(loop)}{each.text}\n" for each in file.comments(start, loop.start)
-            )
-            editor.replace(
-                file.line_start(start),
-                end,
-                comments.replace("\r", "") + editor.indent(loop) + _call(offload, "", ";", indent),
-            )
+        test = " && ".join(offload.conditions)
+        opening, closing = (f"({test} ? ", " : mdd_on_host())") if test else ("", "")
+        if offload in self.with_teams:
+            opening, closing = f"MDD_FOR_TEAM({opening[1:]}", closing or ")"
+        indent = len(editor.indent(loop).expandtabs(4))
+        editor.around([loop], _call(offload, f"if (!{opening}", f"{closing})", indent))
 
     def shorten(self, offload: Offload) -> None:
         """The call returns how far it has taken the counter."""
@@ -370,7 +351,7 @@ class Rewriter:
         macros = (each.partition("=") for each in self.finder.options.macros)
         parts = [
             "/* What stands for the loops that run on the device. Written by mdd-gpu import. */",
-            "#pragma once\n",
+            '#pragma once\n\n#include "mdd/offloading.h"\n',
         ]
         parts += (f"#define {name} {value if equals else 1}" for name, equals, value in macros)
         opening, parts = parts, list[str]()
@@ -394,10 +375,11 @@ class Rewriter:
 
     def source(self, records: Sequence[str]) -> bytes:
         parts = [
-            "/* Each function checks what was assumed of a loop, and runs its routine. If it returns 0, the\n"
-            "   loop runs on the host. Written by mdd-gpu import. */",
+            "/* Each function checks what was assumed of a loop, and runs its routine if that pays. If it\n"
+            "   returns 0, the loop runs on the host. Written by mdd-gpu import. */",
             '#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n\n#include "mdd_routines.h"',
             _OUTDATED,
+            *[COSTS] * bool(self.offloads),
         ]
         if self.with_teams:
             parts.append(teams.DEFINITIONS)

@@ -822,6 +822,7 @@ class Program:
     constants: tuple[Constant, ...] = ()
     own: OwnFiles = OwnFiles()
     is_ranked: bool = False  # whether it is what one of several ranks does
+    edited_loops: tuple[str, ...] = ()  # of an imported program, whose routines have changed since
 
     @property
     def user_files(self) -> tuple[HostSource, ...]:

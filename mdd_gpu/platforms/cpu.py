@@ -1,13 +1,15 @@
 """The host's own cores, through OpenMP."""
 
 from mdd_gpu.platforms.libraries import BLAS, POCKETFFT
-from mdd_gpu.platforms.platform import Compiling, Costs, Platform
+from mdd_gpu.platforms.platform import Compiling, Costs, OffloadCosts, Platform
 
 CPU = Platform(
     "cpu",
     "the CPU",
     # As on a server core with AVX-512.
     Costs(8.0, engines=("rings",), neighbour_read=1, cell_start=0),
+    # A launch wakes the other cores, whose caches lack the data. Only rows that lie apart are copied.
+    OffloadCosts(launch=10_000, wait=0, device_operation=0, device_threads=0, scattered=1, byte=0.3),
     runs_on_host=True,
     libraries={"blas": BLAS, "fft": POCKETFFT},
     compiling=Compiling(

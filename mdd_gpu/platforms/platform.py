@@ -20,6 +20,23 @@ class Costs:
 
 
 @dataclass(frozen=True)
+class OffloadCosts:
+    """For choosing where an imported loop runs, in nanoseconds; `runtime/common/offloading.h` explains each.
+
+    These are assumptions about a large GPU behind PCIe 4, with pageable host memory. None is measured.
+    """
+
+    host_operation: float = 0.2
+    team: float = 1500
+    launch: float = 5000
+    wait: float = 10_000
+    device_operation: float = 8
+    device_threads: int = 8192
+    scattered: float = 8
+    byte: float = 0.08
+
+
+@dataclass(frozen=True)
 class Compiling:
     """How a C++ compiler builds a platform's project."""
 
@@ -47,6 +64,7 @@ class Platform:
     name: str  # as in target.toml, and in a stencil's schedules
     title: str  # where a run takes place, unless nvcc or the emulator builds it
     costs: Costs
+    offload_costs: OffloadCosts = OffloadCosts()
 
     # Kernels are loops in the host's own memory, so there are no copies, streams, blocks or waits.
     runs_on_host: bool = False

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
@@ -97,16 +97,3 @@ def findings_in(records: Iterable[Record], locator: Locator) -> list[Diagnostic]
         pair = frozenset({locator.name(here), locator.name(other or here)})
         found.setdefault((bare.code, pair if here else message), locator.locate(here, bare))
     return list(found.values())
-
-
-def declined_loops(counts: Mapping[str, int]) -> tuple[Diagnostic, ...]:
-    """`counts` are by FILE:LINE."""
-    cause = "its arrays overlapped, their ends were not known, or an index left its row"
-    return tuple(
-        Diagnostic(
-            "on-host",
-            f"the loop at {place} ran on the host {count:,} time{'s' * (count > 1)}: {cause}",
-            "warning",
-        )
-        for place, count in counts.items()
-    )

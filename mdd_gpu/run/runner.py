@@ -29,12 +29,13 @@ from mdd_gpu.run import compute_sanitizer, oclgrind, profiles
 from mdd_gpu.run.arguments import Arguments, resolve_arguments
 from mdd_gpu.run.blame import Blame
 from mdd_gpu.run.coverage import Coverage, verdict
+from mdd_gpu.run.host_loops import UnpaidLoop, declined_loops, unpaid_lines
 from mdd_gpu.run.matrices import with_parts
 from mdd_gpu.run.probing.recording import Recording
 from mdd_gpu.run.probing.snapshots import plan_snapshot
 from mdd_gpu.run.processes import ERROR_PREFIX, Process
 from mdd_gpu.run.ranks import MOST_RANKS, Checkpoints, RankedProcess, without_streams
-from mdd_gpu.run.reports import Record, declined_loops, findings_in, read_report
+from mdd_gpu.run.reports import Record, findings_in, read_report
 from mdd_gpu.run.streams import STANDARD, Connections, Drain, Feed
 from mdd_gpu.run.traces import timeline_of
 from mdd_gpu.run.trial_data import left_to_trial_data, refuse_forgotten
@@ -82,6 +83,7 @@ class Result:
     warnings: tuple[Diagnostic, ...] = ()  # about the input files
     timeline: Timeline | None = None
     coverage: Coverage | None = None  # of the emulator's sanitizer
+    unpaid: tuple[UnpaidLoop, ...] = ()  # of an imported program
 
     def require_clean(self) -> None:
         """For callers in Python. Says so if the run was not watched whole."""
@@ -180,7 +182,10 @@ def run(
     if is_for_the_program(program, request, document.file):
         built = build_model(document, program, request, folder / "source", progress)
         progress(f"running {program.name} on {built.where}")
-        return run_program(built, folder, request)
+        result = run_program(built, folder, request)
+        for line in unpaid_lines(result.unpaid):
+            progress(line)
+        return result
     routine = choose_routine(program, request.routine, document.file)
     wanted = [*request.outputs, *request.also]
     snapshot = plan_snapshot(program, routine, document.file, wanted, request.after, request.iterations)
@@ -374,7 +379,10 @@ def _result(
     device = statistics.pop("device", built.gpu.name if built.gpu else "emulator")
     findings += declined_loops(statistics.pop("declined", {}))
     timeline = timeline_of(records, device) if built.watch.trace else None
-    return Result(device, files, statistics, findings, profile, warnings, timeline, Coverage.of(records))
+    unpaid = tuple(UnpaidLoop(*entry) for entry in statistics.pop("on_host", ()))
+    return Result(
+        device, files, statistics, findings, profile, warnings, timeline, Coverage.of(records), unpaid
+    )
 
 
 def _stream_arguments(

@@ -37,7 +37,7 @@ def test_verdicts(name):
         for line in EXPECTED[name][kind]
         if verdicts[line] not in right
     ] == []
-    assert len(loops) == len(re.findall(r"\bfor \(", (PROGRAMS / name).read_text()))
+    assert len(loops) == len(re.findall(r"\b(?:for|while) \((?!0\))", (PROGRAMS / name).read_text()))
 
 
 @pytest.mark.parametrize("path", IDIOMS, ids=lambda path: path.stem)
@@ -73,6 +73,8 @@ def test_they_print_what_the_originals_print(tmp_path, any_target, paths):
         assert wanted
         assert_prints_the_same(found, wanted, 1e-5 if "float" in path.read_text() else 1e-9)
         declined = [re.search(r"\w+\.c:\d+", each.message)[0] for each in result.findings]
+        tolerance = 1e-5 if "float" in path.read_text() else 1e-9
+        assert_prints_the_same(program.run(path.stem, offload="mixed")[0], wanted, tolerance)
         assert declined == DECLINED.get(path.stem, []), path.stem
         has_kernel = any(each.routine and each.file.endswith(path.name) for each in program.imported.loops)
         assert bool(result.statistics["launches"]) == has_kernel
@@ -89,6 +91,7 @@ def test_random_loops_print_what_gcc_makes_of_them_and_never_race(tmp_path):
     assert {each.code for each in result.findings} == {"on-host"}
     assert {each.verdict for each in program.imported.loops} == {"kernel", "stencil", "serial", "host"}
     assert result.statistics["launches"] > 100
+    assert program.run(offload="mixed")[0] == wanted
 
 
 @pytest.mark.parametrize(
@@ -102,5 +105,6 @@ def test_random_pitfalls_print_what_gcc_makes_of_them_and_never_race(tmp_path, a
     found, wanted, result = program.run()
     assert found.splitlines() == wanted.splitlines()
     assert {each.code for each in result.findings} <= {"on-host"}
+    assert program.run(offload="mixed")[0] == wanted
     on_device = {each.routine.partition("_case")[0] for each in program.imported.loops}
     assert on_device >= set(KINDS)

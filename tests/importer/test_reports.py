@@ -119,8 +119,14 @@ def test_a_loop_with_an_effect_that_a_device_lacks_stays_on_the_host(tmp_path, t
 
 def test_a_small_loop_that_walks_across_rows_is_offloaded_with_advice(tmp_path):
     loop, _ = first_loop(tmp_path, "for (int i = 0; i < 99; i++) a[i][0] = 2 * b[i][0];")
-    assert (loop.verdict, loop.legal, loop.worth) == ("kernel", True, report.Worth("99", 0.04, False))
-    assert [each.split()[-1] for each in loop.advice] == ["host", "device", "axis"]
+    assert (loop.verdict, loop.legal, loop.worth) == (
+        "kernel",
+        True,
+        report.Worth("99", 0.04, False, "400", 42_000, False),
+    )
+    assert "about 79 ns there, against 5 µs on a GPU (assumed costs)" in loop.advice[0]
+    assert loop.advice[1].endswith("along the last axis")
+    assert "1 of their kernels would not pay" in report.summary([loop])
 
 
 def test_threads_follow_the_contiguous_axis_whichever_loop_is_inside(tmp_path):

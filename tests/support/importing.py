@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from mdd_gpu.build.watch import Watch
@@ -46,10 +47,13 @@ class Ported:
         request = Request(target, "emulator", watch=Watch(sanitize))
         self.built = build_model(document, check(document).require_ok(), request, folder / "source")
 
-    def run(self, *arguments):
+    def run(self, *arguments, offload=None):
         """What it prints, what the original prints, and the result."""
         folder = Path(tempfile.mkdtemp(dir=self.folder))
-        result = run_program(self.built, folder, Request(program_arguments=arguments), folder / "output")
+        built = self.built
+        if offload:  # a sanitizer still watches, but no longer asks for every kernel
+            built = replace(built.with_variables({"MDD_OFFLOAD": offload}), watch=Watch())
+        result = run_program(built, folder, Request(program_arguments=arguments), folder / "output")
         return (folder / "output").read_text(), shell(self.folder / "original", *arguments).stdout, result
 
 

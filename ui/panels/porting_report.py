@@ -53,7 +53,8 @@ class PortingReport(QWidget):
             self.summary.setText(str(error))
         for loop in self.report.loops:
             lines = [*report.describe(loop), *(f"warning: {warning}" for warning in loop.warnings)]
-            look = "warning" if loop.warnings else _LOOKS.get(loop.verdict, "host")
+            look = _LOOKS.get(loop.verdict, "host") if not loop.worth or loop.worth.can_pay else "host"
+            look = "warning" if loop.warnings else look
             self.list.add(look, f"{loop.file}:{loop.line}: {loop.verdict}: {loop.reason}", "\n".join(lines))
         self.list.setCurrentRow(0)
 

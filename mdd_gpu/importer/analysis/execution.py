@@ -86,6 +86,7 @@ class Execution:
         self.writing: set[Variable] = set()  # the pointer variables that something may be written through
         self.tables: dict[Variable, Variable] = {}  # of row pointers, by the variables that point into each
         self.windows: dict[Node, tuple[Head, Term, Atom]] = {}  # loops around a counter; see `window`
+        self.counters: dict[Node, Atom] = {}  # of the inner loops whose iterations are known ahead
         self.operations = self.steps = 0
         self._counters: tuple[Atom, ...] = ()
         self._conditions: tuple[Condition, ...] = ()
@@ -554,6 +555,7 @@ class Execution:
                 self.value(node.children[1])
             centre, counter = self.window(head)
             self._counters += (counter,)
+            self.counters[node] = counter
             self.values[head.variable] = counted = centre + Term.of(counter)
             for variable, amount in companions(self.names, head).items():
                 moved, start = (counted - head.first) * head.step * amount, at_start.get(variable)

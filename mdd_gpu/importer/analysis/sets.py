@@ -8,14 +8,21 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import islpy
-
+from mdd_gpu.importer.analysis.budget import ISL_CONTEXT, allow_for, isl, spend
 from mdd_gpu.importer.analysis.terms import Atom, Condition, Monomial, Term
 
-isl: Any = islpy
 _MOST_CASES = 10  # operations with several cases each; isl's work doubles with every one
 _LARGE = 16
-_parsed = lru_cache(maxsize=2000)(isl.Set)  # loops ask the same questions
+
+
+@lru_cache(maxsize=2000)  # loops ask the same questions
+def _parsed(text: str) -> Any:
+    return isl.Set(text, ISL_CONTEXT)
+
+
+def forget_answers() -> None:
+    """So that what a loop spends does not depend on the programs that were imported before."""
+    _parsed.cache_clear()
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,7 @@ class Question:
         return inner
 
     def term(self, term: Term, instance: int = 0) -> str:
+        spend(len(term.parts) + 1)
         return " + ".join(f"{c}*{self._name(m, instance)}" if m else str(c) for m, c in term.parts) or "0"
 
     def condition(self, condition: Condition | Term, instance: int = 0) -> str:
@@ -99,6 +107,7 @@ class Question:
         return f"({n} <= 0 or ({x} < 0 and -{n} < {r} <= 0) or {near} or ({x} >= 3*{n} and 0 <= {r} < {n}))"
 
     def set(self, *more: str) -> Any:
+        allow_for(len(self.parameters) + len(self.variables))
         head = f"[{', '.join(self.parameters.values())}] -> {{ [{', '.join(self.variables.values())}]"
         return _parsed(f"{head} : {' and '.join([*self.constraints, *more]) or '0 = 0'} }}")
 

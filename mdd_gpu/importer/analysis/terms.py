@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+from mdd_gpu.importer.analysis.budget import spend
 from mdd_gpu.importer.source.syntax import Variable
 
 _numbers = itertools.count()
@@ -58,6 +59,7 @@ class Term:
     def summed(parts: Iterable[tuple[Monomial, int]]) -> Term:
         total: dict[Monomial, int] = {}
         for monomial, factor in parts:
+            spend(1 + len(monomial) // 4)
             total[monomial] = total.get(monomial, 0) + factor
         return Term(
             tuple(
@@ -241,6 +243,7 @@ def spelled(term: Term, name: Callable[[Variable], str] = lambda each: each.spel
     """In C, for a term with no unknown atom."""
 
     def atom_text(atom: Atom) -> str:
+        spend(1)
         if atom.variable:
             return f"({name(atom.variable)})" if " " in name(atom.variable) else name(atom.variable)
         operands = [spelled(each, name) for each in atom.operands]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 
+from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.imported_calls import labels_of
 from mdd_gpu.importer.analysis.dependence import flat_index, has_row_pointers
 from mdd_gpu.importer.analysis.extents import Extent, count_of, extent_of
@@ -11,6 +13,7 @@ from mdd_gpu.importer.analysis.terms import Term, spelled
 from mdd_gpu.importer.emit.definitions import Scope
 from mdd_gpu.importer.emit.places import plain_name
 from mdd_gpu.importer.emit.routines import FAILED_LINE, Interface, Length
+from mdd_gpu.importer.emit.weighing import OPERATIONS, Weighing
 from mdd_gpu.importer.recognize.grids import Grid
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.syntax import LONG, RefusedError, Variable
@@ -43,6 +46,9 @@ class Glue:
         self.origins: set[Variable] = set()  # that its routine takes
         self.may_refuse = False
         self.decline = f'mdd_decline("{plain_name(nest.loop.file.path.name)}:{nest.loop.line}")'
+        self.steps: Term | None = None  # how often a time loop runs all of its pieces
+        self.pieces: Sequence[Nest] = [nest]  # those of its kernels
+        self._kernels: list[mm.Kernel] = []  # of the first routine that it calls
         self._addresses: dict[Variable, str] = {}
 
     def name(self, variable: Variable) -> str:
@@ -80,6 +86,7 @@ class Glue:
                 else self.name(given)
             )
 
+        self._kernels = self._kernels or made.kernels
         buffers = [
             f"&{each}" if isinstance(each, str) else f"{self.entry(each)}.data" for each in made.buffers
         ]
@@ -264,11 +271,13 @@ class Glue:
                 (each.length for each in self.nest.scalars.reductions if variable in each.variables), None
             )
             size = variable.type.leaf.size * (length or 1)
-            opening.append(f"mdd_to_host({self.address(variable)}, {size});")
+            opening.append(
+                f"mdd_host_{'writes' if is_result else 'reads'}({self.address(variable)}, {size});"
+            )
             flags = "MDD_VALUE" + " | MDD_WRITTEN" * is_result
             entries.append(f"{{{self.address(variable)}, .size = {size}, .flags = {flags}}}")
             self.may_refuse |= variable in sections or bool(variable.root)
-        declared, arguments = [], []
+        declared, arguments, results = [], [], {}
         for variable in dict.fromkeys([*self.taken, *self._addresses]):
             own = "long long" if variable.type.kind == "int" else variable.type.spelling
             if variable in self._addresses:
@@ -277,6 +286,8 @@ class Glue:
                 of = variable.type.spelling if is_plain else "void"
                 declared.append(f"{const}{of} *{self._addresses[variable]}")
                 arguments.append(variable.passed_address)
+                if not const and not variable.may_be_aliased:
+                    results[self._addresses[variable]] = of
                 opening += [f"const {own} {self.scope.name(variable)} = *{self._addresses[variable]};"] * (
                     variable in self.taken
                 )
@@ -290,10 +301,35 @@ class Glue:
         table = (
             [f"mdd_array {self.table}[] = {{", *(f"    {each}," for each in entries), "};"] if entries else []
         )
-        start = f"if (!mdd_start({self.table if entries else 0}, {len(entries)})) return {self.decline};"
-        head = listed(f"{returns} {name}(", declared or ["void"], ")")
-        lines = [*opening, *before, *table, start, *work]
-        return f"{head};", "\n".join([f"{head} {{", *(f"    {line}" for line in lines), "}"]), arguments
+        named = {*self.taken, *self._addresses}
+        weighing = Weighing(
+            self.nest, self.pieces, self._kernels, name.removeprefix("mdd_"), named.__contains__, self.steps
+        )
+        listing = self.table if entries else "0"
+        lines = [
+            *opening,
+            *before,
+            *table,
+            *weighing.question(self.as_given, listing, len(entries)),
+            f"if (!mdd_start({listing}, {len(entries)})) return {self.decline};",
+            *work,
+        ]
+        inner = f"mdd_try_{weighing.name}"
+        head = listed(f"{returns} {inner}(", [f"double {OPERATIONS}", *declared], ")")
+        parameters = [re.findall(r"\w+", each)[-1] for each in declared]
+        gate = _defined(
+            listed(f"static inline {returns} {name}(", declared or ["void"], ")"),
+            weighing.gate(
+                self.as_given, lambda words: listed(f"{inner}(", words, ")", 11), returns, parameters, results
+            ),
+        )
+        record = listed(f"mdd_loop {weighing.record} = {{", weighing.description(), "};")
+        prototype = f"extern mdd_loop {weighing.record};\n{head};\n{gate}\n"
+        return prototype, f"{record}\n{_defined(head, lines)}", arguments
+
+    def as_given(self, variable: Variable) -> str:
+        """In terms of the function's parameters."""
+        return f"(*{self._addresses[variable]})" if variable in self._addresses else self.scope.name(variable)
 
     def for_loop(self, made: Interface) -> tuple[str, str, list[str]]:
         nest = self.nest
@@ -316,6 +352,10 @@ class Glue:
         return self.function(
             f"mdd_{made.routine.name}", "int", [*before, *self.refusal(tests)], entries, work
         )
+
+
+def _defined(head: str, lines: Iterable[str]) -> str:
+    return "\n".join([f"{head} {{", *(f"    {line}" for line in lines), "}"])
 
 
 def _operand(text: str) -> str:

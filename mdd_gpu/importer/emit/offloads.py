@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from mdd_gpu import metamodel as mm
@@ -11,6 +12,7 @@ from mdd_gpu.importer.emit.definitions import Definitions, Scope
 from mdd_gpu.importer.emit.expectations import expectations
 from mdd_gpu.importer.emit.kernels import KernelMaker
 from mdd_gpu.importer.emit.routines import Interface
+from mdd_gpu.importer.emit.weighing import busiest
 from mdd_gpu.importer.recognize.grids import Grid
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.syntax import Node
@@ -27,17 +29,13 @@ class Offload:
     definition: str
     arguments: list[str]
     expectations: list[str]  # in C
-    may_refuse: bool = True  # and so the loop stays in the file
+    may_refuse: bool = True  # for another reason than its cost
     conditions: list[str] = field(default_factory=list)  # that the call site tests first
     pieces: list[Nest] = field(default_factory=list)  # of its kernels, if `nest` is not that of the only one
 
     @property
     def busiest(self) -> Nest:
-        """That of the kernel with the most loops."""
-        return max(
-            self.pieces or [self.nest],
-            key=lambda nest: max((len(access.counters) for access in nest.run.accesses), default=0),
-        )
+        return busiest(self.pieces or [self.nest])
 
     @property
     def function(self) -> str:
@@ -61,8 +59,11 @@ def make_offload(nest: Nest, grid: Grid | None, definitions: Definitions, name: 
     return offload_for(nest, grid, maker.make(), maker.scope)
 
 
-def offload_for(nest: Nest, grid: Grid | None, made: Interface, scope: Scope) -> Offload:
+def offload_for(
+    nest: Nest, grid: Grid | None, made: Interface, scope: Scope, pieces: Sequence[Nest] = ()
+) -> Offload:
     glue = Glue(nest, scope, grid)
+    glue.pieces = pieces or [nest]
     prototype, definition, arguments = glue.for_loop(made)
     conditions = [
         *(f"({HostPrinter(nest.names).text(each)}, 1)" for each in nest.names.preamble),
@@ -81,4 +82,5 @@ def offload_for(nest: Nest, grid: Grid | None, made: Interface, scope: Scope) ->
         expectations(nest.names, nest.arrays),
         glue.may_refuse or bool(conditions),
         conditions,
+        list(pieces),
     )

@@ -81,6 +81,4 @@ def make_sequence(found: Restructured, definitions: Definitions, name: str) -> O
             parts = [PieceMaker(nest, definitions, name + suffix).make()]
         for part in parts:
             joiner.made.routine.steps.extend(joiner.add(part))
-    offload = offload_for(whole, None, joiner.made, Scope(definitions, whole.names))
-    offload.pieces = nests
-    return offload
+    return offload_for(whole, None, joiner.made, Scope(definitions, whole.names), nests)

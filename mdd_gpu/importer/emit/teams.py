@@ -19,7 +19,7 @@ int mdd_team_size(void) { return MDD_OPENMP(omp_get_num_threads(), 1); }
 int mdd_team_level(void) { return MDD_OPENMP(omp_get_level(), 0); }
 
 /* Whether the threads need not meet, as no loop of theirs goes to the device. */
-int mdd_team_goes_on(void) { return mdd_team_level() > 1 && !mdd_on_host(); }
+int mdd_team_goes_on(void) { return (mdd_team_level() > 1 || !mdd_may_offload(&costs)) && !mdd_on_host(); }
 
 int mdd_team_leads(void) {
 #pragma omp barrier

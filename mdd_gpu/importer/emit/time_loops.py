@@ -15,7 +15,7 @@ from mdd_gpu.checks.imported_twins import mark_as_twin
 from mdd_gpu.importer.analysis.clauses import Clauses
 from mdd_gpu.importer.analysis.execution import Access, Execution
 from mdd_gpu.importer.analysis.extents import count_of
-from mdd_gpu.importer.analysis.terms import Term, parameter
+from mdd_gpu.importer.analysis.terms import Term, operation, parameter
 from mdd_gpu.importer.emit.calls import Glue
 from mdd_gpu.importer.emit.definitions import Definitions, Scope
 from mdd_gpu.importer.emit.expectations import expectations
@@ -190,6 +190,8 @@ class _TimeLoopMaker:
         glue = Glue(nest, scope, grid)
         glue.decline = "0"  # the steps can still run on the device, one by one
         rounds, turns = scope.fresh("rounds"), found.turns.count
+        glue.pieces = [sweep.nest for sweep in found.sweeps]
+        glue.steps = operation("/", count_of(head.counter), Term.of(turns))
         tests, entries = glue.preparation(made.shapes, found.written)
         count = glue.term(count_of(head.counter) - (turns if found.turns.has_branches else 1))
         before = [
@@ -213,5 +215,5 @@ class _TimeLoopMaker:
         offload.conditions = pointers_to_test(nest, scope)
         if re.search(rf"\b{head.variable.name}\b", " ".join([*arguments, *offload.conditions])):
             raise RefusedError(f"the arrays or bounds of a step depend on its counter '{head.variable.name}'")
-        offload.pieces = [sweep.nest for sweep in found.sweeps]
+        offload.pieces = list(glue.pieces)
         return offload

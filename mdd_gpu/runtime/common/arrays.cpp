@@ -12,6 +12,7 @@
 #include <mutex>
 
 #include "resident.h"
+#include "weighing.h"
 
 MDD_BEGIN_NAMESPACE
 namespace {
@@ -36,10 +37,21 @@ Room room_around(const void *address) {
     return place < start + bytes || place == start ? Room{place - start, start + bytes - place} : Room{};
 }
 
-struct Piece {
-    char *start;
-    size_t bytes;
-};
+// The objects that a pointer may be meant for. It may also point just behind one, or a little before it.
+std::vector<Piece> objects_near(const void *address) {
+    const char *const place = static_cast<const char *>(address);
+    const std::lock_guard<std::mutex> lock(objects_mutex);
+    const auto next = objects().upper_bound(place);
+    std::vector<Piece> found;
+    for (auto each = next; each != objects().begin() && std::prev(each)->first + std::prev(each)->second >= place;) {
+        --each;
+        found.push_back(piece_at(each->first, each->second));
+    }
+    if (!found.empty() && found[0].start != place && next != objects().end() && next->first <= place + 64) {
+        found.push_back(piece_at(next->first, next->second));
+    }
+    return found;
+}
 
 // One array for a routine, made of rows that lie anywhere, or of an array that is shorter than it wants.
 struct Pack {
@@ -47,11 +59,13 @@ struct Pack {
     size_t pitch;  // in bytes
     std::vector<char> data;
     bool is_written;
+    ByteRanges places = {};  // of the pieces
 };
 auto &packs = *new std::map<const void *, Pack>;  // by the program's pointer
 
 std::recursive_mutex team_mutex;  // the threads of an OpenMP team may all ask for the data
 int depth = 0;  // of mdd_keep
+int depth_of_the_loop = 0;  // since mdd_start
 bool has_started = false;
 double seconds = 0;
 std::string &device_name = *new std::string;
@@ -67,7 +81,7 @@ void write_statistics() {
     std::string places;
     for (const auto &[place, count] : declined)
         places += (places.empty() ? "\"" : ", \"") + place + "\": " + std::to_string(count);
-    std::fprintf(file, "{\"declined\": %s, ", ("{" + places + "}").c_str());
+    std::fprintf(file, "{\"declined\": %s, \"on_host\": %s, ", ("{" + places + "}").c_str(), loops_on_host().c_str());
     std::fprintf(file,
                  "\"launches\": %llu, \"bytes_to_device\": %llu, \"bytes_to_host\": %llu, \"device_bytes_peak\": %llu, "
                  "\"device_allocations\": %llu, \"seconds\": %.9f%s}\n",
@@ -90,17 +104,36 @@ void guarded(Work work) {
     }
 }
 
-void bring_back() {
-    evict();
-    for (const auto &[host, pack] : std::exchange(packs, {})) {
-        for (size_t row = 0; pack.is_written && row < pack.pieces.size(); ++row) {
-            std::copy_n(pack.data.data() + row * pack.pitch, pack.pieces[row].bytes, pack.pieces[row].start);
-        }
+void unpack(const Pack &pack) {
+    for (size_t row = 0; pack.is_written && row < pack.pieces.size(); ++row) {
+        std::copy_n(pack.data.data() + row * pack.pitch, pack.pieces[row].bytes, pack.pieces[row].start);
     }
 }
 
-bool overlap(const Piece &a, const Piece &b) {
-    return a.bytes && b.bytes && a.start < b.start + b.bytes && b.start < a.start + a.bytes;
+void bring_back() {
+    evict();
+    for (const auto &each : std::exchange(packs, {})) unpack(each.second);
+}
+
+// A pack goes as a whole.
+void end_packs(const Piece &piece, bool writes) {
+    for (auto each = packs.begin(); each != packs.end();) {
+        const Pack &pack = each->second;
+        if (!(writes || pack.is_written) || pack.places.within(piece).empty()) {
+            ++each;
+            continue;
+        }
+        fetch(piece_at(pack.data.data(), pack.data.size()));
+        outdate(piece_at(pack.data.data(), pack.data.size()));
+        unpack(pack);
+        each = packs.erase(each);
+    }
+}
+
+void hand_over(const Piece &piece, bool writes) {
+    end_packs(piece, writes);
+    fetch(piece);
+    if (writes) outdate(piece);
 }
 
 // How many elements from `start` on are used and exist. Negative if that is not known, or some before it are used.
@@ -259,12 +292,43 @@ void prefer_large_pages([[maybe_unused]] const Piece &piece) {
 #endif
 }
 
+// The bytes at its start that a loop does not use. A grid is taken whole.
+size_t unused_bytes(const mdd_array &array, const Piece &piece) {
+    const bool is_exact = (array.flags & MDD_AS_IMPORTED) && !(array.flags & (MDD_ANYWHERE | MDD_ROWS | MDD_VALUE));
+    return is_exact && !array.wanted && array.low > 0 ? std::min<size_t>(array.low * array.size, piece.bytes) : 0;
+}
+
+Piece used_of(const mdd_array &array, const Piece &piece) {
+    const size_t unused = unused_bytes(array, piece);
+    return {piece.start + unused, piece.bytes - unused};
+}
+
+Moves moves_of(const mdd_array &array, const std::vector<Piece> &pieces) {
+    const bool is_written = array.flags & MDD_WRITTEN, is_packed = needs_pack(array, pieces);
+    const char *const host = static_cast<const char *>(array.host);
+    Moves moves = {host - std::max(room_around(host).before, 0LL), used_of(array, pieces[0]), is_written, {}, {}};
+    const size_t bytes = is_packed ? array.length * array.size : moves.used.bytes;
+    Presence presence = {0, 0};
+    if (!is_packed) {
+        presence = presence_of(moves.used);
+    } else if (const auto pack = packs.find(host); pack != packs.end() && serves(pack->second, array, pieces)) {
+        presence = {bytes, pack->second.is_written ? bytes : 0};
+    }
+    if (!has_own_memory && !is_packed) return moves;
+    moves.for_device.add(bytes - presence.on_device);
+    moves.for_device.add(is_written ? bytes - presence.only_on_device : 0);
+    moves.for_host.add(presence.only_on_device);
+    moves.for_host.add(is_written ? presence.on_device : 0);
+    return moves;
+}
+
 bool prepare(mdd_array *arrays, int count) {
     std::vector<std::vector<Piece>> pieces(count);
     std::vector<Span> spans, kept;
     for (int n = 0; n < count; ++n) {
         if (!locate(arrays[n], pieces[n])) return false;
-        for (const Piece &each : pieces[n]) spans.push_back({each, n, (arrays[n].flags & MDD_WRITTEN) != 0});
+        const bool is_written = arrays[n].flags & MDD_WRITTEN;
+        for (const Piece &each : pieces[n]) spans.push_back({used_of(arrays[n], each), n, is_written});
     }
     if (any_clash(spans, [](const Span &a, const Span &b) { return a.is_written || b.is_written; })) return false;
 
@@ -292,7 +356,10 @@ bool prepare(mdd_array *arrays, int count) {
         mdd_array &array = arrays[n];
         array.data = const_cast<void *>(array.host);
         if (!(array.flags & MDD_ROWS)) prefer_large_pages(pieces[n][0]);
-        if (!needs_pack(array, pieces[n])) continue;
+        if (!needs_pack(array, pieces[n])) {
+            skip_start(pieces[n][0], unused_bytes(array, pieces[n][0]));
+            continue;
+        }
         const auto [found, is_new] = packs.try_emplace(array.host);
         Pack &pack = found->second;
         if (is_new) {
@@ -300,6 +367,7 @@ bool prepare(mdd_array *arrays, int count) {
                     std::vector<char>(array.length * array.size), false};
             for (size_t row = 0; row < pack.pieces.size(); ++row) {
                 std::copy_n(pack.pieces[row].start, pack.pieces[row].bytes, pack.data.data() + row * pack.pitch);
+                pack.places.add(pack.pieces[row]);
             }
         } else if (!serves(pack, array, pieces[n])) {  // two names for one table, of which different parts are used
             return false;
@@ -319,6 +387,44 @@ void *noted(void *block, size_t bytes) {
 }
 
 }  // namespace
+
+bool find_moves(mdd_array *arrays, int count, std::vector<Moves> &moves) {
+    std::vector<Piece> pieces;
+    for (mdd_array *array = arrays; array != arrays + count; ++array, pieces.clear()) {
+        if (!locate(*array, pieces)) return false;
+        if ((array->flags & MDD_VALUE) || pieces.empty()) continue;
+        const Moves more = moves_of(*array, pieces);
+        const auto same = std::find_if(moves.begin(), moves.end(), [&](const Moves &old) { return old.object == more.object; });
+        if (same == moves.end()) {
+            moves.push_back(more);
+            continue;
+        }
+        same->is_written |= more.is_written;
+        same->for_device.add(more.for_device.bytes);
+        same->for_host.add(more.for_host.bytes);
+    }
+    return true;
+}
+
+void hand_over_arrays(mdd_array *arrays, int count) {
+    guarded([&] {
+        std::vector<Piece> pieces;
+        for (mdd_array *array = arrays; array != arrays + count; ++array, pieces.clear()) {
+            if (!locate(*array, pieces)) return bring_back();
+            for (const Piece &piece : pieces) hand_over(used_of(*array, piece), array->flags & MDD_WRITTEN);
+        }
+    });
+}
+
+bool arrays_are_kept() { return depth > 0; }
+
+size_t bytes_away() {
+    size_t bytes = resident_bytes();
+    for (const auto &each : packs) bytes += each.second.data.size();
+    return bytes;
+}
+
+void update_watching() { mdd_is_watching = resident_bytes() > 0 || !packs.empty() || has_regrets(); }
 
 Context &c_context() {
     static Context &only = *new Context;  // never ended: at exit, the driver may be gone first
@@ -340,26 +446,45 @@ MDD_END_NAMESPACE
 
 extern "C" {
 
+int mdd_is_watching = 0;
+
 void mdd_keep(void) { ++mdd::depth; }
 
 void mdd_release(void) {
-    if (--mdd::depth == 0) mdd_on_host();
+    if (mdd::depth == mdd::depth_of_the_loop) mdd::skip_nothing(), mdd::depth_of_the_loop = 0;
+    mdd::update_watching();
+    if (--mdd::depth == 0 && mdd_is_watching) mdd_on_host(), mdd_is_watching = 0;
 }
 
 int mdd_on_host(void) {
+    if (!mdd_is_watching) return 0;
     const std::lock_guard<std::recursive_mutex> lock(mdd::team_mutex);
-    return mdd::guarded(mdd::bring_back), 0;
+    mdd::guarded(mdd::bring_back);
+    mdd::forget_regrets();
+    return 0;
 }
 
 int mdd_decline(const char *place) { return ++mdd::declined[place], mdd_on_host(); }
 
-void mdd_to_host(const void *value, long long bytes) {
-    const mdd::Piece wanted = {static_cast<char *>(const_cast<void *>(value)), static_cast<size_t>(bytes)};
-    bool is_away = mdd::is_resident(value, bytes);
-    for (const auto &each : mdd::packs) {
-        for (const mdd::Piece &piece : each.second.pieces) is_away |= mdd::overlap(piece, wanted);
+void mdd_hand_over(const void *place, long long bytes, int writes) {
+    if (!place) return;
+    const std::vector<mdd::Piece> pieces =
+        bytes == MDD_ALL ? mdd::objects_near(place) : std::vector<mdd::Piece>{mdd::piece_at(place, bytes)};
+    if (pieces.empty()) mdd_on_host();
+    const std::lock_guard<std::recursive_mutex> lock(mdd::team_mutex);
+    for (const mdd::Piece &piece : pieces) {
+        mdd::guarded([&] { mdd::hand_over(piece, writes); });
+        mdd::note_host_use(piece, writes);
     }
-    if (is_away) mdd_on_host();
+}
+
+void mdd_to_host(const void *value, long long bytes) { mdd_host_writes(value, bytes); }
+
+void mdd_discard(const void *place, long long bytes) {
+    const std::lock_guard<std::recursive_mutex> lock(mdd::team_mutex);
+    const mdd::Piece piece = mdd::piece_at(place, bytes);
+    mdd::guarded([&] { mdd::end_packs(piece, true), mdd::outdate(piece); });
+    mdd::note_host_use(piece, true);
 }
 
 void mdd_check_assertions(int *line, const char *place) {
@@ -372,14 +497,22 @@ void mdd_check_assertions(int *line, const char *place) {
 int mdd_start(mdd_array *arrays, int count) {
     bool is_ready = false;
     mdd::guarded([&] { is_ready = mdd::prepare(arrays, count); });
-    return is_ready ? (mdd_keep(), 1) : mdd_on_host();
+    mdd::update_watching();
+    if (!is_ready) return mdd::skip_nothing(), mdd_on_host();
+    mdd_keep();
+    mdd::depth_of_the_loop = mdd::depth;
+    return 1;
 }
 
 void *mdd_memcpy(void *to, const void *from, size_t bytes) {
+    if (!mdd_is_watching) return std::memcpy(to, from, bytes);
     const std::lock_guard<std::recursive_mutex> lock(mdd::team_mutex);
     bool is_done = false;
-    if (!mdd::packs.empty()) mdd_on_host();
-    mdd::guarded([&] { is_done = mdd::copy_on_device(to, from, bytes); });
+    mdd::guarded([&] {
+        mdd::end_packs(mdd::piece_at(from, bytes), true);
+        mdd::end_packs(mdd::piece_at(to, bytes), true);
+        is_done = mdd::copy_on_device(to, from, bytes);
+    });
     return is_done ? to : std::memcpy(to, from, bytes);
 }
 

@@ -1,6 +1,8 @@
 // Tells the routines where a C program's arrays are, and when the host needs them back. This header is C.
 #pragma once
 
+#include "offloading.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -9,7 +11,7 @@ void mdd_keep(void);
 void mdd_release(void);
 int mdd_on_host(void);  // returns 0
 int mdd_decline(const char *place);  // the same, and the statistics count that this loop ran on the host
-void mdd_to_host(const void *value, long long bytes);  // the same, if these bytes are on the device
+void mdd_to_host(const void *value, long long bytes);  // as mdd_host_writes
 // Ends the program with an error, unless the kernels for the loop at this place have left the line at 0.
 void mdd_check_assertions(int *line, const char *place);
 
@@ -21,6 +23,7 @@ enum {
     MDD_ANY_ROW = 16,
     MDD_VALUE = 32,    // it stays on the host, but must not overlap what is written
     MDD_BELOW = 64,    // the routine takes an origin, and so can use elements below the pointer
+    MDD_AS_IMPORTED = 128,  // no kernel uses more of it than the loop did
 };
 
 // Which pointers a loop follows of the tables that another table points to.
@@ -47,15 +50,15 @@ typedef struct {
     long long origin_row, origin;  // where in `data` the program's pointer points
 } mdd_array;
 
+typedef struct {
+    double operations, parallel, launches;
+} mdd_work;
+
+// Returns 0 if the host is to run this call of the loop, which then has what it needs of the arrays.
+int mdd_pays(mdd_loop *loop, mdd_work work, mdd_array *arrays, int count);
+
 // Does mdd_keep. Or it returns 0, with all data on the host, if arrays overlap or their ends are not known.
 int mdd_start(mdd_array *arrays, int count);
-
-static inline long long mdd_min(long long a, long long b) { return a < b ? a : b; }
-static inline long long mdd_max(long long a, long long b) { return a > b ? a : b; }
-static inline long long mdd_divide(long long a, long long b) { return b ? a / b : 0; }
-static inline long long mdd_remainder(long long a, long long b) { return b ? a % b : 0; }
-static inline long long mdd_floord(long long a, long long b) { return a / b - (a % b < 0); }
-static inline long long mdd_unsigned(long long a) { return a < 0 ? a + (1LL << 32) : a; }
 
 #ifdef __cplusplus
 }

@@ -12,13 +12,20 @@ void move(Handle to, size_t to_offset, Handle from, size_t from_offset, size_t b
     copy_within_device(c_context().stream, to, to_offset, from, from_offset, bytes);
 }
 
-// A stretch of host memory on the device. No two overlap.
+// Device memory for a piece of the host's. No two overlap.
 struct Copy {
     Allocation memory;
-    size_t written_from, written_to;
+    size_t least_fetch = 0;  // grows, so that a host which asks for one element after another waits only a few times
 };
-using Copies = std::map<const char *, Copy>;
+using Copies = std::map<char *, Copy>;
 Copies &copies = *new Copies;
+size_t bytes_in_copies = 0;
+
+// The bytes whose latest values the device has, and those of them that the host lacks.
+ByteRanges &on_device = *new ByteRanges, &only_on_device = *new ByteRanges;
+constexpr size_t most_holes = 16;  // in a copy; each takes an upload of its own
+
+auto &skipped = *new std::map<std::pair<char *, size_t>, size_t>;  // by an array's start and size
 
 // Memory of a size is often wanted again at once, and the driver is slow to give it.
 std::vector<Allocation> &spare = *new std::vector<Allocation>;
@@ -44,101 +51,151 @@ void put_back(const Allocation &memory) {
     spare.erase(spare.begin());
 }
 
+Piece piece_of(const Copies::value_type &copy) { return {copy.first, copy.second.memory.bytes}; }
+
 // The first that ends after this address.
-Copies::iterator first_from(const char *host) {
+Copies::iterator first_from(char *host) {
     auto found = copies.upper_bound(host);
-    if (found != copies.begin() && std::prev(found)->first + std::prev(found)->second.memory.bytes > host) --found;
+    if (found != copies.begin() && piece_of(*std::prev(found)).end() > host) --found;
     return found;
 }
 
-void mark_written(Copy &copy, size_t from, size_t to) {
-    const bool is_first = copy.written_from == copy.written_to;
-    if (from == to) return;
-    copy.written_from = is_first ? from : std::min(copy.written_from, from);
-    copy.written_to = is_first ? to : std::max(copy.written_to, to);
+Copies::iterator drop(Copies::iterator copy) {
+    on_device.remove(piece_of(*copy));
+    bytes_in_copies -= copy->second.memory.bytes;
+    put_back(copy->second.memory);
+    return copies.erase(copy);
+}
+
+// Returns whether there is something to wait for.
+bool start_fetching(const Copies::value_type &copy, const Piece &wanted) {
+    const std::vector<Piece> parts = only_on_device.within(common_part(piece_of(copy), wanted));
+    for (const Piece &part : parts) {
+        c_context().start_download("an array", part.start, copy.second.memory.address, part.start - copy.first, part.bytes);
+        only_on_device.remove(part);
+    }
+    return !parts.empty();
+}
+
+Piece used_part(const Piece &array, Use use) {
+    const auto found = skipped.find({array.start, array.bytes});
+    const size_t unused = found != skipped.end() && use.reads ? found->second : 0;
+    return {array.start + unused, array.bytes - unused};
+}
+
+// Copies that the piece overlaps become one, so no byte is uploaded twice.
+Copies::iterator copy_around(const Piece &piece) {
+    const auto first = first_from(piece.start), last = copies.lower_bound(piece.end());
+    char *const start = first == last ? piece.start : std::min(piece.start, first->first);
+    char *const end = first == last ? piece.end() : std::max(piece.end(), piece_of(*std::prev(last)).end());
+    if (first != last && first->first == start && piece_of(*first).end() == end) return first;
+    const Allocation whole = take(end - start);
+    for (auto each = first; each != last; ++each) {
+        for (const Piece &part : on_device.within(piece_of(*each))) {
+            move(whole.address, part.start - start, each->second.memory.address, part.start - each->first, part.bytes);
+        }
+        bytes_in_copies -= each->second.memory.bytes;
+        put_back(each->second.memory);
+    }
+    copies.erase(first, last);
+    bytes_in_copies += whole.bytes;
+    return copies.emplace(start, Copy{whole}).first;
+}
+
+void mark_written(Copy &copy, const Piece &piece) {
+    on_device.add(piece);
+    only_on_device.add(piece);
+    copy.least_fetch = 0;
 }
 
 }  // namespace
 
-// Copies that the stretch overlaps become one, so no byte is uploaded twice.
-void reserve(const void *address, size_t bytes, Use use) {
-    const char *const host = static_cast<const char *>(address);
-    const auto first = first_from(host), last = copies.lower_bound(host + bytes);
+void reserve(const void *host, size_t bytes, Use use) {
     if (bytes == 0) return;
-    const char *const start = first == last ? host : std::min(host, first->first);
-    const char *const end = first == last
-                                ? host + bytes
-                                : std::max(host + bytes, std::prev(last)->first + std::prev(last)->second.memory.bytes);
-    if (first != last && first->first == start && start + first->second.memory.bytes == end) return;
-    Copy whole = {take(end - start), 0, 0};
-    const char *done = start;
-    const auto fill_up_to = [&](const char *place) {
-        if (done == place || !use.reads) return;
-        c_context().start_upload("an array", whole.memory.address, done - start, done, place - done);
-    };
-    for (auto each = first; each != last; ++each) {
-        const auto &[place, part] = *each;
-        fill_up_to(place);
-        move(whole.memory.address, place - start, part.memory.address, 0, part.memory.bytes);
-        mark_written(whole, place - start + part.written_from, place - start + part.written_to);
-        put_back(part.memory);
-        done = place + part.memory.bytes;
+    const Piece array = piece_at(host, bytes), used = used_part(array, use);
+    const auto &[start, copy] = *copy_around(array);
+    const std::vector<Piece> gaps = use.reads ? on_device.missing(used) : std::vector<Piece>();
+    for (const Piece &gap : gaps) {
+        c_context().start_upload("an array", copy.memory.address, gap.start - start, gap.start, gap.bytes);
+        on_device.add(gap);
     }
-    fill_up_to(end);
-    c_context().wait();
-    copies.erase(first, last);
-    copies.emplace(start, whole);
+    if (!gaps.empty()) c_context().wait();
 }
 
 // The copy itself will do for a routine that starts at its start. Otherwise that part is copied on the device.
-Allocation borrow(const char *name, const void *address, size_t bytes, Use use) {
+Allocation borrow(const char *name, const void *host, size_t bytes, Use use) {
     if (bytes == 0) return {name, 0, nullptr};
-    const char *const host = static_cast<const char *>(address);
-    const auto &[start, copy] = *first_from(host);
+    const Piece array = piece_at(host, bytes), used = used_part(array, use);
+    const auto &[start, copy] = *first_from(array.start);
     if (start == host && (copy.memory.bytes == bytes || !use.exchanges)) return {name, bytes, copy.memory.address};
     const Allocation part = take(bytes);
-    if (use.reads) move(part.address, 0, copy.memory.address, host - start, bytes);
+    if (use.reads) move(part.address, used.start - array.start, copy.memory.address, used.start - start, used.bytes);
     return part;
 }
 
-void give_back(const void *address, Allocation memory, Use use) {
+void give_back(const void *host, Allocation memory, Use use) {
     if (memory.bytes == 0) return;
-    const char *const host = static_cast<const char *>(address);
-    auto &[start, copy] = *first_from(host);
-    if (use.writes) mark_written(copy, host - start, host - start + memory.bytes);
+    const Piece array = piece_at(host, memory.bytes), used = used_part(array, use);
+    auto &[start, copy] = *first_from(array.start);
+    if (use.writes) mark_written(copy, used);
     if (start == host && copy.memory.bytes == memory.bytes) {
         copy.memory.address = memory.address;
     } else if (memory.address != copy.memory.address) {
-        if (use.writes) move(copy.memory.address, host - start, memory.address, 0, memory.bytes);
+        if (use.writes) move(copy.memory.address, used.start - start, memory.address, used.start - array.start, used.bytes);
         put_back(memory);
     }
 }
 
 void evict() {
-    for (const auto &[host, copy] : copies) {
-        const size_t bytes = copy.written_to - copy.written_from;
-        c_context().start_download("an array", const_cast<char *>(host) + copy.written_from, copy.memory.address,
-                                   copy.written_from, bytes);
-    }
+    for (const auto &copy : copies) start_fetching(copy, piece_of(copy));
     if (!copies.empty()) c_context().wait();
-    for (const auto &each : std::exchange(copies, {})) put_back(each.second.memory);
+    while (!copies.empty()) drop(copies.begin());
 }
 
-bool is_resident(const void *address, size_t bytes) {
-    const char *const host = static_cast<const char *>(address);
-    return first_from(host) != copies.end() && first_from(host)->first < host + bytes;
+void fetch(const Piece &piece) {
+    bool must_wait = false;
+    for (auto each = first_from(piece.start); each != copies.end() && each->first < piece.end(); ++each) {
+        const Piece wanted = common_part(piece_of(*each), piece);
+        if (only_on_device.within(wanted).empty()) continue;
+        size_t &least = each->second.least_fetch;
+        const size_t before = std::min<size_t>(least, wanted.start - each->first);
+        must_wait |= start_fetching(*each, {wanted.start - before, before + wanted.bytes + least});
+        least = std::min(2 * least + wanted.bytes, each->second.memory.bytes);
+    }
+    if (must_wait) c_context().wait();
 }
+
+void outdate(const Piece &piece) {
+    on_device.remove(piece);
+    only_on_device.remove(piece);
+    for (auto each = first_from(piece.start); each != copies.end() && each->first < piece.end();) {
+        const size_t parts = on_device.within(piece_of(*each)).size();
+        if (parts > most_holes && start_fetching(*each, piece_of(*each))) c_context().wait();
+        each = parts == 0 || parts > most_holes ? drop(each) : std::next(each);
+    }
+}
+
+bool is_resident(const void *host, size_t bytes) { return !on_device.within(piece_at(host, bytes)).empty(); }
+
+Presence presence_of(const Piece &piece) { return {on_device.bytes_within(piece), only_on_device.bytes_within(piece)}; }
+
+size_t resident_bytes() { return bytes_in_copies; }
+
+void skip_start(const Piece &array, size_t bytes) {
+    size_t &least = skipped.try_emplace({array.start, array.bytes}, bytes).first->second;
+    least = std::min(least, bytes);
+}
+
+void skip_nothing() { skipped.clear(); }
 
 bool copy_on_device(void *to, const void *from, size_t bytes) {
     if (bytes == 0 || !(is_resident(from, bytes) || is_resident(to, bytes))) return false;
-    const Use reading = {true, false, false}, writing = {false, true, false};
-    reserve(from, bytes, reading);
-    reserve(to, bytes, writing);
-    const auto source = first_from(static_cast<const char *>(from)), target = first_from(static_cast<char *>(to));
-    const size_t offset = static_cast<char *>(to) - target->first;
-    move(target->second.memory.address, offset, source->second.memory.address,
-         static_cast<const char *>(from) - source->first, bytes);
-    mark_written(target->second, offset, offset + bytes);
+    const Piece source = piece_at(from, bytes), target = piece_at(to, bytes);
+    reserve(from, bytes, {true, false, false});
+    auto &[start, copy] = *copy_around(target);
+    const auto &[source_start, source_copy] = *first_from(source.start);
+    move(copy.memory.address, target.start - start, source_copy.memory.address, source.start - source_start, bytes);
+    mark_written(copy, target);
     return true;
 }
 

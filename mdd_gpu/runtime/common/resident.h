@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "buffers.h"
+#include "byte_ranges.h"
 
 MDD_BEGIN_NAMESPACE
 
@@ -15,7 +16,22 @@ void from_c(const std::function<void(Context &)> &routine);
 
 // Brings back what routines have written, and frees the device memory.
 void evict();
+// Brings back what they have written of this piece.
+void fetch(const Piece &piece);
+// The device's values of this piece no longer count.
+void outdate(const Piece &piece);
 bool is_resident(const void *host, size_t bytes);
+
+struct Presence {
+    size_t on_device, only_on_device;  // the bytes with the latest values
+};
+Presence presence_of(const Piece &piece);
+size_t resident_bytes();
+
+// Tells that the next routines use nothing of an array's first bytes, which may then be those of another array.
+void skip_start(const Piece &array, size_t bytes);
+void skip_nothing();
+
 // Returns false, and does nothing, unless the data is on the device.
 bool copy_on_device(void *to, const void *from, size_t bytes);
 
