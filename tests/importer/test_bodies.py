@@ -8,7 +8,8 @@ from mdd_gpu.importer.importing import import_program
 from mdd_gpu.importer.source.sources import Options
 from mdd_gpu.run.runner import Request, run_program
 from mdd_gpu.support.diagnostics import MddError
-from support.importing import PROGRAMS, Ported, as_one_program
+from support.importing import PROGRAMS, Ported, as_one_program, imported
+from support.random_bodies import KINDS, body_program
 from support.tools import slow
 
 SOURCES = sorted((PROGRAMS / "bodies").glob("*.c"))
@@ -39,9 +40,39 @@ def test_they_print_what_the_originals_print_and_stay_on_the_device(tmp_path, an
     for path in SOURCES:
         found, wanted, result = program.run(path.stem)
         assert found == wanted
+        assert program.run(path.stem, offload="mixed")[0] == wanted
         assert {finding.code for finding in result.findings} <= {"on-host"}
         declined = {int(re.search(r"\.c:(\d+)", finding.message)[1]) for finding in result.findings}
         assert declined == {line for line, mark in marks_of(path).items() if mark == "declines"}, path.stem
+
+
+@pytest.mark.parametrize(
+    ("any_target", "seeds"),
+    [("cuda", range(8)), *slow(("cuda", range(8, 70)), ("cpu", range(30)), ("opencl", range(20)))],
+    indirect=["any_target"],
+)
+def test_random_bodies_print_what_gcc_makes_of_them_and_never_race(tmp_path, any_target, seeds):
+    (tmp_path / "bodies.c").write_text(body_program(seeds))
+    program = Ported([tmp_path / "bodies.c"], tmp_path, any_target, sanitize=any_target == "cuda")
+    found, wanted, result = program.run()
+    assert found.splitlines() == wanted.splitlines()
+    assert {finding.code for finding in result.findings} <= {"on-host"}
+    assert program.run(offload="mixed")[0].splitlines() == wanted.splitlines()
+    assert {loop.routine.partition("_case")[0] for loop in program.imported.loops} >= set(KINDS)
+
+
+@pytest.mark.parametrize(
+    "body", ["t[0] = a[i]; a[i] = t[0] * 2;", "t[1] += a[i];", "memset(t, i, sizeof t);"]
+)
+def test_an_array_that_threads_share_is_a_race_and_no_scratch_space(tmp_path, body):
+    text = f"""#include <string.h>
+        int a[99], t[2];
+        int main(void) {{
+        #pragma omp parallel for
+            for (int i = 0; i < 99; i++) {{ {body} }}
+        }}"""
+    [loop] = imported(tmp_path, text).loops
+    assert (loop.verdict, len(loop.warnings)) == ("host", 1)
 
 
 def test_an_assertion_that_fails_in_a_kernel_ends_the_program(tmp_path):

@@ -19,6 +19,8 @@ def wrapped(printed: Printed, least: int) -> str:
 
 
 def number(value: float, of: CType) -> Printed:
+    if of.is_complex:
+        return f"{of.name}({value:g}, 0)", POSTFIX
     scalar = SCALARS[of.name]
     if scalar.category != "float":
         text = scalar.integer_literal(int(value)).replace("U", "u")
@@ -50,7 +52,7 @@ class HostPrinter:
     def type(self, of: CType) -> str:
         if not of.is_number:
             raise RefusedError(f"a kernel has no {of.name}")
-        return SCALARS[of.name].c
+        return of.name if of.is_complex else SCALARS[of.name].c
 
     def print(self, node: Node) -> Printed:
         if variable := self.names.of(node):
@@ -85,6 +87,8 @@ class HostPrinter:
         if node.kind in ("unary", "step"):
             operand = self.text(inner[0], UNARY)
             return sign + (f"({operand})" if operand[0] == sign[-1] != "!" else operand), UNARY
+        if node.kind == "cast" and node.type.is_complex:
+            return f"{node.type.name}({self.text(inner[0], ARGUMENT)})", POSTFIX
         if node.kind == "cast":
             of = "void" if node.type.kind == "void" else self.type(node.type)
             return f"({of}){self.text(inner[0], UNARY)}", UNARY
@@ -104,12 +108,19 @@ class HostPrinter:
         """With the conversion spelled out, because C++ would choose an overload or refuse to narrow."""
         if node.type.name == of.name or not of.is_number:
             return self.text(node, ARGUMENT)
-        if node.kind == "number" and not node.name and (of.kind == "float" or node.value == 0):
+        if (
+            node.kind == "number"
+            and not node.name
+            and not of.is_complex
+            and (of.kind == "float" or node.value == 0)
+        ):
             return number(node.value or 0, of)[0]
+        if of.is_complex:
+            return f"{of.name}({self.text(node, ARGUMENT)})"
         return f"({self.type(of)}){self.text(node, UNARY)}"
 
     def library_call(self, node: Node) -> Printed:
-        name = BUILT_IN.get(node.name, node.name)
+        name = BUILT_IN.get(node.name, node.name) or self.type(node.type)
         if name.isupper():
             return number(math.inf if name == "INFINITY" else math.nan, node.type)
         return f"{name}({', '.join(self.exactly(each, each.used_as) for each in node.children)})", POSTFIX

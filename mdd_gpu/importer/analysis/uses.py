@@ -29,6 +29,9 @@ BUILT_IN = {
     **{f"__builtin_{name}": name for name in ("isnan", "isfinite")},
     "__builtin_isinf_sign": "isinf",
 }
+_OF_COMPLEX = "real imag abs arg exp log sqrt pow sin cos tan sinh cosh tanh"
+BUILT_IN |= {f"c{name}{suffix}": name for name in _OF_COMPLEX.split() for suffix in ("", "f")}
+BUILT_IN |= {"conj": "conj", "conjf": "conj", "__builtin_complex": ""}
 PURE = (
     ON_BOTH_SIDES
     - {"printf", "memcpy", "memset", "__assert", "min", "max", "frexp", "frexpf", "modf", "modff"}

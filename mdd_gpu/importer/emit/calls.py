@@ -12,11 +12,11 @@ from mdd_gpu.importer.analysis.extents import Extent, count_of, extent_of
 from mdd_gpu.importer.analysis.terms import Term, spelled
 from mdd_gpu.importer.emit.definitions import Scope
 from mdd_gpu.importer.emit.places import plain_name
-from mdd_gpu.importer.emit.routines import FAILED_LINE, Interface, Length
+from mdd_gpu.importer.emit.routines import FAILED_LINE, Given, Interface, Length, Part
 from mdd_gpu.importer.emit.weighing import OPERATIONS, Weighing
 from mdd_gpu.importer.recognize.grids import Grid
 from mdd_gpu.importer.recognize.nests import Nest
-from mdd_gpu.importer.source.syntax import LONG, RefusedError, Variable
+from mdd_gpu.importer.source.syntax import LONG, CType, RefusedError, Variable
 from mdd_gpu.ir.spelling import ENTRY_PREFIX
 
 _WIDTH = 100
@@ -77,7 +77,9 @@ class Glue:
         return f"{self.table}[{self.arrays.index(array)}]"
 
     def call(self, made: Interface, more: Sequence[str] = ()) -> str:
-        def value(given: Variable | Term | Length) -> str:
+        def value(given: Given) -> str:
+            if isinstance(given, Part):
+                return f"__{given.name}__ {self.name(given.variable)}"
             return (
                 f"{self.entry(given.array)}.length"
                 if isinstance(given, Length)
@@ -121,7 +123,7 @@ class Glue:
         """An mdd_array."""
         nest, parallel = self.nest, [each.counter for each in self.nest.heads]
         accesses, fields = nest.arrays[array], {"size": str(array.type.leaf.size)}
-        flags = ["MDD_WRITTEN"] * is_written
+        flags = ["MDD_WRITTEN"] * is_written + ["MDD_ALIGNED"] * _holds_complex(array.type.leaf)
         if not array.type.is_address:
             self.may_refuse |= bool(array.root and array.root.type.is_address)
             size, joined = array.type.size, " | ".join([*flags, "MDD_CERTAIN"])
@@ -356,6 +358,10 @@ class Glue:
 
 def _defined(head: str, lines: Iterable[str]) -> str:
     return "\n".join([f"{head} {{", *(f"    {line}" for line in lines), "}"])
+
+
+def _holds_complex(of: CType) -> bool:
+    return of.is_complex or any(_holds_complex(member.leaf) for _, member, _ in of.members)
 
 
 def _operand(text: str) -> str:

@@ -8,7 +8,7 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.cfront.library import library_names
 from mdd_gpu.cfront.reserved import name_problem
 from mdd_gpu.importer.analysis.c_text import POSTFIX, Printed, number
-from mdd_gpu.importer.analysis.uses import Names, device_problem
+from mdd_gpu.importer.analysis.uses import BUILT_IN, Names, device_problem
 from mdd_gpu.importer.source.syntax import CType, RefusedError, Variable
 from mdd_gpu.ir.types import SCALARS
 from mdd_gpu.model.tree import slug
@@ -94,6 +94,7 @@ class Scope:
         self._constants: dict[tuple[str, str, str], str] = {}
         self._called = {each.name for each in names.own_nodes if each.kind == "call"}
         self._called |= {node.name for each in names.functions for node in each.nodes if node.kind == "call"}
+        self._called |= {BUILT_IN[name] for name in self._called & BUILT_IN.keys()}
         self._user_names = {each.name for each in (*names.mentions, *names.inner)}
 
     def _take(self, wanted: str, is_taken: Callable[[str], bool]) -> str:

@@ -16,7 +16,7 @@ from mdd_gpu.importer.emit.origins import may_point_inside, may_reach_below, ori
 from mdd_gpu.importer.emit.printing import FAILED, Printer, prose
 from mdd_gpu.importer.emit.pruning import needless_statements
 from mdd_gpu.importer.emit.reductions import Partial
-from mdd_gpu.importer.emit.routines import FAILED_LINE, Interface, Length
+from mdd_gpu.importer.emit.routines import FAILED_LINE, Interface, Length, Part
 from mdd_gpu.importer.emit.scratch import add_slices, kept_copies
 from mdd_gpu.importer.recognize.grids import Grid
 from mdd_gpu.importer.recognize.nests import Nest, is_contiguous, is_overwritten
@@ -239,7 +239,9 @@ class KernelMaker:
             is_value = variable.type.is_number and not (
                 nest.run.is_boxed(variable) or variable in nest.arrays
             )
-            if self.is_outer(variable) and is_value:
+            if self.is_outer(variable) and is_value and variable.type.is_complex:
+                own.append(self.complex_value(variable))
+            elif self.is_outer(variable) and is_value:
                 self.scalars[self.made.parameter(name, variable.type.name, variable)] = variable.type.name
         for variable, name in (pair for each in self.partials for pair in each.starts.items()):
             self.scalars[self.made.parameter(name, variable.type.name, variable)] = variable.type.name
@@ -256,6 +258,15 @@ class KernelMaker:
                 *closing,
             ]
         )
+
+    def complex_value(self, variable: Variable) -> str:
+        name, of, lane = self.scope.name(variable), variable.type.name, f"float{4 * variable.type.size}"
+        parts = [
+            self.made.parameter(self.scope.fresh(f"{name}_{part}"), lane, Part(variable, part))
+            for part in ("real", "imag")
+        ]
+        self.scalars |= dict.fromkeys(parts, lane)
+        return f"const {of} {name} = {of}({', '.join(parts)});"
 
     def counter(self, head: Head, values: Mapping[Head, str] | None) -> str:
         name, of, value = (

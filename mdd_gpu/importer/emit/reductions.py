@@ -41,6 +41,11 @@ def _combined(reduction: Reduction, a: str, b: str) -> str:
     return f"{a} {operator} {b}"
 
 
+def _on_host(of: CType) -> str:
+    """A model's complex numbers are aligned as a whole, and C's only as their parts."""
+    return f"__attribute__((aligned({of.size}))) {of.spelling}" if of.is_complex else of.spelling
+
+
 class Partial:
     """What one iteration adds to some reductions: a number, or else a struct.
 
@@ -104,7 +109,7 @@ class Partial:
         starts = {self.names[variable]: name for variable, name in self.starts.items()}
         for name, of, length, neutral in self.fields:
             value = "{" + ", ".join([neutral] * length) + "}" if length else starts.get(name, neutral)
-            yield f"{SCALARS[of.name].c} {name}{f'[{length}]' * bool(length)} = {value};"
+            yield f"{self.printer.type(of)} {name}{f'[{length}]' * bool(length)} = {value};"
 
     def closing(self, target: str) -> Iterator[str]:
         for name, _, length, _ in self.fields:
@@ -179,8 +184,8 @@ class Partial:
     def declaration(self) -> str:
         """Of the result, in C."""
         if self.is_plain:
-            return f"{self.fields[0][1].spelling} {self.result};"
+            return f"{_on_host(self.fields[0][1])} {self.result};"
         members = " ".join(
-            f"{of.spelling} {name}{f'[{length}]' * bool(length)};" for name, of, length, _ in self.fields
+            f"{_on_host(of)} {name}{f'[{length}]' * bool(length)};" for name, of, length, _ in self.fields
         )
         return f"struct {{ {members} }} {self.result};"

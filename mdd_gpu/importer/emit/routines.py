@@ -20,6 +20,17 @@ class Length:
     array: Variable
 
 
+@dataclass(frozen=True)
+class Part:
+    """Of a complex number, which C cannot pass to a routine whole."""
+
+    variable: Variable
+    name: str  # real or imag
+
+
+Given = Variable | Term | Length | Part
+
+
 @dataclass(eq=False)
 class Interface:
     """`buffers` and `values` are in the order of the routine's buffers and parameters."""
@@ -27,7 +38,7 @@ class Interface:
     routine: mm.Routine
     kernels: list[mm.Kernel] = field(default_factory=list)
     buffers: list[Variable | str] = field(default_factory=list)  # an array, or the name of a result
-    values: list[Variable | Term | Length] = field(default_factory=list)
+    values: list[Given] = field(default_factory=list)
     shapes: dict[Variable, Sequence[Term]] = field(
         default_factory=dict
     )  # of the arrays that are taken as grids
@@ -36,7 +47,7 @@ class Interface:
     )  # pointers that need not point to their buffer's start
     partials: list[Partial] = field(default_factory=list)
 
-    def parameter(self, name: str, of: str, value: Variable | Term | Length) -> str:
+    def parameter(self, name: str, of: str, value: Given) -> str:
         if all(each.name != name for each in self.routine.parameters):
             self.routine.parameters.append(mm.Parameter(name=name, type=of))
             self.values.append(value)

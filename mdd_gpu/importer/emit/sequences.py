@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 
 from mdd_gpu import metamodel as mm
-from mdd_gpu.importer.analysis.terms import Term
 from mdd_gpu.importer.emit.definitions import Definitions, Scope, free_name
 from mdd_gpu.importer.emit.offloads import Offload, offload_for
 from mdd_gpu.importer.emit.pieces import PieceMaker
 from mdd_gpu.importer.emit.products import ProductMaker
-from mdd_gpu.importer.emit.routines import Interface, Length
+from mdd_gpu.importer.emit.routines import Given, Interface
 from mdd_gpu.importer.recognize.restructuring import Restructured
 from mdd_gpu.importer.source.syntax import Variable
 
@@ -28,7 +27,7 @@ class Joiner:
             wanted, lambda name: any(own.name == name for own in (*routine.buffers, *routine.parameters))
         )
 
-    def parameter(self, wanted: str, of: str, value: Variable | Term | Length) -> str:
+    def parameter(self, wanted: str, of: str, value: Given) -> str:
         known = zip(self.made.routine.parameters, self.made.values, strict=True)
         name = next((own.name for own, given in known if given == value and own.type == of), None)
         return name or self.made.parameter(self.free(wanted), of, value)

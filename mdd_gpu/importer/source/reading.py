@@ -29,6 +29,7 @@ _KINDS = {
     **{f"{word.upper()}_STMT": word for word in ("label", "goto", "continue", "break", "return")},
 }
 _UNARY_SIGNS = {"address": "&", "dereference": "*", "plus": "+", "minus": "-", "": "?"}
+_COMPLEX = {"_Complex float": "complex64", "_Complex double": "complex128"}
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _WHOLE_VALUE = re.compile(r"-?[\w.']+(?:[-+]\d+\w*)?|\(.*\)")
 
@@ -104,6 +105,8 @@ class Reader:
             made = replace(self.type(of.target))
         elif scalar := of.scalar:
             made.kind, made.name = scalar.category, scalar.name
+        elif words in _COMPLEX:
+            made.kind, made.name = "float", _COMPLEX[words]
         elif of.category == "pointer" and of.target:
             made.kind, made.target = "pointer", self.type(of.target)
         elif of.category == "array" and of.target:
@@ -160,7 +163,12 @@ class Reader:
             node.kind, node.value = "number", syntax.constant
             return node
         node.children = [self.node(part) for part in parts]
-        if finish := getattr(self, f"finish_{node.kind}", None):
+        if syntax.kind == "IMAGINARY_LITERAL" and of.is_complex and node.children[0].kind == "number":
+            node.kind, node.name = "call", "__builtin_complex"  # which is what CMPLX becomes
+            node.children = [
+                replace(node.children[0], value=value, name="") for value in (0.0, node.children[0].value)
+            ]
+        elif finish := getattr(self, f"finish_{node.kind}", None):
             node = finish(node, syntax) or node
         if any(length.has_effects() for length in node.lengths):
             node.kind, node.children, node.lengths = "other", [*node.lengths, *node.children], ()

@@ -40,6 +40,11 @@ class CType:
         return self.kind in ("int", "float", "bool")
 
     @property
+    def is_complex(self) -> bool:
+        """Its kind is "float" all the same."""
+        return self.kind == "float" and self.name.startswith("complex")
+
+    @property
     def is_address(self) -> bool:
         return self.kind in ("pointer", "array")
 

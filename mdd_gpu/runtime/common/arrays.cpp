@@ -252,7 +252,9 @@ bool locate(mdd_array &array, std::vector<Piece> &pieces) {
 }
 
 bool needs_pack(const mdd_array &array, const std::vector<Piece> &pieces) {
-    return (array.flags & MDD_ROWS) ||
+    const uintptr_t alignment = std::min(array.size & -array.size, 16LL);
+    const bool is_misaligned = (array.flags & MDD_ALIGNED) && reinterpret_cast<uintptr_t>(array.host) % alignment;
+    return (array.flags & MDD_ROWS) || is_misaligned ||
            (!(array.flags & MDD_VALUE) && pieces[0].bytes < static_cast<size_t>(array.length * array.size));
 }
 

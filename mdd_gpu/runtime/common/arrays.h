@@ -24,6 +24,7 @@ enum {
     MDD_VALUE = 32,    // it stays on the host, but must not overlap what is written
     MDD_BELOW = 64,    // the routine takes an origin, and so can use elements below the pointer
     MDD_AS_IMPORTED = 128,  // no kernel uses more of it than the loop did
+    MDD_ALIGNED = 512,  // it holds complex numbers, which a kernel wants aligned more strictly than C does
 };
 
 // Which pointers a loop follows of the tables that another table points to.
