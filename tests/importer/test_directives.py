@@ -21,6 +21,7 @@ def test_random_directives_print_what_gcc_makes_of_them_and_never_race(tmp_path,
     assert found.splitlines() == wanted.splitlines()
     assert wrong_verdicts(path, program.imported.loops) == []
     assert not result.findings
+    assert program.run(offload="mixed")[0] == program.run(offload="never")[0] == wanted
 
 
 def test_more_random_directives_get_the_right_verdicts(tmp_path):

@@ -31,6 +31,7 @@ def test_random_regions_print_what_gcc_makes_of_them_and_never_race(tmp_path, an
     assert wrong_verdicts(path, program.imported.loops) == []
     assert not result.findings
     assert result.statistics["launches"] >= path.read_text().count("/* kernel */")
+    assert program.run(offload="mixed")[0] == wanted
 
 
 def test_more_random_regions_get_the_right_verdicts(tmp_path):

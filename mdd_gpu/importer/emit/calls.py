@@ -44,6 +44,7 @@ class Glue:
         self.arrays = list(nest.arrays)
         self.table = scope.fresh("arrays")
         self.origins: set[Variable] = set()  # that its routine takes
+        self.in_place: dict[Variable, Variable] = {}  # inputs, each with the output that it may be
         self.may_refuse = False
         self.decline = f'mdd_decline("{plain_name(nest.loop.file.path.name)}:{nest.loop.line}")'
         self.steps: Term | None = None  # how often a time loop runs all of its pieces
@@ -190,6 +191,8 @@ class Glue:
             {"wanted": self.term(shape[-1] if has_row_pointers(array) else _product(shape))} if shape else {}
         )
         fields |= {"flags": " | ".join(flags)} if flags else {}
+        if array in self.in_place:
+            fields["may_be"] = str(self.arrays.index(self.in_place[array]) + 1)
         return listed(
             "{",
             [self.name(array), *(f".{name} = {value}" for name, value in fields.items() if value != "0")],

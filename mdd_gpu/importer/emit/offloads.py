@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mdd_gpu import metamodel as mm
@@ -14,8 +14,9 @@ from mdd_gpu.importer.emit.kernels import KernelMaker
 from mdd_gpu.importer.emit.routines import Interface
 from mdd_gpu.importer.emit.weighing import busiest
 from mdd_gpu.importer.recognize.grids import Grid
+from mdd_gpu.importer.recognize.in_place import inputs_in_place
 from mdd_gpu.importer.recognize.nests import Nest
-from mdd_gpu.importer.source.syntax import Node
+from mdd_gpu.importer.source.syntax import Node, Variable
 
 
 @dataclass(eq=False)
@@ -56,14 +57,25 @@ def pointers_to_test(nest: Nest, scope: Scope) -> list[str]:
 def make_offload(nest: Nest, grid: Grid | None, definitions: Definitions, name: str) -> Offload:
     definitions.used.clear()
     maker = KernelMaker(nest, definitions, name, grid)
-    return offload_for(nest, grid, maker.make(), maker.scope)
+    return offload_for(nest, grid, maker.make(), maker.scope, in_place=inputs_in_place(nest))
 
 
 def offload_for(
-    nest: Nest, grid: Grid | None, made: Interface, scope: Scope, pieces: Sequence[Nest] = ()
+    nest: Nest,
+    grid: Grid | None,
+    made: Interface,
+    scope: Scope,
+    pieces: Sequence[Nest] = (),
+    in_place: Mapping[Variable, Variable] | None = None,
 ) -> Offload:
     glue = Glue(nest, scope, grid)
     glue.pieces = pieces or [nest]
+    glue.in_place = {
+        given: output
+        for given, output in (in_place or {}).items()
+        if made.shapes.get(given) == made.shapes.get(output)
+        and (given in made.origins) == (output in made.origins)
+    }
     prototype, definition, arguments = glue.for_loop(made)
     conditions = [
         *(f"({HostPrinter(nest.names).text(each)}, 1)" for each in nest.names.preamble),

@@ -382,6 +382,36 @@ bool prepare(mdd_array *arrays, int count) {
     return true;
 }
 
+auto &snapshots = *new std::vector<std::vector<char>>;  // for the loop that is running
+
+bool prepare_with_snapshots(mdd_array *arrays, int count) {
+    std::vector<mdd_array> distinct;
+    std::vector<bool> is_in_place(count);
+    for (int n = 0; n < count; ++n) {
+        is_in_place[n] = mdd_is_in_place(arrays, n);
+        if (!is_in_place[n]) distinct.push_back(arrays[n]);
+    }
+    if (!prepare(distinct.data(), static_cast<int>(distinct.size()))) return false;
+    for (int n = 0, next = 0; n < count; ++n) {
+        if (!is_in_place[n]) arrays[n] = distinct[next++];
+    }
+    for (int n = 0; n < count; ++n) {
+        if (!is_in_place[n]) continue;
+        const mdd_array &output = arrays[arrays[n].may_be - 1];
+        std::vector<char> &snapshot = snapshots.emplace_back(output.length * output.size);
+        if (!copy_on_device(snapshot.data(), output.data, snapshot.size()))
+            std::copy_n(static_cast<const char *>(output.data), snapshot.size(), snapshot.data());
+        arrays[n] = output;
+        arrays[n].data = snapshot.data();
+    }
+    return true;
+}
+
+void end_snapshots() {
+    for (const std::vector<char> &snapshot : snapshots) outdate(piece_at(snapshot.data(), snapshot.size()));
+    snapshots.clear();
+}
+
 void *noted(void *block, size_t bytes) {
     const std::lock_guard<std::mutex> lock(objects_mutex);
     if (block) objects()[static_cast<const char *>(block)] = bytes;
@@ -453,7 +483,11 @@ int mdd_is_watching = 0;
 void mdd_keep(void) { ++mdd::depth; }
 
 void mdd_release(void) {
-    if (mdd::depth == mdd::depth_of_the_loop) mdd::skip_nothing(), mdd::depth_of_the_loop = 0;
+    if (mdd::depth == mdd::depth_of_the_loop) {
+        mdd::skip_nothing();
+        mdd::guarded(mdd::end_snapshots);
+        mdd::depth_of_the_loop = 0;
+    }
     mdd::update_watching();
     if (--mdd::depth == 0 && mdd_is_watching) mdd_on_host(), mdd_is_watching = 0;
 }
@@ -498,7 +532,7 @@ void mdd_check_assertions(int *line, const char *place) {
 
 int mdd_start(mdd_array *arrays, int count) {
     bool is_ready = false;
-    mdd::guarded([&] { is_ready = mdd::prepare(arrays, count); });
+    mdd::guarded([&] { is_ready = mdd::prepare_with_snapshots(arrays, count); });
     mdd::update_watching();
     if (!is_ready) return mdd::skip_nothing(), mdd_on_host();
     mdd_keep();

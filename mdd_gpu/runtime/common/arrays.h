@@ -45,11 +45,18 @@ typedef struct {
     int flags;
     int inner_tables;  // 1 for a double ***
     mdd_table tables[3];
+    int may_be;  // the output, counted from 1, that this input may be the very same array as
     // For the routine
     void *data;
     long long length, pitch;
     long long origin_row, origin;  // where in `data` the program's pointer points
 } mdd_array;
+
+// Whether that is so. The routine then reads a snapshot.
+static inline int mdd_is_in_place(const mdd_array *arrays, int n) {
+    const mdd_array *output = arrays[n].may_be && (arrays[n].flags & MDD_AS_IMPORTED) ? arrays + arrays[n].may_be - 1 : 0;
+    return output && output->host == arrays[n].host && output->origin == arrays[n].origin;
+}
 
 typedef struct {
     double operations, parallel, launches;

@@ -158,6 +158,9 @@ bool choose_device(mdd_loop &loop, const mdd_work &work, mdd_array *arrays, int 
     if (mode() == Mode::always || own.is_edited || (loop.traits & MDD_FORCED)) return true;
     if (mode() == Mode::mixed) return toss();
     Times times = estimate(loop, work);
+    for (int n = 0; n < count; ++n) {
+        if (mdd_is_in_place(arrays, n)) times.device *= 2;  // its snapshot is one more pass over memory
+    }
     const bool is_largest = work.operations > own.operations;
     if ((times.host > times.device || mdd_is_watching || is_largest) && pays(loop, times, arrays, count)) return true;
     if (is_largest) {  // somewhat larger calls come here, so that the figures are those of one of the largest
