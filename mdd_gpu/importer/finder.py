@@ -14,10 +14,12 @@ from mdd_gpu.importer.analysis.sets import forget_answers
 from mdd_gpu.importer.analysis.teams import Teams, is_shared_out, region_pragma
 from mdd_gpu.importer.analysis.uses import Names, check_environment
 from mdd_gpu.importer.emit.definitions import Definitions, free_name
+from mdd_gpu.importer.emit.library_steps import make_steps, steps_in_words
 from mdd_gpu.importer.emit.offloads import Offload, make_offload
 from mdd_gpu.importer.emit.sequences import make_sequence
 from mdd_gpu.importer.emit.time_loops import make_time_loop, repeats_a_stencil
 from mdd_gpu.importer.recognize.grids import find_grid
+from mdd_gpu.importer.recognize.library_steps import CarryingNest, analyse_with_steps
 from mdd_gpu.importer.recognize.nests import Nest, analyse
 from mdd_gpu.importer.recognize.products import ADVICE, find_product
 from mdd_gpu.importer.recognize.restructuring import is_unannotated, restructure
@@ -259,13 +261,13 @@ class Finder:
         self._names.add(name)
         return name
 
-    def _nest(self, loop: Node) -> Nest:
+    def _nest(self, loop: Node, *, with_steps: bool = False) -> Nest:
         clauses, teams = read_clauses(self.program, loop, self.teams), self.teams.running(loop)
         if not clauses.is_annotated and is_accelerated(loop):
             clauses = read_directives(self.program, loop)
         if clauses.depth:
             check_entry(Names(self.program, loop), clauses, teams)
-        nest = analyse(self.program, loop, clauses)
+        nest = (analyse_with_steps if with_steps or clauses.scanned else analyse)(self.program, loop, clauses)
         check_nest(nest, teams)
         return self._checked(nest)
 
@@ -299,17 +301,22 @@ class Finder:
         try:
             nest = self._nest(loop)
         except RefusedError as refusal:
-            if isinstance(refusal, PassedOverError) or not self._restructure(loop, None):
+            if isinstance(refusal, PassedOverError):
                 raise
-            return
+            if self._restructure(loop, None):
+                return
+            nest = self._with_steps(loop, refusal)
         self._check_yields(nest)
-        if self._restructure(loop, nest):
+        if not isinstance(nest, CarryingNest) and self._restructure(loop, nest):
             return
         name, remark, offload = self._new_name(loop), "", None
         try:
             self._check_setback(loop, as_stencil=True)
-            offload = make_offload(nest, find_grid(nest), self.definitions, name)
+            offload = make_steps(nest, self.definitions, name)
+            offload = offload or make_offload(nest, find_grid(nest), self.definitions, name)
         except RefusedError as refusal:
+            if isinstance(nest, CarryingNest) and (nest.split or nest.packings):
+                raise
             remark = str(refusal)
             self._check_setback(loop, as_stencil=False)
             offload = make_offload(nest, None, self.definitions, name)
@@ -325,6 +332,10 @@ class Finder:
             if nest.is_proved
             else "its pragma says that its iterations are independent"
         )
+        if steps := steps_in_words(offload):
+            reason = f"its iterations meet only in what {steps} can work out"
+        elif isinstance(nest, CarryingNest):
+            reason = "its iterations meet only in updates, which can be atomic"
         verdict = self.verdicts[loop] = Verdict(
             kind,
             reason + f"; it is no stencil, because {remark}" * (bool(remark) and self._is_in_marked(loop)),
@@ -334,6 +345,16 @@ class Finder:
         verdict.warnings += [("race", f"its pragma is wrong: {each}") for each in nest.scalars.warnings]
         verdict.warnings += [("stencil", f"it is no stencil: {remark}")] * (is_marked and bool(remark))
         self._settled |= dict.fromkeys(nest.names.functions, Verdict("serial", ""))
+
+    def _with_steps(self, loop: Node, refusal: RefusedError) -> Nest:
+        """Otherwise the first refusal stands, unless it takes only --regroup to lift that."""
+        if refusal.is_race or refusal.advice.startswith(REGROUP):
+            raise refusal
+        try:
+            with budget():
+                return self._nest(loop, with_steps=True)
+        except RefusedError as other:
+            raise (other if other.advice.startswith(REGROUP) else refusal) from None
 
     def _restructure(self, loop: Node, plain: Nest | None) -> bool:
         """`plain` is the loop as it stands, if that is parallel."""

@@ -55,7 +55,9 @@ def _imported(paths: Sequence[Path], options: Options) -> Imported:
             rewriter = Rewriter(finder)
             files = rewriter.files()
             rejected = rejected_calls(files, rewriter.offloads)
-            more = {(each.loop, bool(each.grid)): message for each, message in rejected.items()}
+            more = {
+                (each.loop, bool(each.grid or each.pieces)): message for each, message in rejected.items()
+            }
             if not more:
                 break
         setbacks |= more

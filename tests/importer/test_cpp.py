@@ -51,6 +51,7 @@ def test_random_programs_print_what_gcc_makes_of_them_and_never_race(tmp_path, s
     found, wanted, result = program.run()
     assert found.splitlines() == wanted.splitlines()
     assert {finding.code for finding in result.findings} == {"on-host"}
+    assert program.run(offload="mixed")[0] == wanted
     assert result.statistics["launches"] > len(seeds)
 
 

@@ -26,7 +26,7 @@ def first_loop(folder, text, **options):
             "x[i] = x[i - 1];",
             "the iteration i = 1 writes an element of 'x' (line 6) that i = 2 reads (line 6)",
         ),
-        ("x[at[i]] += 1;", "an index depends on the data"),
+        ("x[at[i]] = i;", "an index depends on the data"),
         ("x[i] = p[i - n] = p[i];", "an element of 'p'"),
         ("x[i] = s = s / 2 + i;", "'s' carries a value between iterations"),
         ("x[i] = rand();", "it calls rand, whose results depend on the order of the calls (line 6)"),

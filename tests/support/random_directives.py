@@ -51,7 +51,7 @@ def _loops(chance, family):
     return chance.sample(
         [
             ("", "b[i] = mixed(a[i]) + i;", False),
-            ("", "b[at[i]] += a[i];", True),
+            ("", "b[at[i]] = b[at[i]] * 3 + a[i];", True),
             ("private(t)", "{ t = a[i] / 3; a[i] = t ^ b[i]; }", False),
             ("reduction(+:sum)", "sum += a[i] * b[i];", False),
             ("collapse(2)", "for (int j = 0; j < 8; j++) grid[at[i]][j] = a[i] + j;", True),

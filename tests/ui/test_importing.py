@@ -12,7 +12,7 @@ PROGRAM = """#include <stdio.h>
 int main(int count, char **words) {
     int squares[N], sum = 0;
     for (int i = 0; i < N; i++) squares[i] = i * i;
-    for (int i = 1; i < N; i++) squares[i] += squares[i - 1];
+    for (int i = 1; i < N; i++) squares[i] += squares[i - 1] % 99;
     for (int i = 0; i < N; i++) sum += squares[i];
     printf("%s %d\\n", words[1], sum);
 }

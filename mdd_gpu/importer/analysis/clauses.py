@@ -30,6 +30,7 @@ class Clauses:
     first: set[Variable] = field(default_factory=set)  # firstprivate
     last: set[Variable] = field(default_factory=set)
     reductions: dict[Variable, tuple[str, str]] = field(default_factory=dict)  # the operator and the section
+    scanned: set[Variable] = field(default_factory=set)  # those of them that are `inscan`
     of_thread: set[Variable] = field(default_factory=set)  # private to a region, and so shared by iterations
     points_to_own: set[Variable] = field(default_factory=set)  # pointers to a thread's own memory
     shares_scalars: bool = True  # that no clause names; not so where the host runs it in order
@@ -86,9 +87,12 @@ def read_clauses(program: Program, loop: Node, teams: Teams) -> Clauses:
             (found.last, "lastprivate"),
         ):
             kept.update(_variables(program, loop, pragma.names(clause)))
-        for operator, name, section in pragma.reductions:
-            if operator not in OPERATORS:
-                raise RefusedError(f"the reduction '{operator}' is left to OpenMP")
+        for written, name, section in pragma.reductions:
+            modifier, _, operator = (part.strip() for part in written.rpartition(","))
+            if modifier == "inscan":
+                found.scanned |= _variables(program, loop, [name])
+            if operator not in OPERATORS or modifier not in ("", "inscan"):
+                raise RefusedError(f"the reduction '{written}' is left to OpenMP")
             found.reductions |= dict.fromkeys(
                 _variables(program, loop, [name]), (operator.replace("-", "+"), section)
             )

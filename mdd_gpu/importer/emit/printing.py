@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.importer.analysis.c_text import ARGUMENT, BINDING, POSTFIX, UNARY, HostPrinter, Printed, wrapped
@@ -88,6 +88,7 @@ class Printer(HostPrinter):
         self.replaced: Mapping[Node, str] = {}
         self.marks: Mapping[Node, Sequence[str]] = {}  # expressions that go with an assignment
         self.homes: dict[Variable, str] = {}  # of scratch arrays that are slices of a buffer
+        self.rewritten: dict[Node, Callable[[], list[str]]] = {}  # statements, and the lines for them
         self.dropped: Collection[Node] = ()
         self.leaves_by_return = False  # for a continue of the parallel loop
         self.spells_windows = False
@@ -425,7 +426,9 @@ class Printer(HostPrinter):
 
     def statement(self, node: Node) -> Iterator[str]:
         kind, inner = node.kind, node.children
-        if node in self.nest.atomics:
+        if node in self.rewritten:
+            yield from self.rewritten[node]()
+        elif node in self.nest.atomics:
             yield self.atomic(self.nest.atomics[node])
         elif is_assertion(node):
             yield from self.assertion(node)

@@ -13,10 +13,10 @@ from mdd_gpu.importer.recognize.updates import Pick
 from mdd_gpu.importer.source.syntax import BOOL, CType, Node, Variable
 from mdd_gpu.ir.types import SCALARS
 
-_READY = {"+": mm.Operator.SUM, "*": mm.Operator.PRODUCT}
+READY = {"+": mm.Operator.SUM, "*": mm.Operator.PRODUCT}
 
 
-def _neutral(operator: str, of: CType) -> str:
+def neutral_of(operator: str, of: CType) -> str:
     if operator in ("fmin", "fmax"):
         return number(math.nan, of)[0]
     if operator in ("min", "max"):
@@ -32,7 +32,7 @@ def _neutral(operator: str, of: CType) -> str:
     return number({"*": 1, "&&": 1, "&": ones}.get(operator, 0), of)[0]
 
 
-def _combined(reduction: Reduction, a: str, b: str) -> str:
+def combined(reduction: Reduction, a: str, b: str) -> str:
     operator = reduction.operator
     if operator in ("fmin", "fmax"):
         return f"{operator}{'f' * (reduction.variables[0].type.size == 4)}({a}, {b})"
@@ -77,7 +77,7 @@ class Partial:
                 self.names[variable],
                 variable.type.leaf,
                 each.length,
-                _neutral(each.operator, variable.type.leaf),
+                neutral_of(each.operator, variable.type.leaf),
             )
             for each in reductions
             for variable in each.variables
@@ -126,8 +126,8 @@ class Partial:
             mm.Port(name="result", type=self.type, direction=mm.Direction.OUT),
         ]
         made, first = mm.Reduce(name=name, ports=ports), self.reductions[0]
-        if self.is_plain and first.operator in _READY and self.type != "bool":
-            made.operator = _READY[first.operator]
+        if self.is_plain and first.operator in READY and self.type != "bool":
+            made.operator = READY[first.operator]
             return made
         values = [
             "{" + ", ".join([neutral] * length) + "}" if length else neutral
@@ -136,7 +136,7 @@ class Partial:
         made.identity = values[0] if self.is_plain else "{" + ", ".join(values) + "}"
         made.commutative = not any(each.is_ordered for each in self.reductions)
         if self.is_plain:
-            made.body = f"return {_combined(first, 'a', 'b')};"
+            made.body = f"return {combined(first, 'a', 'b')};"
             return made
         lines = self._merging(lambda variable: f"both.{self.names[variable]}", "b", in_kernel=True)
         made.body = "\n".join([f"{self.type} both = a;", *lines, "return both;"])
@@ -158,7 +158,7 @@ class Partial:
             if not each.is_flagged:
                 a, b = (text + "[at]" * bool(each.length) for text in (place(first), theirs(first)))
                 head = f"for (int at = 0; at < {each.length}; ++at) " * bool(each.length)
-                yield f"{head}{a} = {_combined(each, a, b)};"
+                yield f"{head}{a} = {combined(each, a, b)};"
                 continue
             test, flag = f"{other}.{self.flags[each]}", f"both.{self.flags[each]}"
             if in_kernel and each.operator == "select":
@@ -169,13 +169,13 @@ class Partial:
                     better += f" || ({is_level} && {theirs(tied)} {sign} {place(tied)})"
                 test += f" && (!{flag} || {better})"
             yield f"if ({test}) {{"
-            restart, combined = self.restarts.get(each), _combined(each, place(first), theirs(first))
+            restart, both = self.restarts.get(each), combined(each, place(first), theirs(first))
             if each.is_selection:
                 yield from (f"    {place(variable)} = {theirs(variable)};" for variable in each.variables)
             elif restart:
-                yield f"    {place(first)} = {other}.{restart} ? {theirs(first)} : ({combined});"
+                yield f"    {place(first)} = {other}.{restart} ? {theirs(first)} : ({both});"
             else:
-                yield f"    {place(first)} = {combined};"
+                yield f"    {place(first)} = {both};"
             if restart and in_kernel:
                 yield f"    both.{restart} = both.{restart} || {other}.{restart};"
             yield from [f"    {flag} = true;"] * in_kernel

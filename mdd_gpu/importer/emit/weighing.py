@@ -22,6 +22,7 @@ OPERATIONS = "mdd_operations"
 # On cpu: a kernel's time on one core over that of the loop, and the iterations from which it uses all cores.
 _BLOCKED, _EVEN, _UNEVEN = (0.5, 32768), (1.0, 32768), (1.1, 512)
 _THREAD_BY_THREAD, _LONG_THREADS, _ATOMIC = (3.0, 1024), (1.1, 1024), (20.0, 1024)
+_WITH_STEPS = {mm.ReduceByIndex: 35.0, mm.Scan: 6.0, mm.Histogram: 4.0, mm.Select: 3.0}  # the slowest first
 _JUMP = 4  # how much longer it takes a core to walk across rows than along them
 
 
@@ -82,6 +83,9 @@ class Weighing:
             return _BLOCKED
         if piece.atomics or any(each.length for each in piece.scalars.reductions):
             return _ATOMIC
+        for kind, time in _WITH_STEPS.items():
+            if any(isinstance(kernel, kind) for kernel in self.kernels):
+                return time, _EVEN[1]
         if not has_inner_loops(piece) or isinstance(self.kernels[0], mm.Stencil):
             time, least = _THREAD_BY_THREAD if is_custom else _EVEN
         else:

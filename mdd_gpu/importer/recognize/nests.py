@@ -109,7 +109,7 @@ def analyse_in_order(program: Program, loop: Node, clauses: Clauses) -> Nest:
     return _InOrder(names, clauses, [_parallel_head(names, loop)]).nest()
 
 
-def analyse(program: Program, loop: Node, clauses: Clauses) -> Nest:
+def analyse(program: Program, loop: Node, clauses: Clauses, kind: type[Analysis] | None = None) -> Nest:
     """As many loops of the nest as are independent become parallel."""
     names = _checked_names(program, loop)
     heads = [_parallel_head(names, loop)]
@@ -127,7 +127,7 @@ def analyse(program: Program, loop: Node, clauses: Clauses) -> Nest:
             break
     while True:
         try:
-            return _Analysis(names, clauses, heads).nest()
+            return (kind or Analysis)(names, clauses, heads).nest()
         except _InnerDependenceError as found:
             del heads[found.level :]
         except RefusedError:
@@ -180,7 +180,7 @@ def _parallel_head(names: Names, loop: Node) -> Head:
     return head
 
 
-class _Analysis:
+class Analysis:
     def __init__(self, names: Names, clauses: Clauses, heads: list[Head]) -> None:
         self.names, self.clauses = names, clauses
         scalars = Classifier(names, clauses, heads[-1].body, [each.variable for each in heads]).classify()
@@ -196,7 +196,7 @@ class _Analysis:
             if not array.type.is_address or array not in self.names.mentions:
                 continue
             updates = [self.update_at(each) for each in self.names.mentions[array]]
-            if all(each and each.operator == operator and _has_atomic(each) for each in updates):
+            if all(each and each.operator == operator and has_atomic(each) for each in updates):
                 continue
             bounds = re.fullmatch(r"\[\s*0?\s*:\s*(\w*)\s*\]\s*|", section)
             length = self.number(bounds[1]) if bounds and bounds[1] else array.type.length if bounds else None
@@ -225,7 +225,7 @@ class _Analysis:
     def update_at(self, node: Node) -> Update | None:
         """The update of an array's element that a mention of that is part of."""
         for outer in node.ancestors():
-            if update := update_of(outer) or _conditional_extreme(outer):
+            if update := update_of(outer) or conditional_extreme(outer):
                 if any(node.is_within(each) for each in update.uses):
                     return update
             elif outer.kind == "block" and len(outer.statements) > 1:
@@ -271,7 +271,7 @@ class _Analysis:
         updates = [self.update_at(each.node) for each in accesses]
         is_updated = (
             all(
-                each and _has_atomic(each) and each.operator == updates[0].operator
+                each and has_atomic(each) and each.operator == updates[0].operator
                 for each in updates
                 if updates[0]
             )
@@ -305,7 +305,7 @@ class _Analysis:
         for access, update in updates.items():
             around = [pragma for each in (access.node, *access.node.ancestors()) for pragma in each.pragmas]
             atomic = next((each for each in around if each.has("atomic")), None)
-            if update and _has_atomic(update) and (is_updated or atomic):
+            if update and has_atomic(update) and (is_updated or atomic):
                 self.made.atomics[update.statement] = update
             elif not (self.clauses.depth and atomic and atomic.arguments("read", "write")):
                 raise RefusedError(
@@ -314,7 +314,7 @@ class _Analysis:
                 )
 
 
-class _InOrder(_Analysis):
+class _InOrder(Analysis):
     def nest(self) -> Nest:
         self.made.run = Recording(self.names, self.made.run.private)
         return super().nest()
@@ -326,7 +326,7 @@ class _InOrder(_Analysis):
         """Any order of accesses will do."""
 
 
-def _conditional_extreme(node: Node) -> Update | None:
+def conditional_extreme(node: Node) -> Update | None:
     """`if (value < a[k]) a[k] = value;`"""
     inner = node.children[1].statements if node.kind == "if" and len(node.children) == 2 else []
     if len(inner) != 1 or inner[0].operator != "=" or any(each.has_effects() for each in inner[0].children):
@@ -338,7 +338,7 @@ def _conditional_extreme(node: Node) -> Update | None:
     return Update(node, target, "min" if "<" in found[0] else "max", ((1, value),), (target, found[2]))
 
 
-def _has_atomic(update: Update) -> bool:
+def has_atomic(update: Update) -> bool:
     of = update.target.type
     return update.operator in ATOMICS and of.size >= 4 and (of.kind == "int" or update.operator == "+")
 

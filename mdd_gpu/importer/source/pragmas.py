@@ -15,7 +15,18 @@ _DIRECTIVE_WORDS = """parallel for simd target teams distribute loop data enter 
     threadprivate"""
 _OPENACC_WORDS = "parallel kernels serial loop data host_data atomic"
 # These belong to no statement.
-_ALONE = {"barrier", "flush", "taskwait", "taskyield", "threadprivate", "declare", "end", "enter", "exit"}
+_ALONE = {
+    "barrier",
+    "flush",
+    "taskwait",
+    "taskyield",
+    "threadprivate",
+    "declare",
+    "end",
+    "enter",
+    "exit",
+    "scan",
+}
 _LISTS = {"private", "lastprivate", "shared", "reduction", "default"}  # clauses that read only array sections
 _FOR_LOOPS = ("GCC", "clang", "acc", "unroll", "nounroll", "ivdep", "vector", "simd", "loop", "omp", "mdd")
 

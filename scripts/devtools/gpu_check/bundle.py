@@ -58,7 +58,7 @@ def add_sources(folder: Path, python: str) -> None:
     shutil.copytree(CONFORMANCE, folder / "conformance", dirs_exist_ok=True)
     shutil.copytree(ROOT / "benchmarks/gpu", folder / "speed", ignore=_CACHES, dirs_exist_ok=True)
     for name in IMPORTED:
-        shutil.copy(next(ROOT.glob(f"tests/importer/programs/*/{name}.c")), folder / "programs")
+        shutil.copy(next(ROOT.glob(f"tests/importer/programs/*/{name}.c*")), folder / "programs")
     for name in IMPORTED_CUDA:
         shutil.copy(ROOT / f"tests/importer/cuda/{name}.cu", folder / "programs")
 

@@ -22,6 +22,8 @@ IMPORTED = (
     "plate_heat",  # a blocked time loop
     "power_method",  # OpenMP loops with a reduction
     "teams",  # a region that calls functions with shared loops; omp target and OpenACC
+    "tallies",  # histograms, scans and selections
+    "containers",  # C++
 )
 IMPORTED_CUDA = ("jacobi", "particles")  # external kernels, device tasks, and host tasks with includes
 _ON_RANKS = (
@@ -184,8 +186,8 @@ def _compile(machine: Machine, target: str) -> str:
 
 
 def _import(machine: Machine, name: str) -> str:
-    source, folder = machine.bundle / f"programs/{name}.c", machine.folder(name)
-    machine.execute("gcc", "-O1", source, "-o", folder / "original", "-lm")
+    source, folder = next(machine.bundle.glob(f"programs/{name}.c*")), machine.folder(name)
+    machine.execute("gcc", "-O1", source, "-o", folder / "original", "-lm", "-lstdc++")
     expected = machine.execute(folder / "original").stdout
     machine.mdd_gpu("import", source, "-o", folder / "model")
     for options in ([], ["--sanitize"]):

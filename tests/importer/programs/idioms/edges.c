@@ -52,7 +52,7 @@ int main(int argc, char **argv) {
     int whole = 0, k = 0;
     unsigned long hash = 0;
     for (int i = 0; i < w; i++) whole += 0.3 * u[i]; /* host */
-    for (int i = 0; i < w; i++) if (u[i] % 2) v[k++] = i; /* host */
+    for (int i = 0; i < w; i++) if (u[i] % 2) v[k++] = i; /* kernel */
     for (int i = 0; i < w; i++) u[i / 2] += i; /* host */
     for (int i = 0; i < (n + 2) * (w + 2); i++) hash = hash * 31 + u[i] + 7 * v[i] + d[i % (w - 1)]; /* host */
     printf("%lu %d %d\n", hash, whole, __LINE__);
