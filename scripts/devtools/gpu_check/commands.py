@@ -21,6 +21,8 @@ from mdd_gpu.build import mpi
 IMPORTED = (
     "plate_heat",  # a blocked time loop
     "power_method",  # OpenMP loops with a reduction
+    "scratch",  # arrays for each iteration, in local memory and in slices of a buffer
+    "calls",  # assert, memset, memcpy and structs with pointers
     "teams",  # a region that calls functions with shared loops; omp target and OpenACC
     "tallies",  # histograms, scans and selections
     "containers",  # C++
