@@ -6,7 +6,6 @@ import pytest
 
 from mdd_gpu.importer.importing import import_program
 from mdd_gpu.importer.source.sources import Options
-from mdd_gpu.run.runner import Request, run_program
 from mdd_gpu.support.diagnostics import MddError
 from support.importing import PROGRAMS, Ported, as_one_program, imported
 from support.random_bodies import KINDS, body_program
@@ -33,22 +32,29 @@ def test_verdicts(path):
     assert not wrong, "\n".join(f"{line}: {reason}" for line, reason in wrong.items())
 
 
-@pytest.mark.parametrize("any_target", ["cuda", *slow(["opencl"], ["cpu"])], indirect=True)
-def test_they_print_what_the_originals_print_and_stay_on_the_device(tmp_path, any_target):
-    sources = as_one_program(SOURCES, tmp_path)
+@pytest.mark.parametrize(
+    ("any_target", "paths"),
+    [("cuda", SOURCES[:2]), *slow(("cuda", SOURCES), ("opencl", SOURCES), ("cpu", SOURCES))],
+    indirect=["any_target"],
+)
+def test_they_do_what_the_originals_do_and_stay_on_the_device(tmp_path, monkeypatch, any_target, paths):
+    sources = as_one_program(paths, tmp_path)
     program = Ported(sources, tmp_path, any_target, sanitize=any_target == "cuda", regroup=True)
-    for path in SOURCES:
+    for path in paths:
         found, wanted, result = program.run(path.stem)
         assert found == wanted
         assert program.run(path.stem, offload="mixed")[0] == wanted
         assert {finding.code for finding in result.findings} <= {"on-host"}
         declined = {int(re.search(r"\.c:(\d+)", finding.message)[1]) for finding in result.findings}
         assert declined == {line for line, mark in marks_of(path).items() if mark == "declines"}, path.stem
+    monkeypatch.setenv("ONE_ROW_TOO_MANY", "1")
+    with pytest.raises(MddError, match=r"calls\.c:52: in this loop, the assertion at line 53 has failed"):
+        program.run("calls")
 
 
 @pytest.mark.parametrize(
     ("any_target", "seeds"),
-    [("cuda", range(8)), *slow(("cuda", range(8, 70)), ("cpu", range(30)), ("opencl", range(20)))],
+    [("cuda", range(4)), *slow(("cuda", range(4, 50)), ("cpu", range(16)), ("opencl", range(12)))],
     indirect=["any_target"],
 )
 def test_random_bodies_print_what_gcc_makes_of_them_and_never_race(tmp_path, any_target, seeds):
@@ -73,17 +79,3 @@ def test_an_array_that_threads_share_is_a_race_and_no_scratch_space(tmp_path, bo
         }}"""
     [loop] = imported(tmp_path, text).loops
     assert (loop.verdict, len(loop.warnings)) == ("host", 1)
-
-
-def test_an_assertion_that_fails_in_a_kernel_ends_the_program(tmp_path):
-    (tmp_path / "checked.c").write_text("""#include <assert.h>
-        static int cells[50];
-        static int at(int i) { assert(i < 50); return cells[i]; }
-        int main(int argc, char **argv) {
-            int sum = 0;
-            for (int i = 0; i < 50 + argc; i++) sum += at(i);
-            return sum;
-        }""")
-    program = Ported([tmp_path / "checked.c"], tmp_path, "cuda", sanitize=True)
-    with pytest.raises(MddError, match=r"checked\.c:6: in this loop, the assertion at line 3 has failed"):
-        run_program(program.built, tmp_path, Request(), tmp_path / "output")

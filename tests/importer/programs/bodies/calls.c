@@ -33,12 +33,12 @@ static double digest(const double *all, int n) {
     return sum;
 }
 
-int main(int argc, char **argv) {
+int main(void) {
     static double first[N * N], second[N * N], blocks[N][2][3];
     Matrix a = {{N, N}, first, {1, 2}}, b = {{N, N}, second, {3, 1}};
     Shifted view = {&b, 0.5};
     Record records[N];
-    const int rows = argc > 2 ? N + 1 : N;
+    const int rows = getenv("ONE_ROW_TOO_MANY") ? N + 1 : N;
 
     for (int i = 0; i < N; i++) /* kernel */
         for (int j = 0; j < N; j++) { /* kernel */
