@@ -299,17 +299,22 @@ class Execution:
                 not self._results and self.bases.setdefault(variable, value.array) is not value.array
             ):
                 raise RefusedError(f"the pointer '{variable.name}' does not stay within one array", node)
-            is_table = any(each.kind == "pointer" for each in variable.type.layers[1:])
-            if is_table and not (
-                value.array and self.tables.setdefault(variable, value.array) is value.array
-            ):
-                reason = f"'{variable.name}' stands for several tables of row pointers, or for a local one"
-                raise RefusedError(reason, node, "pass the rows one by one")
+            if any(each.kind == "pointer" for each in variable.type.layers[1:]):
+                self.note_table(variable, value.array, node)
             self.values[variable] = value
         elif variable.type.kind == "int":
             self.values[variable] = (
                 value if isinstance(value, Term) and variable.type.size >= 4 else unknown()
             )
+
+    def note_table(self, pointer: Variable, table: Variable | None, node: Node) -> None:
+        """A parameter that gets several tables stands for itself, and comes with the lengths of its rows."""
+        if table and self.tables.setdefault(pointer, table) is table:
+            return
+        if not table or node.kind != "call" or pointer in self.names.changes:
+            reason = f"'{pointer.name}' stands for several tables of row pointers, or for a local one"
+            raise RefusedError(reason, node, "use a pointer for each")
+        self.tables[pointer] = pointer
 
     def choice(self, node: Node) -> Value:
         test = self.condition(node.children[0])

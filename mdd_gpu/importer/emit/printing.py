@@ -133,9 +133,7 @@ class Printer(HostPrinter):
         if node.kind in ("literal", "list"):
             return self.braces(node)
         if node.kind == "call" and node.function:
-            name, outer = self.function(node.function)
-            arguments = [self.text(each, ARGUMENT) for each in self.names.structs.arguments(node)]
-            return f"{name}({', '.join([*arguments, *map(self.scope.name, outer)])})", POSTFIX
+            return self.call(node, node.function), POSTFIX
         if node.is_change and node.type.is_address and len(node.type.layers) > 2:
             raise RefusedError("it moves a pointer to whole rows", node)
         if node in self.marks and not _stands_alone(node):
@@ -174,23 +172,35 @@ class Printer(HostPrinter):
             return [f"{sign}(long long){self.text(index, UNARY)}"]
         if not rank:
             return [sign + self.text(index, BINDING["*"] if sign or index.type.is_unsigned else BINDING["+"])]
-        root = pointer
-        while not (variable := self.names.of(root)):
-            root = next(each for each in root.children if each.type.is_address)
-        whole = self.nest.run.tables.get(variable, variable)
-        layers = range(len(whole.type.layers) - 1 - rank, len(whole.type.layers) - 1)
-        extents = [self.names.extent(whole, layer) for layer in layers]
+        variable = self.origin(pointer)
         is_small = 0 < variable.type.size < 2**31 and variable.type.kind == "array"
         is_wide = index.type.size == 8 or (is_small and not would_wrap)
         first = self.text(index, BINDING["*"]) if is_wide else f"(long long){self.text(index, UNARY)}"
-        return [
-            " * ".join(
-                [
-                    sign + first,
-                    *(str(each) if isinstance(each, int) else self.scope.name(each) for each in extents),
-                ]
-            )
-        ]
+        return [" * ".join([sign + first, *self.row_lengths(pointer)])]
+
+    def origin(self, pointer: Node) -> Variable:
+        while not (variable := self.names.of(pointer)):
+            pointer = next(each for each in pointer.children if each.type.is_address)
+        return variable
+
+    def row_lengths(self, pointer: Node) -> list[str]:
+        """One for each axis of what it points to."""
+        variable = self.origin(pointer)
+        whole, rank = self.nest.run.tables.get(variable, variable), len(pointer.type.layers) - 2
+        layers = range(len(whole.type.layers) - 1 - rank, len(whole.type.layers) - 1)
+        extents = [self.names.extent(whole, layer) for layer in layers]
+        return [str(each) if isinstance(each, int) else self.scope.name(each) for each in extents]
+
+    def call(self, node: Node, function: Function) -> str:
+        structs, (name, outer) = self.names.structs, self.function(function)
+        arguments, lengths = [], dict[object, str]()
+        for parameter, argument in zip(structs.parameters(function), structs.arguments(node), strict=True):
+            arguments.append(self.text(argument, ARGUMENT))
+            if self.nest.run.tables.get(parameter) is parameter:
+                given = enumerate(self.row_lengths(argument), 1)
+                lengths |= {self.names.extent(parameter, layer): length for layer, length in given}
+        arguments += (lengths.get(each) or self.scope.name(each) for each in outer)
+        return f"{name}({', '.join(arguments)})"
 
     def address(self, node: Node) -> tuple[Printed, list[str]]:
         inner = node.children

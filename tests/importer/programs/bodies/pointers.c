@@ -28,6 +28,7 @@ static double sum_of(const double *row, int n) {
 }
 
 static double corner(double **plane, int j) { return plane[j][1] + plane[0][0]; }
+static double corners(double **plane, int j) { return corner(plane, j) + 3 * plane[j][2]; }
 
 static void show(double ***u, int planes, int rows, int columns) {
     double sum = 0;
@@ -79,6 +80,9 @@ int main(void) {
         for (int j = 0; j < 3; j++)
             for (int i = 0; i < 4; i++) w[k][j][i] = levels[level][2 * k][order[j]][i];
     show(w, 6, 6, 6);
+    double both[5];
+    for (int k = 0; k < 5; k++) both[k] = corners(u[k], 5) - corners(w[k], 2) * corner(v[k], 1); /* kernel */
+    printf("%g %g\n", both[1], both[4]);
 
     double *line = (double *)calloc(14, sizeof *line) + 2, slopes[10];
     double *from_one = (double *)calloc(10, sizeof *from_one) - 1;
