@@ -27,6 +27,7 @@ from mdd_gpu.importer.recognize.thread_values import check_entry, check_nest
 from mdd_gpu.importer.report import REGROUP
 from mdd_gpu.importer.source.sources import Options, Program
 from mdd_gpu.importer.source.syntax import LOOPS, Function, Node, PassedOverError, RefusedError, callees
+from mdd_gpu.ir.spelling import ENTRY_PREFIX
 
 _THREADS = {"pthread_create", "thrd_create", "fork"}
 _FEW = 16  # iterations, below which a loop leaves the device to the loops in it
@@ -255,9 +256,10 @@ class Finder:
             raise RefusedError(f"its kernel would not compile: {setback}")
 
     def _new_name(self, loop: Node) -> str:
-        name = free_name(
-            f"{self.program.function_of(loop).name.strip('_')}_line{loop.line}", self._names.__contains__
-        )
+        wanted = f"{self.program.function_of(loop).name.strip('_')}_line{loop.line}"
+        if f"mdd_{wanted}".startswith(ENTRY_PREFIX):  # its function would be taken for a routine's own
+            wanted = f"in_{wanted}"
+        name = free_name(wanted, self._names.__contains__)
         self._names.add(name)
         return name
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mdd_gpu.checks.imported_calls import SOURCE
+from mdd_gpu.importer.analysis.teams import region_pragma
 from mdd_gpu.importer.emit import teams
 from mdd_gpu.importer.emit.calls import listed
 from mdd_gpu.importer.emit.cpp_hosts import CppHosts, bodies_by_instance
@@ -158,7 +159,9 @@ class Rewriter:
         self.needs_sizes = any(each.may_refuse for each in self.offloads)
         self.places = places_of(self.editors)
         self.cpp = CppHosts(self.program, self.offloads)
-        self.with_teams = [each for each in self.offloads if finder.teams.running(each.loop)]
+        self.with_teams = [
+            each for each in self.offloads if finder.teams.running(each.loop) or region_pragma(each.loop)
+        ]
 
     def files(self) -> dict[Path, bytes]:
         for file, editor in self.editors.items():

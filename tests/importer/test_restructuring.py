@@ -1,6 +1,7 @@
 """Restructured nests and time loops: their kernels, and that they print the same bits as gcc's build."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +35,11 @@ def test_time_loops_repeat_as_many_kernels_as_comments_give():
     loops, wanted = finder_of(TIME_LOOPS).time_loops, comments_of(TIME_LOOPS)
     found = {loop.line: str(len(offload.made[0].kernels)) for loop, offload in loops.items()}
     assert {line: found.get(line, "host") for line in wanted} == wanted
+
+
+def test_a_team_makes_one_call_for_the_time_loop_that_is_its_region(tmp_path):
+    files = imported(tmp_path, TIME_LOOPS.read_text()).files
+    assert re.search(rb"t = 0 \+ MDD_FOR_TEAM\(mdd_in_run_line", files[Path("host/program.c")])
 
 
 def products_in(finder):
@@ -98,9 +104,9 @@ def test_the_report_tells_which_loops_became_axes(tmp_path):
     assert (outer.worth.parallel_size, outer.worth.is_coalesced) == ("n x n", True)
 
 
-@pytest.mark.parametrize("any_target", ["cuda", *slow(("cpu",), ("opencl",))], indirect=True)
-@pytest.mark.parametrize("paths", [[SPLIT, CLAMPS], *slow(([TIME_LOOPS],))], ids=["nests", "time"])
-def test_they_print_the_same_bits(tmp_path, any_target, paths):
+@pytest.mark.slow
+def test_they_print_the_same_bits(tmp_path, any_target):
+    paths = [SPLIT, CLAMPS, TIME_LOOPS]
     program = Ported(as_one_program(paths, tmp_path), tmp_path, any_target, sanitize=any_target == "cuda")
     for path in paths:
         found, wanted, result = program.run(path.stem)
@@ -119,6 +125,7 @@ def test_random_time_loops_print_what_gcc_makes_of_them(tmp_path, any_target, se
     found, wanted, result = program.run()
     assert found.splitlines() == wanted.splitlines()
     assert {finding.code for finding in result.findings} <= {"on-host"}
+    assert program.run(offload="mixed")[0] == wanted
     assert sum("time loop" in loop.reason for loop in program.imported.loops) >= len(seeds) / 2
 
 
@@ -129,4 +136,5 @@ def test_random_nests_print_what_gcc_makes_of_them_and_never_race(tmp_path, seed
     found, wanted, result = program.run()
     assert found.splitlines() == wanted.splitlines()
     assert {finding.code for finding in result.findings} <= {"on-host"}
+    assert program.run(offload="mixed")[0] == wanted
     assert sum("restructured" in loop.reason for loop in program.imported.loops) > len(seeds) / 4

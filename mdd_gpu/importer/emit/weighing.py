@@ -23,6 +23,7 @@ OPERATIONS = "mdd_operations"
 _BLOCKED, _EVEN, _UNEVEN = (0.5, 32768), (1.0, 32768), (1.1, 512)
 _THREAD_BY_THREAD, _LONG_THREADS, _ATOMIC = (3.0, 1024), (1.1, 1024), (20.0, 1024)
 _WITH_STEPS = {mm.ReduceByIndex: 35.0, mm.Scan: 6.0, mm.Histogram: 4.0, mm.Select: 3.0}  # the slowest first
+_PRODUCT = (0.3, 32768)
 _JUMP = 4  # how much longer it takes a core to walk across rows than along them
 
 
@@ -71,6 +72,10 @@ class Weighing:
     def record(self) -> str:
         return f"mdd_loop_{self.name}"
 
+    @property
+    def has_product(self) -> bool:
+        return any(isinstance(kernel, mm.Matmul) for kernel in self.kernels)
+
     def _estimator(self, nest: Nest) -> Estimator:
         return Estimator(
             nest, lambda term: all(each.variable and self.can_name(each.variable) for each in term.leaves)
@@ -81,6 +86,8 @@ class Weighing:
         is_custom = any(isinstance(kernel, mm.CustomKernel) for kernel in self.kernels)
         if self.steps:
             return _BLOCKED
+        if self.has_product:
+            return _PRODUCT
         if piece.atomics or any(each.length for each in piece.scalars.reductions):
             return _ATOMIC
         for kind, time in _WITH_STEPS.items():
@@ -102,6 +109,7 @@ class Weighing:
             "MDD_SCATTERED": not is_coalesced(busiest(self.pieces)),
             "MDD_FORCED": bool(nest.scalars.warnings),
             "MDD_SHORTCUT": bool(self.steps),
+            "MDD_LIBRARY": self.has_product,
         }
         named = " | ".join(name for name, has in traits.items() if has)
         return [

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
+from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.loop_trees import Branch, Leaf, mentioned_in, set_by
@@ -93,11 +94,11 @@ def nest_of(whole: Nest, tree: Branch, piece: Piece) -> Nest:
     used = mentioned_in(names, [body])
     in_leaves = {access for leaf in tree.leaves() for access in leaf.accesses}
     in_piece = {access for leaf in piece.axes for access in leaf.accesses}
-    run = copy(whole.run)
+    run, kept = copy(whole.run), set(body.walk())
     run.accesses = [
-        replace(access, subscripts=tuple(term.substituted(values) for term in access.subscripts))
+        _on_axes(access, heads, values)
         for access in whole.run.accesses
-        if access in in_piece or (access not in in_leaves and not whole.is_written(access.array))
+        if access in in_piece or (access not in in_leaves and (access.call or access.node) in kept)
     ]
     changed = dict.fromkeys([tree.head.variable, *whole.scalars.private])
     run.private = [
@@ -109,6 +110,13 @@ def nest_of(whole: Nest, tree: Branch, piece: Piece) -> Nest:
     only_read = {array for array in nest.arrays if not nest.is_written(array)}
     run.writing = {pointer for pointer in run.writing if run.bases.get(pointer) not in only_read}
     return nest
+
+
+def _on_axes(access: Access, heads: Sequence[Head], values: Mapping[Atom, Term]) -> Access:
+    """As a thread makes it: the axes are its outermost loops."""
+    serial = (counter for counter in access.counters if counter not in values)
+    subscripts = tuple(term.substituted(values) for term in access.subscripts)
+    return replace(access, subscripts=subscripts, counters=(*(head.counter for head in heads), *serial))
 
 
 class _Pruner:

@@ -19,6 +19,7 @@ from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.liveness import Flow
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.loop_trees import mentioned_in, set_by
+from mdd_gpu.importer.analysis.statements import is_assertion
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.recognize.pieces import made_at
 from mdd_gpu.importer.recognize.scalars import Scalars
@@ -53,7 +54,12 @@ class Product:
 def find_product(whole: Nest, nest: Nest, *, is_full: bool = False) -> Product | None:
     """`is_full` says that a test of its bounds, with which a piece may start, leaves no row or column out."""
     is_plain = not (nest.scalars.reductions or nest.atomics or nest.scratch.kept or nest.scratch.slices)
-    if len(nest.heads) != 2 or not is_plain or nest.names.addressed:
+    if (
+        len(nest.heads) != 2
+        or not is_plain
+        or nest.names.addressed
+        or any(map(is_assertion, nest.names.nodes))
+    ):
         return None
     statements = nest.body.statements
     is_guarded = is_full and len(statements) == 1 and statements[0].kind == "if" and not statements[0].parent

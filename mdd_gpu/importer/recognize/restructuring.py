@@ -28,6 +28,7 @@ from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.loop_trees import Branch, Leaf, Recording, TreeBuilder
 from mdd_gpu.importer.analysis.sets import Question
+from mdd_gpu.importer.analysis.statements import is_assertion
 from mdd_gpu.importer.analysis.terms import Term
 from mdd_gpu.importer.recognize.nests import Nest, analyse_in_order, is_contiguous
 from mdd_gpu.importer.recognize.pieces import Piece, bounding_head, nest_of
@@ -129,6 +130,8 @@ def _split(program: Program, loop: Node, plain: Nest | None) -> Restructured:
         for array in whole.arrays
     ):
         raise RefusedError("its threads have arrays of their own")
+    if any(map(is_assertion, whole.names.nodes)):
+        raise RefusedError("an assertion may end it between two of its statements")
     assert isinstance(whole.run, Recording)
     tree = TreeBuilder(whole.run).tree(whole.heads[0])
     planner = _Planner(whole, tree, {head.loop for head in plain.heads} if plain else set())

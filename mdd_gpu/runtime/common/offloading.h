@@ -25,6 +25,7 @@ enum {
     MDD_SCATTERED = 4,
     MDD_FORCED = 8,     // the host might give another result
     MDD_SHORTCUT = 16,  // without it the loops inside it run, and these decide for themselves
+    MDD_LIBRARY = 32,   // on the host's own cores, it gains only from `least_shared` iterations on
 };
 
 typedef struct {

@@ -92,7 +92,8 @@ Times estimate(const mdd_loop &loop, const mdd_work &work) {
         times.device += work.operations * costs.device_operation / std::min(parallel, busy);
     } else {
         const double used = parallel < loop.least_shared ? 1 : std::clamp(parallel / iterations_a_core, 1.0, cores);
-        times.device += on_a_core * loop.relative_time * margin_on_host / used;
+        const bool is_too_small = (loop.traits & MDD_LIBRARY) && parallel < loop.least_shared;
+        times.device += on_a_core * (is_too_small ? 1 : loop.relative_time) * margin_on_host / used;
     }
     return times;
 }

@@ -23,11 +23,15 @@ IMPORTED = (
     "power_method",  # OpenMP loops with a reduction
     "scratch",  # arrays for each iteration, in local memory and in slices of a buffer
     "calls",  # assert, memset, memcpy and structs with pointers
+    "split_nests",  # several kernels for one loop; triangles
+    "time_loops",  # joined stencils, and steps in called functions
+    "products",  # cuBLAS in a C program
     "teams",  # a region that calls functions with shared loops; omp target and OpenACC
     "tallies",  # histograms, scans and selections
     "containers",  # C++
 )
 IMPORTED_CUDA = ("jacobi", "particles")  # external kernels, device tasks, and host tasks with includes
+_REGROUPED = ("products",)
 _ON_RANKS = (
     ("fdtd2d", "--blocks"),  # staggered halos, with corners
     ("heat3d", "--blocks --target pycuda"),
@@ -191,7 +195,7 @@ def _import(machine: Machine, name: str) -> str:
     source, folder = next(machine.bundle.glob(f"programs/{name}.c*")), machine.folder(name)
     machine.execute("gcc", "-O1", source, "-o", folder / "original", "-lm", "-lstdc++")
     expected = machine.execute(folder / "original").stdout
-    machine.mdd_gpu("import", source, "-o", folder / "model")
+    machine.mdd_gpu("import", source, "-o", folder / "model", *["--regroup"] * (name in _REGROUPED))
     for options in ([], ["--sanitize"]):
         done = machine.mdd_gpu("run", folder / f"model/{name}.mddgpu", "--stats", folder / "stats", *options)
         if wrong := first_other_line(done.stdout, expected):

@@ -117,6 +117,17 @@ static void with_pointers(int steps, int ny, int nx, double *u, double *v, doubl
     show("w", w, ny * nx);
 }
 
+static void run(int steps, int n, double *u, double *v) {
+#pragma omp parallel
+    for (int t = 0; t < steps; t++) { /* 1 */
+#pragma omp for
+        for (int i = 1; i < n - 1; i++) v[i] = (u[i - 1] + u[i + 1]) / 2.1;
+#pragma omp single
+        exchange(&u, &v);
+    }
+    show("team", u, n);
+}
+
 int main(int argc, char **argv) {
     int ny = 12 + argc, nx = ny + 9, cells = ny * nx;
     double *u = malloc(cells * sizeof *u), *v = malloc(cells * sizeof *v), *w = malloc(cells * sizeof *w);
@@ -130,6 +141,7 @@ int main(int argc, char **argv) {
             }
         with_levels(steps);
         with_fields(steps);
+        run(steps, cells, u, v);
         with_pointers(steps, ny, nx, u, v, w);
     }
     return 0;
