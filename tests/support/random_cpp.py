@@ -16,13 +16,18 @@ using Words = std::vector<word>;
 constexpr int N = 48;
 Words a(N + 4), b(N + 4);
 word noted;
-struct Holder { Words values = Words(N + 4, 3); std::array<word, N + 4> fixed{}; } holder;
+struct Holder {
+    Words values = Words(N + 4, 3);
+    std::array<word, N + 4> fixed{};
+    word &operator()(int at) { return values[at]; }
+} holder;
 struct AtEnd { ~AtEnd() { noted += a[7]++; } };
 struct AtStart { word seen = b[5]; };
 struct Converted { operator word() const { return a[3]; } };
 struct Base { virtual word get() const { return 1; } };
 struct Derived : Base { word get() const override { return b[2]++; } };
 void add(word &to, word value = 5) { to += value; }
+void twice(word &to, const word &value) { to += value, to += value; }
 template <typename T> T mixed(const T &x, const T &y) { return x * 3 + y; }
 word element(const Words &from, std::size_t at) { return from[at % from.size()]; }
 void show(const char *name) {
@@ -73,6 +78,9 @@ def _statement(chance):
             f"{{ auto &own = {place}; own ^= {value}; add(own); }}",
             f"{{ word own = {value}; std::swap(own, {place}); }}",
             f"add(total, {value});",
+            f"twice({place}, {value});",
+            f"twice({place}, {_read(chance)});",
+            f"holder(i + {chance.randrange(2)}) += {value};",
             f"total += {value};",
             f"{place} += total++;",
             f"{{ const word &old = {place}; {place} = {value}; holder.fixed[i] = old; }}",

@@ -23,6 +23,10 @@ _ARRAYS = """#include <array>
 template <class T, __SIZE_TYPE__ N>
 const void *mdd_elements(const std::array<T, N> &values) { return values.data(); }
 """
+_OWNERS = """#include <memory>
+
+template <class T> const void *mdd_elements(const std::unique_ptr<T[]> &values) { return values.get(); }
+"""
 _VECTORS = """#include <vector>
 
 /* The memory of a vector, or a table of its rows. Where these end is known until the statement is over. */
@@ -132,13 +136,14 @@ class CppHosts:
         has_pointers = any(
             of.kind == "pointer" and of.cpp != "vector" for a in arrays for of in a.type.layers
         )
-        can_track = has_pointers and not any(
+        self.has_owners = any("unique_ptr<" in array.type.name for array in arrays)
+        can_track = (has_pointers or self.has_owners) and not any(
             f"operator {word}" in " ".join(token.text for token in file.tokens)
             for file in program.files.values()
             if "operator" in file.text and not file.instance
             for word in ("new", "delete")
         )
-        self.tracks_arrays = can_track and "operator new" in program.library_calls
+        self.tracks_arrays = can_track and bool({"operator new", "std::make_unique"} & program.library_calls)
         self.tracks_vectors = can_track and any(map(_lends_elements, program.nodes()))
 
     def files(self) -> Iterator[tuple[Path, bytes]]:
@@ -158,7 +163,7 @@ class CppHosts:
             opening.append("#include <stdbool.h>\n#ifndef _Bool\n#define _Bool bool\n#endif")
         opening += ['extern "C" {', "#endif", ""]
         closing += [_SAME] * bool(self.program.symbols.instances)
-        closing += [_ARRAYS] * ("array" in self.kinds)
+        closing += [_ARRAYS] * ("array" in self.kinds) + [_OWNERS] * self.has_owners
         if "mdd_elements(" in self.texts or "mdd_row_length(" in self.texts:
             smallest = str(_SMALLEST_TRACKED) if self.tracks_vectors else ""
             test = "if (values.capacity() * sizeof(T) < TRACKED_FROM)\n            "

@@ -7,8 +7,19 @@ from typing import TYPE_CHECKING
 from mdd_gpu.cfront import types
 from mdd_gpu.cfront.syntax import Syntax
 from mdd_gpu.importer.source.cpp.classes import FUNCTIONS, METHODS, qualified_name
+from mdd_gpu.importer.source.cpp.constructors import only_fills
 from mdd_gpu.importer.source.cpp.library import STARTS_THREADS
-from mdd_gpu.importer.source.cpp.nodes import address_of, hidden_call, is_bound, made, number, other
+from mdd_gpu.importer.source.cpp.nodes import (
+    address_of,
+    copy_of,
+    hidden_call,
+    is_bound,
+    is_simple,
+    made,
+    number,
+    other,
+    pointer_to,
+)
 from mdd_gpu.importer.source.syntax import VOID, Node
 
 if TYPE_CHECKING:
@@ -16,6 +27,8 @@ if TYPE_CHECKING:
 
 # These keep no reference to what they get.
 _COPYING = ("std::vector::", "std::basic_ostream::", "std::basic_istream::", "std::operator", "std::fill")
+_NO_ACCESSOR = ("LAMBDA_EXPR", "StmtExpr")  # which must be read only once
+_DEEPEST = 3  # of accessors in accessors
 _OPERATOR_WORDS = {
     **{"+": "plus", "-": "minus", "*": "times", "/": "over", "%": "modulo", "<": "less", ">": "greater"},
     **{"==": "equal", "!=": "unequal", "+=": "add", "-=": "subtract", "*=": "multiply", "/=": "divide"},
@@ -82,8 +95,11 @@ class Call:
                 return made("literal", at.type, at, made("list", at.type, at))
         if target.is_in_system_header:
             return self.of_library(target, [])
+        if at.type.kind == "struct" and only_fills(classes, target.definition):
+            return self.linked(target, self.given(target))
         what = f"an object of {at.type.name}, which a constructor makes"
-        return other(what, at, *self.values(), self.linked(target, []))
+        place = made("other", pointer_to(at.type), at, name=what)
+        return other(what, at, self.linked(target, [place, *self.given(target)]))
 
     def of_library(self, target: Syntax, objects: list[Node]) -> Node:
         reader, at, name = self.reader, self.at, qualified_name(target)
@@ -113,16 +129,10 @@ class Call:
         reader, at = self.reader, self.at
         if objects and objects[0].type.name.startswith("(lambda"):
             return other("a call of a lambda", at, *objects, *self.values())
-        parameters = target.arguments
-        given = [_pointer(held) for held in objects]
-        for position, value in enumerate(self.arguments):
-            if position >= len(parameters):
-                given.append(reader.node(value))
-            elif value.location.file:
-                given.append(reader.given(reader.node(value), parameters[position].type))
-            else:
-                given.append(self.default(parameters[position]))
-        node = self.linked(target, given)
+        given = self.given(target)
+        if inlined := self.accessed(target, objects, given):
+            return inlined
+        node = self.linked(target, [*map(_pointer, objects), *given])
         result: types.CType = target.result_type
         if result.category != "reference":
             return node
@@ -131,14 +141,60 @@ class Call:
             return other(f"a call of {target.name}, which returns a reference", at, node, runs_code=False)
         return reader.dereferenced(node)
 
-    def default(self, parameter: Syntax) -> Node:
-        if (value := parameter.initializer) is None:
-            return other("a default argument", self.at)
-        node = self.reader.given(self.reader.node(value), parameter.type)
+    def given(self, target: Syntax) -> list[Node]:
+        reader, parameters, found = self.reader, target.arguments, []
+        for position, value in enumerate(self.arguments):
+            if position >= len(parameters):
+                found.append(reader.node(value))
+            elif value.location.file:
+                found.append(reader.given(reader.node(value), parameters[position].type))
+            else:
+                found.append(self.default(parameters[position]))
+        return found
+
+    def accessed(self, target: Syntax, objects: list[Node], given: list[Node]) -> Node | None:
+        """What an accessor such as `m(i, j)` returns, in place of a call that no kernel could make."""
+        reader, definition = self.reader, target.definition
+        gives_place = target.result_type.category == "reference"
+        if not (definition and (gives_place or (objects and objects[0].type.cpp == "object"))):
+            return None
+        body, parameters = definition.children[-1:], definition.arguments
+        statements = body[0].children if body and body[0].kind == "COMPOUND_STMT" else []
+        values = [_as_value(argument) for argument in given]
+        if [part.kind for part in statements] != ["RETURN_STMT"] or len(values) != len(parameters):
+            return None
+        is_plain = all(part.kind not in _NO_ACCESSOR for part in statements[0].walk())
+        is_plain &= all(
+            p.type.category in ("reference", "pointer") or v.type.is_number
+            for p, v in zip(parameters, values, strict=True)
+        )
+        if not (is_plain and all(map(is_simple, (*objects, *values)))) or reader.depth > _DEEPEST:
+            return None
+        outer = reader.bound
+        reader.bound = {
+            parameter.identity: value for parameter, value in zip(parameters, values, strict=True)
+        }
+        reader.bound |= dict(enumerate(objects))
+        reader.depth += 1
+        nodes = reader.nodes(statements[0])
+        reader.bound, reader.depth = outer, reader.depth - 1
+        if not (nodes and is_simple(nodes[0]) and (gives_place or nodes[0].type.is_number)):
+            return None
+        node = nodes[0] if gives_place else _as_value(nodes[0])
+        node.converted = None
+        return self.moved(node) if node.type.name == self.at.type.name else None
+
+    def moved(self, node: Node) -> Node:
+        """To the place of the call."""
         for part in node.walk():
             part.file, part.line, part.start = self.at.file, self.at.line, self.at.start
             part.name = "" if part.kind == "number" else part.name
         return node
+
+    def default(self, parameter: Syntax) -> Node:
+        if (value := parameter.initializer) is None:
+            return other("a default argument", self.at)
+        return self.moved(self.reader.given(self.reader.node(value), parameter.type))
 
     def linked(self, target: Syntax, given: list[Node]) -> Node:
         """A function that no file defines keeps a name that no function of C has."""
@@ -150,6 +206,18 @@ class Call:
         callee.parent = node
         self.reader.refer(callee, target, is_defined=bool(is_defined))
         return node
+
+
+def _as_value(argument: Node) -> Node:
+    """With its conversion spelled out. For a reference, what that is bound to."""
+    if argument.kind == "address" and not argument.operator:
+        argument = argument.children[0]
+        argument = argument.children[0] if argument.kind == "literal" else argument
+    if argument.type.is_number and argument.used_as.name != argument.type.name:
+        inner = copy_of(argument)
+        inner.converted = None
+        return made("cast", argument.used_as, argument, inner)
+    return argument
 
 
 def _pointer(held: Node) -> Node:

@@ -13,7 +13,7 @@ CLASS_TEMPLATES = ("CLASS_TEMPLATE", "CLASS_TEMPLATE_PARTIAL_SPECIALIZATION")
 METHODS = ("CXX_METHOD", "CONVERSION_FUNCTION", "CONSTRUCTOR", "DESTRUCTOR")
 FUNCTIONS = ("FUNCTION_DECL", *METHODS)
 _SCOPES = ("NAMESPACE", *RECORDS)
-_CONTAINER = re.compile(r"std::(?:__1::)?(vector|array)<")
+_CONTAINER = re.compile(r"std::(?:__1::)?(vector|array|unique_ptr)<")
 
 
 def qualified_name(declaration: Syntax) -> str:
@@ -34,11 +34,15 @@ class Classes:
         self.is_plain, self.has_own_code = cache(self._is_plain), cache(self._has_own_code)
 
     def container(self, of: types.CType) -> tuple[str, types.CType] | None:
-        """The word vector or array, and the element."""
+        """The word vector, array or unique_ptr, and the element."""
         named = _CONTAINER.match(of.unqualified) if of.category == "record" else None
         if not named or not of.unqualified.endswith(">"):
             return None
         element, *rest = self.root.type_arguments(of) or [types.VOID]
+        if named[1] == "unique_ptr":
+            inner = element.target if element.category == "array" else None
+            is_usual = all(re.match(r"std::(__1::)?default_delete<", deleter.spelling) for deleter in rest)
+            return (named[1], inner) if inner and is_usual and inner.is_plain_old_data else None
         is_usual = named[1] == "array" or (
             element.category != "bool" and all(re.match(r"std::(__1::)?allocator<", a.spelling) for a in rest)
         )

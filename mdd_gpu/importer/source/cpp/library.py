@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
 
 from mdd_gpu.cfront.library import ON_BOTH_SIDES
 from mdd_gpu.importer.source.cpp.nodes import (
@@ -26,6 +27,7 @@ from mdd_gpu.importer.source.syntax import BOOL, INT, VOID, CType, Function, Nod
 _DOUBLE = CType("float", "float64", 8, "double")
 _TESTS = {"isnan": "__builtin_isnan", "isfinite": "__builtin_isfinite", "isinf": "__builtin_isinf_sign"}
 _WITH_EXPONENT = ("ldexp", "scalbn", "scalbln")
+_CONTAINERS = {"std::vector": "vector", "std::unique_ptr": "vector", "std::array": "array"}
 _CHOICES = {"min": "lesser", "max": "greater", "clamp": "clamped"}
 STARTS_THREADS = re.compile(r"std::(j?thread::j?thread|async)")
 
@@ -38,11 +40,7 @@ class Library:
     def lowered(self, name: str, at: Node, arguments: Sequence[Node]) -> Node | None:
         """`name` is in full, `at` has the call's type, and a method's object is the first argument."""
         owner, _, word = name.rpartition("::")
-        if (
-            owner in ("std::vector", "std::array")
-            and arguments
-            and arguments[0].type.cpp in owner[5:].split()
-        ):
+        if arguments and arguments[0].type.cpp == _CONTAINERS.get(owner):
             return self.method(word, at, arguments[0], arguments[1:])
         if owner not in ("", "std"):
             return None
@@ -50,20 +48,25 @@ class Library:
             return self.swap(at, *arguments)
         if word == "size" and len(arguments) == 1 and arguments[0].type.kind == "array":
             return self.method(word, at, arguments[0], ())
+        if word in ("min", "max") and [given.kind for given in arguments] == ["list"] and at.type.is_number:
+            return reduce(lambda a, b: self.choice(word, at, [a, b]), arguments[0].children)
         if not (arguments and at.type.is_number and all(given.type.is_number for given in arguments)):
             return None
         if word in _CHOICES and len(arguments) == 2 + (word == "clamp"):
-            node = made("call", at.type, at, *arguments, operator=SELECTS, name=_CHOICES[word])
-            node.function = self.chooser(word, replace(at.type, is_const=False))
-            return node
+            return self.choice(word, at, arguments)
         return _mathematical(word, at, arguments)
+
+    def choice(self, word: str, at: Node, arguments: Sequence[Node]) -> Node:
+        node = made("call", at.type, at, *arguments, operator=SELECTS, name=_CHOICES[word])
+        node.function = self.chooser(word, replace(at.type, is_const=False))
+        return node
 
     def method(self, word: str, at: Node, held: Node, arguments: Sequence[Node]) -> Node | None:
         held.converted = None
         assert held.type.target
         if word == "operator[]":
             return made("index", held.type.target, at, held, _signed(arguments[0]))
-        if word == "data":
+        if word in ("data", "get"):
             held.converted = pointer_to(held.type.target)
             return held
         if word == "swap":

@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mdd_gpu.cfront.library import ON_BOTH_SIDES
-from mdd_gpu.importer.source.cpp.nodes import become, forget_nodes, made, mention, number, places_in
+from mdd_gpu.importer.source.cpp.nodes import (
+    adopt,
+    become,
+    declarations,
+    forget_nodes,
+    is_simple,
+    made,
+    mention,
+    number,
+    places_in,
+)
 from mdd_gpu.importer.source.cpp.sizes import Sizes
-from mdd_gpu.importer.source.syntax import INT, Function, Node, Variable, callees, root_of
+from mdd_gpu.importer.source.syntax import INT, VOID, Function, Node, Variable, callees, root_of
 
 if TYPE_CHECKING:
     from mdd_gpu.importer.source.sources import Program
@@ -25,12 +36,66 @@ def simplify_references(program: Program) -> None:
             node.name = node.function.name
             calls.setdefault(node.function, []).append(node)
     for function in sorted(calls, key=lambda function: len(callees(function.body))):
+        if function.returns.kind == "pointer" and function.source.is_cpp:
+            _drop_unused_result(function, calls[function])
         if any(given.is_reference for given in function.parameters) and _changes_nothing(function):
             for position, given in enumerate(function.parameters):
                 if given.is_reference and all(position < len(call.children) for call in calls[function]):
                     _take_by_value(function, given, [call.children[position] for call in calls[function]])
+    words = {word for file in program.files.values() for word in re.findall(r"\w+", file.text)}
+    for function, own in calls.items():
+        for call in (call for call in own if call.file.is_cpp and call.parent and call.is_statement):
+            _name_temporaries(function, call, words)
     for function in program.functions:
         forget_nodes(function)
+
+
+def _name_temporaries(function: Function, call: Node, words: set[str]) -> None:
+    """In a loop, `a += b * c` becomes a block with a variable for `b * c`, whose address a kernel can take."""
+    around = [outer.kind for outer in call.ancestors()]
+    is_in_head = call.parent and call.parent.kind == "for" and call.parent.children[3] is not call
+    if (
+        "for" not in around
+        or around[0] == "binary"
+        or is_in_head
+        or any(part.has_effects() for part in call.children)
+    ):
+        return
+    parts = []
+    for given, argument in zip(function.parameters, call.children, strict=False):
+        held = argument.children[0] if argument.kind == "address" else argument
+        is_data = held.type.is_number or (held.type.kind == "struct" and not held.type.cpp)
+        if held.kind == "literal" and held is not argument and is_data:
+            name = f"{given.name}_value"
+            while name in words:
+                name += "_"
+            variable = Variable(name, replace(held.type, is_const=False))
+            parts.append(declarations(variable, held.children[0], call))
+            adopt(argument, [mention(variable, call)])
+    if parts:
+        inner = adopt(replace(call), call.children)
+        become(call, made("block", VOID, call, *parts, inner, operator="implied"))
+
+
+def _drop_unused_result(function: Function, calls: list[Node]) -> None:
+    """Such as the `*this` of an operator `+=`, which a function of a kernel could not return."""
+    uses = [
+        call.parent
+        for call in calls
+        if call.parent and call.parent.kind == "index" and call.parent.is_statement
+    ]
+    returns = [node for node in function.body.walk() if node.kind == "return" and node.children]
+    values = [node.children[0] for node in returns]
+    if len(uses) == len(calls) and all(
+        value.kind == "address" and is_simple(value.children[0]) for value in values
+    ):
+        function.returns = VOID
+        for node in returns:
+            node.kind, node.children = "empty" if node in function.body.children[-1:] else "return", []
+        for use, call in zip(uses, calls, strict=True):
+            call.type, use.converted = VOID, None
+            become(use, call)
+            calls[calls.index(call)] = use
 
 
 def _changes_nothing(function: Function) -> bool:

@@ -55,7 +55,7 @@ def copy_of(node: Node) -> Node:
 
 def is_simple(node: Node) -> bool:
     """Whether it can be worked out any number of times."""
-    return all(part.kind in (*PLACES, "number", "binary", "unary", "cast") for part in node.walk())
+    return all(part.kind in (*PLACES, "number", "binary", "unary", "cast", "size") for part in node.walk())
 
 
 def pointer_to(of: CType) -> CType:

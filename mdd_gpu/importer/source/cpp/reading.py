@@ -20,12 +20,14 @@ from mdd_gpu.importer.source.cpp.classes import (
     Classes,
     qualified_name,
 )
+from mdd_gpu.importer.source.cpp.constructors import filling, only_fills
 from mdd_gpu.importer.source.cpp.library import Library
 from mdd_gpu.importer.source.cpp.nodes import (
     PLACES,
     SELECTS,
     address_of,
     adopt,
+    copy_of,
     hidden_call,
     is_bound,
     made,
@@ -66,6 +68,8 @@ class CppReader(Reader):
         self.instances: dict[str, Syntax] = {}  # that are called, by their signatures
         self.patterns: list[Syntax] = []
         self.object: Variable | None = None  # `this`, of the method at hand
+        self.bound: dict[int, Node] = {}  # in an accessor: the arguments, and the object under the key 0
+        self.depth = 0  # of those
         self.result = types.VOID  # of the function at hand
 
     def fresh(self, name: str) -> str:
@@ -154,6 +158,18 @@ class CppReader(Reader):
             return
         outer, owner = (self.object, self.result), declared.owner
         self.object, self.result = None, declared.result_type
+        if owner and only_fills(self.classes, declared):
+            self.object = own = Variable(self.fresh("made"), self.type(owner.type))
+            given, node = (
+                [*map(self.variable, declared.parameters)],
+                filling(self, declared, own, self.node(body)),
+            )
+            name, start = f"make_{function_name(declared)}", declared.start.offset
+            self.symbols.functions[self.key(declared)] = Function(
+                name, own.type, given, node, self.source, start, False, True
+            )
+            self.object, self.result = outer
+            return
         if owner and declared.kind in METHODS and not declared.is_static_method:
             of = self.type(owner.type)
             of = pointer_to(as_const(of) if declared.is_const_method else of)
@@ -171,9 +187,7 @@ class CppReader(Reader):
         if "constexpr" in re.findall(r"\w+", self.file.text[start : declared.location.offset]):
             function.obstacle = "its function is constexpr"
         elif self.file.instance and self.file.is_included and not self.file.instance.original.is_included:
-            function.obstacle = (
-                f"its template's arguments are not plain numbers: {self.file.instance.arguments}"
-            )
+            function.obstacle = "its template has arguments that are not plain numbers"
         if declared.kind in ("CONSTRUCTOR", "DESTRUCTOR"):
             self.symbols.makers.append(function)
         self.symbols.functions[self.key(declared)] = function
@@ -236,8 +250,11 @@ class CppReader(Reader):
         found = CType("other", words, of.size, words, is_const=of.is_const, is_volatile=of.is_volatile)
         declared = self.translation.root.declaration_of(of)
         if container := self.classes.container(of):
-            found.cpp, element = container[0], self.type(container[1])
-            found.kind, found.target = "pointer", as_const(element) if of.is_const else element
+            found.cpp, element = "array" if container[0] == "array" else "vector", self.type(container[1])
+            found.kind, found.target = (
+                "pointer",
+                as_const(element) if of.is_const and container[0] != "unique_ptr" else element,
+            )
             if found.cpp == "array":
                 found.kind, found.length = "array", of.size // container[1].size
             return found
@@ -303,6 +320,10 @@ class CppReader(Reader):
         return address_of(value)
 
     def this(self, at: Node) -> Node:
+        if 0 in self.bound:
+            return address_of(copy_of(self.bound[0]))
+        if self.object and self.object.type.kind == "struct":
+            return address_of(mention(self.object, at))
         return mention(self.object, at) if self.object else other("this", at)
 
     # Expressions
@@ -348,6 +369,8 @@ class CppReader(Reader):
         if target is None or target.kind == "TEMPLATE_NON_TYPE_PARAMETER":
             is_known = at.type.is_number and syntax.constant is not None
             return number(syntax.constant or 0, at.type, at) if is_known else adopt(at, self.nodes(syntax))
+        if target.identity in self.bound:
+            return copy_of(self.bound[target.identity])
         owner = target.owner
         if target.kind == "ENUM_CONSTANT_DECL" and owner:
             node = number(syntax.constant or 0, at.type, at)
@@ -358,11 +381,13 @@ class CppReader(Reader):
             node = made("function", at.type, at, name=function_name(target))
             self.refer(node, target, is_defined=True)
             return node
-        if target.kind not in VARIABLES:
-            return other(f"'{target.name}', of a structured binding", at, runs_code=False)
-        is_member = target.is_in_system_header or target.pattern or (owner and owner.kind in RECORDS)
+        is_member = (
+            target.is_in_system_header or target.kind not in VARIABLES or (owner and owner.kind in RECORDS)
+        )
         if is_member and at.type.is_const and at.type.is_number and syntax.constant is not None:
             return number(syntax.constant, at.type, at)
+        if target.kind not in VARIABLES:
+            return other(f"'{target.name}', which is no plain variable", at, runs_code=False)
         node = mention(self.variable(target), at)
         if not self.variable(target).is_reference:
             return node

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
+#include <memory>
 #include <vector>
 
 #if __has_builtin(__builtin_expect)
@@ -28,6 +29,26 @@ struct Point {
     void stretch(double by) { x *= by, y *= by; }
 };
 static Point operator+(const Point &a, const Point &b) { return {a.x + b.x, a.y + b.y}; }
+
+struct Span {
+    float low, high;
+    Span() : high(1), low(-1) {}
+    Span(float middle, const double &reach) : low(middle - reach) { high = low + 2 * reach; }
+    Span operator*(float by) const { return Span(by * low, high); }
+    Span &operator+=(const Span &other) {
+        low += other.low, high += other.high;
+        return *this;
+    }
+};
+
+struct Grid {
+    explicit Grid(const std::vector<double> &edge) : side(edge.size() / 50), cells(side * side) {}
+    double &operator()(int y, int x) { return cells[y * side + x]; }
+    double at(short y, int x) const { return cells[y * side + x]; }
+    int rows() const { return side; }
+    int side;
+    std::vector<double> cells;
+};
 
 using Matrix = std::vector<std::vector<double>>;
 
@@ -123,6 +144,19 @@ int main() {
     for (auto &point : points) point.stretch(1 / point.norm());                /* kernel */
     for (int i = 0; i < 200; ++i) y[i] = (points[i] + points[0]).norm();       /* kernel */
     show("points", y);
+
+    auto widths = std::make_unique<float[]>(cells);
+    for (int i = 0; i < 200; ++i) { /* kernel */
+        Span span = Span(i, 0.25) * 2;
+        span += Span();
+        widths[i] = std::min({span.high - span.low, 50.0f, float(x[i]) * 40});
+    }
+    Grid grid(x), turned(x);
+    for (int i = 0; i < grid.rows(); ++i) /* kernel */
+        for (int j = 0; j < grid.rows(); ++j) grid(i, j) = widths[i * j % 200] + i;
+    for (int i = 0; i < grid.rows(); ++i) /* kernel */
+        for (int j = 0; j < grid.rows(); ++j) turned(i, j) += grid.at(j, i);
+    show("grid", turned.cells);
 
     Matrix a(24, std::vector<double>(20)), b(20, std::vector<double>(30, 0.5));
     for (std::size_t i = 0; i < a.size(); ++i) /* kernel */
