@@ -187,6 +187,8 @@ class Rewriter:
             (self.shorten if offload.loop in self.finder.time_loops else self.replace_loop)(offload)
         self.rewrite_pragmas()
         self.tell_sizes()
+        for file, start, end, text in self.cpp.lendings:
+            self.editors[file].replace(start, end, text)
         self.follow_renamed_headers()
         originals = {file: editor for file, editor in self.editors.items() if not file.instance}
         for editor in originals.values():

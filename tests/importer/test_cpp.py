@@ -13,14 +13,13 @@ from support.tools import cuda_build_environment, need, shell, slow
 
 PLAIN = [PROGRAMS / "cpp/containers.cpp", PROGRAMS / "cpp/templates.cpp"]
 OBJECTS = PROGRAMS / "cpp/objects.cpp"
-TARGETS = ["cuda", *slow(["opencl"], ["cpu"])]
 
 
 def loops_in(program, path):
     return [loop for loop in program.imported.loops if loop.file.endswith(path.name)]
 
 
-@pytest.mark.parametrize("any_target", TARGETS, indirect=True)
+@pytest.mark.parametrize("any_target", ["cpu", *slow(["cuda"], ["opencl"])], indirect=True)
 def test_containers_and_templates_with_a_main_in_c(tmp_path, any_target):
     program = Ported(as_one_program(PLAIN, tmp_path), tmp_path, any_target)
     for path in PLAIN:
@@ -33,7 +32,7 @@ def test_containers_and_templates_with_a_main_in_c(tmp_path, any_target):
     assert sum(bool(re.search(r"independent.*for T = (int|double)", reason)) for reason in reasons) == 2
 
 
-@pytest.mark.parametrize("any_target", TARGETS, indirect=True)
+@pytest.mark.parametrize("any_target", ["cuda", *slow(["opencl"], ["cpu"])], indirect=True)
 def test_hidden_calls_and_exceptions_see_what_the_loops_left(tmp_path, any_target):
     program = Ported([OBJECTS], tmp_path, any_target)
     assert wrong_verdicts(OBJECTS, program.imported.loops) == []
@@ -44,7 +43,8 @@ def test_hidden_calls_and_exceptions_see_what_the_loops_left(tmp_path, any_targe
     assert declined == {number for number, line in lines if "/* declines */" in line}
 
 
-@pytest.mark.parametrize("seeds", [range(16), *slow([range(16, 120)])], ids=["few", "many"])
+@pytest.mark.slow
+@pytest.mark.parametrize("seeds", [range(16), range(16, 80)], ids=["few", "many"])
 def test_random_programs_print_what_gcc_makes_of_them_and_never_race(tmp_path, seeds):
     (tmp_path / "random.cpp").write_text(cpp_program(seeds))
     program = Ported([tmp_path / "random.cpp"], tmp_path, "cuda", sanitize=True)

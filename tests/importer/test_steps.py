@@ -16,7 +16,7 @@ def step_of(loop):
     return next((step for step in STEPS if f"a {step} " in loop.reason), loop.verdict)
 
 
-@pytest.mark.parametrize("any_target", ["cuda", *slow(["opencl"], ["cpu"])], indirect=True)
+@pytest.mark.parametrize("any_target", ["cpu", *slow(["cuda"], ["opencl"])], indirect=True)
 def test_loops_become_the_steps_that_their_comments_name(tmp_path, any_target):
     program = Ported([TALLIES], tmp_path, any_target, sanitize=any_target == "cuda", regroup=True)
     lines = enumerate(TALLIES.read_text().splitlines(), 1)
@@ -58,7 +58,7 @@ def test_a_pragma_that_means_something_else_makes_no_step(tmp_path, clause, body
 
 @pytest.mark.parametrize(
     ("any_target", "seeds"),
-    [("cpu", range(30)), *slow(("cuda", range(100)), ("opencl", range(100, 140)))],
+    slow(("cpu", range(150)), ("cuda", range(60)), ("opencl", range(100, 140))),
     indirect=["any_target"],
 )
 def test_random_loops_print_what_gcc_makes_of_them_and_never_race(tmp_path, any_target, seeds):

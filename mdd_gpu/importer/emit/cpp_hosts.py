@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mdd_gpu.importer.emit.offloads import Offload
 from mdd_gpu.importer.emit.places import ALLOCATION
 from mdd_gpu.importer.source.files import File
 from mdd_gpu.importer.source.sources import Program
-from mdd_gpu.importer.source.syntax import Node
+from mdd_gpu.importer.source.syntax import Function, callees
 
-_SMALLEST_TRACKED = 128  # bytes; the run-time support's own records are smaller, so tracking never recurses
+_LENT = re.compile(r"([\w.]+)\.data\(\)|&([\w.]+)\[0\]")
 
 _SAME = """/* A template has a copy of its body for each set of arguments that was imported. */
 template <class A, class B> constexpr bool mdd_same = false;
@@ -47,8 +48,7 @@ public:
 
 private:
     template <class T> const void *tell(const std::vector<T> &values) {
-        if (values.capacity() * sizeof(T) < TRACKED_FROM)
-            told_.push_back(mdd_know(values.data(), values.size() * sizeof(T)));
+        told_.push_back(mdd_know(values.data(), values.size() * sizeof(T)));
         return values.data();
     }
     /* Rows stay on the device from loop to loop only while their table keeps its address. */
@@ -89,38 +89,15 @@ _ALLOCATION = """// Some loops need to know where their arrays end. Written by m
 extern "C" void *mdd_malloc(std::size_t bytes);
 extern "C" void mdd_free(void *block);
 
-static void *checked(void *(*allocate)(std::size_t), std::size_t bytes) {
+void *operator new[](std::size_t bytes) {
     for (;;) {
-        if (void *const block = allocate(bytes ? bytes : 1)) return block;
+        if (void *const block = mdd_malloc(bytes ? bytes : 1)) return block;
         if (!std::get_new_handler()) throw std::bad_alloc();
         std::get_new_handler()();
     }
 }
-"""
-_NEW_ARRAYS = """
-void *operator new[](std::size_t bytes) { return checked(mdd_malloc, bytes); }
 void operator delete[](void *block) noexcept { mdd_free(block); }
 void operator delete[](void *block, std::size_t) noexcept { mdd_free(block); }
-"""
-_NEW_VECTORS = f"""
-// Vectors get their memory here. Small blocks are not worth the time, and the records themselves are such.
-static bool is_tracked(std::size_t bytes) {{ return bytes >= {_SMALLEST_TRACKED}; }}
-
-#ifdef __APPLE__
-#include <malloc/malloc.h>
-static std::size_t size_of(void *block) {{ return malloc_size(block); }}
-#else
-#include <malloc.h>
-static std::size_t size_of(void *block) {{ return malloc_usable_size(block); }}
-#endif
-
-void *operator new(std::size_t bytes) {{
-    return checked(is_tracked(bytes) ? mdd_malloc : std::malloc, bytes);
-}}
-void operator delete(void *block) noexcept {{
-    is_tracked(size_of(block)) ? mdd_free(block) : std::free(block);
-}}
-void operator delete(void *block, std::size_t) noexcept {{ operator delete(block); }}
 """
 
 
@@ -144,12 +121,18 @@ class CppHosts:
             for word in ("new", "delete")
         )
         self.tracks_arrays = can_track and bool({"operator new", "std::make_unique"} & program.library_calls)
-        self.tracks_vectors = can_track and any(map(_lends_elements, program.nodes()))
+        with_pointers = {
+            program.function_of(offload.loop)
+            for offload in offloads
+            if any(
+                array.type.kind == "pointer" and array.type.cpp != "vector" for array in offload.nest.arrays
+            )
+        }
+        self.lendings = list(_lendings(program, with_pointers)) if program.has_cpp else []
 
     def files(self) -> Iterator[tuple[Path, bytes]]:
-        if self.tracks_arrays or self.tracks_vectors:
-            parts = [_ALLOCATION, _NEW_ARRAYS * self.tracks_arrays, _NEW_VECTORS * self.tracks_vectors]
-            yield ALLOCATION, "".join(parts).encode()
+        if self.tracks_arrays:
+            yield ALLOCATION, _ALLOCATION.encode()
 
     def header(self, declarations: str, tracking: Iterable[str]) -> str:
         """Around what C needs. `tracking` are the allocators that macros stand in for."""
@@ -164,19 +147,29 @@ class CppHosts:
         opening += ['extern "C" {', "#endif", ""]
         closing += [_SAME] * bool(self.program.symbols.instances)
         closing += [_ARRAYS] * ("array" in self.kinds) + [_OWNERS] * self.has_owners
-        if "mdd_elements(" in self.texts or "mdd_row_length(" in self.texts:
-            smallest = str(_SMALLEST_TRACKED) if self.tracks_vectors else ""
-            test = "if (values.capacity() * sizeof(T) < TRACKED_FROM)\n            "
-            closing.append(_VECTORS.replace(test, test.replace("TRACKED_FROM", smallest) if smallest else ""))
+        if self.lendings or "mdd_elements(" in self.texts or "mdd_row_length(" in self.texts:
+            closing.append(_VECTORS)
         return "\n".join([*opening, declarations, *closing, "#endif\n"])
 
 
-def _lends_elements(node: Node) -> bool:
-    """As `v.data()` and `&v[0]` do."""
-    if node.kind == "address" and node.children[0].kind == "index":
-        return node.children[0].children[0].type.cpp == "vector" and node.operator == "&"
-    is_converted = node.converted and node.converted.kind == "pointer" and node.converted.cpp != "vector"
-    return node.type.cpp == "vector" and bool(is_converted)
+def _lendings(program: Program, needing: Collection[Function]) -> Iterator[tuple[File, int, int, str]]:
+    """The edits by which `f(v.data())` and `f(&v[0])` tell where the vector ends, while f runs."""
+    for call in (node for function in program.functions if not function.obstacle for node in function.nodes):
+        if not (
+            call.function and any(each in needing for each in (call.function, *callees(call.function.body)))
+        ):
+            continue
+        for argument in call.children:
+            held = argument.children[0].children[:1] if argument.kind == "address" else [argument]
+            found = _LENT.match(argument.file.text, argument.start)
+            is_flat = held and held[0].type.cpp == "vector" and len(held[0].type.layers) == 2
+            is_whole = found and argument.file.word(argument.file.token_index(found.end())) in (",", ")")
+            if found and is_flat and is_whole and not argument.file.is_included:
+                yield (
+                    argument.file,
+                    *found.span(),
+                    f"((void)mdd_elements({found[1] or found[2]}), {found[0]})",
+                )
 
 
 def bodies_by_instance(bodies: Sequence[tuple[File, str]], plain: str) -> str:

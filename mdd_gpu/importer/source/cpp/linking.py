@@ -51,7 +51,7 @@ def simplify_references(program: Program) -> None:
 
 
 def _name_temporaries(function: Function, call: Node, words: set[str]) -> None:
-    """In a loop, `a += b * c` becomes a block with a variable for `b * c`, whose address a kernel can take."""
+    """In a loop, `a += b * c` becomes a block with a variable for `b * c`, so that it has an address."""
     around = [outer.kind for outer in call.ancestors()]
     is_in_head = call.parent and call.parent.kind == "for" and call.parent.children[3] is not call
     if (
