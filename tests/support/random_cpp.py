@@ -30,6 +30,9 @@ void add(word &to, word value = 5) { to += value; }
 void twice(word &to, const word &value) { to += value, to += value; }
 template <typename T> T mixed(const T &x, const T &y) { return x * 3 + y; }
 word element(const Words &from, std::size_t at) { return from[at % from.size()]; }
+void turn(Words &x, Words &y) { std::swap(x, y); }
+void bump(Words &values) { for (word &value : values) value += 7; }
+void bumped(Words values) { bump(values); }
 void show(const char *name) {
     word hash = noted;
     int k = 0;
@@ -51,6 +54,9 @@ _HIDDEN = (
     "if (t == 1) std::reverse(a.begin(), a.end());",
     "if (t == 1) for (word &value : b) value += noted++;",
     "add(a[t]);",
+    "for (int k = 0; k < 3; k++) turn(a, b), noted += a[k];",
+    "const Words &copy = Words(b); bump(const_cast<Words &>(copy)); noted += 1;",
+    "bumped(a); Words fresh(N + 4, 1); noted += fresh[2];",
 )
 
 
@@ -100,6 +106,7 @@ def _function(chance, name):
 
 def _call(chance, name):
     vectors = ", ".join(chance.choices(["a", "b", "holder.values"], k=2))
+    vectors = f"a, Words(N + 4, t + {chance.randrange(9)})" if chance.random() < 0.15 else vectors
     step, total = chance.choice(["t + 1", "t + 2", "a[9]", "total"]), chance.choice(["total"] * 3 + ["b[4]"])
     return f"{name}({vectors}, {step}, {total});"
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from mdd_gpu.cfront import types
+from mdd_gpu.cfront.library import ON_BOTH_SIDES
 from mdd_gpu.cfront.syntax import CASTS, VARIABLES, Syntax
 from mdd_gpu.cfront.translation import Translation, many_nodes
 from mdd_gpu.importer.source.cpp import templates
@@ -450,9 +451,13 @@ class CppReader(Reader):
             node.children = []
         elif node.children:
             node.children = [self.given(node.children[0], syntax.type)]
-        is_object = syntax.type.category != "reference" and not self.classes.is_plain(syntax.type)
-        is_kept = node.children and node.children[0].kind == "address" and of.leaf.cpp == "object"
-        if is_object or (is_kept and node.children[0].children[0].kind == "literal"):
+        if node.variable.storage == "static" and not all(map(_is_always_the_same, node.walk())):
+            what = f"a static '{node.variable.name}' that keeps what its first call worked out"
+            node.children = [other(what, node, *node.children, runs_code=False)]
+        is_reference = syntax.type.category == "reference"
+        held = syntax.type.target if is_reference and syntax.type.target else syntax.type
+        keeps_a_temporary = any(part.kind in ("literal", "call", "other") for part in node.walk())
+        if not self.classes.is_plain(held) and (keeps_a_temporary or not is_reference):
             node.operator = "object"
             if self.classes.has_own_code(syntax.type):
                 node.children = [other(f"an object of {of.leaf.name}", node, *node.children)]
@@ -512,6 +517,13 @@ class CppReader(Reader):
 
     def read_cxx_for_range_stmt(self, syntax: Syntax) -> Node:
         return range_for(self, syntax)
+
+
+def _is_always_the_same(part: Node) -> bool:
+    """Of an initialiser."""
+    if part.kind == "name" and part.variable:
+        return part.type.is_const and part.type.is_number and part.variable.is_lasting
+    return part.kind != "call" or part.name in ON_BOTH_SIDES
 
 
 def _is_place(value: Node) -> bool:

@@ -65,6 +65,11 @@ static void step(int by) {
     for (int i = 0; i < n; ++i) cells[i] += by + i; /* kernel */
 }
 
+static int first_seen(int value) {
+    static const int first = value;
+    return first;
+}
+
 static void in_a_thread(int *values) {
     for (int i = 0; i < n; ++i) values[i] += i; /* host */
 }
@@ -82,6 +87,7 @@ static void hidden_calls() {
     for (int t = 0; t < 3; ++t) { step(t); if (t == 1) std::swap(cells[4], cells[9]); }
     for (int t = 0; t < 3; ++t) { step(t); if (int k = cells[5]; k > 0) step(k % 3); }
 
+    for (int i = 0; i < n; ++i) cells[i] += first_seen(i + 5); /* host */
     std::vector<Counted> counted(n);
     for (int i = 0; i < n; ++i) counted[i] = Counted{i};     /* host */
     for (int i = 0; i < n; ++i) spare[i] = shape->area(i);   /* host */
