@@ -17,7 +17,7 @@ from mdd_gpu.importer.emit.places import FOLDER, HEADER, places_of, plain_name
 from mdd_gpu.importer.emit.weighing import COSTS
 from mdd_gpu.importer.finder import Finder
 from mdd_gpu.importer.passages import Passages
-from mdd_gpu.importer.residency import ResidencyFinder
+from mdd_gpu.importer.residency.stretches import Insertion, ResidencyFinder, start_of_test
 from mdd_gpu.importer.source.files import File
 from mdd_gpu.importer.source.syntax import Node
 from mdd_gpu.support.diagnostics import failure
@@ -168,17 +168,12 @@ class Rewriter:
             start = 3 * file.text.startswith("\xef\xbb\xbf")
             if file.is_compiled:
                 editor.replace(start, start, f'#include "{HEADER}"\n')
-        residency = ResidencyFinder(self.program, self.finder.offloads).find()
+        residency = ResidencyFinder(self.program, self.finder.offloads, self.finder.teams).find()
         for stretch in residency.stretches:
             prefix = "mdd_team" if self.finder.teams.running(stretch[0]) else "mdd"
             self.editors[stretch[0].file].around(stretch, f"{prefix}_keep();", f"{prefix}_release();")
-        for node in residency.guarded:
-            if node.is_braced:
-                self.editors[node.file].replace(node.start + 1, node.start + 1, " mdd_on_host();")
-            else:
-                self.editors[node.file].around([node], "mdd_on_host();")
-        for node in residency.copies:
-            self.editors[node.file].replace(node.start, node.start, "mdd_")
+        for insertion in residency.insertions:
+            self.guard(insertion)
         for team in self.finder.teams.all:
             if any(each.loop.is_within(team.region) for each in self.with_teams):
                 self.share_by_default(team.region)
@@ -197,6 +192,21 @@ class Rewriter:
         records = Passages(self.program, self.places, made).records(self.offloads, residency.stretches)
         own = {Path(FOLDER, HEADER): self.header(), Path(FOLDER, SOURCE): self.source(records)}
         return made | dict(self.forwarders()) | own | dict(self.cpp.files())
+
+    def guard(self, insertion: Insertion) -> None:
+        node, text, editor = insertion.node, insertion.text, self.editors[insertion.node.file]
+        if insertion.where == "copy":
+            editor.replace(node.start, node.start, "mdd_")
+        elif insertion.where == "test":
+            at = start_of_test(node)
+            assert at is not None
+            editor.replace(at, at, f"{text.removesuffix(';')}, ")
+        elif insertion.where == "before":
+            editor.around([node], text.replace("\n", f"\n{editor.indent(node)}"))
+        elif node.parent and node.parent.is_braced:
+            editor.after(node, text)
+        else:
+            editor.around([node], "", text)
 
     def expect(self, offload: Offload) -> None:
         loop, editor = offload.loop, self.editors[offload.loop.file]

@@ -104,9 +104,14 @@ void guarded(Work work) {
     }
 }
 
-void unpack(const Pack &pack) {
+// All but the bytes that are `spared`.
+void unpack(const Pack &pack, const Piece &spared = {}) {
     for (size_t row = 0; pack.is_written && row < pack.pieces.size(); ++row) {
-        std::copy_n(pack.data.data() + row * pack.pitch, pack.pieces[row].bytes, pack.pieces[row].start);
+        const Piece &piece = pack.pieces[row], gap = common_part(piece, spared);
+        const size_t before = gap.bytes ? gap.start - piece.start : piece.bytes, after = before + gap.bytes;
+        const char *const values = pack.data.data() + row * pack.pitch;
+        std::copy_n(values, before, piece.start);
+        std::copy_n(values + after, piece.bytes - after, piece.start + after);
     }
 }
 
@@ -116,7 +121,7 @@ void bring_back() {
 }
 
 // A pack goes as a whole.
-void end_packs(const Piece &piece, bool writes) {
+void end_packs(const Piece &piece, bool writes, const Piece &spared = {}) {
     for (auto each = packs.begin(); each != packs.end();) {
         const Pack &pack = each->second;
         if (!(writes || pack.is_written) || pack.places.within(piece).empty()) {
@@ -125,7 +130,7 @@ void end_packs(const Piece &piece, bool writes) {
         }
         fetch(piece_at(pack.data.data(), pack.data.size()));
         outdate(piece_at(pack.data.data(), pack.data.size()));
-        unpack(pack);
+        unpack(pack, spared);
         each = packs.erase(each);
     }
 }
@@ -517,10 +522,23 @@ void mdd_hand_over(const void *place, long long bytes, int writes) {
 void mdd_to_host(const void *value, long long bytes) { mdd_host_writes(value, bytes); }
 
 void mdd_discard(const void *place, long long bytes) {
+    if (bytes == MDD_ALL) {
+        const mdd::Room room = mdd::room_around(place);
+        return room.before == 0 ? mdd_discard(place, room.after) : mdd_hand_over(place, MDD_ALL, 1);
+    }
     const std::lock_guard<std::recursive_mutex> lock(mdd::team_mutex);
     const mdd::Piece piece = mdd::piece_at(place, bytes);
-    mdd::guarded([&] { mdd::end_packs(piece, true), mdd::outdate(piece); });
+    mdd::guarded([&] {
+        mdd::end_packs(piece, true, piece);
+        mdd::outdate(piece);
+    });
     mdd::note_host_use(piece, true);
+}
+
+void mdd_wait(void) {
+    if (!mdd_is_watching) return;
+    const std::lock_guard<std::recursive_mutex> lock(mdd::team_mutex);
+    if (mdd::has_started) mdd::guarded([] { mdd::c_context().wait(); });
 }
 
 void mdd_check_assertions(int *line, const char *place) {

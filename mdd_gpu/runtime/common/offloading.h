@@ -66,16 +66,23 @@ static inline void mdd_host_writes(const void *place, long long bytes) {
     if (mdd_is_watching) mdd_hand_over(place, bytes, 1);
 }
 
+// The host has set these bytes, or they are no longer needed. MDD_ALL is for the allocation that starts there.
+void mdd_discard(const void *place, long long bytes);
+
+static inline void mdd_host_wrote(const void *place, long long bytes) {
+    if (mdd_is_watching) mdd_discard(place, bytes);
+}
+
+// Returns when all kernels are done, so that a clock can be read.
+void mdd_wait(void);
+
 // A variable that may be on the device when its block ends.
 typedef struct {
     const void *place;
     long long bytes;
 } mdd_local;
-void mdd_discard(const void *place, long long bytes);
 
-static inline void mdd_end_local(const mdd_local *local) {
-    if (mdd_is_watching) mdd_discard(local->place, local->bytes);
-}
+static inline void mdd_end_local(const mdd_local *local) { mdd_host_wrote(local->place, local->bytes); }
 #define MDD_LOCAL(name) \
     __attribute__((cleanup(mdd_end_local), unused)) const mdd_local mdd_local_##name = {&name, sizeof name}
 
