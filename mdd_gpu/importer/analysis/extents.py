@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from mdd_gpu.importer.analysis.execution import Access
-from mdd_gpu.importer.analysis.terms import Atom, Term, operation
+from mdd_gpu.importer.analysis.terms import Atom, Condition, Term, equal, operation
+
+_DEEPEST_CHOICE = 3
 
 
 @dataclass
@@ -37,10 +39,10 @@ def count_of(counter: Atom) -> Term:
 def extent_of(indices: Iterable[tuple[Access, Term]], parallel: Sequence[Atom]) -> Extent:
     found, certain = Extent(), dict[Term, bool]()
     distinct = {
-        (index, access.counters, access.is_unconditional): (access, index) for access, index in indices
+        (index, access.counters, access.conditions, access.is_certain): (access, index) for access, index in indices
     }
     for access, index in distinct.values():
-        bounder = _Bounder(found.needs)
+        bounder = _Bounder(found.needs, access.conditions)
         low, high = bounder.bound(index, -1), bounder.bound(index, 1)
         if low is None or high is None:
             return Extent(is_bounded=False, certainty=None)
@@ -68,11 +70,53 @@ def _extremes(terms: Iterable[Term], side: int) -> list[Term]:
     return list(best.values())
 
 
+def _further(a: Term, b: Term, side: int) -> Term:
+    return operation("choice", a, b, condition=("ge", (a - b) * side))
+
+
+def _not_negative(condition: Condition | Term, *, holds: bool = True) -> Iterator[Term]:
+    """Terms of which a condition says so."""
+    if isinstance(condition, Term):
+        yield condition if holds else condition * -1 - 1
+    elif condition[0] == "not":
+        yield from _not_negative(condition[1], holds=not holds)
+    elif condition[0] in ("ge", "and" if holds else "or"):
+        yield from (term for part in condition[1:] for term in _not_negative(part, holds=holds))
+
+
 class _Bounder:
-    def __init__(self, needs: list[Term]) -> None:
-        self.needs, self.is_exact = needs, True
+    """The conditions keep an index such as that of `if (i > 0) a[i - 1]` out of a neighbouring array."""
+
+    def __init__(self, needs: list[Term], conditions: Sequence[Condition], depth: int = 0) -> None:
+        self.needs, self.conditions, self.depth, self.is_exact = needs, conditions, depth, True
 
     def bound(self, term: Term, side: int) -> Term | None:
+        found = self._bound(term, side)
+        return found and self._tightened(term, side, found)
+
+    def _tightened(self, term: Term, side: int, end: Term) -> Term:
+        for condition in self.conditions:
+            if condition == ("not", equal(term, end)) or condition == ("not", equal(end, term)):
+                end -= side
+            for limit in (term + slack * side for slack in _not_negative(condition)):
+                # A constant end stays one, as a scratch array takes its size from it.
+                is_plain = end.constant is None or limit.constant is not None
+                if limit.is_invariant and end.is_invariant and is_plain:
+                    end = _further(limit, end, -side)
+        return end
+
+    def _either(self, choice: Atom, side: int) -> Term | None:
+        assert choice.condition
+        needs, ends = list[Term](), list[Term]()
+        for arm, holds in zip(choice.operands, (choice.condition, ("not", choice.condition)), strict=True):
+            end = _Bounder(needs, [*self.conditions, holds], self.depth + 1).bound(arm, side)
+            if end is None or needs:  # which the other arm may be there to spare
+                return None
+            ends.append(end)
+        self.is_exact = False
+        return _further(ends[0], ends[1], side)
+
+    def _bound(self, term: Term, side: int) -> Term | None:
         """An atom is younger than those that it is made of, so taking the youngest first ends."""
         while varying := [each for each in term.atoms if not each.is_invariant]:
             atom = max(varying, key=lambda each: each.number)
@@ -86,7 +130,10 @@ class _Bounder:
 
     def end(self, atom: Atom, side: int) -> Term | None:
         if atom.kind == "counter":
-            return last_value(atom) if side == atom.direction else atom.operands[0]
+            end = last_value(atom) if side == atom.direction else atom.operands[0]
+            return self._tightened(Term.of(atom), side, end)
+        if atom.kind == "choice" and self.depth < _DEEPEST_CHOICE:
+            return self._either(atom, side)
         if atom.kind not in ("unsigned", "/", "%"):
             return None
         self.is_exact = False

@@ -11,18 +11,17 @@
 #include <map>
 #include <mutex>
 
+#include "objects.h"
 #include "resident.h"
 #include "weighing.h"
 
 MDD_BEGIN_NAMESPACE
 namespace {
 
-// The program's heap blocks and named arrays, by their start.
-std::map<const char *, size_t> &objects() {
-    static auto &all = *new std::map<const char *, size_t>;
+Objects &objects() {
+    static Objects &all = *new Objects;
     return all;
 }
-std::mutex objects_mutex;
 
 struct Room {
     long long before = -1, after = -1;  // in bytes; negative if the object is not known
@@ -30,25 +29,18 @@ struct Room {
 
 Room room_around(const void *address) {
     const char *const place = static_cast<const char *>(address);
-    const std::lock_guard<std::mutex> lock(objects_mutex);
-    const auto next = objects().upper_bound(place);
-    if (next == objects().begin()) return {};
-    const auto &[start, bytes] = *std::prev(next);
-    return place < start + bytes || place == start ? Room{place - start, start + bytes - place} : Room{};
+    const Piece object = objects().around(address);
+    return object.start ? Room{place - object.start, object.end() - place} : Room{};
 }
 
 // The objects that a pointer may be meant for. It may also point just behind one, or a little before it.
 std::vector<Piece> objects_near(const void *address) {
     const char *const place = static_cast<const char *>(address);
-    const std::lock_guard<std::mutex> lock(objects_mutex);
-    const auto next = objects().upper_bound(place);
-    std::vector<Piece> found;
-    for (auto each = next; each != objects().begin() && std::prev(each)->first + std::prev(each)->second >= place;) {
-        --each;
-        found.push_back(piece_at(each->first, each->second));
-    }
-    if (!found.empty() && found[0].start != place && next != objects().end() && next->first <= place + 64) {
-        found.push_back(piece_at(next->first, next->second));
+    std::vector<Piece> found = {objects().around(place)};
+    if (!found[0].start) return {};
+    for (const int offset : {-1, 16, 32, 64}) {
+        const Piece other = offset < 0 || found[0].start != place ? objects().around(place + offset) : Piece{};
+        if (other.start && other.start != found[0].start && other.start != found.back().start) found.push_back(other);
     }
     return found;
 }
@@ -418,8 +410,7 @@ void end_snapshots() {
 }
 
 void *noted(void *block, size_t bytes) {
-    const std::lock_guard<std::mutex> lock(objects_mutex);
-    if (block) objects()[static_cast<const char *>(block)] = bytes;
+    if (block) objects().note(block, bytes);
     return block;
 }
 
@@ -572,10 +563,7 @@ void *mdd_memcpy(void *to, const void *from, size_t bytes) {
 
 const void *mdd_know(const void *array, size_t bytes) { return mdd::noted(const_cast<void *>(array), bytes); }
 
-void mdd_forget(const void **array) {
-    const std::lock_guard<std::mutex> lock(mdd::objects_mutex);
-    mdd::objects().erase(static_cast<const char *>(*array));
-}
+void mdd_forget(const void **array) { mdd::objects().forget(*array); }
 
 void *mdd_malloc(size_t bytes) { return mdd::noted(std::malloc(bytes), bytes); }
 void *mdd_calloc(size_t count, size_t size) { return mdd::noted(std::calloc(count, size), count * size); }
