@@ -3,8 +3,8 @@
     python benchmarks/imported_cpu.py                               the programs in benchmarks/imported
     python benchmarks/imported_cpu.py "a.c b.c -I include -DN=4000 -- its arguments" other.c
 
-Each word is one program, as `mdd-gpu import` takes it. The two builds run in turn, and the ratio is the median
-of those of the pairs. The status is 1 if any is above 1.10.
+Each word is one program, as `mdd-gpu import` takes it. The two builds run in turn, and the ratio is the
+median of those of the pairs. The status is 1 if any is above 1.10.
 """
 
 from __future__ import annotations

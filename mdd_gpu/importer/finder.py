@@ -25,6 +25,7 @@ from mdd_gpu.importer.recognize.products import ADVICE, find_product
 from mdd_gpu.importer.recognize.restructuring import is_unannotated, restructure
 from mdd_gpu.importer.recognize.thread_values import check_entry, check_nest
 from mdd_gpu.importer.report import REGROUP
+from mdd_gpu.importer.short_loops import short_loops
 from mdd_gpu.importer.source.sources import Options, Program
 from mdd_gpu.importer.source.syntax import LOOPS, Function, Node, PassedOverError, RefusedError, callees
 from mdd_gpu.ir.spelling import ENTRY_PREFIX
@@ -109,6 +110,12 @@ class Finder:
                 self._visit_with_team(function.body, running[0].region)
             else:
                 self._visit(function.body, is_wanted=False)
+        for loop, outer in list(short_loops(program, self.offloads)):
+            if self.offloads.pop(loop, None):
+                reason = (
+                    f"it is too short ever to pay, and even asking would slow the loop at line {outer.line}"
+                )
+                self._give_all(loop, Verdict("host", reason, True))
         for loop in self._on_host:
             self._time_loop(loop, self.verdicts[loop])
         for offload in self.offloads.values():

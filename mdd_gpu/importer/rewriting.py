@@ -10,6 +10,7 @@ from pathlib import Path
 from mdd_gpu.checks.imported_calls import SOURCE
 from mdd_gpu.importer.analysis.teams import region_pragma
 from mdd_gpu.importer.emit import teams
+from mdd_gpu.importer.emit.allocations import untracked_calls
 from mdd_gpu.importer.emit.calls import listed
 from mdd_gpu.importer.emit.cpp_hosts import CppHosts, bodies_by_instance
 from mdd_gpu.importer.emit.offloads import Offload
@@ -58,7 +59,7 @@ _RECORDS = """/* mdd-gpu check tells when one of these passages has changed: the
    or it runs while arrays are resident on the device. Delete its line once you have seen to that."""
 _TRACKING = """
 /* Some loops need to know where the arrays behind their pointers end. */
-void *mdd_malloc(__SIZE_TYPE__), *mdd_calloc(__SIZE_TYPE__, __SIZE_TYPE__);
+__attribute__((__malloc__)) void *mdd_malloc(__SIZE_TYPE__), *mdd_calloc(__SIZE_TYPE__, __SIZE_TYPE__);
 void *mdd_realloc(void *, __SIZE_TYPE__);
 void *mdd_aligned_alloc(__SIZE_TYPE__, __SIZE_TYPE__), mdd_free(void *);
 int mdd_posix_memalign(void **, __SIZE_TYPE__, __SIZE_TYPE__);
@@ -184,6 +185,9 @@ class Rewriter:
         self.tell_sizes()
         for file, start, end, text in self.cpp.lendings:
             self.editors[file].replace(start, end, text)
+        if self.needs_sizes and self.can_track_memory:
+            for call in untracked_calls(self.program, _ALLOCATORS):  # parentheses keep the macro away
+                self.editors[call.file].replace(call.start, call.start + len(call.name), f"({call.name})")
         self.follow_renamed_headers()
         originals = {file: editor for file, editor in self.editors.items() if not file.instance}
         for editor in originals.values():

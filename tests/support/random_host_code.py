@@ -10,13 +10,21 @@ _START = """#include <stdio.h>
 typedef unsigned word;
 typedef struct { word *cells, total; } Holder;
 static word fixed[N], table[4][N / 4], single, *shared;
-static void mix(word *to, const word *from, int n) { for (int i = 0; i < n; i++) to[i] = 3 * to[i] + from[i]; }
+static void mix(word *to, const word *from, int n) {
+    for (int i = 0; i < n; i++) to[i] = 3 * to[i] + from[i];
+}
 static void tail(word *to, int first) { for (int i = first; i < N; i++) to[i] += i; }
-static void turn(word *to, const word *from) { for (int i = 1; i < N - 1; i++) to[i] = from[i - 1] + from[i + 1]; }
+static void turn(word *to, const word *from) {
+    for (int i = 1; i < N - 1; i++) to[i] = from[i - 1] + from[i + 1];
+}
 static word total(const word *all) { word sum = 0; for (int i = 0; i < N; i++) sum += all[i]; return sum; }
-static void in_rows(word **rows) { for (int y = 0; y < 2; y++) for (int x = 0; x < N; x++) rows[y][x] ^= x + y; }
+static void in_rows(word **rows) {
+    for (int y = 0; y < 2; y++) for (int x = 0; x < N; x++) rows[y][x] ^= x + y;
+}
 static void named(void) { for (int i = 0; i < N; i++) fixed[i] += table[i % 4][i / 4] + 1; }
-static word digest(const word *all) { word hash = 0; int k = N; while (k--) hash = hash * 31 + *all++; return hash; }
+static word digest(const word *all) {
+    word hash = 0; int k = N; while (k--) hash = hash * 31 + *all++; return hash;
+}
 static void chain(word *all) { for (int i = 1; i < N; i++) all[i] += all[i - 1]; }
 static void poke(word *all, int k) { word *at = all + k; *at += 5; }
 static void poke_shared(int k) { poke(shared, k); }
@@ -43,7 +51,8 @@ static word early(word *to, int k) {
     return total(to);
 }
 """
-_OPENING = """word *a = malloc(N * sizeof(word)), *b = malloc(N * sizeof(word)), *pool = malloc(2 * N * sizeof(word));
+_OPENING = """word *a = malloc(N * sizeof(word)), *b = malloc(N * sizeof(word));
+    word *pool = malloc(2 * N * sizeof(word));
     word *c = pool, *d = pool + N, *p = a, *q = b, *spare, local[N], seen = 0, *rows[2] = {a, d};
     Holder holder = {b, 0};
     int k = N;
@@ -102,7 +111,9 @@ def _statement(chance, depth):
     kind = chance.choice([_LAUNCHES, _LAUNCHES, _ON_HOST, _ON_HOST, _ON_HOST, *[_AROUND] * (depth > 0)])
     if kind is _AROUND:
         words["inner"] = "\n        ".join(_statement(chance, depth - 1) for _ in range(chance.randint(2, 6)))
-        words["single"] = chance.choice([form for form in _LAUNCHES + _ON_HOST if form.count(";") == 1]).format(**words)
+        words["single"] = chance.choice(
+            [form for form in _LAUNCHES + _ON_HOST if form.count(";") == 1]
+        ).format(**words)
     return chance.choice(kind).format(**words)
 
 

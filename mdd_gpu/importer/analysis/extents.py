@@ -39,7 +39,8 @@ def count_of(counter: Atom) -> Term:
 def extent_of(indices: Iterable[tuple[Access, Term]], parallel: Sequence[Atom]) -> Extent:
     found, certain = Extent(), dict[Term, bool]()
     distinct = {
-        (index, access.counters, access.conditions, access.is_certain): (access, index) for access, index in indices
+        (index, access.counters, access.conditions, access.is_certain): (access, index)
+        for access, index in indices
     }
     for access, index in distinct.values():
         bounder = _Bounder(found.needs, access.conditions)
@@ -130,8 +131,8 @@ class _Bounder:
 
     def end(self, atom: Atom, side: int) -> Term | None:
         if atom.kind == "counter":
-            end = last_value(atom) if side == atom.direction else atom.operands[0]
-            return self._tightened(Term.of(atom), side, end)
+            outermost = last_value(atom) if side == atom.direction else atom.operands[0]
+            return self._tightened(Term.of(atom), side, outermost)
         if atom.kind == "choice" and self.depth < _DEEPEST_CHOICE:
             return self._either(atom, side)
         if atom.kind not in ("unsigned", "/", "%"):

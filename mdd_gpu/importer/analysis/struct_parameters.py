@@ -20,7 +20,7 @@ _Steps = tuple[Node, ...]  # members and dereferences, from the inside out
 def _holds_pointers(of: CType) -> bool:
     members = (member for _, member, _ in of.leaf.members)
     return any(
-        _holds_pointers(each) or any(layer.kind == "pointer" for layer in each.layers) for each in members
+        any(layer.kind == "pointer" for layer in each.layers) or _holds_pointers(each) for each in members
     )
 
 

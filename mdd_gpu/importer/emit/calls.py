@@ -15,6 +15,7 @@ from mdd_gpu.importer.emit.places import plain_name
 from mdd_gpu.importer.emit.routines import FAILED_LINE, Given, Interface, Length, Part
 from mdd_gpu.importer.emit.weighing import OPERATIONS, Weighing
 from mdd_gpu.importer.recognize.grids import Grid
+from mdd_gpu.importer.recognize.index_arrays import index_array_of
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.syntax import LONG, CType, RefusedError, Variable
 from mdd_gpu.ir.spelling import ENTRY_PREFIX
@@ -187,6 +188,9 @@ class Glue:
                 flags.append(f"({' && '.join(tests)} ? MDD_CERTAIN : 0)" if tests else "MDD_CERTAIN")
         else:
             flags.append("MDD_ANYWHERE")
+            if not shape and (indices := index_array_of(nest, array)):
+                fields["indices"] = str(self.arrays.index(indices.array) + 1)
+                flags += ["MDD_UP_TO"] if indices.holds_ends else []
         fields |= (
             {"wanted": self.term(shape[-1] if has_row_pointers(array) else _product(shape))} if shape else {}
         )

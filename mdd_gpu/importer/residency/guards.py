@@ -42,6 +42,10 @@ class Guards:
         self.inner = {variable for variable in declared if not variable.is_lasting}
         self.inner.update(parameter for function in functions for parameter in function.parameters)
         self.changed = {root_of(node.children[0]).variable for node in nodes if node.is_change}
+        # Through a reference, a swap changes a vector that it does not name.
+        self.moves_vectors = any(
+            node.is_change and node.children[0].type.cpp in ("vector", "reference") for node in nodes
+        )
         self.values: dict[Variable, list[Node]] = {}  # that pointers get
         self.stores_pointers = False  # in memory
         for node in nodes:
@@ -163,6 +167,7 @@ class Guards:
         """Whether this part of a subscript can be worked out early, with the same result and no fault."""
         if node.kind == "name" and (variable := node.variable):
             is_set = variable.type.kind != "array" and (variable in self.changed or variable.is_addressed)
+            is_set |= bool(variable.type.cpp) and self.moves_vectors
             return not is_set and self._can_name(variable)
         if node.operator in ("/", "%"):
             return node.children[1].kind == "number" and (node.children[1].value or 0) > 0
@@ -228,10 +233,14 @@ class Guards:
             return
         seen.add(variable)
         values, is_inner = self.values.get(variable, []), variable in self.inner
-        if (variable.is_addressed and self.stores_pointers) or (variable.type.cpp and (values or is_inner)):
+        if (variable.is_addressed and self.stores_pointers) or (
+            variable.type.cpp and (values or is_inner or self.moves_vectors)
+        ):
             raise _UnknownError
         if not is_inner:
             if not self._can_name(variable) or (values and not _has_a_value(variable)):
+                raise _UnknownError
+            if variable.type.cpp and not self.touching.passes_containers:  # and so declares how
                 raise _UnknownError
             yield f"{variable.passed}, MDD_ALL"
         for value in values:

@@ -205,7 +205,9 @@ class ResidencyFinder:
         """A whole statement may also touch arrays in the arguments of its call, and store the result."""
         calls = [each for each in node.walk() if each.function and self.launches(each.function.body)]
         found = [each for call in calls if call.function for each in self._of_function(call.function)]
-        others = [each for each in self.touching.culprits(node) if each not in calls or is_lent_temporary(each)]
+        others = [
+            each for each in self.touching.culprits(node) if each not in calls or is_lent_temporary(each)
+        ]
         if statement:
             others = [each for each in others if each.kind != "declare" or has_cleanup(self.program, each)]
         if not others:

@@ -44,6 +44,8 @@ def _kinds(of: CType) -> set[str]:
 
 def is_lent_temporary(node: Node) -> bool:
     """A compound literal or a returned struct, which is made anew in memory that a pointer may reach."""
+    if node.kind in ("call", "other") and node.type.cpp in ("vector", "array", "object"):
+        return not (node.parent and node.parent.kind == "declare")
     if node.kind != "literal" and not (node.kind == "call" and node.type.kind == "struct"):
         return False
     return node.type.kind == "array" or bool(node.parent and node.parent.kind in ("address", "member"))
@@ -90,6 +92,7 @@ class Touching:
             self.kinds |= more
         self._touches: dict[Node, bool] = {}
         self._launches: dict[Node, int] = {}
+        self.passes_containers = any(each.type.cpp in ("vector", "array") for each in arrays)
         self._exit_runs_code = (
             program.has_cpp
             or bool(program.library_calls & {"atexit", "on_exit"})

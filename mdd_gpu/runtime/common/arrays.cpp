@@ -404,6 +404,34 @@ bool prepare_with_snapshots(mdd_array *arrays, int count) {
     return true;
 }
 
+template <typename Index>
+std::pair<long long, long long> extremes_of(const Piece &piece) {
+    const Index *const first = reinterpret_cast<const Index *>(piece.start), *const end = first + piece.bytes / sizeof(Index);
+    if (first == end) return {0, -1};
+    const auto [least, greatest] = std::minmax_element(first, end);
+    return {*least, *greatest};
+}
+
+// Bounds arrays by the values of their indices, which takes a pass over those. Returns whether it has done so for any.
+bool bound_by_indices(mdd_array *arrays, int count) {
+    for (mdd_array *array = arrays; array != arrays + count; ++array) {
+        if (!array->indices || !(array->flags & MDD_ANYWHERE) || !(array->flags & MDD_AS_IMPORTED)) continue;
+        mdd_array indices = arrays[array->indices - 1];
+        std::vector<Piece> pieces;
+        if ((indices.flags & MDD_ANYWHERE) || !locate(indices, pieces) || !locate(*array, pieces)) continue;
+        indices.wanted = 0;
+        const Piece used = used_of(indices, pieces[0]);
+        hand_over(used, false);
+        const auto [least, greatest] = indices.size == 4 ? extremes_of<int32_t>(used) : extremes_of<int64_t>(used);
+        if (least < 0 || greatest > LLONG_MAX / 2) continue;  // it may be unsigned, and then is no least
+        array->low = least + array->origin;
+        array->high = greatest + array->origin - ((array->flags & MDD_UP_TO) != 0);
+        array->flags &= ~MDD_ANYWHERE;
+        return bound_by_indices(arrays, count), true;
+    }
+    return false;
+}
+
 void end_snapshots() {
     for (const std::vector<char> &snapshot : snapshots) outdate(piece_at(snapshot.data(), snapshot.size()));
     snapshots.clear();
@@ -541,7 +569,10 @@ void mdd_check_assertions(int *line, const char *place) {
 
 int mdd_start(mdd_array *arrays, int count) {
     bool is_ready = false;
-    mdd::guarded([&] { is_ready = mdd::prepare_with_snapshots(arrays, count); });
+    mdd::guarded([&] {
+        is_ready = mdd::prepare_with_snapshots(arrays, count) ||
+                   (mdd::bound_by_indices(arrays, count) && mdd::prepare_with_snapshots(arrays, count));
+    });
     mdd::update_watching();
     if (!is_ready) return mdd::skip_nothing(), mdd_on_host();
     mdd_keep();

@@ -24,6 +24,7 @@ enum {
     MDD_VALUE = 32,    // it stays on the host, but must not overlap what is written
     MDD_BELOW = 64,    // the routine takes an origin, and so can use elements below the pointer
     MDD_AS_IMPORTED = 128,  // no kernel uses more of it than the loop did
+    MDD_UP_TO = 256,        // the greatest of its `indices` is only an end
     MDD_ALIGNED = 512,  // it holds complex numbers, which a kernel wants aligned more strictly than C does
 };
 
@@ -46,6 +47,7 @@ typedef struct {
     int inner_tables;  // 1 for a double ***
     mdd_table tables[3];
     int may_be;  // the output, counted from 1, that this input may be the very same array as
+    int indices;  // the array, counted from 1, whose elements are its indices, if there are no other bounds
     // For the routine
     void *data;
     long long length, pitch;

@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 MDD_BEGIN_NAMESPACE
 namespace {
@@ -55,6 +56,7 @@ struct Seen {
     bool is_edited;
     double operations = -1;  // of the largest call that the host ran
     Times times = {};
+    double unasked = 0;  // calls since its arrays were last looked at
 };
 auto &seen = *new std::vector<Seen>;
 
@@ -68,6 +70,9 @@ auto &regrets = *new std::map<const void *, Regret>;
 // Small loops have to ask while something is on the device, which takes about this long.
 constexpr double asking_time = 100;
 double time_spent_asking = 0;  // since the last launch
+
+// To look up one row of a table. Calls in a row that stay on the host spend at most this share of their time so.
+constexpr double row_time = 150, share_for_rows = 0.01;
 
 // Estimates are rough. On the host's own cores, where little is to be gained, a kernel has to promise this much.
 constexpr double margin_on_host = 1.25;
@@ -98,6 +103,16 @@ Times estimate(const mdd_loop &loop, const mdd_work &work) {
     return times;
 }
 
+double time_for_rows(const mdd_array *arrays, int count) {
+    double time = 0;
+    for (const mdd_array *array = arrays; array != arrays + count; ++array) {
+        double rows = array->flags & MDD_ROWS ? array->high_row + 1 : 0;
+        for (int level = 0; level < array->inner_tables; ++level) rows *= array->tables[level].high + 1;
+        time += rows * row_time;
+    }
+    return time;
+}
+
 double time_of(const mdd_costs &costs, const Moves::Traffic &traffic) {
     return traffic.bytes * costs.byte + traffic.copies * costs.wait;
 }
@@ -108,7 +123,8 @@ double regret_of(const void *object) {
 }
 
 // `gain` is that of the device over the host. What it loses counts against the arrays that were in the way.
-void add_regrets(const mdd_costs &costs, const std::vector<Moves> &moves, double gain, bool on_device) {
+// An array that the host has left alone meanwhile also gets that of the calls which did not ask.
+void add_regrets(const mdd_costs &costs, const std::vector<Moves> &moves, double gain, double unasked, bool on_device) {
     const auto avoided = [&](const Moves &array) { return time_of(costs, on_device ? array.for_host : array.for_device); };
     double all_avoided = 0;
     for (const Moves &array : moves) all_avoided += avoided(array);
@@ -116,7 +132,10 @@ void add_regrets(const mdd_costs &costs, const std::vector<Moves> &moves, double
     for (const Moves &array : moves) {
         const bool has_moved = (on_device ? array.for_device : array.for_host).bytes > 0;
         const double share = is_loss ? avoided(array) / all_avoided : 1.0 / moves.size();
-        const double time = has_moved ? 0 : regret_of(array.object) + gain * share;
+        const double before = regret_of(array.object);
+        const double more = gain * share * (before > 0 ? 1 + unasked : 1);
+        // It pays for its own move at most, and not for that of an array which the host keeps taking.
+        const double time = has_moved ? 0 : std::clamp(before + more, -avoided(array), avoided(array));
         if (on_device ? time >= 0 : time <= 0) {
             regrets.erase(array.object);
             continue;
@@ -129,9 +148,10 @@ void add_regrets(const mdd_costs &costs, const std::vector<Moves> &moves, double
     }
 }
 
-bool pays(const mdd_loop &loop, Times &times, mdd_array *arrays, int count) {
+bool pays(Seen &own, Times &times, mdd_array *arrays, int count) {
+    const mdd_loop &loop = *own.loop;
     const mdd_costs &costs = *loop.costs;
-    const double gain = times.host - times.device;
+    const double gain = times.host - times.device, unasked = std::exchange(own.unasked, 0);
     std::vector<Moves> moves;
     if (!find_moves(arrays, count, moves)) return gain > 0;  // and mdd_start tells why it cannot be
     double balance = gain;
@@ -141,7 +161,7 @@ bool pays(const mdd_loop &loop, Times &times, mdd_array *arrays, int count) {
     }
     const bool is_in_the_way = std::any_of(moves.begin(), moves.end(), [](const Moves &array) { return array.for_host.bytes; });
     const bool on_device = balance > times.copies && (gain > 0 || is_in_the_way);
-    if (arrays_are_kept() && !(loop.traits & MDD_SHORTCUT)) add_regrets(costs, moves, gain, on_device);
+    if (arrays_are_kept() && !(loop.traits & MDD_SHORTCUT)) add_regrets(costs, moves, gain, unasked, on_device);
     return on_device;
 }
 
@@ -162,8 +182,15 @@ bool choose_device(mdd_loop &loop, const mdd_work &work, mdd_array *arrays, int 
     for (int n = 0; n < count; ++n) {
         if (mdd_is_in_place(arrays, n)) times.device *= 2;  // its snapshot is one more pass over memory
     }
+    const double asking = time_for_rows(arrays, count);
+    times.device += asking;
     const bool is_largest = work.operations > own.operations;
-    if ((times.host > times.device || mdd_is_watching || is_largest) && pays(loop, times, arrays, count)) return true;
+    const bool may_gain = times.host > times.device && asking <= (own.unasked + 1) * times.host * share_for_rows;
+    if (!(may_gain || is_largest || bytes_away() > 0 || (has_regrets() && asking == 0))) {
+        own.unasked += times.host > times.device;
+    } else if (pays(own, times, arrays, count)) {
+        return true;
+    }
     if (is_largest) {  // somewhat larger calls come here, so that the figures are those of one of the largest
         own.operations = work.operations, own.times = times;
         loop.small = std::min(2 * work.operations + 1, loop.costs->launch / loop.costs->host_operation);
@@ -211,7 +238,7 @@ int mdd_pays(mdd_loop *loop, mdd_work work, mdd_array *arrays, int count) {
         return 1;
     }
     ++loop->on_host;
-    if (mdd_is_watching && !(loop->traits & MDD_SHORTCUT)) mdd::hand_over_arrays(arrays, count);
+    if (mdd::bytes_away() > 0 && !(loop->traits & MDD_SHORTCUT)) mdd::hand_over_arrays(arrays, count);
     if (mdd_is_watching && work.operations < loop->small) {
         mdd::time_spent_asking += mdd::asking_time;
         if (mdd::time_spent_asking > 2 * mdd::time_of(*loop->costs, {mdd::bytes_away(), 1}) + loop->costs->launch) {

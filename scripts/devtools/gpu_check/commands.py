@@ -28,6 +28,7 @@ IMPORTED = (
     "products",  # cuBLAS in a C program
     "teams",  # a region that calls functions with shared loops; omp target and OpenACC
     "tallies",  # histograms, scans and selections
+    "cuts",  # arrays in one allocation
     "containers",  # C++
 )
 IMPORTED_CUDA = ("jacobi", "particles")  # external kernels, device tasks, and host tasks with includes
@@ -196,11 +197,12 @@ def _import(machine: Machine, name: str) -> str:
     machine.execute("gcc", "-O1", source, "-o", folder / "original", "-lm", "-lstdc++")
     expected = machine.execute(folder / "original").stdout
     machine.mdd_gpu("import", source, "-o", folder / "model", *["--regroup"] * (name in _REGROUPED))
-    for options in ([], ["--sanitize"]):
-        done = machine.mdd_gpu("run", folder / f"model/{name}.mddgpu", "--stats", folder / "stats", *options)
+    run = [*machine.tool, "run", folder / f"model/{name}.mddgpu", "--stats", folder / "stats"]
+    for offload, options in (("mixed", []), ("always", ["--sanitize"])):
+        done = machine.execute(*run, *options, environment={"MDD_OFFLOAD": offload})
         if wrong := first_other_line(done.stdout, expected):
             raise CheckError(wrong)
-        launches = _statistics(machine, folder / "stats")["launches"]
+    launches = _statistics(machine, folder / "stats")["launches"]
     return f"it prints what gcc's build prints, in {launches} launches, and under compute-sanitizer too"
 
 
