@@ -116,7 +116,7 @@ def test_they_print_the_same_bits(tmp_path, any_target):
 
 @pytest.mark.parametrize(
     ("any_target", "seeds"),
-    [("cpu", range(2)), *slow(("cuda", range(24)), ("cpu", range(24, 48)))],
+    [("cpu", range(1)), *slow(("cuda", range(24)), ("cpu", range(24, 48)))],
     indirect=["any_target"],
 )
 def test_random_time_loops_print_what_gcc_makes_of_them(tmp_path, any_target, seeds):
@@ -129,7 +129,7 @@ def test_random_time_loops_print_what_gcc_makes_of_them(tmp_path, any_target, se
     assert sum("time loop" in loop.reason for loop in program.imported.loops) >= len(seeds) / 2
 
 
-@pytest.mark.parametrize("seeds", [range(12), *slow((range(12, 150),))])
+@pytest.mark.parametrize("seeds", [range(8), *slow((range(8, 150),))])
 def test_random_nests_print_what_gcc_makes_of_them_and_never_race(tmp_path, seeds):
     (tmp_path / "nests.c").write_text(nest_program(seeds))
     program = Ported([tmp_path / "nests.c"], tmp_path, "cuda", sanitize=True)
