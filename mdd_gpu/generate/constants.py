@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
+from mdd_gpu.ir.splits import Measure
 
 
 class NamedValues:
@@ -24,7 +25,7 @@ class NamedValues:
         return self._named_inside(expression)
 
     def _named_inside(self, expression: ex.Expr) -> ex.Expr:
-        if isinstance(expression, ex.Literal | ex.Name):
+        if isinstance(expression, ex.Literal | ex.Name | Measure):  # parts are declared before constants
             return expression
         return replace(expression, operands=tuple(map(self.named, expression.operands)))  # type: ignore[arg-type]
 

@@ -196,6 +196,8 @@ def inlined(call: ir.Call) -> Iterator[ir.Step]:
     callee = call.routine
     if call.counted or callee.counted:
         raise CannotJoinError("a length in its loop depends on the data")
+    if any(buffer.split for buffer in callee.buffers):  # whose parts follow from the callee's own parameters
+        raise CannotJoinError(_OTHER_STEPS)
     values = {taken.name: value for taken, value in zip(callee.parameters, call.arguments, strict=True)}
     buffers = dict(zip(callee.interface, call.buffers, strict=True))
     for temporary in (buffer for buffer in callee.buffers if buffer.is_temporary):

@@ -103,7 +103,7 @@ routine sifted(in x: int64[n] = i * i / 3, out sums: int64[n], out ys: int64[n],
     running(xs, sums);
     task look(in sums: int64[m], out last) { *last = m ? sums[m - 1] : -1; }
 }
-routine faces(in p: int32[n] = i * i, out v: int32[n + 1], n: int64) { slope(p, v); }
+routine faces(in p: int32[n] = i * i, out v: int32[ends], n: int64) { const ends: int64 = n + 1; slope(p, v); }
 routine divides(inout u: int32[n] = i + 1, n: int64) { repeat 3 { ratio(u); } }
 """
 TARGETS = [
