@@ -787,6 +787,7 @@ class Stretches:
     fingerprint: str  # of the model
     inputs: tuple[str, ...]  # the labels of those that the model declares; the others carry its state
     outputs: tuple[str, ...]
+    note: str  # that names the loop
 
 
 @dataclass(frozen=True, eq=False)
@@ -890,7 +891,7 @@ class Model:
     nvidia_links: tuple[tuple[str, str], ...] = ()  # those of the CUDA toolkit, each with a header
     is_ranked: bool = False  # whether routines take a communicator and each rank's parts
     communicator: str = ""  # what they call it
-    rank_notes: tuple[str, ...] = ()  # on what is not split over the ranks, and why
+    rank_notes: tuple[str, ...] = ()  # on what is not split over the ranks, and on the loops with checkpoints
 
     @property
     def all_kernels(self) -> tuple[Kernel | Pattern | Stencil | LibraryStep | OwnKernel, ...]:

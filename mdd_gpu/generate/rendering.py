@@ -142,6 +142,7 @@ def _render(
     if ranked:
         splitting = split_program(plan.program, chosen.platform, ranked)
         plan, notes = replanned(plan, splitting.program), splitting.notes
+        notes += tuple(routine.stretches.note for routine in plan.program.routines if routine.stretches)
     plan = for_platform(plan, chosen.platform)
     # In Python one function takes both kinds of array.
     if (embedded or chosen.language == "python") and not ranked:

@@ -679,6 +679,7 @@ class Stretches:
     fingerprint: str  # that tells its checkpoints from another model's
     inputs: tuple[str, ...]  # the names of those that the model declares
     outputs: tuple[str, ...]
+    note: str  # that names the loop
 
 
 @dataclass(frozen=True, eq=False)

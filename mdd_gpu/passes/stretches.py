@@ -14,6 +14,7 @@ Each buffer that carries values from turn to turn becomes the caller's, who also
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
@@ -21,6 +22,7 @@ from typing import Any
 from mdd_gpu.ir import expressions as ex
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.dataflow import Bits, Needs
+from mdd_gpu.ir.printer import headline
 from mdd_gpu.ir.types import BOOL, INT64
 from mdd_gpu.ops.launchers import Labels
 from mdd_gpu.support.diagnostics import failure
@@ -44,12 +46,16 @@ def in_stretches(program: ir.Program) -> ir.Program:
 
 
 def _time_loop(routine: ir.Routine) -> ir.Loop | None:
-    """Of several, the one with the most steps."""
+    """Of several, the one that may go on the longest, and then the one with the most steps inside."""
     if routine.counted or any(isinstance(step, ir.Pipeline) for step in ir.walk(routine.steps)):
         return None
     loops = (step for step in routine.steps if isinstance(step, ir.Loop))
     fit = (loop for loop in loops if not any(n.is_buffer for n in ex.names_in(loop.count)))
-    return max(fit, key=lambda loop: len([*ir.walk(loop.steps)]), default=None)
+    return max(fit, key=lambda loop: (_most_turns(loop), len([*ir.walk(loop.steps)])), default=None)
+
+
+def _most_turns(loop: ir.Loop) -> float:
+    return loop.count.value if isinstance(loop.count, ex.Literal) else math.inf
 
 
 def _carried(routine: ir.Routine, loop: ir.Loop) -> dict[ir.Buffer, ir.Buffer]:
@@ -144,6 +150,7 @@ def _stretched(program: ir.Program, routine: ir.Routine, loop: ir.Loop) -> ir.Ro
         _fingerprint(program, routine),
         tuple(buffer.name for buffer in routine.buffers if buffer.reads),
         tuple(buffer.name for buffer in routine.buffers if buffer.writes),
+        f"'{routine.name}' saves checkpoints in its loop '{loop.name or headline(loop)}'",
     )
     return replace(
         routine,

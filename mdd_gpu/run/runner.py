@@ -340,6 +340,8 @@ def run_built(
         connections.has_succeeded = has_ended and not has_errors(findings_in(records, built.blame))
     if connections.error:
         raise connections.error
+    if (saving := request.checkpoints).file and not saving.file.exists():
+        progress(f"no checkpoint was saved, since the loop ended within {saving.every} turns")
     return _result(built, records, folder, files, arguments.warnings)
 
 

@@ -82,7 +82,7 @@ def test_cells_move_between_devices_through_pinned_memory_or_straight(tmp_path, 
 @pytest.mark.slow
 def test_a_caller_gives_its_communicator_and_parts_and_counts_are_wide(tmp_path):
     project = render(make_plan(check(parsed(COUNTING)).require_ok()), "cpu", ranked="slabs")
-    assert b"u is split as mdd::slabs(n)." in project.files["counting_gpu.h"]
+    assert b"u is split as slabs(n)." in project.files["counting_gpu.h"]
     write_files({**project.files, "caller.cpp": CALLER.encode()}, tmp_path)
     sources = ["caller.cpp", "routines.cpp", "kernels.cpp"]
     assert printed(tmp_path, sources, 2, "-O2", "-fopenmp") == ["0 3 0 1", "0 3 12 23"]

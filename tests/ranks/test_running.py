@@ -239,6 +239,7 @@ def test_a_checkpoint_resumes_on_another_number_of_ranks(ring, tmp_path):
 
     assert "with steps = 10, but this run has steps = 12" in refusal("--resume", state, "--set", "steps=12")
     assert "u.npy is not a checkpoint" in refusal("--checkpoint", "u.npy", "--checkpoint-every", 1)
+    assert "it is also the checkpoint" in refusal("--resume", "u.npy", "--out", "u=u.npy")
     whole = state.read_bytes()
     state.write_bytes(whole[:-1])
     assert "is cut short" in refusal("--resume", state)
@@ -256,6 +257,12 @@ def test_a_job_that_is_killed_while_it_saves_leaves_a_whole_checkpoint(ring, tmp
     ring.launch(1, *sizes, "--resume", state, "--out", "u=u.npy", cwd=tmp_path)
     start = np.arange(300 * 300).reshape(300, 300)
     assert np.array_equal(np.load(tmp_path / "u.npy"), expected(start, 200))
+
+
+def test_checkpoints_are_for_the_loop_that_may_go_on_the_longest():
+    spun_up = MODEL.replace("prepare(gain);", "prepare(gain); repeat 2 { mix(u); mix(u); mix(u); }")
+    (routine,) = in_stretches(check(Model.parse(spun_up)._document()).require_ok()).routines
+    assert routine.stretches.note == "'ring' saves checkpoints in its loop 'repeat steps times'"
 
 
 def test_a_fingerprint_follows_what_a_model_does_and_not_how_it_is_saved(tmp_path):

@@ -103,7 +103,10 @@ routine sifted(in x: int64[n] = i * i / 3, out sums: int64[n], out ys: int64[n],
     running(xs, sums);
     task look(in sums: int64[m], out last) { *last = m ? sums[m - 1] : -1; }
 }
-routine faces(in p: int32[n] = i * i, out v: int32[ends], n: int64) { const ends: int64 = n + 1; slope(p, v); }
+routine faces(in p: int32[n] = i * i, out v: int32[ends], n: int64) {
+    const ends = n + 1;
+    slope(p, v);
+}
 routine divides(inout u: int32[n] = i + 1, n: int64) { repeat 3 { ratio(u); } }
 """
 TARGETS = [
@@ -201,6 +204,16 @@ def test_the_report_says_what_is_gathered_and_at_what_cost():
     task = "'look' runs on the first rank alone, since it is a host task"
     assert f"{task}; that moves up to 8 * n bytes each time" in notes
     assert {note.split("'")[1] for note in notes} == {"look", "kept", "frames"}
+
+
+def test_an_edge_is_gathered_only_if_it_might_fail():
+    text = """model lid format 2;
+        stencil s(inout u: int32[n, m]) edges(clamped) edge value(%s) sides(y) { u_next = u(-1, 0); }
+        routine lid(inout u: int32[n, m]) { s(u); }"""
+    safe, unsafe = (check(parsed(text % value)).require_ok() for value in ("i % 2 / 0.5", "9 / i"))
+    assert split_program(safe, CPU).notes == ()
+    (note,) = split_program(unsafe, CPU).notes
+    assert note.endswith("uses 'i', which is another at the end of a slab; that rank holds all of 'u'")
 
 
 def example_plan(name):

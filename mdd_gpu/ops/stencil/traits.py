@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
 from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.types import round_up
@@ -15,6 +16,8 @@ from mdd_gpu.support import lexer
 Triple = tuple[int, int, int]  # along z, y and x. A grid of two axes has z and x, and one of one axis has x.
 _EFFECTS = frozenset({"printf"})
 _RISKS = frozenset({"__assert", "__trap", "memcpy", "memset", "__ldg"})
+_DIVISIONS = ("/", "/=", "%", "%=")
+_NOT_ZERO = re.compile(r"[1-9]|\d*\.")  # a number that is positive, or else real
 _CALL_COST = 20
 _PLAIN_SIGNS = ("+", "-", "*", "+=", "-=", "*=", "<", ">", "<=", ">=", "==", "!=", "?", "&", "|", "^")
 _SIGN_COSTS = dict.fromkeys(_PLAIN_SIGNS, 1) | dict.fromkeys(("/", "/=", "%"), 8)
@@ -58,8 +61,10 @@ def has_effects(program: ir.Program, function: ir.Part) -> bool:
 
 def _may_fail(program: ir.Program, function: ir.Function) -> bool:
     """Judged by its words alone."""
+    words = [token.text for token in lexer.code_tokens(function.body)]
     has_risky_sign = any(
-        token.text in ("[", "/", "/=", "%", "%=", "goto") for token in lexer.code_tokens(function.body)
+        word in ("[", "goto") or (word in _DIVISIONS and not _NOT_ZERO.match(following))
+        for word, following in pairwise([*words, ""])
     )
     return has_risky_sign or program.facts_of(function).has_loop
 

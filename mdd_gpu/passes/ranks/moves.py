@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -48,8 +49,11 @@ def broadcasting(buffer: ir.Buffer, side: ir.Side, *, is_counted: bool = False) 
     return Move(buffer.key, "", "", (ir.Access(buffer, side, writes=True),), "move", (way,))
 
 
-def bytes_in(buffer: ir.Buffer, rows: int | None = None) -> str:
-    """Of the whole buffer, or of so many of its rows."""
-    shape = buffer.whole_shape if rows is None else buffer.whole_shape[1:]
-    factor = buffer.type.size * (1 if rows is None else rows)
-    return ex.show(ex.simplify(ex.product([ex.Literal(factor), *shape])))
+def bytes_in(*buffers: ir.Buffer, rows: int | None = None) -> str:
+    """Of the whole buffers together, or of so many rows of each."""
+    factors = Counter[tuple[ex.Expr, ...]]()
+    for buffer in buffers:
+        shape = buffer.whole_shape if rows is None else buffer.whole_shape[1:]
+        factors[shape] += buffer.type.size * (rows or 1)
+    terms = ([ex.Literal(factor), *shape] if factor > 1 else shape for shape, factor in factors.items())
+    return " + ".join(ex.show(ex.simplify(ex.product(term))) for term in terms)

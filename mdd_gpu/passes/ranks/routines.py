@@ -270,8 +270,9 @@ class _Rewriter:
             self.verdicts[step.key] = Verdict(title, f"each rank sends {sent} bytes to each other one")
             yield from steps
         elif task.how == "selected":
-            most = " + ".join(map(bytes_in, step.cut))
-            self.verdicts[step.key] = Verdict(title, f"closing the gaps moves up to {most} bytes")
+            self.verdicts[step.key] = Verdict(
+                title, f"closing the gaps moves up to {bytes_in(*step.cut)} bytes"
+            )
             yield from selections.across_slabs(self.launch(task), self.places.new_buffer)
         else:
             stale = list(self.places.stale(task.rim_uses))
@@ -291,7 +292,8 @@ class _Rewriter:
             return
         moved = (use.access for use in work.uses if self.places.is_twin(use))
         both_ways = [access.buffer for access in moved for _ in range(access.reads + access.writes)]
-        self.verdicts[step.key] = verdicts.of_gathered(step, work.reason, both_ways)
+        staying = [buffer for buffer in placed if split_of(self.homes[buffer]).layout == FIRST_RANK]
+        self.verdicts[step.key] = verdicts.of_gathered(step, work.reason, both_ways, staying)
         yield ir.Branch(step.key, "", "", (), _IS_FIRST_RANK, (local,), ())
         resized = ir.resized_in([step], self.routine.counted)
         for buffer in (buffer for buffer in self.routine.buffers if buffer in resized):

@@ -20,7 +20,7 @@ from mdd_gpu.ir import program as ir
 from mdd_gpu.ir.splits import COPIES, Cut, Halo, Layout, cut_along
 from mdd_gpu.ops.map import Map
 from mdd_gpu.ops.operation import Setting
-from mdd_gpu.ops.stencil.geometry import uses_inner
+from mdd_gpu.ops.stencil.geometry import INNER, uses_inner
 from mdd_gpu.ops.stencil.strategies import choose
 from mdd_gpu.ops.stencil.time_step import CannotJoinError, Grid, TimeStep, time_step_of
 from mdd_gpu.ops.stencil.traits import has_effects, is_safe_anywhere, traits_of
@@ -73,7 +73,11 @@ def _require_safe_edges(program: ir.Program, time_step: TimeStep, axis: int) -> 
                 if edge.function and not is_safe_anywhere(program, edge.function):
                     taken = {given.name for given in program.taken_parameters(edge.function)}
                     if uses_inner(edge) or stage.kernel.indices[axis] in taken:
-                        raise CannotSplitError("the value of an edge might fail at the end of a slab")
+                        raise CannotSplitError(
+                            f"an edge's value for '{read.port.name}' indexes, divides or loops, and uses "
+                            f"'{INNER if uses_inner(edge) else stage.kernel.indices[axis]}', "
+                            "which is another at the end of a slab"
+                        )
 
 
 def stencil_task(setting: Setting, launch: ir.Launch, *, in_blocks: bool) -> Task:

@@ -33,9 +33,15 @@ def title(step: ir.Step) -> str:
     return f"'{name}'" if name else f"a {snake_case(type(step).__name__).replace('_', ' ')}"
 
 
-def of_gathered(step: ir.Step, reason: str, moved: Sequence[ir.Buffer]) -> Verdict:
-    cost = f"; that moves up to {' + '.join(map(bytes_in, moved))} bytes each time" if moved else ""
-    return Verdict(title(step), reason + cost, is_split=False)
+def of_gathered(
+    step: ir.Step, reason: str, moved: Sequence[ir.Buffer], staying: Sequence[ir.Buffer] = ()
+) -> Verdict:
+    """`staying` are the buffers that only the first rank has."""
+    if moved:
+        reason += f"; that moves up to {bytes_in(*moved)} bytes each time"
+    if staying:
+        reason += f"; that rank holds all of {', '.join(repr(buffer.name) for buffer in staying)}"
+    return Verdict(title(step), reason, is_split=False)
 
 
 def of_parts(task: Task, exchanged: Collection[ir.Buffer], when: str) -> Verdict:
@@ -44,7 +50,7 @@ def of_parts(task: Task, exchanged: Collection[ir.Buffer], when: str) -> Verdict
         return Verdict(title(task.step), "")
     depth = max(halo.depth for halo in task.halos)
     if len(task.halos) == 1:
-        sent = f"{' + '.join(bytes_in(field, depth) for field in fields)} bytes to each neighbour"
+        sent = f"{bytes_in(*fields, rows=depth)} bytes to each neighbour"
     else:
         for_a_cell = depth * sum(field.type.size for field in fields)
         sent = f"up to {for_a_cell} bytes for each cell that faces a neighbour"

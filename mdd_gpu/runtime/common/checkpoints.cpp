@@ -38,7 +38,7 @@ long long require_same(const std::string &path, const std::string &text, const I
     if (turn <= 0) throw std::runtime_error(path + " is not a checkpoint");
     for (const std::string &wanted : identity) {
         if (std::getline(lines, line) && line == wanted) continue;
-        if (&wanted == &identity.front()) throw std::runtime_error(path + " is a checkpoint of another model");
+        if (&wanted == &identity.front()) throw std::runtime_error(path + " is a checkpoint of another model or routine");
         throw std::runtime_error(path + " is a checkpoint with " + line + ", but this run has " + wanted);
     }
     return turn;

@@ -13,6 +13,7 @@ constexpr size_t most_bytes_at_once = 1 << 30;  // MPI counts with an int
 
 void require(int status, const std::string &failure) {
     if (status == MPI_SUCCESS) return;
+    if (errno == EFBIG || errno == ENOSPC) throw std::runtime_error(failure + ": " + std::strerror(errno));  // MPI is vaguer
     char cause[MPI_MAX_ERROR_STRING];
     int kind = 0, length = 0;
     MPI_Error_class(status, &kind);

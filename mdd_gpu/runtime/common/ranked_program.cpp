@@ -68,7 +68,8 @@ bool is_same_file(const std::string &first, const std::string &second) {
 void check_destinations(const Job &job, const RankedOptions &options) {
     for (const std::string &path : options.results) {
         job.on_first([&] {
-            if (is_same_file(path, options.checkpoint)) fail("cannot write " + path + ": it is also the checkpoint");
+            const bool is_checkpoint = is_same_file(path, options.checkpoint) || is_same_file(path, options.resume);
+            if (is_checkpoint) fail("cannot write " + path + ": it is also the checkpoint");
         });
         if (path != options.statistics) SharedDraft trial(job, path);
     }

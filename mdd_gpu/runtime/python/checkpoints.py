@@ -50,7 +50,7 @@ def load_checkpoint(job: Job, path: str, identity: Sequence[str], shares: Iterab
     with job.together():
         turn, lines, end = _read_text(path)
     if lines[:1] != identity[:1]:
-        raise ValueError(f"{path} is a checkpoint of another model")
+        raise ValueError(f"{path} is a checkpoint of another model or routine")
     for line, wanted in itertools.zip_longest(lines, identity):
         if line != wanted:
             raise ValueError(f"{path} is a checkpoint with {line}, but this run has {wanted}")

@@ -72,8 +72,9 @@ class RankedProgram(Program):
         with job.together():
             if job.rank == 0:
                 super().check_destinations()
-                for path in filter(None, [*self.outputs.values(), self._options.stats] if checkpoint else []):
-                    if Path(path).resolve() == Path(checkpoint).resolve():
+                saved = {Path(path).resolve() for path in (checkpoint, self._options.resume) if path}
+                for path in filter(None, [*self.outputs.values(), self._options.stats]):
+                    if Path(path).resolve() in saved:
                         raise ValueError(f"cannot write {path}: it is also the checkpoint")
                 if checkpoint:
                     require_room_for_checkpoint(checkpoint)
