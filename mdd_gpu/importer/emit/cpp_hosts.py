@@ -104,17 +104,15 @@ void operator delete[](void *block, std::size_t) noexcept { mdd_free(block); }
 class CppHosts:
     def __init__(self, program: Program, offloads: Sequence[Offload]) -> None:
         self.program = program
-        self.texts = " ".join(
-            text for offload in offloads for text in (*offload.arguments, *offload.conditions)
-        )
-        self.kinds = {array.type.cpp for offload in offloads for array in offload.nest.names.mentions}
+        # Any of them may be named by a loop's call, or by one that brings an array back.
+        self.containers = {node.type.name for node in program.nodes() if node.type.cpp in ("vector", "array")}
         arrays = [array for offload in offloads for array in offload.nest.arrays]
         # Through these, a loop can reach memory whose end the call itself cannot tell.
         has_pointers = any(
             of.kind == "pointer" and of.cpp != "vector" for a in arrays for of in a.type.layers
         )
-        self.has_owners = any("unique_ptr<" in array.type.name for array in arrays)
-        can_track = (has_pointers or self.has_owners) and not any(
+        has_owners = any("unique_ptr<" in array.type.name for array in arrays)
+        can_track = (has_pointers or has_owners) and not any(
             f"operator {word}" in " ".join(token.text for token in file.tokens)
             for file in program.files.values()
             if "operator" in file.text and not file.instance
@@ -146,9 +144,8 @@ class CppHosts:
             opening.append("#include <stdbool.h>\n#ifndef _Bool\n#define _Bool bool\n#endif")
         opening += ['extern "C" {', "#endif", ""]
         closing += [_SAME] * bool(self.program.symbols.instances)
-        closing += [_ARRAYS] * ("array" in self.kinds) + [_OWNERS] * self.has_owners
-        if self.lendings or "mdd_elements(" in self.texts or "mdd_row_length(" in self.texts:
-            closing.append(_VECTORS)
+        for word, support in (("array<", _ARRAYS), ("unique_ptr<", _OWNERS), ("vector<", _VECTORS)):
+            closing += [support] if any(word in name for name in self.containers) else []
         return "\n".join([*opening, declarations, *closing, "#endif\n"])
 
 
