@@ -186,8 +186,8 @@ class Rewriter:
         for file, start, end, text in self.cpp.lendings:
             self.editors[file].replace(start, end, text)
         if self.needs_sizes and self.can_track_memory:
-            for call in untracked_calls(self.program, _ALLOCATORS):  # parentheses keep the macro away
-                self.editors[call.file].replace(call.start, call.start + len(call.name), f"({call.name})")
+            for call in untracked_calls(self.program, _ALLOCATORS):  # which the macros then pass over
+                self.editors[call.file].replace(call.start, call.start, "__builtin_")
         self.follow_renamed_headers()
         originals = {file: editor for file, editor in self.editors.items() if not file.instance}
         for editor in originals.values():

@@ -65,6 +65,15 @@ static void show(const double *all, int n) {
     printf("%llu\n", hash);
 }
 
+/* Blocks of this type are not noted, as no kernel can use them. */
+typedef struct Link { struct Link *next; } Link;
+
+static int free_links(Link *link) {
+    const int count = link->next ? 1 + free_links(link->next) : 1;
+    free(link);
+    return count;
+}
+
 int main(int argc, char **argv) {
     const int rows = 11 + argc, columns = 20, n = rows * columns;
     char *arena = malloc(4 * n * sizeof(double) + (2 * n + 1) * sizeof(int));
@@ -84,4 +93,7 @@ int main(int argc, char **argv) {
     gather(c, b, places, n), gather(b, c, places, n), show(a, 4 * n);
     sparse(c, a, places, starts, b, n / 2), show(a, 4 * n);
     free(arena);
+    Link *first = malloc(sizeof *first);
+    first->next = calloc(1, sizeof *first);
+    for (int round = 0; round < 1; round++) printf("%d\n", free_links(first));
 }
