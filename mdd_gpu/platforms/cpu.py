@@ -9,7 +9,15 @@ CPU = Platform(
     # As on a server core with AVX-512.
     Costs(8.0, engines=("rings",), neighbour_read=1, cell_start=0),
     # A launch wakes the other cores, whose caches lack the data. Only rows that lie apart are copied.
-    OffloadCosts(launch=10_000, wait=0, device_operation=0, device_threads=0, scattered=1, byte=0.3),
+    OffloadCosts(
+        first_launch=10_000_000,
+        launch=10_000,
+        wait=0,
+        device_operation=0,
+        device_threads=0,
+        scattered=1,
+        byte=0.3,
+    ),
     runs_on_host=True,
     libraries={"blas": BLAS, "fft": POCKETFFT},
     compiling=Compiling(

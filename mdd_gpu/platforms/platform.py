@@ -28,6 +28,7 @@ class OffloadCosts:
 
     host_operation: float = 0.2
     team: float = 1500
+    first_launch: float = 0  # a GPU has to be started for any gain at all, so that is left out
     launch: float = 5000
     wait: float = 10_000
     device_operation: float = 8

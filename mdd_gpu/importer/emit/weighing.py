@@ -84,8 +84,8 @@ class Weighing:
     def _on_cores(self) -> tuple[float, int]:
         piece = busiest(self.pieces)
         is_custom = any(isinstance(kernel, mm.CustomKernel) for kernel in self.kernels)
-        if self.steps:
-            return _BLOCKED
+        if self.steps:  # in three dimensions, or with several stencils, blocking does not always gain
+            return _BLOCKED if len(self.kernels) == 1 and len(piece.heads) < 3 else _EVEN
         if self.has_product:
             return _PRODUCT
         if piece.atomics or any(each.length for each in piece.scalars.reductions):

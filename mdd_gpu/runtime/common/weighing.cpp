@@ -71,6 +71,9 @@ auto &regrets = *new std::map<const void *, Regret>;
 constexpr double asking_time = 100;
 double time_spent_asking = 0;  // since the last launch
 
+// What kernels would have gained so far. The first has to wait until that covers the start.
+double forgone = 0;
+
 // To look up one row of a table. Calls in a row that stay on the host spend at most this share of their time so.
 constexpr double row_time = 150, share_for_rows = 0.01;
 
@@ -184,6 +187,9 @@ bool choose_device(mdd_loop &loop, const mdd_work &work, mdd_array *arrays, int 
     }
     const double asking = time_for_rows(arrays, count);
     times.device += asking;
+    const double gain = times.host - times.device;
+    times.device += std::max(loop.costs->first_launch - forgone, 0.0);
+    if (gain > 0 && !(loop.traits & MDD_SHORTCUT)) forgone += gain;
     const bool is_largest = work.operations > own.operations;
     const bool may_gain = times.host > times.device && asking <= (own.unasked + 1) * times.host * share_for_rows;
     if (!(may_gain || is_largest || bytes_away() > 0 || (has_regrets() && asking == 0))) {
@@ -235,6 +241,7 @@ int mdd_pays(mdd_loop *loop, mdd_work work, mdd_array *arrays, int count) {
     for (int n = 0; n < count && !mdd::seen_of(*loop).is_edited; ++n) arrays[n].flags |= MDD_AS_IMPORTED;
     if (mdd::choose_device(*loop, work, arrays, count)) {
         mdd::time_spent_asking = 0;
+        mdd::forgone = HUGE_VAL;
         return 1;
     }
     ++loop->on_host;
