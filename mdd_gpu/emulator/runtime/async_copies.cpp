@@ -23,7 +23,8 @@ __thread bool has_queued_copies = false;
 
 CopyQueue *own_queues() {
     CopyQueue *&queues = queues_by_worker[worker];
-    return queues ? queues : queues = new CopyQueue[max_threads];
+    // An imported program replaces new[], to note its own arrays.
+    return queues ? queues : queues = (new std::vector<CopyQueue>(max_threads))->data();
 }
 
 }  // namespace
