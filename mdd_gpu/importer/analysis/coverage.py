@@ -11,10 +11,10 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.extents import last_value
 from mdd_gpu.importer.analysis.sets import Check, Question
 from mdd_gpu.importer.analysis.terms import Atom, Term, split, within
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.source.syntax import CType
 
 _LONG = 16  # iterations

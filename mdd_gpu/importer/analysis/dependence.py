@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.sets import Check, Question
 from mdd_gpu.importer.analysis.terms import Atom, Term, parameter, split, within
 from mdd_gpu.importer.analysis.uses import Names
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.source.syntax import Variable
 
 _LONG = 16  # iterations

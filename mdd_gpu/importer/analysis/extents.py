@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.terms import Atom, Condition, Term, equal, operation
+from mdd_gpu.importer.analysis.values import Access
 
 _DEEPEST_CHOICE = 3
 

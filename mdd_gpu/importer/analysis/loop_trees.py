@@ -15,11 +15,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from mdd_gpu.importer.analysis.execution import Access, Execution
+from mdd_gpu.importer.analysis.execution import Execution
 from mdd_gpu.importer.analysis.liveness import Flow
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.terms import Atom, Term
 from mdd_gpu.importer.analysis.uses import Names
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.source.syntax import LOOPS, Node, RefusedError, Variable, callees, jump_target
 
 

@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.importer.analysis.dependence import flat_index, has_row_pointers
-from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.statements import is_assertion
 from mdd_gpu.importer.analysis.terms import Term, spelled
+from mdd_gpu.importer.analysis.values import Access
+from mdd_gpu.importer.emit.comments import prose
 from mdd_gpu.importer.emit.definitions import Definitions
 from mdd_gpu.importer.emit.origins import may_point_inside, may_reach_below, origin_of
-from mdd_gpu.importer.emit.printing import FAILED, Printer, prose
+from mdd_gpu.importer.emit.printing import FAILED, Printer
 from mdd_gpu.importer.emit.pruning import needless_statements
 from mdd_gpu.importer.emit.reductions import Partial
 from mdd_gpu.importer.emit.routines import FAILED_LINE, Interface, Length, Part

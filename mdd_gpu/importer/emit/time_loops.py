@@ -13,9 +13,10 @@ from dataclasses import replace
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.imported_twins import mark_as_twin
 from mdd_gpu.importer.analysis.clauses import Clauses
-from mdd_gpu.importer.analysis.execution import Access, Execution
+from mdd_gpu.importer.analysis.execution import Execution
 from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.terms import Term, operation, parameter
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.emit.calls import Glue
 from mdd_gpu.importer.emit.definitions import Definitions, Scope
 from mdd_gpu.importer.emit.expectations import expectations

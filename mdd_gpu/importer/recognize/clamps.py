@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from mdd_gpu.importer.analysis.dependence import asked_of
-from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.terms import Atom, Term, operation, split
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.syntax import Node
 

@@ -9,11 +9,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from mdd_gpu.importer.analysis.dependence import Dependences, asked_of
-from mdd_gpu.importer.analysis.execution import Access, Execution
+from mdd_gpu.importer.analysis.execution import Execution
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.sets import Check
 from mdd_gpu.importer.analysis.terms import Condition, parameter
 from mdd_gpu.importer.analysis.uses import Names
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.recognize.host_values import host_head
 from mdd_gpu.importer.recognize.scalars import Scalars
 from mdd_gpu.importer.source.syntax import RefusedError

@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from mdd_gpu.importer.analysis.dependence import asked_of, extent_term, has_row_pointers, when_within
-from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.sets import Check
 from mdd_gpu.importer.analysis.statements import is_assertion
 from mdd_gpu.importer.analysis.terms import Atom, Term
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.recognize.clamps import element_of, offset_within, split_choices
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.syntax import Node, RefusedError, Variable

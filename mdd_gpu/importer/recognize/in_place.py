@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from mdd_gpu.importer.analysis.dependence import flat_index, has_row_pointers
-from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.terms import Term
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.syntax import Node, Variable
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from mdd_gpu.importer.analysis.clauses import Clauses, owner_of
 from mdd_gpu.importer.analysis.dependence import has_row_pointers
-from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.liveness import Flow
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.statements import is_assertion
 from mdd_gpu.importer.analysis.uses import Names
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.recognize.nests import Analysis, Nest, analyse, has_atomic
 from mdd_gpu.importer.recognize.packing import Packing, check_packed, is_done_at_most_once, packing_of
 from mdd_gpu.importer.recognize.running_totals import (

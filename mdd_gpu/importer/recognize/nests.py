@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from mdd_gpu.importer.analysis.clauses import Clauses, owner_of
 from mdd_gpu.importer.analysis.dependence import Conflict, Dependences, flat_index
-from mdd_gpu.importer.analysis.execution import Access, Execution
+from mdd_gpu.importer.analysis.execution import Execution
 from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.liveness import Flow, is_live_after
 from mdd_gpu.importer.analysis.loop_heads import Head
@@ -16,6 +16,7 @@ from mdd_gpu.importer.analysis.loop_trees import Recording
 from mdd_gpu.importer.analysis.sets import Check
 from mdd_gpu.importer.analysis.terms import spelled
 from mdd_gpu.importer.analysis.uses import Names, check_calls, device_problem
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.recognize.element_results import element_result
 from mdd_gpu.importer.recognize.fixed_elements import take_fixed_elements
 from mdd_gpu.importer.recognize.host_values import host_head

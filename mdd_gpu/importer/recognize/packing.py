@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mdd_gpu.importer.analysis.dependence import flat_index
-from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.terms import Term, parameter
 from mdd_gpu.importer.analysis.uses import Names
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.syntax import LOOPS, Node, RefusedError, Variable
 

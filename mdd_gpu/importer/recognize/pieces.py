@@ -10,11 +10,11 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
-from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.extents import count_of
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.loop_trees import Branch, Leaf, mentioned_in, set_by
 from mdd_gpu.importer.analysis.terms import Atom, Term
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.recognize.scalars import Scalars
 from mdd_gpu.importer.source.syntax import INT, VOID, CType, Node, RefusedError

@@ -16,10 +16,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from mdd_gpu.importer.analysis.dependence import flat_index, has_row_pointers
-from mdd_gpu.importer.analysis.execution import Access
 from mdd_gpu.importer.analysis.liveness import Flow
 from mdd_gpu.importer.analysis.terms import Term
 from mdd_gpu.importer.analysis.uses import Names
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.recognize.nests import Nest, conditional_extreme
 from mdd_gpu.importer.recognize.scalars import Reduction
 from mdd_gpu.importer.recognize.updates import Update, update_of

@@ -13,12 +13,13 @@ from functools import reduce
 from mdd_gpu.importer.analysis.clauses import Clauses, owner_of
 from mdd_gpu.importer.analysis.coverage import is_rewritten_last, when_written_first
 from mdd_gpu.importer.analysis.dependence import extent_term, flat_index, has_row_pointers
-from mdd_gpu.importer.analysis.execution import Access, Execution
+from mdd_gpu.importer.analysis.execution import Execution
 from mdd_gpu.importer.analysis.extents import count_of, extent_of
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.sets import Check
 from mdd_gpu.importer.analysis.terms import Term, operation
 from mdd_gpu.importer.analysis.uses import Names
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.recognize.host_values import host_value
 from mdd_gpu.importer.recognize.later_uses import is_written_first, uses_outside
 from mdd_gpu.importer.source.syntax import LOOPS, RefusedError, Variable
