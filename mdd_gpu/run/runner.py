@@ -378,7 +378,8 @@ def _result(
         raise MddError(*findings, *built.blame.failure(cause)) from None
     measure = profiles.timed if built.gpu else profiles.counted
     profile = measure(records, built.blame) if built.watch.profile else None
-    device = statistics.pop("device", built.gpu.name if built.gpu else "emulator")
+    # A program that has launched nothing has not started its device.
+    device = statistics.pop("device", "emulator" if built.where == "the emulator" else built.where)
     findings += declined_loops(statistics.pop("declined", {}))
     timeline = timeline_of(records, device) if built.watch.trace else None
     unpaid = tuple(UnpaidLoop(*entry) for entry in statistics.pop("on_host", ()))

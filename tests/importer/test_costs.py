@@ -88,6 +88,8 @@ def test_an_edited_kernel_runs_although_it_does_not_pay(tmp_path, monkeypatch, c
     )
     assert main(["import", "two.c", "-o", "out"]) == 0
     model = tmp_path / "out/two.mddgpu"
+    assert main(["run", str(model), "--target", "cpu"]) == 0
+    assert "sanitizer" not in capfd.readouterr().err  # which is the emulator's
     model.write_text(model.read_text().replace("3 * i", "5 * i"))
     capfd.readouterr()
     assert main(["run", str(model), "--target", "cpu"]) == 0

@@ -13,8 +13,8 @@ from mdd_gpu.importer.source.syntax import PassedOverError
 
 isl: Any = islpy
 ISL_CONTEXT = isl.Context()
-# Either takes a second or two.
-_MOST_STEPS, _MOST_ISL_OPERATIONS = 600_000, 400_000
+# Either takes a few seconds.
+_MOST_STEPS, _MOST_ISL_OPERATIONS = 1_200_000, 1_500_000
 _USUAL_DIMENSIONS = 16
 
 

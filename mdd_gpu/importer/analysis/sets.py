@@ -107,7 +107,8 @@ class Question:
         return f"({n} <= 0 or ({x} < 0 and -{n} < {r} <= 0) or {near} or ({x} >= 3*{n} and 0 <= {r} < {n}))"
 
     def set(self, *more: str) -> Any:
-        allow_for(len(self.parameters) + len(self.variables))
+        divisions = len(re.findall("floor|ceil|mod", " ".join(self.constraints)))  # which weigh more
+        allow_for(len(self.parameters) + len(self.variables) + 2 * divisions)
         head = f"[{', '.join(self.parameters.values())}] -> {{ [{', '.join(self.variables.values())}]"
         return _parsed(f"{head} : {' and '.join([*self.constraints, *more]) or '0 = 0'} }}")
 
