@@ -23,7 +23,8 @@ def nvcc_flags(project: Project) -> list[str]:
 def program_jobs(project: Project, folder: Path) -> list[Job]:
     """They are never watched: the program's own memory is no business of the sanitizer's."""
     includes = (f"-I{each}" for each in (".", *project.model.program_folders))
-    flags = ("-O3", "-w", "-ffp-contract=off", *LINE_TABLES, *openmp_flags(project), *includes)
+    # With -O3, gcc reorders loops whose indices leave their rows, as those of real programs do.
+    flags = ("-O2", "-w", "-ffp-contract=off", *LINE_TABLES, *openmp_flags(project), *includes)
     return [
         Job(
             tools.require_cxx(),

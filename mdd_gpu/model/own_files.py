@@ -12,7 +12,7 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.model.tree import find_all
 
 CUDA_SUFFIXES = (".cu", ".cuh")
-CPP_SUFFIXES = (".cpp", ".cc", ".cxx")
+CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".CPP", ".C")
 PROGRAM_SUFFIXES = (".c", *CPP_SUFFIXES)
 _SEGMENT = re.compile(r"[\w+-][\w .+-]*")
 _INCLUDE = re.compile(rb'^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*include[ \t]*(["<])([^">\r\n]+)[">]', re.MULTILINE)

@@ -58,6 +58,16 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.parametrize("name", ["a.c", "a.CPP"])
+def test_lines_may_end_in_a_carriage_return_alone(tmp_path, name):
+    text = "int a[99];\nint main() {\n#pragma omp parallel for\nfor (int i = 0; i < 99; i++) a[i] = i;\n}\n"
+    for folder, ending in (("lf", "\n"), ("cr", "\r")):
+        (tmp_path / name).write_text(text, newline=ending)
+        assert f"{name}:4: kernel" in mdd_gpu("import", name, "-o", folder, cwd=tmp_path).stdout
+    hosts = (tmp_path / folder / "host/source" / name for folder in ("lf", "cr"))
+    assert len({host.read_bytes() for host in hosts}) == 1
+
+
 def test_several_files_become_a_model_that_runs(project):
     before = contents(project)
     loops = json.loads(mdd_gpu("import", *WORDS, "-o", "out", "--json").stdout)["loops"]

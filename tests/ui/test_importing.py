@@ -51,15 +51,15 @@ def test_a_program_is_imported_reported_and_run(user, tmp_path):
     assert not panel.isVisible()
 
 
-def test_sums_are_regrouped_on_request(user, tmp_path):
-    source = tmp_path / "sums.c"
-    source.write_text(PROGRAM.replace("int squares", "double squares").replace("N", "4"))
+def test_the_sums_of_a_cpp_program_are_regrouped_on_request(user, tmp_path):
+    source = tmp_path / "sums.cpp"
+    source.write_text(PROGRAM.replace("int squares", "double squares").replace("N", "4").replace("%", "/", 1))
     user.window.porting.start([source])
     dialog = user.window.porting.dialog
     dialog.regroup.setChecked(True)
     user.push(dialog.buttons.button(QDialogButtonBox.StandardButton.Ok))
     user.wait_for(lambda: user.window.has_model)
-    assert user.window.report.list.item(2).text().startswith("sums.c:6: kernel")
+    assert user.window.report.list.item(2).text().startswith("sums.cpp:6: kernel")
 
 
 def test_save_as_takes_the_host_files_and_the_report_along(user, tmp_path):

@@ -163,7 +163,8 @@ def _file(program: Program, path: Path) -> File:
     try:
         real = path.resolve()
         if real not in program.files:
-            program.files[real] = File(real, os.path.normpath(path), real.read_bytes().decode("latin-1"))
+            text = re.sub(r"\r(?!\n)", "\n", real.read_bytes().decode("latin-1"))  # as compilers take it
+            program.files[real] = File(real, os.path.normpath(path), text)
     except OSError as error:
         raise os_failure("read", path, error) from None
     return program.files[real]
