@@ -11,7 +11,7 @@ from support.importing import PROGRAMS, Ported, as_one_program, wrong_verdicts
 from support.random_cpp import cpp_program
 from support.tools import cuda_build_environment, need, shell, slow
 
-PLAIN = [PROGRAMS / "cpp/containers.cpp", PROGRAMS / "cpp/templates.cpp"]
+PLAIN = [PROGRAMS / "cpp/containers.cpp", PROGRAMS / "cpp/templates.cpp", PROGRAMS / "cpp/copies.cpp"]
 OBJECTS = PROGRAMS / "cpp/objects.cpp"
 
 
@@ -83,5 +83,5 @@ def test_the_generated_project_builds_by_itself(tmp_path, target):
     assert not re.search(r"mdd_\w+\.\w+:\d+:\d+: warning", warnings)
     if target != "cuda":
         shell("gcc", "-fopenmp", *sources, "-o", tmp_path / "original", "-lm", "-lstdc++")
-        for name in ("containers", "templates", "objects"):
+        for name in ("containers", "templates", "copies", "objects"):
             assert shell(build / "run_all", name).stdout == shell(tmp_path / "original", name).stdout

@@ -165,6 +165,9 @@ class Evaluation(ABC):
                 return Pointer(None)
             outer = self.place(inner)
             return replace(outer, members=(*outer.members, node.name))
+        if node.kind == "literal" and node.file.is_cpp:
+            reason = "it binds a reference to a temporary, or to the result of ?:, std::max or the like"
+            raise RefusedError(reason, node, "put the value in a variable first")
         base = self.value(node.children[0]) if node.kind == "index" else None
         if not isinstance(base, Pointer):
             raise RefusedError("it uses a pointer whose array is not known", node)

@@ -158,6 +158,7 @@ class Node:
     variable: Variable | None = None
     function: Function | None = None  # that is called, if the program defines it
     converted: CType | None = None  # the type that its place converts it to
+    is_copy: bool = False  # of C++: a temporary with the value of the place that it spells, as `Vec(v[i])` is
     parent: Node | None = None
     pragmas: tuple[Pragma, ...] = ()
     lengths: Sequence[Node] = ()  # that are worked out for the types that it spells; they have no parent

@@ -11,6 +11,7 @@ from mdd_gpu.importer.source.cpp.constructors import only_fills
 from mdd_gpu.importer.source.cpp.library import STARTS_THREADS
 from mdd_gpu.importer.source.cpp.nodes import (
     address_of,
+    copied,
     copy_of,
     hidden_call,
     is_bound,
@@ -90,7 +91,7 @@ class Call:
         at, classes = self.at, self.reader.classes
         if target.is_defaulted and at.type.kind == "struct" and classes.is_plain(self.syntax.type):
             if self.arguments:
-                return self.reader.node(self.arguments[0])
+                return copied(self.reader.node(self.arguments[0]))
             if self.syntax.type.is_plain_old_data:
                 return made("literal", at.type, at, made("list", at.type, at))
         if target.is_in_system_header:
@@ -180,7 +181,7 @@ class Call:
         reader.bound, reader.depth = outer, reader.depth - 1
         if not (nodes and is_simple(nodes[0]) and (gives_place or nodes[0].type.is_number)):
             return None
-        node = nodes[0] if gives_place else _as_value(nodes[0])
+        node = nodes[0] if gives_place else copied(_as_value(nodes[0]))
         node.converted = None
         return self.moved(node) if node.type.name == self.at.type.name else None
 
@@ -223,7 +224,7 @@ def _as_value(argument: Node) -> Node:
 def _pointer(held: Node) -> Node:
     """To a method's object."""
     is_followed = held.kind == "index" and held.operator == "*" and held.used_as.name == held.type.name
-    return held.children[0] if is_followed else address_of(held)
+    return held.children[0] if is_followed and not held.is_copy else address_of(held)
 
 
 def _is_manipulator(value: Syntax) -> bool:

@@ -12,6 +12,7 @@ from mdd_gpu.importer.source.cpp.nodes import (
     PLACES,
     SELECTS,
     SIZE,
+    copied,
     copy_of,
     declarations,
     is_simple,
@@ -49,7 +50,7 @@ class Library:
         if word == "size" and len(arguments) == 1 and arguments[0].type.kind == "array":
             return self.method(word, at, arguments[0], ())
         if word in ("min", "max") and [given.kind for given in arguments] == ["list"] and at.type.is_number:
-            return reduce(lambda a, b: self.choice(word, at, [a, b]), arguments[0].children)
+            return copied(reduce(lambda a, b: self.choice(word, at, [a, b]), arguments[0].children))
         if not (arguments and at.type.is_number and all(given.type.is_number for given in arguments)):
             return None
         if word in _CHOICES and len(arguments) == 2 + (word == "clamp"):
@@ -68,7 +69,7 @@ class Library:
             return made("index", held.type.target, at, held, _signed(arguments[0]))
         if word in ("data", "get"):
             held.converted = pointer_to(held.type.target)
-            return held
+            return copied(held)
         if word == "swap":
             return self.swap(at, held, arguments[0])
         if word == "size" and held.type.cpp == "vector":

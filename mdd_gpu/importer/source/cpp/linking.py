@@ -14,6 +14,7 @@ from mdd_gpu.importer.source.cpp.nodes import (
     forget_nodes,
     is_simple,
     made,
+    may_be_stored,
     mention,
     number,
     places_in,
@@ -65,7 +66,12 @@ def _name_temporaries(function: Function, call: Node, words: set[str]) -> None:
     for given, argument in zip(function.parameters, call.children, strict=False):
         held = argument.children[0] if argument.kind == "address" else argument
         is_data = held.type.is_number or (held.type.kind == "struct" and not held.type.cpp)
-        if held.kind == "literal" and held is not argument and is_data:
+        if (
+            held.kind == "literal"
+            and held is not argument
+            and is_data
+            and not may_be_stored(held.children[0])
+        ):
             name = f"{given.name}_value"
             while name in words:
                 name += "_"

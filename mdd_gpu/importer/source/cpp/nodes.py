@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mdd_gpu.importer.source.syntax import VOID, CType, Function, Node, Variable
+from mdd_gpu.importer.source.syntax import VOID, CType, Function, Node, Variable, root_of
 
 SIZE = CType("int", "uint64", 8, "unsigned long long")
 PLACES = ("name", "index", "member")
@@ -65,13 +65,50 @@ def pointer_to(of: CType) -> CType:
 def address_of(value: Node) -> Node:
     """What a reference is bound to. A value that has no place is put in a temporary."""
     used_as, value.converted = value.used_as, None
-    is_converted = used_as.kind != "struct" and used_as.name != value.type.name
-    if value.kind not in PLACES or is_converted:
+    is_converted = used_as.kind != "struct" and not is_same_type(used_as, value.type)
+    value.is_copy |= is_converted
+    if not is_stored(value):
         value.converted = used_as if is_converted else None
         value = made("literal", used_as, value, value)
     node = made("address", pointer_to(value.type), value, value)
     node.converted = pointer_to(used_as) if used_as.name != value.type.name else None
     return node
+
+
+def is_same_type(first: CType, second: CType) -> bool:
+    """To C++, `long` is not `long long`, and an enum is no `int`."""
+    is_alike = not first.is_number or (first.spelling, first.cpp) == (second.spelling, second.cpp)
+    return first.name == second.name and is_alike
+
+
+def copied(value: Node) -> Node:
+    value.is_copy = True
+    return value
+
+
+def is_stored(value: Node) -> bool:
+    """Whether it is the very place that it spells, and no part of a temporary or of `c ? a : b`."""
+    if value.is_copy or value.kind not in PLACES:
+        return False
+    return root_of(value) is value or is_stored(value.children[0])
+
+
+def may_be_stored(value: Node) -> bool:
+    """Whether a reference to it can refer to a place, so that a copy would not do."""
+    if value.is_copy:
+        return False
+    if value.kind in PLACES:
+        return root_of(value) is value or may_be_stored(value.children[0])
+    if value.kind == "choice":
+        return all(map(may_be_stored, value.children[1:]))
+    if value.operator in (",", SELECTS):
+        return any(map(may_be_stored, value.children[value.operator == "," :]))
+    return value.is_change and not value.operator.startswith("x")
+
+
+def is_indirect(value: Node) -> bool:
+    """Whether it gets its value from places, but a change of it would not be one of the place it spells."""
+    return not is_stored(value) and bool(places_in(root_of(value)))
 
 
 def is_bound(value: Node) -> bool:
@@ -83,7 +120,8 @@ def is_bound(value: Node) -> bool:
 def places_in(value: Node) -> list[Node]:
     """Those that an expression can stand for, as `a` and `b` in `(c ? a : b) = 1`."""
     if value.kind in PLACES:
-        return [value]
+        root = root_of(value)
+        return [value, *(places_in(root) if root.kind not in PLACES else ())]
     inner = {"choice": value.children[1:], "literal": value.children, "cast": value.children}
     found = inner.get(value.kind, [])
     if value.is_change and not value.operator.startswith("x"):

@@ -13,6 +13,7 @@ from mdd_gpu.importer.source.cpp.nodes import (
     become,
     copy_of,
     declarations,
+    is_same_type,
     is_simple,
     made,
     mention,
@@ -72,7 +73,7 @@ def _stands_for(variable: Variable, element: Node, body: Node) -> bool:
     uses = [node.parent for node in body.walk() if node.variable is variable]
     if not variable.is_reference or any(node.kind in ("for", "while", "do", "size") for node in body.walk()):
         return False
-    if not all(use and use.operator == "*" and use.type.name == element.type.name for use in uses):
+    if not all(use and use.operator == "*" and is_same_type(use.type, element.type) for use in uses):
         return False
     for use in filter(None, uses):
         become(use, copy_of(element))

@@ -31,6 +31,7 @@ from mdd_gpu.importer.source.cpp.nodes import (
     copy_of,
     hidden_call,
     is_bound,
+    is_indirect,
     made,
     mention,
     number,
@@ -303,7 +304,7 @@ class CppReader(Reader):
                 test.converted = test.type
         takes_place = node.is_change or node.kind == "address"
         place = node.children[0] if takes_place else None
-        if place and (place.kind not in _OPERANDS or place.operator == SELECTS):
+        if place and (place.kind not in _OPERANDS or place.operator == SELECTS or is_indirect(place)):
             return other("an expression that is used as a place", node, *node.children)
         return node
 
@@ -402,6 +403,10 @@ class CppReader(Reader):
             return other("a static member that is reached through an object", at, held, *static)
         held = self.dereferenced(held) if held.type.target else held
         of = at.type
+        if of.kind == "array" and is_indirect(held):
+            return other(
+                f"'{target.name}', an array in a copy or a choice of structs", at, held, runs_code=False
+            )
         is_inherited = target.owner and self.type(target.owner.type).name != held.type.name
         is_hidden = is_inherited and any(name == target.name for name, _, _ in held.type.members)
         if is_hidden or (target.type.category == "reference" and of.cpp != "vector"):
@@ -431,7 +436,8 @@ class CppReader(Reader):
         if value.kind == "list":
             return made("literal", at.type, at, value)
         if at.type.kind in ("struct", "other") or at.type.cpp in ("vector", "array"):
-            if value.used_as.name == at.type.name:
+            is_array_copy = at.type.kind == "array" and syntax.children[-1].kind == "INIT_LIST_EXPR"
+            if value.used_as.name == at.type.name and not is_array_copy:
                 return value
         elif at.type is VOID or syntax.children[-1].kind == "INIT_LIST_EXPR" or not _is_place(value):
             node = made("cast", at.type, at, value)
@@ -528,4 +534,5 @@ def _is_always_the_same(part: Node) -> bool:
 
 def _is_place(value: Node) -> bool:
     """A cast of a place to a reference does not read it."""
-    return value.converted is None and is_bound(value) and value.kind != "cast" and value.type.kind != "array"
+    is_read = value.converted or value.is_copy or value.kind == "cast" or value.type.kind == "array"
+    return not is_read and is_bound(value)
