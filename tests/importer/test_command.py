@@ -64,7 +64,7 @@ def test_lines_may_end_in_a_carriage_return_alone(tmp_path, name):
     for folder, ending in (("lf", "\n"), ("cr", "\r")):
         (tmp_path / name).write_text(text, newline=ending)
         assert f"{name}:4: kernel" in mdd_gpu("import", name, "-o", folder, cwd=tmp_path).stdout
-    hosts = (tmp_path / folder / "host/source" / name for folder in ("lf", "cr"))
+    hosts = (next((tmp_path / folder / "host").rglob(name)) for folder in ("lf", "cr"))
     assert len({host.read_bytes() for host in hosts}) == 1
 
 
