@@ -138,6 +138,7 @@ def build_context(
         random_functions=tuple(sorted(RANDOM_FUNCTIONS & built_in)),
         device_headers=headers_for(built_in),
         can_fail=any(FAIL in facts.library for facts in program.facts.values()),
+        truncates=any(facts.truncates for facts in program.facts.values()),
         stack_bytes=_stack_bytes(program),
         uses_streams=uses_pipelines or uses_graphs or any(each.streams for each in procedures),
         uses_pipelines=uses_pipelines,

@@ -869,6 +869,7 @@ class Model:
     random_functions: tuple[str, ...]  # of mdd/random.h, those that the bodies use
     device_headers: tuple[str, ...]  # of CUDA's, those that they need
     can_fail: bool  # whether host code calls mdd_fail
+    truncates: bool  # whether a body makes an integer of a real number
     stack_bytes: int  # that a thread is to have for recursion; 0 if no kernel recurses
     uses_streams: bool
     uses_pipelines: bool

@@ -771,6 +771,7 @@ class Facts:
     macros: tuple[str, ...] = ()  # that it defines
     shared_bytes: int = 0  # that it declares
     has_loop: bool = False
+    truncates: bool = False  # whether it makes an integer of a real number
     needs_own_headers: bool = False  # the user's, for the device
     widens_reals: bool = False  # of an initialiser: whether it works in float64 for a buffer of another type
     neighbourhood: Neighbourhood = Neighbourhood()

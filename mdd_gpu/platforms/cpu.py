@@ -21,7 +21,7 @@ CPU = Platform(
     runs_on_host=True,
     libraries={"blas": BLAS, "fft": POCKETFFT},
     compiling=Compiling(
-        kernel_flags=("-O3", "-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math"),
+        kernel_flags=("-O3", "-fno-strict-aliasing", "-fno-math-errno"),
         exact_flags=("-ffp-contract=off",),
         fast_flags=("-funsafe-math-optimizations",),
         machine_flags=("-march=native", "-mprefer-vector-width=512"),

@@ -23,7 +23,7 @@ from support.models import (
     task,
     transfer,
 )
-from support.running import Runner, run_model
+from support.running import Runner, parsed, run_model
 from support.showcase import (
     EXPRESSIONS,
     arithmetic,
@@ -168,6 +168,13 @@ def test_a_skeleton_runs_and_its_unwritten_output_shows_as_nan(target):
 def test_math_takes_integers_and_mixed_types_as_in_c(target):
     outcome = run_model(mixed_math(), target)
     assert (outcome["y"].tolist(), outcome["c"]) == ([103, 105, 107, 109], 22)
+
+
+def test_a_number_that_is_cut_to_an_integer_has_no_negative_zero():
+    text = """model cut format 2;
+        map whole(inout x: float32) { x = (int)x; }
+        routine cut(inout x: float32[n]) { whole(x); }"""
+    assert not np.signbit(run_model(parsed(text), "cpu", x=np.full(40, -0.25, np.float32))["x"]).any()
 
 
 def partial_writes():

@@ -48,6 +48,7 @@ class Findings:
     macros: tuple[str, ...] = ()
     shared_bytes: int = 0
     has_loop: bool = False
+    truncates: bool = False
     needs_own_headers: bool = False  # the user's, for the device
     finds_block_in_header: bool = False  # whether a function of those reads blockIdx or gridDim
     syntax: Syntax | None = None

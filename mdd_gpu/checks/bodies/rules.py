@@ -163,6 +163,7 @@ def _facts(callees: Callees, body: Body, findings: Findings) -> ir.Facts:
         macros=findings.macros,
         shared_bytes=findings.shared_bytes,
         has_loop=findings.has_loop,
+        truncates=findings.truncates,
         needs_own_headers=findings.needs_own_headers,
         neighbourhood=findings.neighbourhood,
     )

@@ -47,6 +47,8 @@ class Survey:
             elif node.kind == "VAR_DECL" and node.storage == "shared":
                 self.shared_variable(node)
             self.findings.has_loop |= node.kind in _LOOPS
+            if node.children and node.type.is_integer and node.children[-1].type.category == "real":
+                self.findings.truncates = True
             pending += [(depth + 1, child) for child in reversed(node.children)]
         for _, name, touch in sorted(self.timed_touches):
             self.findings.touches.setdefault(name, []).append(touch)
