@@ -55,9 +55,21 @@ def test_an_array_comes_back_when_short_loops_have_lost_what_that_costs(program)
 
 
 @pytest.mark.parametrize("offload", ["always", "mixed"])
-@pytest.mark.parametrize("name", ["cuts", "host_code"])
+@pytest.mark.parametrize("name", ["cuts", "host_code", "lifetimes"])
 def test_arrays_are_right_wherever_a_loop_runs_and_none_falls_back(program, name, offload):
     assert figures(program, name, offload)[0]["launches"] > 5
+
+
+@pytest.mark.parametrize("offload", ["always", "mixed"])
+def test_a_pointer_before_its_array_is_not_taken_for_one_into_another(program, offload):
+    found, wanted, result = program.run("offsets", offload=offload)
+    assert found == wanted
+    assert {finding.code for finding in result.findings} <= {"on-host"}
+    assert result.statistics["launches"] > 5
+
+
+def test_a_result_goes_where_the_directives_put_it_and_does_not_wrap(program):
+    assert figures(program, "copies", "always")[0]["launches"] >= 4
 
 
 @pytest.mark.parametrize("any_target", slow(("cuda",), ("opencl",), ("cpu",)), indirect=True)

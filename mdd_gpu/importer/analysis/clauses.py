@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from mdd_gpu.importer.analysis.liveness import is_live_after
 from mdd_gpu.importer.analysis.teams import Teams, is_shared_out
 from mdd_gpu.importer.analysis.uses import PURE
 from mdd_gpu.importer.source.pragmas import Pragma
@@ -103,10 +104,32 @@ def read_clauses(program: Program, loop: Node, teams: Teams) -> Clauses:
     pragmas = [each for each in loop.pragmas if each.family == "omp"]
     if not all(is_plain(program, each) for each in pragmas):
         raise RefusedError("a clause of its pragma calls a function, follows a pointer or changes something")
+    if lost := next(_lost_results(program, loop, pragmas), None):
+        raise PassedOverError(f"its result '{lost.name}' goes to a copy that an outer pragma makes")
     found.conditions = list(_conditions(program, pragmas))
     if is_shared_out(loop):
         _read_teams(program, loop, teams, found)
     return found
+
+
+def _lost_results(program: Program, loop: Node, pragmas: list[Pragma]) -> Iterator[Variable]:
+    """A clause maps its variable only for a `target` in the same pragma. One above that has its own copy."""
+    starts = (node.children[0] for node in loop.walk() if node.kind == "for")
+    counters = {own.name for start in starts if start.is_change and (own := start.children[0].variable)}
+    for position, outer in enumerate(pragmas):
+        maps_scalars = any("tofrom" in text for text in outer.arguments("defaultmap"))
+        for inner in pragmas[position + 1 :]:
+            results = inner.names("reduction", "lastprivate") | (
+                counters if inner.has("simd", "loop") else set()
+            )
+            for variable in sorted(_variables(program, loop, results), key=str):
+                is_scalar = variable.type.is_number or variable.name in inner.names("lastprivate")
+                is_mapped = maps_scalars or variable.name in outer.names("map", "reduction", "lastprivate")
+                is_copied = variable.name in outer.names("private", "firstprivate") or (
+                    outer.has("target") and is_scalar and not is_mapped
+                )
+                if is_copied and is_live_after(program, variable, loop):
+                    yield variable
 
 
 def is_plain(program: Program, pragma: Pragma) -> bool:

@@ -67,8 +67,22 @@ def _private_variables(program: Program, loop: Node, around: list[Pragma]) -> It
                 scopes.setdefault(variable, []).append(node)
     for variable, nodes in scopes.items():
         is_covered = all(any(map(use.is_within, nodes)) for use in loop.walk() if use.variable is variable)
-        if is_covered and not (variable.type.is_number and is_live_after(program, variable, loop)):
+        if is_covered and not _is_needed_after(program, variable, loop):
             yield variable
+
+
+def _is_needed_after(program: Program, variable: Variable, loop: Node) -> bool:
+    """With its directives ignored, the loop leaves its last values in the original."""
+    if variable.type.is_number:
+        return is_live_after(program, variable, loop)
+    nodes = program.nodes() if variable.is_lasting else program.function_of(loop).nodes
+    return not all(
+        any(
+            variable.name in pragma.names("private") for outer in node.ancestors() for pragma in outer.pragmas
+        )
+        for node in nodes
+        if node.kind == "name" and node.variable is variable
+    )
 
 
 def read_directives(program: Program, loop: Node) -> Clauses:
@@ -84,10 +98,7 @@ def read_directives(program: Program, loop: Node) -> Clauses:
     found.private = set(_private_variables(program, loop, pragmas))
     for pragma in pragmas:
         copies = (program.visible(name, loop) for name in pragma.names("private", "firstprivate"))
-        if any(
-            copy and copy.type.is_address and copy not in found.private and _is_copied(pragma, copy)
-            for copy in copies
-        ):
+        if any(copy and copy not in found.private and _is_copied(pragma, copy) for copy in copies):
             return Clauses()
         for operator, name, section in pragma.reductions:
             if operator in OPERATORS and (variable := program.visible(name, loop)):
@@ -98,4 +109,5 @@ def read_directives(program: Program, loop: Node) -> Clauses:
 def _is_copied(pragma: Pragma, variable: Variable) -> bool:
     """Whether each gang gets the elements, and not just a pointer to them."""
     lists = "".join(pragma.arguments("private", "firstprivate")).replace(" ", "")
-    return variable.type.kind == "array" or f"{variable.name}[" in lists
+    is_own_struct = variable.type.kind == "struct" and variable.name in pragma.names("private")
+    return variable.type.kind == "array" or is_own_struct or f"{variable.name}[" in lists

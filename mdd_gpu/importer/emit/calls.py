@@ -11,6 +11,7 @@ from mdd_gpu.importer.analysis.dependence import flat_index, has_row_pointers
 from mdd_gpu.importer.analysis.extents import Extent, count_of, extent_of
 from mdd_gpu.importer.analysis.terms import Term, spelled
 from mdd_gpu.importer.emit.definitions import Scope
+from mdd_gpu.importer.emit.origins import may_point_before
 from mdd_gpu.importer.emit.places import plain_name
 from mdd_gpu.importer.emit.routines import FAILED_LINE, Given, Interface, Length, Part
 from mdd_gpu.importer.emit.weighing import OPERATIONS, Weighing
@@ -168,6 +169,8 @@ class Glue:
             and not has_row_pointers(array)
             and (array.type.size or array.type.length_text)
         )
+        if not is_named and may_point_before(nest.names.program, array.type):
+            flags.append("MDD_ASTRAY")
         if is_named:
             fields["known"] = (
                 str(array.type.size)

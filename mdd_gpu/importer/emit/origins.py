@@ -10,7 +10,7 @@ from mdd_gpu.importer.analysis.terms import Term, parameter
 from mdd_gpu.importer.analysis.uses import Names
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.sources import Program
-from mdd_gpu.importer.source.syntax import LONG, Node, Variable
+from mdd_gpu.importer.source.syntax import LONG, CType, Node, Variable
 
 _moved = WeakKeyDictionary[Program, dict[str, bool]]()
 
@@ -19,6 +19,11 @@ def may_point_inside(names: Names, array: Variable) -> bool:
     """Whether the program makes such pointers at all. If not, its kernels stay plain."""
     is_pointer = array.type.kind == "pointer" or has_row_pointers(array)
     return is_pointer and array.type.leaf.name in _moved_pointers(names.program)
+
+
+def may_point_before(program: Program, pointer: CType) -> bool:
+    """As after `a -= 1 + lda`. Such a pointer can lie in another array than the one that it is used for."""
+    return pointer.cpp not in ("vector", "array") and _moved_pointers(program).get(pointer.leaf.name, False)
 
 
 def may_reach_below(nest: Nest, array: Variable) -> bool:
@@ -57,8 +62,19 @@ def _moved_pointers(program: Program) -> dict[str, bool]:
         found = _moved[program] = {}
         for node in filter(_makes_a_pointer, program.nodes()):
             name = node.type.leaf.name
-            found[name] = found.get(name, False) or "-" in node.operator
+            found[name] = found.get(name, False) or _goes_back(node)
+            if _goes_back(node) and (cast := node.parent) and cast.kind == "cast" and cast.type.is_address:
+                found[cast.type.leaf.name] = True
     return _moved[program]
+
+
+def _goes_back(pointer: Node) -> bool:
+    moved = pointer.children[0] if pointer.kind == "address" else pointer
+    offsets = (node for offset in moved.children if offset.type.is_number for node in offset.walk())
+    return "-" in pointer.operator or any(
+        (node.kind, node.operator) == ("unary", "-") or (node.kind == "number" and (node.value or 0) < 0)
+        for node in offsets
+    )
 
 
 def _makes_a_pointer(node: Node) -> bool:

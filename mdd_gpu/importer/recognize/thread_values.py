@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from mdd_gpu.importer.analysis.clauses import Clauses, owner_of
 from mdd_gpu.importer.analysis.liveness import Flow
@@ -22,7 +23,7 @@ from mdd_gpu.importer.analysis.teams import (
 from mdd_gpu.importer.analysis.uses import Names
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.recognize.scalars import is_protected
-from mdd_gpu.importer.recognize.updates import Update, comparison, update_of
+from mdd_gpu.importer.recognize.updates import Update, comparison, fits, update_of
 from mdd_gpu.importer.source.sources import Program
 from mdd_gpu.importer.source.syntax import LOOPS, Node, PassedOverError, Variable, callees, root_of
 
@@ -203,18 +204,32 @@ class _Part:
             return True
         if whole not in team.differing:
             return False
-        from_loops = {
-            root_of(node.children[0]).variable
-            for loop in filter(is_shared_out, team.nodes)
-            for node in loop.walk()
-            if node.is_change
-        }
-        differing = team.differing[whole] - from_loops
+        differing = team.differing[whole] - self._from_loops
         called = (node for function in callees(whole) for node in function.nodes)
         return not any(
             node.variable in differing or node.name == "omp_get_thread_num"
             for node in (*whole.walk(), *called)
         )
+
+    @cached_property
+    def _from_loops(self) -> set[Variable | None]:
+        loops = filter(is_shared_out, self.team.nodes)
+        return {
+            root_of(node.children[0]).variable for loop in loops for node in loop.walk() if node.is_change
+        }
+
+    def _is_a_part(self, variable: Variable | None) -> bool:
+        """This one, or another of those that the shared loops leave to each thread."""
+        return variable in self.group or (variable in self._from_loops and variable in self.team.own)
+
+    def _running_read(self, total: Node) -> Node | None:
+        """Under a lock, a thread can see the total with only some of the parts in it."""
+        locked = [node for outer in filter(is_protected, self.team.nodes) for node in outer.walk()]
+        updates = filter(None, map(update_of, locked))
+        merging = {use for update in updates for use in update.uses}
+        merging.update(node.children[0] for node in locked if node.operator == "=")
+        places = (node for node in locked if node.kind == total.kind and node not in merging)
+        return next((place for place in places if _path_of(place) == _path_of(total)), None)
 
     def _is_merge(self, update: Update, place: Node) -> bool:
         if update.operator.removeprefix("f") != self.operator:
@@ -223,7 +238,20 @@ class _Part:
             return False
         target = next((node.variable for node in update.target.walk() if node.variable), None)
         is_reduced = self._operator_of_region(target) == self.operator
-        return target in self.group or is_reduced or is_protected(update.statement)
+        if not (target in self.group or is_reduced or is_protected(update.statement)):
+            return False
+        if self.operator in ("+", "*") and place not in update.uses and _is_narrower(place, update):
+            raise PassedOverError(
+                f"each thread's own '{self.root.name}' has a narrower type than the total that it goes into, "
+                "and might overflow with all iterations",
+                place,
+            )
+        is_shared = target not in self.group and self.operator not in ("min", "max")
+        if is_shared and (read := self._running_read(update.target)):
+            raise PassedOverError(
+                f"the total of each thread's own '{self.root.name}' is read as it grows", read
+            )
+        return True
 
     def _is_share(self, place: Node, operand: Node | None) -> bool:
         """Whether the operand is the part, or for a sum a multiple of it."""
@@ -232,7 +260,7 @@ class _Part:
             divides = user.operator == "/" and user.type.kind == "float" and user.children[0] is place
             widens = user.kind == "cast" and user.type.kind in ("float", place.type.kind)
             if not (user.operator == "*" or divides or widens) or any(
-                node.variable in self.group for node in others
+                self._is_a_part(node.variable) for node in others
             ):
                 return False
             place = user
@@ -248,7 +276,26 @@ class _Part:
         found = comparison(
             test, lambda side: any(side.equals(node.children[0]) for node in changes if node.is_change)
         )
-        return bool(is_stored and found and self.operator == ("min" if "<" in found[0] else "max"))
+        if not (is_stored and found):
+            return False
+        sign, mine, best = found
+        keeps_order = fits(mine.type, best.type) or best.type.kind == "float"
+        return keeps_order and self.operator == ("min" if "<" in sign else "max")
+
+
+def _is_narrower(part: Node, merge: Update) -> bool:
+    """Whether it is an integer, or becomes one on its way, that would wrap where the total does not."""
+    total = merge.target.type
+    way = (node for node in (part, *part.ancestors()) if node.is_within(merge.statement))
+    return any(
+        node.type.kind == "int" and (total.kind != "int" or node.type.size < total.size) for node in way
+    )
+
+
+def _path_of(place: Node) -> list[Variable | str | None]:
+    """Its variable and members, whatever its subscripts are."""
+    is_part = place.kind in ("index", "member")
+    return [*_path_of(place.children[0]), place.name] if is_part else [place.variable]
 
 
 def _variable_of(node: Node) -> Variable | None:

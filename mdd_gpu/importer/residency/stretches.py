@@ -1,13 +1,14 @@
 """Finds the stretches of host code during which arrays stay on the device, and the guards that they need.
 
 A stretch goes from the first launch of a block to its last, through all that these call. A statement in it
-that may touch an array gets guards before it. One that cannot be guarded ends the stretch.
+that may touch an array gets guards before it. One that cannot be guarded ends the stretch, and so does one
+with memory that may be on the device when its life ends, unless the device can be told of that end.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -122,20 +123,39 @@ class ResidencyFinder:
                 is_home = not self.launches(node) and Insertion("before", node, EVERYTHING) in self._needs(
                     node
                 )
-            if node.kind == "declarations" and not outlive and any(map(self.launches, statements[number:])):
-                found += self._endings(node)
+            if not outlive and (made := list(self._made_by(node))):
+                is_at_risk = any(map(self.touching.fills_device, statements[number:]))
+                found += (self._ending(node, each) for each in made if is_at_risk)
         return found
 
-    def _endings(self, declarations: Node) -> Iterable[Insertion]:
-        """The device must forget a variable when its block ends."""
-        for node in declarations.children:
-            variable = node.variable
-            if has_cleanup(self.program, node):
-                raise _UnguardableError
-            if variable and not variable.is_lasting and self.touching.touches_itself(node):
-                if not _is_delimited(declarations) or self.launches(declarations):
-                    raise _UnguardableError
-                yield Insertion("after", declarations, f"MDD_LOCAL({variable.name});")
+    def _made_by(self, node: Node, *, is_declared: bool = False) -> Iterator[Node]:
+        """The variables and temporaries in it that a kernel may get, and that can last to its block's end."""
+        if node.is_braced or node.kind in (*LOOPS, "if", "switch") or not self.touches(node):
+            return
+        if node.kind == "declare" and node.variable:
+            is_declared = not node.variable.type.is_number
+            is_made = not node.variable.is_lasting and self.touching.touches_itself(node)
+        else:  # C++ ends a temporary with its expression, unless a variable refers to it
+            is_made = is_lent_temporary(node) and self.touching.may_alias(node.type)
+            is_made &= is_declared or not node.file.is_cpp
+        if is_made:
+            yield node
+        for child in node.children:
+            yield from self._made_by(child, is_declared=is_declared)
+
+    def _ending(self, statement: Node, made: Node) -> Insertion:
+        """The device must forget it when its block ends. That can only be said of a plain variable."""
+        is_plain = made.kind == "declare" and made.parent is statement and statement.kind == "declarations"
+        if not (is_plain and made.variable and _is_delimited(statement)):
+            raise _UnguardableError
+        if has_cleanup(self.program, made) or self.launches(statement):
+            raise _UnguardableError
+        return Insertion("after", statement, f"MDD_LOCAL({made.variable.name});")
+
+    def _check_head(self, statement: Node, head: Sequence[Node]) -> None:
+        """What the head of an if or a loop makes lasts through its body, and gets no `MDD_LOCAL`."""
+        if any(any(self._made_by(part)) for part in head) and self.touching.fills_device(statement):
+            raise _UnguardableError
 
     def _guards(self, statement: Node, parts: Sequence[Node]) -> list[str]:
         guards = Guards(self.touching, statement).before(parts) if any(map(self.touches, parts)) else []
@@ -151,12 +171,7 @@ class ResidencyFinder:
 
     def _on_host(self, node: Node) -> list[Insertion]:
         """Guards go where they run least often: outside a loop, and inside an if."""
-        is_copy = node.kind == "call" and node.name == "memcpy" and not node.function
-        if (
-            is_copy
-            and node.file.text.startswith("memcpy", node.start)
-            and not any(map(self.touches, node.children))
-        ):
+        if self.touching.can_copy_on_device(node):
             return [Insertion("copy", node)]
         if not node.pragmas and (node.is_braced or node.kind == "if"):
             try:
@@ -169,6 +184,7 @@ class ResidencyFinder:
         if node.kind == "block":
             return self._in_turn(node.children)
         test, *arms = node.children
+        self._check_head(node, [test])
         first = self._of_expression(test) if self.launches(test) else self._before(node, [test])
         return [*first, *(each for arm in arms for each in self._needs(arm))]
 
@@ -186,20 +202,18 @@ class ResidencyFinder:
     def _of_loop(self, loop: Node) -> list[Insertion]:
         body = loop.children[0 if loop.kind == "do" else -1]
         test = loop.children[0 if loop.kind == "while" else 1]
+        self._check_head(loop, [part for part in loop.children if part is not body])
         found = list(self._needs(body))
         for head in (each for each in loop.children if each is not body and self.touches(each)):
             if self.launches(head):
                 found += self._of_expression(head)
             elif head is test and test.kind != "declarations" and start_of_test(loop) is not None:
                 found += (Insertion("test", loop, guard) for guard in self._guards(test, [test]))
-            elif loop.kind == "for" and head is loop.children[0] and not self._declares_memory(head):
+            elif loop.kind == "for" and head is loop.children[0]:
                 found += self._before(loop, [head])
             else:
                 raise _UnguardableError
         return found
-
-    def _declares_memory(self, node: Node) -> bool:
-        return any(each.kind == "declare" or is_lent_temporary(each) for each in self.touching.culprits(node))
 
     def _of_expression(self, node: Node, statement: Node | None = None) -> list[Insertion]:
         """A whole statement may also touch arrays in the arguments of its call, and store the result."""
@@ -212,7 +226,7 @@ class ResidencyFinder:
             others = [each for each in others if each.kind != "declare" or has_cleanup(self.program, each)]
         if not others:
             return found
-        if not statement or len(calls) > 1 or any(map(is_lent_temporary, others)):
+        if not statement or len(calls) != 1 or any(map(is_lent_temporary, others)):
             raise _UnguardableError
         later = [each for each in others if not each.is_within(calls[0])]
         if later:

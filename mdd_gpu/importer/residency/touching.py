@@ -26,7 +26,8 @@ _MAY_WRITE = re.compile(
     r"[cm]alloc|aligned_alloc|free|abort|__assert_fail"
 )
 CLOCKS = re.compile(r"clock(_gettime)?|time|gettimeofday|omp_get_wtime")
-_COPYING = ("private", "firstprivate", "reduction", "copyin")
+_OPENS_MEMORY = {"fmemopen", "open_memstream", "fopencookie"}  # as a file, which then may be an array
+_COPYING = ("private", "firstprivate", "lastprivate", "reduction", "copyin")
 
 
 def _kinds(of: CType) -> set[str]:
@@ -43,12 +44,17 @@ def _kinds(of: CType) -> set[str]:
 
 
 def is_lent_temporary(node: Node) -> bool:
-    """A compound literal or a returned struct, which is made anew in memory that a pointer may reach."""
-    if node.kind in ("call", "other") and node.type.cpp in ("vector", "array", "object"):
-        return not (node.parent and node.parent.kind == "declare")
-    if node.kind != "literal" and not (node.kind == "call" and node.type.kind == "struct"):
+    """A value that no variable holds, such as a compound literal, in memory that a pointer may reach."""
+    user, of = node.parent, node.type
+    if node.kind in ("name", "index", "member", "string", "declare") or user is None:
         return False
-    return node.type.kind == "array" or bool(node.parent and node.parent.kind in ("address", "member"))
+    if user.kind == "declare" and user.variable:  # which then holds it, unless that only points to it
+        return of.kind == "array" and user.variable.type.kind == "pointer"
+    if node.kind == "list" and user.kind in ("list", "literal") and user.type.kind != "pointer":
+        return any(member.kind == "pointer" and member.cpp for _, member, _ in user.type.members)
+    if of.kind == "array" or (node.kind in ("call", "other") and of.cpp in ("vector", "array", "object")):
+        return True
+    return (node.kind == "literal" or of.kind in ("struct", "other")) and user.kind in ("address", "member")
 
 
 def _conversions(program: Program) -> Iterator[set[str]]:
@@ -143,7 +149,8 @@ class Touching:
 
     def has_busy_clause(self, node: Node) -> bool:
         """The copies that a region's threads get are made by the host, and end with the region."""
-        copies = named_in(self.program, node, *_COPYING) if region_pragma(node) else set()
+        is_around_launches = node.pragmas and node not in self.offloads and self.launches(node)
+        copies = named_in(self.program, node, *_COPYING) if region_pragma(node) or is_around_launches else ()
         return any(each.type.kind != "pointer" and self.is_reachable(each) for each in copies) or not all(
             is_plain(self.program, each) for each in node.pragmas
         )
@@ -185,10 +192,27 @@ class Touching:
         return not self.is_known(node) or bool(CLOCKS.fullmatch(node.name) or self.lent_to(node))
 
     def lends_a_parameter(self, function: Function) -> bool:
-        return any(each.is_addressed and self.may_alias(each.type) for each in function.parameters)
+        held = (each for each in function.parameters if each.is_addressed or each.type.kind != "pointer")
+        return any(map(self.is_reachable, held))
+
+    def can_copy_on_device(self, node: Node) -> bool:
+        """Such a memcpy can leave either side there, so both must be of the types whose uses get guards."""
+        is_copy = node.kind == "call" and node.name == "memcpy" and not node.function
+        return (
+            is_copy
+            and node.file.text.startswith("memcpy", node.start)
+            and not any(map(self.touches, node.children))
+            and all(_kinds(side.type.leaf) <= self.kinds for side in node.children[:2])
+        )
+
+    def fills_device(self, node: Node) -> bool:
+        """Whether it can put memory there."""
+        return bool(self.launches(node)) or any(map(self.can_copy_on_device, node.walk()))
 
     def is_known(self, call: Node) -> bool:
         """Of a library's function: whether it touches only what its arguments point to."""
+        if self.program.library_calls & _OPENS_MEMORY and call.name not in PURE:
+            return False
         return (
             call.name in PURE
             or (call.name == "exit" and not self._exit_runs_code)
@@ -197,7 +221,11 @@ class Touching:
 
     def lent_to(self, call: Node) -> list[tuple[Node, bool]]:
         """The pointers through which such a function may reach an array, and whether it may write there."""
-        only_reads = bool(_ONLY_READS.fullmatch(call.name))
+        counts = any(  # as %n does
+            each.type.is_address and each.type.leaf.kind == "int" and each.type.leaf.spelling != "char"
+            for each in call.children
+        )
+        only_reads = bool(_ONLY_READS.fullmatch(call.name)) and not (counts and "printf" in call.name)
         takes_texts = only_reads and call.name not in ("fwrite", "memcmp") and "int8" not in self.kinds
         return [
             (each, not (only_reads or each.used_as.leaf.is_const))

@@ -142,6 +142,13 @@ long long reach(const mdd_array &array, const void *start, long long known) {
     return is_anywhere ? room.after / array.size : std::clamp(array.high + 1, 0LL, room.after / array.size);
 }
 
+// Whether the elements that a loop uses may lie beyond the object that this pointer is in, and be those of the next.
+bool may_mean_another(const mdd_array &array, const void *pointer) {
+    if (!(array.flags & MDD_ASTRAY)) return false;
+    const Room room = room_around(pointer);
+    return room.before > 0 && ((array.flags & MDD_ANYWHERE) || array.high >= room.after / array.size);
+}
+
 // A pointer in a table. One that the loop does not follow may hold anything.
 struct Entry {
     char *address;
@@ -208,7 +215,7 @@ bool locate_rows(mdd_array &array, std::vector<Piece> &pieces) {
     for (const auto &[address, is_used] : rows) {
         char *const start = address ? address - array.origin * array.size : nullptr;
         const long long length = start ? reach(row, start, 0) : 0;
-        if (length < 0 && is_used) return false;
+        if (is_used && (length < 0 || may_mean_another(array, address))) return false;
         pieces.push_back({start, static_cast<size_t>(std::max(length, 0LL) * array.size)});
         array.pitch = std::max(array.pitch, length);
     }
@@ -224,7 +231,7 @@ void move_to_origin(mdd_array &array) {
         array.origin = std::max(before, 0LL);
     } else if (array.low < 0) {
         array.origin = array.flags & MDD_CERTAIN ? -array.low : std::min(-array.low, std::max(before, 0LL));
-    } else if (room_around(host).after < 0) {
+    } else if (room_around(host).after <= array.low * array.size) {
         array.origin = -array.low;
     }
     array.host = host - array.origin * array.size;
@@ -235,6 +242,7 @@ void move_to_origin(mdd_array &array) {
 
 // The host memory that a routine gets, as pieces, and the length that each is to have.
 bool locate(mdd_array &array, std::vector<Piece> &pieces) {
+    if (!(array.flags & (MDD_ROWS | MDD_CERTAIN)) && may_mean_another(array, array.host)) return false;
     if ((array.flags & MDD_BELOW) && !(array.flags & MDD_ROWS)) move_to_origin(array);
     char *const host = static_cast<char *>(const_cast<void *>(array.host));
     if (array.flags & MDD_VALUE) return pieces.push_back({host, static_cast<size_t>(array.size)}), true;

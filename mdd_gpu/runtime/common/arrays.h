@@ -26,6 +26,7 @@ enum {
     MDD_AS_IMPORTED = 128,  // no kernel uses more of it than the loop did
     MDD_UP_TO = 256,        // the greatest of its `indices` is only an end
     MDD_ALIGNED = 512,  // it holds complex numbers, which a kernel wants aligned more strictly than C does
+    MDD_ASTRAY = 1024,  // its pointers may point before their arrays, and so into others
 };
 
 // Which pointers a loop follows of the tables that another table points to.

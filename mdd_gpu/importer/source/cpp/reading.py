@@ -40,7 +40,7 @@ from mdd_gpu.importer.source.cpp.nodes import (
     pointer_to,
 )
 from mdd_gpu.importer.source.cpp.range_for import range_for
-from mdd_gpu.importer.source.cpp.unread import skim
+from mdd_gpu.importer.source.cpp.unread import skim, with_hidden_start
 from mdd_gpu.importer.source.files import File
 from mdd_gpu.importer.source.reading import Reader, Symbols, as_const, parts_of
 from mdd_gpu.importer.source.syntax import BOOL, INT, VOID, CType, Function, Node, Variable, root_of
@@ -500,7 +500,11 @@ class CppReader(Reader):
         if len(node.children) == 1:
             node.children.append(made("empty", VOID, node))
 
-    finish_while = finish_switch = finish_if
+    finish_while = finish_if
+
+    def finish_switch(self, node: Node, syntax: Syntax) -> None:
+        self.finish_if(node, syntax)
+        node.children[0] = with_hidden_start(self, node)
 
     def finish_for(self, node: Node, syntax: Syntax) -> None:
         *parts, body = node.children

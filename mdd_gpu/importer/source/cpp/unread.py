@@ -9,7 +9,7 @@ from mdd_gpu.cfront.syntax import VARIABLES, Syntax
 from mdd_gpu.importer.source.cpp.calls import function_name
 from mdd_gpu.importer.source.cpp.classes import FUNCTIONS, qualified_name
 from mdd_gpu.importer.source.cpp.library import STARTS_THREADS
-from mdd_gpu.importer.source.cpp.nodes import adopt, hidden_call, made, mention, pointer_to
+from mdd_gpu.importer.source.cpp.nodes import adopt, hidden_call, made, mention, other, pointer_to
 from mdd_gpu.importer.source.syntax import VOID, Function, Node
 
 if TYPE_CHECKING:
@@ -25,6 +25,27 @@ def skim(reader: CppReader, syntax: Syntax, obstacle: str, *, lists_loops: bool 
     body = made("block", VOID, at, inner, hidden_call(at), operator="implied")
     function = Function("unnamed", VOID, [], body, reader.source, at.start, False, True, obstacle)
     reader.symbols.functions[reader.source, f"#{len(reader.symbols.functions)}"] = function
+
+
+def with_hidden_start(reader: CppReader, switch: Node) -> Node:
+    """The test of a switch. libclang does not show a statement before it, which may use all that it names."""
+    file, test = switch.file, switch.children[0]
+    first = at = file.token_index(switch.start) + 2
+    end = file.after_brackets(first - 1) - 1 if file.word(first - 2) == "switch" else first
+    while at < end and file.word(at) != ";":
+        at = file.after_brackets(at)
+    if at >= end:
+        return test
+    words, pending = set[str](), [file.word(index) for index in range(first, at)]
+    while pending:
+        if (word := pending.pop()) not in words:
+            words.add(word)
+            pending += re.findall(r"\w+", reader.macros.get(word, (False, ""))[1])
+    reader.symbols.named_in_templates.update(words)
+    reader.symbols.implied_calls.update(words)
+    named = (variable for variable in reader.variables.values() if variable.name in words)
+    lent = [made("address", pointer_to(each.type), test, mention(each, test)) for each in named]
+    return other("a declaration in a condition", test, *lent, test)
 
 
 class _Skimmer:

@@ -1,5 +1,6 @@
 // Code that runs without being named must see the arrays as the loops left them.
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <iostream>
 #include <map>
@@ -157,11 +158,37 @@ static void references() {
     std::cout << scratch[0] << ' ' << std::accumulate(spare, spare + n, 0) << ' ' << flags[4] << '\n';
 }
 
+using Row = std::array<int, 40>;
+
+static void doubled(const Row &row) {
+    for (int i = 0; i < 40; ++i) spare[i] = 2 * row[i]; /* kernel */
+}
+
+static Row row_of(int k) { return {k, k, k}; }
+static void in_a_condition(int k) { if (Row row{k, k, k}; k) doubled(row); }
+static void in_a_switch(int k) { switch (Row row{k, k, k}; k) { default: doubled(row); } }
+static void bound(int k) { const Row &row = Row{k, k, k}; doubled(row); }
+static void bound_to_a_list(int k) { const Row &row = {k, k, k}; doubled(row); }
+static void bound_to_a_result(int k) { const Row &row = row_of(k); doubled(row); }
+static void given_a_list(int k) { doubled({k, k, k}); }
+
+// The next call's array lies where the last one's did.
+static void lifetimes() {
+    for (int k = 1; k < 4; ++k) { bound(k); cells[k] = spare[2]; }               /* host */
+    for (int k = 4; k < 7; ++k) { bound_to_a_list(k); cells[k] = spare[2]; }     /* host */
+    for (int k = 7; k < 10; ++k) { bound_to_a_result(k); cells[k] = spare[2]; }  /* host */
+    for (int k = 10; k < 13; ++k) { given_a_list(k); cells[k] = spare[2]; }      /* host */
+    for (int k = 13; k < 16; ++k) { in_a_condition(k); cells[k] = spare[2]; }    /* host */
+    for (int k = 16; k < 19; ++k) { in_a_switch(k); cells[k] = spare[2]; }       /* host */
+    std::cout << std::accumulate(cells + 1, cells + 19, 0) << '\n';
+}
+
 int main() {
     const auto start = std::chrono::steady_clock::now();
     hidden_calls();
     exceptions();
     references();
+    lifetimes();
     Signal signal(n);
     signal.ramp(3);
     std::thread first(in_a_thread, cells), second([] {
