@@ -306,7 +306,8 @@ class Evaluation(ABC):
         parameters, given_nodes = self.names.structs.parameters(function), self.names.structs.arguments(node)
         arguments = [self.value(each) for each in given_nodes]
         if function.returns.is_address:
-            raise RefusedError(f"{function.name} returns a pointer", node)
+            what = "a pointer or a reference" if function.source.is_cpp else "a pointer"
+            raise RefusedError(f"{function.name} returns {what}", node)
         self._results.append([])
         for variable, argument, given in zip(parameters, arguments, given_nodes, strict=True):
             self.converted(argument, given.used_as, variable.type, given)

@@ -21,7 +21,7 @@ from mdd_gpu.importer.source.cpp.nodes import (
     other,
     pointer_to,
 )
-from mdd_gpu.importer.source.syntax import VOID, Node
+from mdd_gpu.importer.source.syntax import INT, VOID, Node
 
 if TYPE_CHECKING:
     from mdd_gpu.importer.source.cpp.reading import CppReader
@@ -149,6 +149,8 @@ class Call:
                 found.append(reader.node(value))
             elif value.location.file:
                 found.append(reader.given(reader.node(value), parameters[position].type))
+            elif target.name in ("operator++", "operator--"):  # the int that marks it as postfix
+                found.append(number(0, INT, self.at))
             else:
                 found.append(self.default(parameters[position]))
         return found

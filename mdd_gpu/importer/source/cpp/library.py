@@ -88,7 +88,8 @@ class Library:
             for index in second.children[1:]
             for part in index.walk()
         )
-        if is_row or is_entangled or not (is_plain and (of.is_number or of.kind == "pointer")):
+        is_data = of.is_number or of.kind == "pointer" or (of.kind == "struct" and not of.cpp)
+        if is_row or is_entangled or not (is_plain and is_data):
             return None
         held = Variable(self.fresh("held"), of)
         first.converted = second.converted = None

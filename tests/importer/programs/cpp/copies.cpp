@@ -12,6 +12,7 @@ using Pair = std::array<double, 2>;
 struct Point {
     double x, y;
     double grow() { return x += 1; }
+    Point operator++(int) { return {x++, y}; }
     double sum() const { return x + y; }
     void operator+=(const Point &by) { x += by.x; }
 };
@@ -72,6 +73,14 @@ int main() {
     for (int i = 0; i < n; i++) Bag(bags[i]).items[0] = 7;          /* host */
     for (int i = 0; i < n; i++) { Pair two{1, 2}; shift(two, Pair{two}); out[i] += two[1]; } /* host */
     for (int i = 0; i < n; i++) { const double &old = f.get(i); f.at(i) = 0; out[i] += old; } /* host */
+    show();
+
+    for (int i = 0; i < n; i++) out[i] += p[i]++.x;                 /* kernel */
+    for (int i = 0; i < n; i++) std::swap(p[i], q[i]);              /* kernel */
+    show();
+
+    // An integer has no negative zero
+    for (int i = 0; i < n; i++) f.cells[i] = int(-1 / (a[i] + 2));  /* kernel */
     show();
 
     // References
