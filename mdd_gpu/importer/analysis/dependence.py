@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from mdd_gpu.importer.analysis.extents import extent_of
 from mdd_gpu.importer.analysis.sets import Check, Question
 from mdd_gpu.importer.analysis.terms import Atom, Term, parameter, split, within
 from mdd_gpu.importer.analysis.uses import Names
@@ -176,6 +177,8 @@ class Dependences:
         last = {each: subscripts[-1] for each, subscripts in self.subscripts.items()}
         origin = _common_origin(list(last.values()), strides)
         last = {access: term - origin for access, term in last.items()}
+        first = _first_column([(access, split(term, strides)[-1]) for access, term in last.items()])
+        last = {access: term - first for access, term in last.items()}
         pairs = [a.divided(b) for a, b in itertools.pairwise(strides)]
         extents, checks = [*(quotient for quotient, _ in pairs), strides[-1]], list[Check]()
         parts = {}
@@ -263,6 +266,12 @@ def _common_origin(indices: Sequence[Term], strides: Sequence[Term]) -> Term:
         for part in indices[0].parts
         if part in shared and (term := Term((part,))).is_invariant and term.leaves - related
     )
+
+
+def _first_column(columns: Sequence[tuple[Access, Term]]) -> int:
+    """Rows that are counted from 1, as in code that comes from Fortran, also end one further on."""
+    lows = [low.constant for low in extent_of(columns, ()).lows]
+    return int(lows == [1])
 
 
 def _primitive(stride: Term) -> Term:

@@ -48,5 +48,10 @@ int main(int argc, char **argv) {
     for (int t = 0; t < 3; t++) step(s);
     for (i = 0; i != s->nx * s->ny; ++i) s->total += (long)(s->u[i] > 20) * i; /* kernel */
     printf("%ld %.4f\n", sim.total, sim.u[m + 3]);
+
+    float *from_one = calloc((n + 1) * m + 1, sizeof(float));
+    for (j = 1; j <= n; j++) /* kernel */
+        for (i = 1; i <= m; i++) from_one[i + j * m] = i - 2 * j;
+    printf("%g %g\n", from_one[2 * m], from_one[2 * m + 1]);
     return 0;
 }
