@@ -44,6 +44,12 @@ def test_a_light_loop_pays_once_enough_steps_have_shared_its_copies(program):
     assert figures(program, "choices", "never", case="probed")[0]["launches"] == 0
 
 
+def test_an_array_that_is_shorter_than_its_grid_stays_on_the_device_too(program):
+    statistics, _ = figures(program, "choices", "always", case="slopes")
+    assert statistics["launches"] == 8
+    assert statistics["bytes_to_device"] < 2.1 * CELLS
+
+
 def test_it_never_pays_if_the_host_takes_the_array_in_every_step(program):
     assert figures(program, "choices", "auto", case="taken")[0]["launches"] == 0
 

@@ -45,7 +45,7 @@ std::vector<Piece> objects_near(const void *address) {
     return found;
 }
 
-// One array for a routine, made of rows that lie anywhere, or of an array that is shorter than it wants.
+// One array for a routine, made of rows that lie anywhere, or on the CPU of an array that is shorter than it wants.
 struct Pack {
     std::vector<Piece> pieces;
     size_t pitch;  // in bytes
@@ -256,11 +256,43 @@ bool locate(mdd_array &array, std::vector<Piece> &pieces) {
     return pieces.push_back({host, static_cast<size_t>(length * array.size)}), true;
 }
 
+bool is_short(const mdd_array &array, const Piece &piece) {
+    return !(array.flags & MDD_VALUE) && piece.bytes < static_cast<size_t>(array.length * array.size);
+}
+
 bool needs_pack(const mdd_array &array, const std::vector<Piece> &pieces) {
     const uintptr_t alignment = std::min(array.size & -array.size, 16LL);
     const bool is_misaligned = (array.flags & MDD_ALIGNED) && reinterpret_cast<uintptr_t>(array.host) % alignment;
-    return (array.flags & MDD_ROWS) || is_misaligned ||
-           (!(array.flags & MDD_VALUE) && pieces[0].bytes < static_cast<size_t>(array.length * array.size));
+    return (array.flags & MDD_ROWS) || is_misaligned || (!has_own_memory && is_short(array, pieces[0]));
+}
+
+// For the loop that is running, a longer array in the place of one that is shorter than its grid. The two are
+// copied on the device, where other loops go on finding the short one. Only the padding is ever on the host.
+struct Padded {
+    Piece own;
+    std::unique_ptr<char, void (*)(void *)> data;
+    size_t bytes;
+    bool is_written;
+};
+auto &padded = *new std::vector<Padded>;
+
+void pad(mdd_array &array, const Piece &own) {
+    const size_t bytes = array.length * array.size;
+    padded.push_back({own, {static_cast<char *>(std::malloc(bytes)), std::free}, bytes, (array.flags & MDD_WRITTEN) != 0});
+    char *const data = padded.back().data.get();
+    if (!data) throw std::bad_alloc();
+    std::memset(data + own.bytes, 0, bytes - own.bytes);
+    reserve(own.start, own.bytes, {true, false, false});
+    copy_on_device(data, own.start, own.bytes);
+    array.data = data;
+}
+
+void end_padding() {
+    for (const Padded &array : std::exchange(padded, {})) {
+        if (array.is_written && !copy_on_device(array.own.start, array.data.get(), array.own.bytes))
+            std::copy_n(array.data.get(), array.own.bytes, array.own.start);  // all has come back meanwhile
+        outdate(piece_at(array.data.get(), array.bytes));
+    }
 }
 
 // Whether a pack from an earlier loop has all of these pieces.
@@ -383,6 +415,9 @@ bool prepare(mdd_array *arrays, int count) {
         array.data = pack.data.data();
         array.pitch = pack.pitch / array.size;
         if (!array.wanted) array.length = pack.data.size() / array.size;
+    }
+    for (int n = 0; n < count; ++n) {
+        if (!needs_pack(arrays[n], pieces[n]) && is_short(arrays[n], pieces[n][0])) pad(arrays[n], pieces[n][0]);
     }
     return true;
 }
@@ -518,6 +553,7 @@ void mdd_release(void) {
     if (mdd::depth == mdd::depth_of_the_loop) {
         mdd::skip_nothing();
         mdd::guarded(mdd::end_snapshots);
+        mdd::guarded(mdd::end_padding);
         mdd::depth_of_the_loop = 0;
     }
     mdd::update_watching();

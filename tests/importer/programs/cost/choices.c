@@ -49,6 +49,17 @@ static void phases(long long *cells, const long long *sources) {
     for (int step = 0; step < 5000; step++) relax(cells + 3 * step, sources, 20);
 }
 
+/* The differences are one fewer than their grid has cells. */
+static void slopes(long long *cells) {
+    long long *rises = calloc(N - 1, sizeof *rises);
+    for (int step = 0; step < 4; step++) {
+        for (int i = 0; i < N - 1; i++) rises[i] = cells[i + 1] - cells[i] + i % 3;
+        cells[step] += 7;
+        relax(cells, rises, N - 1);
+    }
+    printf("%lld\n", rises[N - 2]);
+}
+
 int main(int argc, char **argv) {
     const char *which = argv[2];
     long long *cells = calloc(N, sizeof *cells), *sources = calloc(N, sizeof *sources);
@@ -57,6 +68,7 @@ int main(int argc, char **argv) {
     if (!strcmp(which, "once")) relax(cells, sources, N);
     if (!strcmp(which, "probed")) probed(cells, sources);
     if (!strcmp(which, "taken")) taken(cells, sources);
+    if (!strcmp(which, "slopes")) slopes(cells);
     if (!strcmp(which, "phases")) phases(cells, sources);
     printf("%lld %lld\n", cells[7], cells[N / 2]);
 }
