@@ -26,7 +26,7 @@ from mdd_gpu.importer.source.syntax import (
 BUILT_IN = {
     **{f"__builtin_{name}": "INFINITY" for name in ("huge_val", "huge_valf", "inf", "inff")},
     **{f"__builtin_{name}": "NAN" for name in ("nan", "nanf")},
-    **{f"__builtin_{name}": name for name in ("isnan", "isfinite")},
+    **{f"__builtin_{name}": name for name in ("isnan", "isfinite", "signbit")},
     "__builtin_isinf_sign": "isinf",
 }
 _OF_COMPLEX = "real imag abs arg exp log sqrt pow sin cos tan sinh cosh tanh"
@@ -233,6 +233,9 @@ def check_calls(names: Names) -> None:
                 raise RefusedError(f"a variable{where} has a cleanup function or a destructor", node)
             if node.name == "__builtin_isinf_sign" and not _is_taken_as_truth(node):
                 raise RefusedError(f"it uses the sign of isinf{where}, which a device does not give", node)
+            if node.name == "__builtin_signbit" and not _is_taken_as_truth(node):
+                reason = f"it uses signbit as a number{where}, which differs on a device"
+                raise RefusedError(reason, node, "write !!signbit(x)")
             if node.kind in ("goto", "label", "other") or (
                 node.kind == "string" and not (node.parent and node.parent.name in BUILT_IN)
             ):

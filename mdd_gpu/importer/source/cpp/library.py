@@ -26,7 +26,8 @@ from mdd_gpu.importer.source.reading import Symbols
 from mdd_gpu.importer.source.syntax import BOOL, INT, VOID, CType, Function, Node, Variable
 
 _DOUBLE = CType("float", "float64", 8, "double")
-_TESTS = {"isnan": "__builtin_isnan", "isfinite": "__builtin_isfinite", "isinf": "__builtin_isinf_sign"}
+_TESTS = {name: f"__builtin_{name}" for name in ("isnan", "isfinite", "signbit")}
+_TESTS["isinf"] = "__builtin_isinf_sign"
 _WITH_EXPONENT = ("ldexp", "scalbn", "scalbln")
 _CONTAINERS = {"std::vector": "vector", "std::unique_ptr": "vector", "std::array": "array"}
 _CHOICES = {"min": "lesser", "max": "greater", "clamp": "clamped"}

@@ -105,6 +105,7 @@ int main() {
         double &own = y[i];
         own = std::abs(low - high) + std::sqrt(i) + std::fabs(float(low)) + std::abs(int(i) - 9) + squared(low + 1);
         if (is_clipped && kind == mesh::Kind::rough && !std::isnan(own)) own = std::clamp(own, 20.0, 900.0);
+        own += std::signbit(3 - x[i]) + 2 * std::signbit(-0.0f * i);
         add_to(own, wrapped(x, i + 5) + std::floor(static_cast<float>(high)));
     }
     show("mixed", y);
