@@ -12,5 +12,6 @@ size_t resident_bytes() { return 0; }
 void skip_start(const Piece &, size_t) {}
 void skip_nothing() {}
 bool copy_on_device(void *, const void *, size_t) { return false; }
+void reserve(const void *, size_t, Use) {}
 
 MDD_END_NAMESPACE
