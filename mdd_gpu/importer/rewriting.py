@@ -387,7 +387,7 @@ class Rewriter:
                     for name, arguments in _ALLOCATORS.items()
                 ),
             ]
-        declarations = "\n".join([*parts, _KNOWING * self.needs_sizes])
+        declarations = "\n".join([*parts, _KNOWING * (self.needs_sizes or self.cpp.has_vectors)])
         return os.fsencode(
             "\n".join([*opening, self.cpp.header(declarations, _ALLOCATORS if tracks else ())])
         )

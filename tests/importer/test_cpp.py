@@ -69,6 +69,14 @@ def test_a_call_that_would_name_a_private_member_is_not_written(tmp_path):
     assert "private" in first.reason
 
 
+def test_a_program_with_vectors_and_no_kernel_compiles(tmp_path):
+    (tmp_path / "few.cpp").write_text("#include <vector>\nint main() { return std::vector<int>(2)[1]; }")
+    assert main(["import", str(tmp_path / "few.cpp"), "-o", str(tmp_path / "out")]) == 0
+    code = tmp_path / "code"
+    assert main(["generate", str(tmp_path / "out/few.mddgpu"), "--target", "cpu", "-o", str(code)]) == 0
+    shell("g++", "-fsyntax-only", "-I", code, tmp_path / "out/host/few.cpp")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["cuda", "opencl", "cpu"])
 def test_the_generated_project_builds_by_itself(tmp_path, target):

@@ -106,6 +106,7 @@ class CppHosts:
         self.program = program
         # Any of them may be named by a loop's call, or by one that brings an array back.
         self.containers = {node.type.name for node in program.nodes() if node.type.cpp in ("vector", "array")}
+        self.has_vectors = any("vector<" in name for name in self.containers)  # which tell where they end
         arrays = [array for offload in offloads for array in offload.nest.arrays]
         # Through these, a loop can reach memory whose end the call itself cannot tell.
         has_pointers = any(
