@@ -306,6 +306,14 @@ bool serves(const Pack &pack, const mdd_array &array, const std::vector<Piece> &
                       [](const Piece &a, const Piece &b) { return a.start == b.start && a.bytes <= b.bytes; });
 }
 
+// Arrays that one loop only reads may overlap, and their memory is then in several places.
+bool has_other_copies(const Pack &pack) {
+    return std::any_of(pack.pieces.begin(), pack.pieces.end(), [&](const Piece &piece) {
+        const auto holds_it = [&](const auto &other) { return &other.second != &pack && !other.second.places.within(piece).empty(); };
+        return is_resident(piece.start, piece.bytes) || std::any_of(packs.begin(), packs.end(), holds_it);
+    });
+}
+
 struct Span {
     Piece piece;
     int owner;
@@ -377,7 +385,9 @@ bool prepare(mdd_array *arrays, int count) {
         const auto found = packs.find(arrays[n].host);
         const bool is_packed = needs_pack(arrays[n], pieces[n]);
         if (is_packed && found != packs.end()) {
-            is_stale |= !serves(found->second, arrays[n], pieces[n]);
+            const Pack &pack = found->second;
+            const bool is_first_write = (arrays[n].flags & MDD_WRITTEN) && !pack.is_written;
+            is_stale |= !serves(pack, arrays[n], pieces[n]) || (is_first_write && has_other_copies(pack));
             continue;
         }
         for (const Piece &each : pieces[n]) {

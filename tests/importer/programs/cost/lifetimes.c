@@ -1,5 +1,6 @@
 /* Memory whose life ends between two launches, and whose place another array then takes. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define N 40
@@ -64,6 +65,24 @@ static void copied(double t) {
     step(cells);
 }
 
+static void add_rows(double **a, double **b) {
+    for (int i = 0; i < 4; i++)
+        for (int j = 0; j < 10; j++) cells[10 * i + j] = a[i][j] + 2 * b[i][j];
+}
+
+/* Two copies of the same rows, which one loop has only read. */
+static void two_tables(void) {
+    double *block = calloc(N, sizeof *block), **up = malloc(4 * sizeof *up), **down = malloc(4 * sizeof *down);
+    int k = 0;
+    while (k < 4) up[k] = down[3 - k] = block + 10 * k, k++;
+    for (int t = 0; t < 3; t++) {
+        add_rows(up, down);
+        for (int i = 0; i < 4; i++)
+            for (int j = 0; j < 10; j++) up[i][j] += i + j;
+    }
+    printf("%g\n", cells[13]);
+}
+
 int main(void) {
     Row row = {{1, 2}};
     for (int t = 0; t < 3; t++) { step(cells); declared_literal(t); fresh(t); }
@@ -72,5 +91,6 @@ int main(void) {
     for (int t = 0; t < 3; t++) { step(cells); by_value(row); fresh(t); }
     for (int t = 0; t < 3; t++) { double *p = (double[N]){1, t}; step(p); printf("%g\n", p[1]); step(p); }
     for (int t = 0; t < 3; t++) copied(t);
+    two_tables();
     return 0;
 }
