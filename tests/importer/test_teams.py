@@ -137,6 +137,14 @@ def test_iterations_that_wait_for_each_other_stay_with_their_threads(tmp_path, w
     assert "wait for each other" in made.loops[1].reason
 
 
+def test_a_loop_that_asks_for_its_thread_says_so(tmp_path):
+    loop = "#pragma omp parallel for\nfor (int i = 0; i < 99; i++) x[i] = omp_get_thread_num();"
+    assert (
+        "about the host's threads"
+        in imported(tmp_path, f"{START}void work(void) {{\n{loop}\n}}").loops[1].reason
+    )
+
+
 def test_threadprivate_names_one_variable_and_not_all_of_that_name(tmp_path):
     loop = "#pragma omp parallel for\nfor (int i = 0; i < 99; i++) x[i] = own + seed;"
     draw = "int draw(void) { static int seed;\n#pragma omp threadprivate(seed)\nreturn seed++; }\n"

@@ -208,7 +208,7 @@ def short_lived_arrays(chance):
         "add_to(cells, quad(step).parts);",
         "add_copy(quad(step));",
         "Quad own = quad(step); add_to(cells, own.parts);",
-        "word *held __attribute__((cleanup(show))) = cells; for (int i = 0; i < 8; i++) cells[i] += i;",
+        "word *held __attribute__((cleanup(show))) = cells; for (int i = 0; i < 16; i++) cells[i] += i;",
     ]
     return "\n".join(f"for (int step = 0; step < 3; step++) {{ {step} }}" for step in chance.sample(steps, 3))
 

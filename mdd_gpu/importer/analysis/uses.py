@@ -283,6 +283,8 @@ def check_environment(names: Names) -> None:
 
 
 def _why_not(name: str) -> str:
+    if name.startswith(("omp_", "pthread_")):
+        return "which is about the host's threads or devices"
     if re.search(r"rand|strtok", name):
         return "whose results depend on the order of the calls"
     if re.search(r"print|scan|put|get[cs]|read|write|open|close|flush", name):
