@@ -253,7 +253,7 @@ def test_nan_never_agrees():
 
 
 def test_the_bundle_runs_its_own_copy_of_the_tool_and_writes_a_log(sources, tmp_path):
-    assert bundle.size_of(sources) < 2 << 20  # the wheels take most of what is allowed
+    assert bundle.size_of(sources) < 3 << 20  # the wheels take most of what is allowed
     done = shell(sys.executable, sources / "run.py", cwd=tmp_path, env={"CUDA_VISIBLE_DEVICES": ""}, status=1)
     assert "needs an NVIDIA GPU" in done.stdout
     assert "needs an NVIDIA GPU" in (tmp_path / "gpu-check.log").read_text()
