@@ -26,7 +26,8 @@ struct Corner {
 
 inline Corner packed_at(size_t offset, const ByteBox &box) { return {offset, box.width, box.width * box.rows}; }
 
-inline void copy_box_on_host(char *to, const Corner &to_corner, const char *from, const Corner &from_corner, const ByteBox &box) {
+inline void copy_box_on_host(char *to, const Corner &to_corner, const char *from, const Corner &from_corner,
+                             const ByteBox &box) {
     for (size_t plane = 0; plane < box.planes; ++plane) {
         for (size_t row = 0; row < box.rows; ++row) {
             std::memcpy(to + to_corner.start_of(plane, row), from + from_corner.start_of(plane, row), box.width);
@@ -46,7 +47,9 @@ inline std::vector<Overlap> overlaps(const Part &owner, const Part &holder, cons
     std::vector<Overlap> found(cell > 0 ? 1 : 0);
     size_t from_pitch = cell, to_pitch = cell;
     for (size_t axis = axes; axis-- > 0 && !found.empty();) {
-        const auto portion_in = [&](const Part &part) { return axis < part.portions.size() ? part[axis] : Portion{0, shape[axis], 0, shape[axis]}; };
+        const auto portion_in = [&](const Part &part) {
+            return axis < part.portions.size() ? part[axis] : Portion{0, shape[axis], 0, shape[axis]};
+        };
         const Portion had = portion_in(owner), wanted = portion_in(holder);
         const long long period = axis < holder.portions.size() ? holder.split.extents[axis] : shape[axis];
         std::vector<Overlap> longer;

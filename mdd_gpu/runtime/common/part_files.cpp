@@ -13,7 +13,8 @@ constexpr size_t most_bytes_at_once = 1 << 30;  // MPI counts with an int
 
 void require(int status, const std::string &failure) {
     if (status == MPI_SUCCESS) return;
-    if (errno == EFBIG || errno == ENOSPC) throw std::runtime_error(failure + ": " + std::strerror(errno));  // MPI is vaguer
+    if (errno == EFBIG || errno == ENOSPC)
+        throw std::runtime_error(failure + ": " + std::strerror(errno));  // MPI is vaguer
     char cause[MPI_MAX_ERROR_STRING];
     int kind = 0, length = 0;
     MPI_Error_class(status, &kind);
@@ -82,7 +83,8 @@ void transfer(const Job &job, MPI_File file, size_t start, Data *data, const Ove
     for (const Overlap &piece : pieces) {
         const BoxType in_memory(piece.box, piece.from), in_file(piece.box, piece.to);
         job.together([&] {
-            require(MPI_File_set_view(file, start + piece.to.offset, MPI_BYTE, in_file, "native", MPI_INFO_NULL), failure);
+            require(MPI_File_set_view(file, start + piece.to.offset, MPI_BYTE, in_file, "native", MPI_INFO_NULL),
+                    failure);
         });
         job.together([&] {
             require(call(file, data + piece.from.offset, piece.box.width > 0, in_memory, MPI_STATUS_IGNORE), failure);
@@ -109,7 +111,8 @@ void SharedInput::read(size_t start, const Share &share) {
     job_.together([&] {
         MPI_Offset length = 0;
         require(MPI_File_get_size(file_, &length), "cannot read " + path_);
-        if (static_cast<size_t>(length) < start + share.whole_bytes()) throw std::runtime_error(path_ + " is cut short");
+        if (static_cast<size_t>(length) < start + share.whole_bytes())
+            throw std::runtime_error(path_ + " is cut short");
     });
     transfer(job_, file_, start, share.data, share.own(), MPI_File_read_all, "cannot read " + path_);
 }
@@ -119,7 +122,8 @@ SharedDraft::SharedDraft(const Job &job, const std::string &path) : job_(job), p
     partial_ = job_.from_rank(0, partial_);
     try {
         job_.together([&] {
-            require(MPI_File_open(job_.communicator(), name_for_mpi(partial_).c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file_),
+            require(MPI_File_open(job_.communicator(), name_for_mpi(partial_).c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL,
+                                  &file_),
                     "cannot write " + path_ + " from every rank");
         });
     } catch (...) {
@@ -145,11 +149,14 @@ void SharedDraft::create() {
     for (int number = 1; partial_.empty(); ++number) {
         const std::string mark = number == 1 ? "partial" : "partial" + std::to_string(number);
         const std::string name = os::name_of(fs::path(place).replace_extension(mark) += place.extension());
-        if (File(os::create(name))) partial_ = name;
-        else if (errno != EEXIST) throw std::runtime_error("cannot write " + path_ + ": " + std::strerror(errno));
+        if (File(os::create(name)))
+            partial_ = name;
+        else if (errno != EEXIST)
+            throw std::runtime_error("cannot write " + path_ + ": " + std::strerror(errno));
     }
     std::error_code none;  // there may be no older file, or no permissions on this disk
-    if (const auto older = fs::status(place, none); !none) fs::permissions(os::path_of(partial_), older.permissions(), none);
+    if (const auto older = fs::status(place, none); !none)
+        fs::permissions(os::path_of(partial_), older.permissions(), none);
 }
 
 void SharedDraft::remove() const {

@@ -41,8 +41,8 @@ struct Split {
     enum class Kind { cut, copies, first_rank };
 
     Kind kind;
-    Shape extents;               // of the whole array, along the axes that are cut
-    std::vector<unsigned> cuts;  // for each of those
+    Shape extents;                 // of the whole array, along the axes that are cut
+    std::vector<unsigned> cuts;    // for each of those
     std::vector<Halo> halos = {};  // for each, of a rim or an interior
     size_t side = 0;               // twice a rim's axis, and 1 more at its high end. An interior's is past them all
     Shape starts = {};             // of each rank's slab, and the end, if they are not of one size
@@ -54,7 +54,8 @@ struct Split {
     bool operator==(const Split &other) const { return members() == other.members(); }
 
 private:
-    using Members = std::tuple<Kind, const Shape &, const std::vector<unsigned> &, const std::vector<Halo> &, size_t, const Shape &>;
+    using Members = std::tuple<Kind, const Shape &, const std::vector<unsigned> &, const std::vector<Halo> &, size_t,
+                               const Shape &>;
     Members members() const { return {kind, extents, cuts, halos, side, starts}; }
 };
 
@@ -91,7 +92,9 @@ inline long long grid_extent(const Split &split, size_t axis) {
 
 // For the axes from `axis` on: their counts of ranks, and the area of all cuts as a share of the volume.
 inline std::pair<std::vector<int>, double> least_area(const Split &split, size_t axis, int ranks) {
-    const auto area = [&](int count) { return (count - 1.0) / static_cast<double>(std::max(grid_extent(split, axis), 1LL)); };
+    const auto area = [&](int count) {
+        return (count - 1.0) / static_cast<double>(std::max(grid_extent(split, axis), 1LL));
+    };
     if (axis + 1 == split.extents.size()) return {{ranks}, area(ranks)};
     std::pair<std::vector<int>, double> best;
     for (int count = ranks; count > 0; --count) {
@@ -135,8 +138,10 @@ inline Portion portion_of(const Split &split, size_t axis, long long place, long
     }
     if (!wraps) held = {std::max(held.begin, 0LL), std::min(held.end, grid)};
     if (cut & Cut::even) held.begin -= held.begin % 2;
-    const long long first = std::min(own.begin, extent), origin = wraps ? (held.begin % grid + grid) % grid : held.begin;
-    return {first, std::min(own.end, extent) - first, first - held.begin, held.end - held.begin - (grid - extent), origin};
+    const long long first = std::min(own.begin, extent),
+                    origin = wraps ? (held.begin % grid + grid) % grid : held.begin;
+    return {first, std::min(own.end, extent) - first, first - held.begin, held.end - held.begin - (grid - extent),
+            origin};
 }
 
 }  // namespace cutting
@@ -147,7 +152,8 @@ inline std::vector<int> grid_of(const Split &split, int size) { return cutting::
 inline Part part_of(const Split &split, int rank, const std::vector<int> &grid) {
     Part part = {split, std::vector<Portion>(grid.size())};
     if (split.kind != Split::Kind::cut) {
-        if (split.kind == Split::Kind::copies || rank == 0 || split.extents[0] < 0) part.portions[0] = cutting::portion_of(split, 0, 0, 1);
+        if (split.kind == Split::Kind::copies || rank == 0 || split.extents[0] < 0)
+            part.portions[0] = cutting::portion_of(split, 0, 0, 1);
         return part;
     }
     for (size_t axis = grid.size(); axis-- > 0; rank /= grid[axis]) {

@@ -52,10 +52,12 @@ RankedOptions parse_options(int argc, char **argv, bool is_first) {
             const bool is_result = option == "--out" || option == "--stats";
             if (option == "--stats") options.statistics = value;
             if (is_result) options.results.push_back(option == "--out" ? file : value);
-            if (is_first || !is_result) options.usual.insert(options.usual.end(), argv + i, argv + std::min(i + 2, argc));
+            if (is_first || !is_result)
+                options.usual.insert(options.usual.end(), argv + i, argv + std::min(i + 2, argc));
         }
     }
-    if (options.checkpoint.empty() != (options.checkpoint_every == 0)) fail("--checkpoint and --checkpoint-every go together");
+    if (options.checkpoint.empty() != (options.checkpoint_every == 0))
+        fail("--checkpoint and --checkpoint-every go together");
     return options;
 }
 
@@ -93,7 +95,9 @@ int run_on_ranks(const std::vector<Routine> &routines, int argc, char **argv) {
         const int status = run_program(routines, static_cast<int>(options.usual.size()), options.usual.data());
         // It has not come to a routine.
         if (job.rank() > 0) fail("the ranks were given different arguments");
-        if (status == 0) std::puts("\nWith checkpoints, it also takes [--checkpoint FILE --checkpoint-every TURNS] [--resume FILE].");
+        if (status == 0)
+            std::puts(
+                "\nWith checkpoints, it also takes [--checkpoint FILE --checkpoint-every TURNS] [--resume FILE].");
         return std::stoi(job.from_rank(0, std::to_string(status)));
     } catch (const Ended &ended) {
         return ended.status;
@@ -115,7 +119,8 @@ void RankedProgram::enter(Program &plain, Runner run, bool has_stretches) {
     std::unique_ptr<RankedProgram> program;
     try {
         const bool has_checkpoints = !options.checkpoint.empty() || !options.resume.empty();
-        if (has_checkpoints && !has_stretches) fail("this routine was not generated with --checkpoints, or has no time loop");
+        if (has_checkpoints && !has_stretches)
+            fail("this routine was not generated with --checkpoints, or has no time loop");
         check_destinations(job, options);
         job.together([&] { device.emplace(device_for_rank(job.place_on_node(), job.ranks_on_node())); });
         program.reset(new RankedProgram(plain, job, options));
@@ -170,7 +175,8 @@ size_t RankedProgram::gather_start(const char *output, void *values, size_t most
     const auto [box, from, to] = share.is_copy(job_) ? Overlap{} : share.own();
     for (size_t plane = 0; plane < box.planes && box.width > 0 && to.start_of(plane, 0) < most_bytes; ++plane) {
         for (size_t row = 0, at; row < box.rows && (at = to.start_of(plane, row)) < most_bytes; ++row) {
-            std::memcpy(static_cast<char *>(values) + at, share.data + from.start_of(plane, row), std::min(box.width, most_bytes - at));
+            std::memcpy(static_cast<char *>(values) + at, share.data + from.start_of(plane, row),
+                        std::min(box.width, most_bytes - at));
         }
     }
     MPI_Allreduce(MPI_IN_PLACE, values, static_cast<int>(most_bytes), MPI_BYTE, MPI_BOR, job_.communicator());
@@ -211,12 +217,16 @@ void RankedProgram::write_statistics() const {
         return value;
     };
     std::string json = "{\"ranks\": " + std::to_string(job_.size());
-    const auto add = [&](const char *name, const std::string &value) { json += std::string(", \"") + name + "\": " + value; };
-    for (const auto &[name, count] : summed) add(name, std::to_string(over_ranks(count, MPI_UNSIGNED_LONG_LONG, MPI_SUM)));
+    const auto add = [&](const char *name, const std::string &value) {
+        json += std::string(", \"") + name + "\": " + value;
+    };
+    for (const auto &[name, count] : summed)
+        add(name, std::to_string(over_ranks(count, MPI_UNSIGNED_LONG_LONG, MPI_SUM)));
     add("device_bytes_peak", std::to_string(over_ranks(own.device_bytes_peak, MPI_UNSIGNED_LONG_LONG, MPI_MAX)));
     add("seconds", exact_text(over_ranks(seconds_, MPI_DOUBLE, MPI_MAX)));
     std::string device = device_;
-    std::replace_if(device.begin(), device.end(), [](char each) { return each == '"' || each == '\\' || each < ' '; }, ' ');
+    std::replace_if(
+        device.begin(), device.end(), [](char each) { return each == '"' || each == '\\' || each < ' '; }, ' ');
     if (!device.empty()) add("device", '"' + device + '"');
     json += "}\n";
     job_.on_first([&] {

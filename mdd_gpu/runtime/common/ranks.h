@@ -68,7 +68,7 @@ public:
         requests_.clear();
         if (is_staged()) upload_received();
         for (const Parcel &parcel : routes_.front().received) {
-            for_packed(parcel, [&](const Piece &piece, const Corner &packed) {
+            for_packed(parcel, [&](const Lot &piece, const Corner &packed) {
                 copy(moves_[piece.move].target, piece.to, mailbox(), packed, piece.box);
             });
         }
@@ -76,11 +76,13 @@ public:
 
     // Only the cells that this rank owns, so it sends nothing.
     void copy_own(const Move &what) {
-        for (const Overlap &own : what.overlaps_of(*what.from, *what.to)) copy(what.target, own.to, what.source, own.from, own.box);
+        for (const Overlap &own : what.overlaps_of(*what.from, *what.to))
+            copy(what.target, own.to, what.source, own.from, own.box);
     }
 
     // Puts `count` elements from each rank one after another, and returns how many that are.
-    long long join(const char *subject, LocalArray source, long long count, LocalArray target, const Part &to, long long room) {
+    long long join(const char *subject, LocalArray source, long long count, LocalArray target, const Part &to,
+                   long long room) {
         Split runs = slabs(0);
         runs.starts.resize(size + 1);
         require(MPI_Allgather(&count, 1, MPI_LONG_LONG, &runs.starts[1], 1, MPI_LONG_LONG, communicator));
@@ -119,18 +121,20 @@ private:
         if (routes.all_bytes > 0) {
             make_room(routes);
             for (const Parcel &parcel : routes.sent) {
-                for_packed(parcel, [&](const Piece &piece, const Corner &packed) {
+                for_packed(parcel, [&](const Lot &piece, const Corner &packed) {
                     copy(mailbox(), packed, moves_[piece.move].source, piece.from, piece.box);
                 });
             }
             is_on_device() ? packed_.record(stream) : post();
         }
-        for (const Piece &own : routes.kept) copy(moves_[own.move].target, own.to, moves_[own.move].source, own.from, own.box);
+        for (const Lot &own : routes.kept)
+            copy(moves_[own.move].target, own.to, moves_[own.move].source, own.from, own.box);
     }
 
     // Working them out takes a look at every rank, so the latest are kept. Those in use are the first.
     const Routes &routes_for(bool packs_all) {
-        const auto known = std::find_if(routes_.begin(), routes_.end(), [&](const Routes &old) { return old.serve(moves_, packs_all); });
+        const auto known = std::find_if(routes_.begin(), routes_.end(),
+                                        [&](const Routes &old) { return old.serve(moves_, packs_all); });
         if (known != routes_.end()) {
             routes_.splice(routes_.begin(), routes_, known);
         } else {
@@ -143,10 +147,12 @@ private:
     void make_room(const Routes &routes) {
         const Shape packed = {static_cast<long long>(routes.packed_bytes)};
         if (!is_on_device()) {
-            if (!host_mailbox_ || host_mailbox_->bytes() < routes.packed_bytes) host_mailbox_.reset(new HostBuffer<char>("messages", packed));
+            if (!host_mailbox_ || host_mailbox_->bytes() < routes.packed_bytes)
+                host_mailbox_.reset(new HostBuffer<char>("messages", packed));
             return;
         }
-        if (!device_mailbox_ || device_mailbox_->bytes() < routes.packed_bytes) device_mailbox_.emplace(*this, "messages", packed);
+        if (!device_mailbox_ || device_mailbox_->bytes() < routes.packed_bytes)
+            device_mailbox_.emplace(*this, "messages", packed);
         if (is_staged()) make_staging(routes.all_bytes);
     }
 
@@ -160,10 +166,12 @@ private:
     static void for_packed(const Parcel &parcel, Visit visit) {
         if (!parcel.is_packed) return;
         size_t offset = parcel.packed_at;
-        for (const Piece &piece : parcel.pieces) visit(piece, packed_at(std::exchange(offset, offset + piece.box.bytes()), piece.box));
+        for (const Lot &piece : parcel.pieces)
+            visit(piece, packed_at(std::exchange(offset, offset + piece.box.bytes()), piece.box));
     }
 
-    void copy(const LocalArray &to, const Corner &to_corner, const LocalArray &from, const Corner &from_corner, ByteBox box) {
+    void copy(const LocalArray &to, const Corner &to_corner, const LocalArray &from, const Corner &from_corner,
+              ByteBox box) {
         if (to.address == from.address && to_corner.offset == from_corner.offset) return;
         if (to_corner.has_no_gaps(box) && from_corner.has_no_gaps(box)) box = {box.bytes()};
         if (to.is_on_device) return copy_box_within_device(stream, to.device, to_corner, from.device, from_corner, box);
@@ -173,7 +181,7 @@ private:
     // The array and the offset at which a parcel lies, on the side of the moves' arrays.
     std::pair<LocalArray, size_t> place_of(const Parcel &parcel, bool is_sent) const {
         if (parcel.is_packed) return {mailbox(), parcel.packed_at};
-        const Piece &only = parcel.pieces[0];
+        const Lot &only = parcel.pieces[0];
         if (is_sent) return {moves_[only.move].source, only.from.offset};
         return {moves_[only.move].target, only.to.offset};
     }

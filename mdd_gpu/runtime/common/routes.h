@@ -14,7 +14,10 @@ struct LocalArray {
     LocalArray(const HostBuffer<T> &array) : LocalArray(static_cast<const T *>(array)) {}
     template <typename T>
     LocalArray(const View<T> &array)
-        : element_bytes(sizeof(T)), name(array.name()), is_on_device(has_own_memory), device(array.handle()),
+        : element_bytes(sizeof(T)),
+          name(array.name()),
+          is_on_device(has_own_memory),
+          device(array.handle()),
           address(static_cast<char *>(static_cast<void *>(device))) {}
 
     size_t element_bytes;
@@ -38,14 +41,15 @@ struct Move {
     Shape shape;  // of the whole array, or of the rows in use
 };
 
-struct Piece : Overlap {
+// One piece of a move.
+struct Lot : Overlap {
     size_t move;  // its number
 };
 
 // All that goes to one rank, or comes from it, is one message.
 struct Parcel {
     int peer;
-    std::vector<Piece> pieces;
+    std::vector<Lot> pieces;
     size_t bytes = 0;
     bool is_packed = true;  // or else it is one piece with no gaps, which stays in its array
     size_t packed_at = 0;   // in the mailbox
@@ -56,12 +60,12 @@ class Routes {
 public:
     // With `packs_all`, no message needs the arrays while it is under way.
     Routes(const std::vector<Move> &moves, bool packs_all, int rank, int size) : packs_all_(packs_all) {
-        std::vector<std::vector<Piece>> outgoing(size), incoming(size);
+        std::vector<std::vector<Lot>> outgoing(size), incoming(size);
         for (size_t number = 0; number < moves.size(); ++number) {
             const Move &move = moves[number];
             const Split &from = move.from->split, &to = move.to->split;
             keys_.push_back({from, to, move.shape, move.source.element_bytes});
-            const auto add = [&](std::vector<Piece> &pieces, const Part &owner, const Part &holder) {
+            const auto add = [&](std::vector<Lot> &pieces, const Part &owner, const Part &holder) {
                 for (const Overlap &overlap : move.overlaps_of(owner, holder)) pieces.push_back({overlap, number});
             };
             add(kept, *move.from, *move.to);
@@ -84,7 +88,7 @@ public:
         return packs_all == packs_all_ && std::equal(keys_.begin(), keys_.end(), moves.begin(), moves.end(), fits);
     }
 
-    std::vector<Piece> kept;  // that the rank has itself
+    std::vector<Lot> kept;  // that the rank has itself
     std::vector<Parcel> sent, received;
     size_t packed_bytes = 0, all_bytes = 0;
 
@@ -95,14 +99,14 @@ private:
         size_t element_bytes;
     };
 
-    std::vector<Parcel> parcels_of(const std::vector<std::vector<Piece>> &by_peer, Corner Overlap::*own) {
+    std::vector<Parcel> parcels_of(const std::vector<std::vector<Lot>> &by_peer, Corner Overlap::*own) {
         std::vector<Parcel> parcels;
         for (size_t peer = 0; peer < by_peer.size(); ++peer) {
-            const std::vector<Piece> &pieces = by_peer[peer];
+            const std::vector<Lot> &pieces = by_peer[peer];
             if (pieces.empty()) continue;
             const bool is_packed = packs_all_ || pieces.size() > 1 || !(pieces[0].*own).has_no_gaps(pieces[0].box);
             size_t bytes = 0;
-            for (const Piece &piece : pieces) bytes += piece.box.bytes();
+            for (const Lot &piece : pieces) bytes += piece.box.bytes();
             parcels.push_back({static_cast<int>(peer), pieces, bytes, is_packed, packed_bytes, all_bytes});
             if (is_packed) packed_bytes += bytes;
             all_bytes += bytes;
