@@ -103,7 +103,9 @@ def test_a_porting_report_opens_whole(frozen, name):
     saved, opened = json.loads(path.read_text()), report.load(path)
     assert opened.sources == saved["sources"]
     for loop, entry in zip(opened.loops, saved["loops"], strict=True):
-        assert {field: asdict(loop)[field] for field in entry} == entry
+        found, worth = asdict(loop), entry.pop("worth")
+        assert {field: found[field] for field in entry} == entry
+        assert (found["worth"] and {field: found["worth"][field] for field in worth}) == worth
 
 
 @pytest.mark.parametrize(
