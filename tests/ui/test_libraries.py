@@ -115,8 +115,8 @@ def test_a_pasted_step_brings_its_library(app, tmp_path):
 def test_a_recovered_draft_has_its_libraries(app, start_editor):
     app.session.edit("Type", lambda edit: edit.set(app.session.application, "doc", "unsaved"))
     app.window.filing.autosave()
-    app.window.filing.recovery.release()
     second = start_editor()
+    app.window.filing.recovery.release()  # only now, as the next autosave would claim it again
     second.window.filing.offer_recovery()
     second.push(second.window.banner.buttons["Recover"])
     assert second.content() == app.content()
