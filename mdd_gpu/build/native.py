@@ -76,10 +76,8 @@ def build_native(project: Project, folder: Path, *, as_library: bool = False) ->
     arithmetic = how.fast_flags if model.fast_math else how.exact_flags
     libraries = flags_for(choose_libraries(project, None))
     kernel_flags = [*how.kernel_flags, *arithmetic, *threads, *native]
-    if (
-        project.platform.runs_on_host and not model.truncates
-    ):  # with it, gcc 12 makes -0 of (float)(int)-0.25f
-        kernel_flags.append("-fno-trapping-math")
+    if project.platform.runs_on_host and not model.truncates:
+        kernel_flags.append("-fno-trapping-math")  # with which gcc 12 makes -0 of (float)(int)-0.25f
     machine = [_processor(cxx)] if "-march=native" in native else []
     link_flags = ["-ldl", "-pthread", *threads, *libraries.linking, *links.linking]
     if how.library:

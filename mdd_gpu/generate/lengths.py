@@ -26,9 +26,8 @@ class LengthBuilder:
     def __init__(self, outer: ProcedureBuilder) -> None:
         self.outer = outer
         self.counted = [buffer for buffer in outer.routine.buffers if buffer in outer.routine.counted]
-        self.own = [
-            buffer for buffer in self.counted if not buffer.stands_for
-        ]  # a twin has its buffer's length
+        # On ranks, a twin shares the length of the buffer that it stands for.
+        self.own = [buffer for buffer in self.counted if not buffer.stands_for]
         # The buffers that a launch is the first to use, and gives a length. It is of no matter what they had.
         self.first_set: dict[ir.Buffer, ir.Step] = {}
         seen: set[ir.Buffer] = set()
