@@ -18,7 +18,7 @@ from devtools.static_checks import stage_package
 from mdd_gpu.build.watch import Watch
 from mdd_gpu.run.emulating import AS_ON_A_GPU, build_program
 
-MAX_BYTES = 60 << 20  # with a checkout, that is under 64 MiB
+MAX_BYTES = 54 << 20  # with a checkout, that is under 64 MiB
 CONFORMANCE = ROOT / "tests/emulator/conformance"
 _PARTS = ("packages", "conformance", "speed", "programs")
 _CACHES = shutil.ignore_patterns("__pycache__")
@@ -74,7 +74,7 @@ def add_emulator_outputs(folder: Path) -> None:
 def add_wheels(folder: Path, python: str) -> None:
     """pycuda, and all that the checks need of the tool's, in the versions that the tests use."""
     dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    left_out = ("PySide6", "markdown-it-py", "pyqtgraph", "qtawesome", "scipy")
+    left_out = ("PySide6", "markdown-it-py", "pyqtgraph", "qtawesome", "scipy", "pillow")
     wanted = [str(wheel_for(python)), *(name for name in dependencies if not name.startswith(left_out))]
     options = ["--only-binary=:all:", "--constraint", str(CONSTRAINTS), "--dest", str(folder / "packages")]
     done = subprocess.run(
