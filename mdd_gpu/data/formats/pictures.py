@@ -6,10 +6,9 @@ import io
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
 
 from mdd_gpu.data.arrays import Array, as_elements, dtype_of, format_number
 from mdd_gpu.ir import expressions as ex
@@ -18,6 +17,9 @@ from mdd_gpu.ir.types import Scalar
 from mdd_gpu.runtime.python.number_types import as_lanes, is_real, lane_of
 from mdd_gpu.support import remedies
 from mdd_gpu.support.diagnostics import MddError, failure
+
+if TYPE_CHECKING:  # Pillow is loaded only for a picture
+    from PIL import Image
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # by the number of channels
 _DEPTH_AT, _COLOUR_TYPE_AT = 24, 25  # bytes into the file
@@ -56,6 +58,8 @@ def read(content: bytes, buffer: ir.Buffer, path: Path, remark: Callable[[str], 
 
 
 def _open(content: bytes, path: Path) -> Image.Image:
+    from PIL import Image, UnidentifiedImageError
+
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             picture = Image.open(io.BytesIO(content), formats=["PNG"])
@@ -106,6 +110,8 @@ class Encoder:
         self._has_seen_levels = False  # that is, values above 1
 
     def encode(self, array: Array, path: Path) -> bytes:
+        from PIL import Image
+
         array = as_lanes(array.astype(np.float32) if is_real(array.dtype) and array.itemsize == 2 else array)
         array = array[..., 0] if array.shape[2:] == (1,) else array
         if array.dtype.kind == "b":
