@@ -11,13 +11,14 @@ from mdd_gpu.checks.imported_calls import SOURCE
 from mdd_gpu.importer.analysis.teams import region_pragma
 from mdd_gpu.importer.emit import teams
 from mdd_gpu.importer.emit.allocations import untracked_calls
-from mdd_gpu.importer.emit.calls import listed
+from mdd_gpu.importer.emit.calls import NEEDING, listed
 from mdd_gpu.importer.emit.cpp_hosts import CppHosts, bodies_by_instance
 from mdd_gpu.importer.emit.offloads import Offload
 from mdd_gpu.importer.emit.places import FOLDER, HEADER, places_of, plain_name
 from mdd_gpu.importer.emit.weighing import COSTS
 from mdd_gpu.importer.finder import Finder
 from mdd_gpu.importer.passages import Passages
+from mdd_gpu.importer.residency.moved_pointers import Move, MovedPointers
 from mdd_gpu.importer.residency.stretches import Insertion, ResidencyFinder, start_of_test
 from mdd_gpu.importer.source.files import File
 from mdd_gpu.importer.source.syntax import Node
@@ -55,6 +56,8 @@ __attribute__((constructor)) static void use_one_memory(void) {
     omp_set_default_device(omp_get_initial_device());
 }
 #endif"""
+_LOSING_TRACK = """/* A pointer may leave its array where no MDD_MOVED can stand: at {}. */
+__attribute__((constructor)) static void lose_track(void) {{ mdd_lose_track(); }}"""
 _RECORDS = """/* mdd-gpu check tells when one of these passages has changed: the model has a copy of it,
    or it runs while arrays are resident on the device. Delete its line once you have seen to that."""
 _TRACKING = """
@@ -169,7 +172,8 @@ class Rewriter:
             start = 3 * file.text.startswith("\xef\xbb\xbf")
             if file.is_compiled:
                 editor.replace(start, start, f'#include "{HEADER}"\n')
-        residency = ResidencyFinder(self.program, self.finder.offloads, self.finder.teams).find()
+        stretches = ResidencyFinder(self.program, self.finder.offloads, self.finder.teams)
+        residency = stretches.find()
         for stretch in residency.stretches:
             prefix = "mdd_team" if self.finder.teams.running(stretch[0]) else "mdd"
             self.editors[stretch[0].file].around(stretch, f"{prefix}_keep();", f"{prefix}_release();")
@@ -181,6 +185,9 @@ class Rewriter:
         for offload in self.offloads:
             self.expect(offload)
             (self.shorten if offload.loop in self.finder.time_loops else self.replace_loop)(offload)
+        moves, untold = MovedPointers(stretches.touching, self.offloads).find()
+        for move in moves:
+            self.tell_move(move)
         self.rewrite_pragmas()
         self.tell_sizes()
         for file, start, end, text in self.cpp.lendings:
@@ -194,7 +201,7 @@ class Rewriter:
             editor.take_instances(self.editors.values())
         made = {self.places[file]: editor.result() for file, editor in originals.items()}
         records = Passages(self.program, self.places, made).records(self.offloads, residency.stretches)
-        own = {Path(FOLDER, HEADER): self.header(), Path(FOLDER, SOURCE): self.source(records)}
+        own = {Path(FOLDER, HEADER): self.header(), Path(FOLDER, SOURCE): self.source(records, untold)}
         return made | dict(self.forwarders()) | own | dict(self.cpp.files())
 
     def guard(self, insertion: Insertion) -> None:
@@ -241,6 +248,12 @@ class Rewriter:
         self.editors[loop.file].replace(
             at, at, _call(offload, opening, closing, at - loop.file.line_start(at))
         )
+
+    def tell_move(self, move: Move) -> None:
+        editor = self.editors[move.file]
+        for (start, end), opening, closing in move.wrappings:
+            editor.replace(start, start, opening)
+            editor.replace(end, end, closing, closes=True)
 
     def rewrite_pragmas(self) -> None:
         for (file, start), text in self.program.rewritten_pragmas.items():
@@ -392,7 +405,7 @@ class Rewriter:
             "\n".join([*opening, self.cpp.header(declarations, _ALLOCATORS if tracks else ())])
         )
 
-    def source(self, records: Sequence[str]) -> bytes:
+    def source(self, records: Sequence[str], untold: Sequence[Node]) -> bytes:
         parts = [
             "/* Each function checks what was assumed of a loop, and runs its routine if that pays. If it\n"
             "   returns 0, the loop runs on the host. Written by mdd-gpu import. */",
@@ -400,6 +413,11 @@ class Rewriter:
             _OUTDATED,
             *[COSTS] * bool(self.offloads),
         ]
+        if any("MDD_NEED" in each.definition for each in self.offloads):
+            parts.append(NEEDING)
+        if untold:
+            places = (f"{plain_name(node.file.path.name)}:{node.line}" for node in untold)
+            parts.append(_LOSING_TRACK.format(", ".join(dict.fromkeys(places))))
         if self.with_teams:
             parts.append(teams.DEFINITIONS)
         if any(pragma.has("target") for pragmas in self.program.pragmas.values() for pragma in pragmas):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from mdd_gpu.support.diagnostics import Diagnostic
@@ -26,12 +26,14 @@ def _times(count: int) -> str:
     return f"{count:,} time{'s' * (count > 1)}"
 
 
-def declined_loops(counts: Mapping[str, int]) -> tuple[Diagnostic, ...]:
-    """`counts` are by FILE:LINE."""
-    cause = "its arrays overlapped, their ends were not known, or an index left its row"
+def declined_loops(entries: Iterable[tuple[str, str, int]]) -> tuple[Diagnostic, ...]:
+    """An entry has FILE:LINE, a cause, and how often that held. Each loop gets one warning."""
+    causes: dict[str, list[str]] = {}
+    for place, cause, count in entries:
+        causes.setdefault(place, []).append(f"{_times(count)}: {cause}")
     return tuple(
-        Diagnostic("on-host", f"the loop at {place} ran on the host {_times(count)}: {cause}", "warning")
-        for place, count in counts.items()
+        Diagnostic("on-host", f"the loop at {place} ran on the host {'; and '.join(texts)}", "warning")
+        for place, texts in causes.items()
     )
 
 

@@ -380,7 +380,7 @@ def _result(
     profile = measure(records, built.blame) if built.watch.profile else None
     # A program that has launched nothing has not started its device.
     device = statistics.pop("device", "emulator" if built.where == "the emulator" else built.where)
-    findings += declined_loops(statistics.pop("declined", {}))
+    findings += declined_loops(statistics.pop("declined", []))
     timeline = timeline_of(records, device) if built.watch.trace else None
     unpaid = tuple(UnpaidLoop(*entry) for entry in statistics.pop("on_host", ()))
     return Result(

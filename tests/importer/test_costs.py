@@ -1,14 +1,17 @@
 """Where an imported program runs each loop, and what it copies."""
 
+import re
+
 import pytest
 
 from mdd_gpu.cli import main
 from mdd_gpu.support.diagnostics import MddError
-from support.importing import PROGRAMS, Ported, as_one_program, imported
+from support.importing import PROGRAMS, Ported, as_one_program, imported, wrong_verdicts
 from support.random_host_code import host_code_program
 from support.tools import slow
 
 CELLS = 8 * 200_000  # the bytes of an array in choices.c
+SHIFTS = PROGRAMS / "cost/shifts.c"
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +75,51 @@ def test_a_pointer_before_its_array_is_not_taken_for_one_into_another(program, o
     assert found == wanted
     assert {finding.code for finding in result.findings} <= {"on-host"}
     assert result.statistics["launches"] > 5
+
+
+@pytest.mark.parametrize("offload", ["always", "mixed"])
+def test_offsets_that_are_negative_only_in_the_run_leave_loops_on_the_device(program, offload):
+    found, wanted, result = program.run("shifts", offload=offload)
+    assert found == wanted
+    assert wrong_verdicts(SHIFTS, [loop for loop in program.imported.loops if "shifts" in loop.file]) == []
+    assert all("not known which 'a' is for" in finding.message for finding in result.findings)
+    assert len(result.findings) <= 1  # the gather, when its indices are negative too
+    assert result.statistics["launches"] > 50
+
+
+def test_a_fallback_tells_its_own_cause(program):
+    found, wanted, result = program.run("causes", offload="always")
+    assert found == wanted
+    lines = (PROGRAMS / "cost/causes.c").read_text().splitlines()
+    told = {int(re.search(r"\.c:(\d+)", each.message)[1]): each.message for each in result.findings}
+    causes = {n: found[1] for n, line in enumerate(lines, 1) if (found := re.search(r"// (.*)", line))}
+    assert told.keys() == causes.keys()
+    assert [told[line] for line, cause in causes.items() if not re.search(cause, told[line])] == []
+
+
+MOVED_UNSEEN = {
+    "macro.c": "#define WORK(p, k) work(p + k, -k)\nint main(int argc, char **v) { START WORK(y, shift); }",
+    "lambda.cpp": "int main(int argc, char **) { START work([&] { return y + shift; }(), -shift); }",
+}
+
+
+@pytest.mark.parametrize("name", ["macro.c", *slow(["lambda.cpp"])])
+def test_a_move_that_cannot_be_told_makes_the_run_careful(tmp_path, name):
+    (tmp_path / name).write_text(
+        """#include <stdio.h>
+        #include <stdlib.h>
+        #define START double *x = (double *)calloc(99, 8), *y = (double *)calloc(99, 8); \\
+            int shift = -40 * argc; printf("%g ", x[argc]);
+        static void work(double *a, int first) {
+            for (int t = 0; t < 3; t++) {
+                for (int i = first; i < first + 99; i++) if (i % 2) a[i] += i;
+                for (int i = first; i < first + 2; i++) printf("%g ", a[i]);
+            }
+        }\n"""
+        + MOVED_UNSEEN[name]
+    )
+    found, wanted, result = Ported([tmp_path / name], tmp_path, "cuda").run(offload="always")
+    assert (found, result.findings, result.statistics["launches"]) == (wanted, (), 3)
 
 
 def test_a_result_goes_where_the_directives_put_it_and_does_not_wrap(program):

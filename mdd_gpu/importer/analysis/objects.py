@@ -3,22 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from itertools import permutations
 from typing import TYPE_CHECKING
 
+from mdd_gpu.importer.analysis.operand_order import OperandOrder
 from mdd_gpu.importer.source.cpp.nodes import places_in
 from mdd_gpu.importer.source.cpp.sizes import UNKNOWN_SIZE
-from mdd_gpu.importer.source.syntax import (
-    CType,
-    Function,
-    Node,
-    PassedOverError,
-    RefusedError,
-    Variable,
-    callees,
-    root_of,
-)
+from mdd_gpu.importer.source.syntax import CType, Node, PassedOverError, RefusedError
 
 if TYPE_CHECKING:
     from mdd_gpu.importer.analysis.uses import Names
@@ -50,9 +40,15 @@ def check_objects(names: Names) -> None:
     obstacles = (program.symbols.obstacles.get(node) for node in (loop, *loop.ancestors()))
     if obstacle := program.function_of(loop).obstacle or next(filter(None, obstacles), ""):
         raise PassedOverError(obstacle)
-    for function in (None, *names.functions):
-        for node in names.called_nodes[function] if function else names.own_nodes:
-            _check_node(node, f" in {function.name}" if function else "")
+    parts = [
+        ("", names.own_nodes),
+        *((f" in {each.name}", names.called_nodes[each]) for each in names.functions),
+    ]
+    order = OperandOrder(node for _, nodes in parts for node in nodes)
+    for where, nodes in parts:
+        for node in nodes:
+            _check_node(node, where)
+            order.check(node, where)
     for variable in (variable for variable in names.mentions if variable not in names.inner):
         root = variable.root or variable
         if root.storage == "thread" and any(of.cpp == "vector" for of in variable.type.layers):
@@ -84,41 +80,6 @@ def _check_node(node: Node, where: str) -> None:
         for place in (place for value in node.children for place in places_in(value)):
             if place.variable and place.variable.is_changed:
                 raise RefusedError(f"it has a reference to the pointer '{place.variable.name}'{where}", node)
-    if node.file.is_cpp and (node.kind in ("call", "assign", "index") or node.operator in ("<<", ">>")):
-        _check_order(node, where)
-
-
-def _check_order(node: Node, where: str) -> None:
-    """C++ orders the operands of these, or of a call in braces, and a kernel's language may not.
-
-    A reference that has become a copy would also miss what the other arguments do to its place.
-    """
-    for first, second in permutations(node.children, 2):
-        for changed in filter(None, _changed_by(first)):
-            is_target = node.kind == "assign" and second is node.children[0]
-            mentioned = [part.variable for part in second.walk() if part.variable]
-            if changed in mentioned[is_target:]:
-                reason = f"one operand changes '{changed.name}', which another uses{where}"
-                raise RefusedError(reason, node, "work them out in statements of their own")
-
-
-def _changed_by(value: Node) -> Iterator[Variable | None]:
-    """Or the pointers through which it changes something."""
-    for node in value.walk():
-        places = node.children[:1] if node.is_change else []
-        if (function := node.function) and function.has_pointers and _writes_through_pointers(function):
-            pairs = zip(function.parameters, node.children, strict=False)
-            places = [given for to, given in pairs if to.type.target and not to.type.leaf.is_const]
-        for place in places:
-            yield next((part.variable for part in place.walk() if part.variable), None)
-
-
-def _writes_through_pointers(function: Function) -> bool:
-    return any(
-        node.fills_memory or (node.is_change and not root_of(node.children[0]).variable)
-        for each in (function, *callees(function.body))
-        for node in each.nodes
-    )
 
 
 def _can_be_passed(of: CType) -> bool:

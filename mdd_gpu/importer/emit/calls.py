@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.imported_calls import labels_of
 from mdd_gpu.importer.analysis.dependence import flat_index, has_row_pointers
 from mdd_gpu.importer.analysis.extents import Extent, count_of, extent_of
+from mdd_gpu.importer.analysis.sets import Check
 from mdd_gpu.importer.analysis.terms import Term, spelled
 from mdd_gpu.importer.emit.definitions import Scope
-from mdd_gpu.importer.emit.origins import may_point_before
 from mdd_gpu.importer.emit.places import plain_name
 from mdd_gpu.importer.emit.routines import FAILED_LINE, Given, Interface, Length, Part
 from mdd_gpu.importer.emit.weighing import OPERATIONS, Weighing
@@ -22,6 +23,9 @@ from mdd_gpu.importer.source.syntax import LONG, CType, RefusedError, Variable
 from mdd_gpu.ir.spelling import ENTRY_PREFIX
 
 _WIDTH = 100
+_NO_GRID = "its arrays did not form the grid of its stencil"
+NEEDING = """#define MDD_NEED(place, test, cause) \\
+    if (!(test)) return mdd_refuse(place, cause ", as " #test " did not hold")"""
 
 
 def listed(opening: str, items: Sequence[str], closing: str, indent: int = 0) -> str:
@@ -48,7 +52,8 @@ class Glue:
         self.origins: set[Variable] = set()  # that its routine takes
         self.in_place: dict[Variable, Variable] = {}  # inputs, each with the output that it may be
         self.may_refuse = False
-        self.decline = f'mdd_decline("{plain_name(nest.loop.file.path.name)}:{nest.loop.line}")'
+        self.source_line = f'"{plain_name(nest.loop.file.path.name)}:{nest.loop.line}"'
+        self.decline = f"mdd_decline({self.source_line})"
         self.steps: Term | None = None  # how often a time loop runs all of its pieces
         self.pieces: Sequence[Nest] = [nest]  # those of its kernels
         self._kernels: list[mm.Kernel] = []  # of the first routine that it calls
@@ -101,8 +106,11 @@ class Glue:
         call = f"{ENTRY_PREFIX}{made.routine.name}({arguments});"
         if FAILED_LINE not in made.buffers:
             return call
-        place = f"{plain_name(self.nest.loop.file.path.name)}:{self.nest.loop.line}"
-        lines = [f"int {FAILED_LINE} = 0;", call, f'mdd_check_assertions(&{FAILED_LINE}, "{place}");']
+        lines = [
+            f"int {FAILED_LINE} = 0;",
+            call,
+            f"mdd_check_assertions(&{FAILED_LINE}, {self.source_line});",
+        ]
         return "\n    ".join(lines)
 
     def tests(self, needs: Iterable[Term]) -> list[str]:
@@ -130,7 +138,8 @@ class Glue:
         if not array.type.is_address:
             self.may_refuse |= bool(array.root and array.root.type.is_address)
             size, joined = array.type.size, " | ".join([*flags, "MDD_CERTAIN"])
-            return f"{{{self.address(array)}, .size = {size}, .known = {size}, .flags = {joined}}}"
+            rest = f".size = {size}, .known = {size}, .flags = {joined}, .name = {_quoted(array)}"
+            return f"{{{self.address(array)}, {rest}}}"
         extent = extent_of(
             (
                 (each, each.subscripts[-1] if has_row_pointers(array) else flat_index(nest.names, each))
@@ -169,8 +178,6 @@ class Glue:
             and not has_row_pointers(array)
             and (array.type.size or array.type.length_text)
         )
-        if not is_named and may_point_before(nest.names.program, array.type):
-            flags.append("MDD_ASTRAY")
         if is_named:
             fields["known"] = (
                 str(array.type.size)
@@ -200,6 +207,7 @@ class Glue:
         fields |= {"flags": " | ".join(flags)} if flags else {}
         if array in self.in_place:
             fields["may_be"] = str(self.arrays.index(self.in_place[array]) + 1)
+        fields["name"] = _quoted(array)
         return listed(
             "{",
             [self.name(array), *(f".{name} = {value}" for name, value in fields.items() if value != "0")],
@@ -224,32 +232,42 @@ class Glue:
 
     def preparation(
         self, shapes: dict[Variable, Sequence[Term]], written: Iterable[Variable]
-    ) -> tuple[list[str], list[str]]:
-        """The tests that have to hold, and the entries of the table."""
+    ) -> tuple[dict[str, str], list[str]]:
+        """The tests that have to hold, each with what is wrong if it does not, and the table's entries."""
         nest, grid, changed = self.nest, self.grid, set(written)
-        needs = [*nest.run.ranges.needs, *(grid.needs if grid else ())]
-        entries = [
-            self.describe(each, shapes.get(each, ()), needs, is_written=each in changed)
-            for each in self.arrays
-        ]
-        checks = dict.fromkeys([*nest.checks, *(grid.checks if grid else ())])
-        texts = [
-            each.text.format(
-                *(
-                    _operand(self.term(term)) if f"{{{n}}}" in each.text else ""
-                    for n, term in enumerate(each.terms)
-                )
+        needs = {
+            "a private array did not fit": nest.scratch.needs,
+            _NO_GRID: grid.needs if grid else [],
+            "an index might wrap or leave its range": nest.run.ranges.needs,
+        }
+        entries = []
+        for array in self.arrays:
+            own = needs.setdefault(f"the indices of '{array.spelled}' had no known bounds", [])
+            entries.append(self.describe(array, shapes.get(array, ()), own, is_written=array in changed))
+        causes = {test: cause for cause, terms in reversed(needs.items()) for test in self.tests(terms)}
+        tests = {
+            test: causes[test] for test in self.tests(term for terms in needs.values() for term in terms)
+        }
+        for check in (*nest.checks, *(grid.checks if grid else ())):
+            is_of_nest = check in nest.checks
+            tests[self.checked(check)] = (
+                "an index might leave its row, or iterations meet" if is_of_nest else _NO_GRID
             )
-            for each in checks
-        ]
-        return [
-            *self.tests(needs),
-            *(f"({each})" if "||" in each else each for each in dict.fromkeys(texts)),
-        ], entries
+        return tests, entries
 
-    def refusal(self, tests: Sequence[str]) -> list[str]:
+    def checked(self, check: Check) -> str:
+        terms = enumerate(check.terms)
+        text = check.text.format(
+            *(_operand(self.term(term)) if f"{{{n}}}" in check.text else "" for n, term in terms)
+        )
+        return f"({text})" if "||" in text else text
+
+    def refusal(self, tests: Mapping[str, str]) -> list[str]:
         self.may_refuse |= bool(tests)
-        return [listed("if (!(", [" && ".join(tests)], f")) return {self.decline};")] * bool(tests)
+        return [
+            listed("MDD_NEED(", [self.source_line, test, _c_string(cause)], ");", 4)
+            for test, cause in tests.items()
+        ]
 
     def counters(self) -> list[str]:
         """The values that they are left with. An inner loop starts only if those around it run."""
@@ -287,7 +305,9 @@ class Glue:
                 f"mdd_host_{'writes' if is_result else 'reads'}({self.address(variable)}, {size});"
             )
             flags = "MDD_VALUE" + " | MDD_WRITTEN" * is_result
-            entries.append(f"{{{self.address(variable)}, .size = {size}, .flags = {flags}}}")
+            entries.append(
+                f"{{{self.address(variable)}, .size = {size}, .flags = {flags}, .name = {_quoted(variable)}}}"
+            )
             self.may_refuse |= variable in sections or bool(variable.root)
         declared, arguments, results = [], [], {}
         for variable in dict.fromkeys([*self.taken, *self._addresses]):
@@ -345,7 +365,8 @@ class Glue:
 
     def for_loop(self, made: Interface) -> tuple[str, str, list[str]]:
         nest = self.nest
-        before = self.refusal(self.tests(need for head in nest.heads for need in head.needs))
+        of_heads = self.tests(need for head in nest.heads for need in head.needs)
+        before = self.refusal(dict.fromkeys(of_heads, "a counter might wrap or miss its limit"))
         if running := self.tests(count_of(head.counter) - 1 for head in nest.heads):
             before += [
                 f"if (!({' && '.join(running)})) {{",
@@ -368,6 +389,14 @@ class Glue:
 
 def _defined(head: str, lines: Iterable[str]) -> str:
     return "\n".join([f"{head} {{", *(f"    {line}" for line in lines), "}"])
+
+
+def _c_string(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _quoted(variable: Variable) -> str:
+    return _c_string(variable.spelled)
 
 
 def _holds_complex(of: CType) -> bool:

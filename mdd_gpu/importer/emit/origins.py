@@ -10,7 +10,7 @@ from mdd_gpu.importer.analysis.terms import Term, parameter
 from mdd_gpu.importer.analysis.uses import Names
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.sources import Program
-from mdd_gpu.importer.source.syntax import LONG, CType, Node, Variable
+from mdd_gpu.importer.source.syntax import LONG, Node, Variable
 
 _moved = WeakKeyDictionary[Program, dict[str, bool]]()
 
@@ -19,11 +19,6 @@ def may_point_inside(names: Names, array: Variable) -> bool:
     """Whether the program makes such pointers at all. If not, its kernels stay plain."""
     is_pointer = array.type.kind == "pointer" or has_row_pointers(array)
     return is_pointer and array.type.leaf.name in _moved_pointers(names.program)
-
-
-def may_point_before(program: Program, pointer: CType) -> bool:
-    """As after `a -= 1 + lda`. Such a pointer can lie in another array than the one that it is used for."""
-    return pointer.cpp not in ("vector", "array") and _moved_pointers(program).get(pointer.leaf.name, False)
 
 
 def may_reach_below(nest: Nest, array: Variable) -> bool:

@@ -5,8 +5,8 @@
     (*hook)();                     mdd_on_host();
 
 A pointer is followed back, through assignments and calls, to those that exist before the statement. Which
-array it is in is found when the program runs, so two names for one array are no danger. A pointer that may
-point before its array tells nothing of that.
+array it is in is found when the program runs, so two names for one array are no danger, and neither is a
+pointer outside its array; see `moved_pointers`.
 """
 
 from __future__ import annotations
@@ -14,7 +14,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from mdd_gpu.importer.analysis.uses import has_cleanup
-from mdd_gpu.importer.emit.origins import may_point_before
 from mdd_gpu.importer.residency.touching import CLOCKS, Touching, is_lent_temporary
 from mdd_gpu.importer.source.syntax import Function, Node, Variable, callees, root_of
 
@@ -219,7 +218,7 @@ class Guards:
             yield from self._holding(operands[0], seen)
         elif kind == "name" and pointer.variable and pointer.type.kind == "pointer":
             yield from self._values_of(pointer.variable, seen)
-        elif kind == "member" and not may_point_before(self.program, pointer.type):
+        elif kind == "member":
             yield from (f"{member}, MDD_ALL" for member in self._members(pointer, operands[0], set()))
         elif kind == "choice" or sign in ("=", ","):
             yield from (piece for operand in operands[1:] for piece in self._behind(operand, seen))
@@ -244,8 +243,7 @@ class Guards:
                 raise _UnknownError
             if variable.type.cpp and not self.touching.passes_containers:  # and so declares how
                 raise _UnknownError
-            if may_point_before(self.program, variable.type) and not _stays_at_its_allocation(variable):
-                raise _UnknownError
+            self.touching.guarded_pointers.add(variable)
             yield f"{variable.passed}, MDD_ALL"
         for value in values:
             yield from self._behind(value, seen)
@@ -280,12 +278,6 @@ class Guards:
             yield f"{variable.spelled} ? {variable.spelled}->{member.name} : 0"
         else:
             raise _UnknownError
-
-
-def _stays_at_its_allocation(pointer: Variable) -> bool:
-    values = pointer.declaration.children if pointer.declaration and not pointer.is_changed else []
-    calls = (value.children[0] if value.kind == "cast" else value for value in values)
-    return any(call.kind == "call" and not call.function and call.name in _NEW for call in calls)
 
 
 def _has_a_value(variable: Variable) -> bool:

@@ -96,6 +96,7 @@ class Touching:
         conversions = list(_conversions(program))
         while more := {kind for kinds in conversions if kinds & self.kinds for kind in kinds} - self.kinds:
             self.kinds |= more
+        self.guarded_pointers = set[Variable]()  # whose array a guard asks for
         self._touches: dict[Node, bool] = {}
         self._launches: dict[Node, int] = {}
         self.passes_containers = any(each.type.cpp in ("vector", "array") for each in arrays)
@@ -121,6 +122,10 @@ class Touching:
     def may_alias(self, of: CType) -> bool:
         kinds = _kinds(of)
         return bool(kinds & self.kinds) or "int8" in kinds | self.kinds
+
+    def may_point_to_an_array(self, pointer: CType) -> bool:
+        """Of a launch. A pointer to characters can only have come to that by a conversion."""
+        return bool(_kinds(pointer.leaf) & self.kinds)
 
     def is_reachable(self, variable: Variable) -> bool:
         return (

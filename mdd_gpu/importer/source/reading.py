@@ -50,6 +50,7 @@ class Symbols:
     implied_calls: set[str] = field(default_factory=set)  # of the C library, by that of C++
     makers: list[Function] = field(default_factory=list)  # constructors and destructors
     obstacles: dict[Node, str] = field(default_factory=dict)  # why the loops in a statement stay on the host
+    unread_moves: list[Node] = field(default_factory=list)  # pointers that a lambda moves, and may pass on
     catches: bool = False  # whether the program can go on after an exception
 
 
@@ -174,7 +175,7 @@ class Reader:
             node.kind, node.children, node.lengths = "other", [*node.lengths, *node.children], ()
         for child in node.children:
             child.parent = node
-        return node
+        return with_span(node, syntax)
 
     def parenthesized(self, inner: Node, syntax: Syntax) -> Node:
         """A macro such as `#define N (4 * 8)` becomes one number with its name."""
@@ -298,6 +299,12 @@ class Reader:
             *(by_place.get(n) or Node("empty", VOID, node.file, node.line, node.start) for n in range(3)),
             body,
         ]
+
+
+def with_span(node: Node, syntax: Syntax) -> Node:
+    if node.type.is_address and node.kind != "declare":
+        node.span = syntax.start.offset, syntax.end.offset
+    return node
 
 
 def _variable_ones(lengths: list[Node]) -> list[Node]:

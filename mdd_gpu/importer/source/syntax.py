@@ -162,6 +162,7 @@ class Node:
     parent: Node | None = None
     pragmas: tuple[Pragma, ...] = ()
     lengths: Sequence[Node] = ()  # that are worked out for the types that it spells; they have no parent
+    span: tuple[int, int] | None = None  # in the text, of a pointer or an array that is written there
 
     def walk(self) -> Iterator[Node]:
         pending = [self]

@@ -10,9 +10,11 @@
 #include <cstdio>
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "objects.h"
 #include "resident.h"
+#include "strays.h"
 #include "weighing.h"
 
 MDD_BEGIN_NAMESPACE
@@ -23,31 +25,92 @@ Objects &objects() {
     return all;
 }
 
-struct Room {
-    long long before = -1, after = -1;  // in bytes; negative if the object is not known
-};
-
-Room room_around(const void *address) {
-    const char *const place = static_cast<const char *>(address);
-    const Piece object = objects().around(address);
-    return object.start ? Room{place - object.start, object.end() - place} : Room{};
+Strays &strays() {
+    static Strays &all = *new Strays;
+    return all;
 }
 
-// The objects that a pointer may be meant for. It may also point just behind one, or a little before it.
-std::vector<Piece> objects_near(const void *address) {
-    const char *const place = static_cast<const char *>(address);
-    std::vector<Piece> found = {objects().around(place)};
-    if (!found[0].start) return {};
-    for (const int offset : {-1, 16, 32, 64}) {
-        const Piece other = offset < 0 || found[0].start != place ? objects().around(place + offset) : Piece{};
-        if (other.start && other.start != found[0].start && other.start != found.back().start) found.push_back(other);
+std::string &obstacle = *new std::string;  // why the last loop could not start
+
+std::string name_of(const mdd_array &array) { return array.name ? '\'' + std::string(array.name) + '\'' : "an array"; }
+
+// For a function to return.
+bool fail(std::string cause) {
+    obstacle = std::move(cause);
+    return false;
+}
+
+bool has_no_ends(const mdd_array &array) { return fail("it was not known where " + name_of(array) + " ends"); }
+bool is_in_doubt(const mdd_array &array) {
+    return fail("the program moves pointers out of their arrays, and it was not known which " + name_of(array) + " is for");
+}
+
+// In bytes, between a pointer and the ends of its object. One is negative if the pointer lies outside.
+struct Room {
+    bool is_known = false;
+    long long before = 0, after = 0;
+};
+
+Room room_in(const Piece &object, const void *pointer) {
+    const char *const place = static_cast<const char *>(pointer);
+    return object.start ? Room{true, place - object.start, object.end() - place} : Room{};
+}
+
+// What a loop may use through a pointer.
+struct Items {
+    long long low, high, size;
+    bool is_anywhere;
+};
+
+Items items_of(const mdd_array &array) { return {array.low, array.high, array.size, (array.flags & MDD_ANYWHERE) != 0}; }
+
+// The object that a pointer is for, with a null start if that is not known. Nothing if it may be any of several.
+std::optional<Piece> object_for(const void *pointer, const Items &items) {
+    const char *const place = static_cast<const char *>(pointer);
+    const Piece around = objects().around(place);
+    auto [candidates, has_unknown] = strays().owners_of(place);
+    if (candidates.empty() && !has_unknown) return around;
+    if (around.start) candidates.push_back(around);
+    if (!items.is_anywhere) {
+        if (items.high < items.low) return around;
+        const Piece used = piece_at(place + items.low * items.size, (items.high - items.low + 1) * items.size);
+        if (const Piece first = objects().around(used.start); first.start && used.end() <= first.end()) return first;
+        const auto is_apart = [&](const Piece &object) { return !overlap(object, used); };
+        candidates.erase(std::remove_if(candidates.begin(), candidates.end(), is_apart), candidates.end());
     }
+    if (has_unknown || candidates.size() != 1) return std::nullopt;
+    // What no known object holds may be an array that is not known, unless it is just the gap before the next.
+    const long long distance = candidates[0].start - place;
+    return around.start || (0 < distance && distance < 16) ? std::optional(candidates[0]) : std::nullopt;
+}
+
+// Those of which the host may use any through this pointer. None if it may also be one that is not known.
+std::vector<Piece> objects_behind(const void *pointer) {
+    const char *const place = static_cast<const char *>(pointer);
+    auto [found, has_unknown] = strays().owners_of(place);
+    const Piece around = objects().around(place);
+    if (has_unknown) return {};
+    if (!around.start) return object_for(place, {0, 0, 1, true}).value_or(Piece{}).start ? found : std::vector<Piece>();
+    found.push_back(around);
+    // Steps of one element are not told, and can take a pointer just behind its array.
+    if (const Piece last = objects().around(place - 1); last.start && last.start != around.start) found.push_back(last);
     return found;
+}
+
+// What a routine gets of the host's memory, for an array or a row.
+struct Part : Piece {
+    size_t foreign = 0;  // the bytes at its start that lie before the array
+
+    Piece own() const { return {start + foreign, bytes - foreign}; }
+};
+
+Part part_at(const void *start, size_t bytes, long long foreign) {
+    return {piece_at(start, bytes), std::min<size_t>(std::max(foreign, 0LL), bytes)};
 }
 
 // One array for a routine, made of rows that lie anywhere, or on the CPU of an array that is shorter than it wants.
 struct Pack {
-    std::vector<Piece> pieces;
+    std::vector<Part> pieces;
     size_t pitch;  // in bytes
     std::vector<char> data;
     bool is_written;
@@ -61,25 +124,30 @@ int depth_of_the_loop = 0;  // since mdd_start
 bool has_started = false;
 double seconds = 0;
 std::string &device_name = *new std::string;
-auto &declined = *new std::map<std::string, unsigned long long>;
+auto &declined = *new std::map<std::pair<std::string, std::string>, unsigned long long>;  // by place and cause
+
+std::string in_quotes(std::string text) {
+    std::replace_if(
+        text.begin(), text.end(), [](unsigned char each) { return each == '"' || each == '\\' || each < ' '; }, ' ');
+    return '"' + text + '"';
+}
 
 void write_statistics() {
     FILE *const file = std::getenv("MDD_STATS") ? std::fopen(std::getenv("MDD_STATS"), "w") : nullptr;
     if (!file) return;
     const Statistics &counters = c_context().statistics;
-    std::replace_if(
-        device_name.begin(), device_name.end(), [](char each) { return each == '"' || each == '\\' || each < ' '; },
-        ' ');
-    std::string places;
-    for (const auto &[place, count] : declined)
-        places += (places.empty() ? "\"" : ", \"") + place + "\": " + std::to_string(count);
-    std::fprintf(file, "{\"declined\": %s, \"on_host\": %s, ", ("{" + places + "}").c_str(), loops_on_host().c_str());
+    std::string loops;
+    for (const auto &[key, count] : declined) {
+        loops += (loops.empty() ? "[" : ", [") + in_quotes(key.first) + ", " + in_quotes(key.second) + ", " +
+                 std::to_string(count) + ']';
+    }
+    std::fprintf(file, "{\"declined\": [%s], \"on_host\": %s, ", loops.c_str(), loops_on_host().c_str());
     std::fprintf(file,
                  "\"launches\": %llu, \"bytes_to_device\": %llu, \"bytes_to_host\": %llu, \"device_bytes_peak\": %llu, "
                  "\"device_allocations\": %llu, \"seconds\": %.9f%s}\n",
                  counters.launches, counters.bytes_to_device, counters.bytes_to_host, counters.device_bytes_peak,
                  counters.device_allocations, seconds,
-                 (device_name.empty() ? "" : ", \"device\": \"" + device_name + '"').c_str());
+                 (device_name.empty() ? "" : ", \"device\": " + in_quotes(device_name)).c_str());
     std::fclose(file);
 }
 const int registered = std::atexit(write_statistics);
@@ -99,9 +167,9 @@ void guarded(Work work) {
 // All but the bytes that are `spared`.
 void unpack(const Pack &pack, const Piece &spared = {}) {
     for (size_t row = 0; pack.is_written && row < pack.pieces.size(); ++row) {
-        const Piece &piece = pack.pieces[row], gap = common_part(piece, spared);
+        const Piece piece = pack.pieces[row].own(), gap = common_part(piece, spared);
         const size_t before = gap.bytes ? gap.start - piece.start : piece.bytes, after = before + gap.bytes;
-        const char *const values = pack.data.data() + row * pack.pitch;
+        const char *const values = pack.data.data() + row * pack.pitch + pack.pieces[row].foreign;
         std::copy_n(values, before, piece.start);
         std::copy_n(values + after, piece.bytes - after, piece.start + after);
     }
@@ -133,60 +201,70 @@ void hand_over(const Piece &piece, bool writes) {
     if (writes) outdate(piece);
 }
 
-// How many elements from `start` on are used and exist. Negative if that is not known, or some before it are used.
-long long reach(const mdd_array &array, const void *start, long long known) {
-    const Room room = known ? Room{0, known} : room_around(start);
+// How many elements from the pointer on are used and exist. Negative if that is not known, or some before it are used.
+long long reach(const mdd_array &array, const Room &room) {
     const bool is_anywhere = array.flags & MDD_ANYWHERE;
-    if ((array.flags & MDD_CERTAIN) && !known) return array.low < 0 ? -1 : std::max(array.high + 1, 0LL);
-    if (room.after < 0 || ((is_anywhere || array.low < 0) && room.before > 0)) return -1;
-    return is_anywhere ? room.after / array.size : std::clamp(array.high + 1, 0LL, room.after / array.size);
-}
-
-// Whether the elements that a loop uses may lie beyond the object that this pointer is in, and be those of the next.
-bool may_mean_another(const mdd_array &array, const void *pointer) {
-    if (!(array.flags & MDD_ASTRAY)) return false;
-    const Room room = room_around(pointer);
-    return room.before > 0 && ((array.flags & MDD_ANYWHERE) || array.high >= room.after / array.size);
+    if ((array.flags & MDD_CERTAIN) && !array.known) return array.low < 0 ? -1 : std::max(array.high + 1, 0LL);
+    if (!room.is_known || ((is_anywhere || array.low < 0) && room.before > 0)) return -1;
+    const long long there = std::max(room.after / array.size, 0LL);
+    return is_anywhere ? there : std::clamp(array.high + 1, 0LL, there);
 }
 
 // A pointer in a table. One that the loop does not follow may hold anything.
 struct Entry {
     char *address;
     bool is_used;
+    Piece object = {};
+
+    Room room() const { return room_in(object, address); }
 };
+
+// Returns false if that is in doubt for one that is used.
+bool find_objects(std::vector<Entry> &entries, const Items &items) {
+    for (Entry &entry : entries) {
+        const std::optional<Piece> object = entry.address ? object_for(entry.address, items) : Piece{};
+        if (!object && entry.is_used) return false;
+        entry.object = object.value_or(Piece{});
+    }
+    return true;
+}
 
 // How many items of this size all of the pointers have before them, as far as those are wanted.
 long long items_before(const std::vector<Entry> &entries, long long size, long long wanted) {
     for (const Entry &entry : entries) {
-        if (entry.address && entry.is_used) wanted = std::min(wanted, room_around(entry.address).before / size);
+        if (entry.address && entry.is_used) wanted = std::min(wanted, entry.room().before / size);
     }
     return wanted == LLONG_MAX ? 0 : std::max(wanted, 0LL);
 }
 
 // Replaces tables with what they hold, as many for each. Returns how many of those lie below its pointer, or -1.
-long long follow(std::vector<Entry> &entries, mdd_table &range, int flags, bool is_first) {
+long long follow(std::vector<Entry> &entries, mdd_table &range, const mdd_array &array, bool is_first) {
     const long long size = sizeof(char *);
-    const long long below = flags & MDD_BELOW ? items_before(entries, size, range.is_anywhere ? LLONG_MAX : -range.low) : 0;
+    if (!find_objects(entries, {range.low, range.high, size, range.is_anywhere != 0})) return is_in_doubt(array), -1;
+    const long long wanted_below = range.is_anywhere ? LLONG_MAX : -range.low;
+    const long long below = array.flags & MDD_BELOW ? items_before(entries, size, wanted_below) : 0;
     long long count = std::max(range.high + 1, 0LL), shortest = LLONG_MAX;
     std::vector<long long> slots;
     for (const Entry &entry : entries) {
-        const Room room = entry.address ? room_around(entry.address) : Room{0, 0};
-        const bool is_sure = is_first && (flags & MDD_CERTAIN) && !range.is_anywhere && range.low >= 0;
+        const Room room = entry.address ? entry.room() : Room{true};
+        const bool is_sure = is_first && (array.flags & MDD_CERTAIN) && !range.is_anywhere && range.low >= 0;
         const bool is_cut_off = (range.is_anywhere || range.low < -below) && room.before > below * size;
-        if (entry.is_used && ((room.after < 0 && !is_sure) || is_cut_off)) return -1;
-        slots.push_back(room.after >= 0 ? room.after / size : is_sure ? count : 0);
+        if (entry.is_used && ((!room.is_known && !is_sure) || is_cut_off)) return has_no_ends(array), -1;
+        slots.push_back(room.is_known ? room.after / size : is_sure ? count : 0);
         if (range.is_anywhere) count = std::max(count, slots.back());
-        if (entry.address && entry.is_used) shortest = std::min(shortest, room.before == 0 ? slots.back() : 0);
+        const bool is_a_block = room.is_known && room.before == 0;
+        if (entry.address && entry.is_used) shortest = std::min(shortest, is_a_block ? slots.back() : 0);
     }
     // Inner tables that are blocks of their own are taken whole, so that the next loop finds the same layout.
     if (!is_first && !range.is_exact && entries.size() > 1 && shortest != LLONG_MAX) count = std::max(count, shortest);
     std::vector<Entry> held;
     for (size_t table = 0; table < entries.size(); ++table) {
-        const auto [address, is_used] = entries[table];
+        const Entry &entry = entries[table];
+        const long long first = -entry.room().before / size;
         for (long long slot = -below; slot < count; ++slot) {
-            const bool exists = address && slot < slots[table] && (slot >= 0 || is_used);
-            held.push_back({exists ? reinterpret_cast<char *const *>(address)[slot] : nullptr,
-                            is_used && (range.is_anywhere || (range.low <= slot && slot <= range.high))});
+            const bool exists = entry.address && first <= slot && slot < slots[table] && (slot >= 0 || entry.is_used);
+            held.push_back({exists ? reinterpret_cast<char *const *>(entry.address)[slot] : nullptr,
+                            entry.is_used && (range.is_anywhere || (range.low <= slot && slot <= range.high))});
         }
     }
     range.pitch = below + count;
@@ -195,16 +273,17 @@ long long follow(std::vector<Entry> &entries, mdd_table &range, int flags, bool 
 }
 
 // The rows behind tables of pointers, in the order of a dense array with as many axes.
-bool locate_rows(mdd_array &array, std::vector<Piece> &pieces) {
+bool locate_rows(mdd_array &array, std::vector<Part> &pieces) {
     std::vector<Entry> rows = {{static_cast<char *>(const_cast<void *>(array.host)), true}};
     mdd_table first = {array.low_row, array.high_row, (array.flags & MDD_ANY_ROW) != 0, 0, 0};
     array.origin_row = 0;
     for (int level = 0; level <= array.inner_tables; ++level) {
         mdd_table &range = level ? array.tables[level - 1] : first;
-        const long long below = follow(rows, range, array.flags, level == 0);
+        const long long below = follow(rows, range, array, level == 0);
         if (below < 0) return false;
         array.origin_row = array.origin_row * range.pitch + below;
     }
+    if (!find_objects(rows, items_of(array))) return is_in_doubt(array);
     const long long wanted_below = array.flags & MDD_ANYWHERE ? LLONG_MAX : -array.low;
     array.origin = array.flags & MDD_BELOW ? items_before(rows, array.size, wanted_below) : 0;
     array.pitch = std::max({array.high + 1, array.wanted, 0LL}) + array.origin;
@@ -212,58 +291,67 @@ bool locate_rows(mdd_array &array, std::vector<Piece> &pieces) {
     row.low += array.origin;
     row.high = array.pitch - 1;
     row.flags &= ~MDD_CERTAIN;  // a row may be one that is not used, and need not exist
-    for (const auto &[address, is_used] : rows) {
-        char *const start = address ? address - array.origin * array.size : nullptr;
-        const long long length = start ? reach(row, start, 0) : 0;
-        if (is_used && (length < 0 || may_mean_another(array, address))) return false;
-        pieces.push_back({start, static_cast<size_t>(std::max(length, 0LL) * array.size)});
+    for (const Entry &entry : rows) {
+        char *const start = entry.address ? entry.address - array.origin * array.size : nullptr;
+        const Room room = room_in(entry.object, start);
+        const long long length = start ? reach(row, room) : 0;
+        if (entry.is_used && length < 0) return has_no_ends(array);
+        // Where the first row points before its block, each of the others points into the row before it.
+        const bool is_shifted = !(array.flags & MDD_ANYWHERE) && strays().has_lost_any(entry.object);
+        const long long foreign = std::max(-room.before, is_shifted ? row.low * array.size : 0);
+        pieces.push_back(part_at(start, std::max(length, 0LL) * array.size, foreign));
         array.pitch = std::max(array.pitch, length);
     }
     array.length = static_cast<long long>(rows.size()) * array.pitch;
-    return !array.wanted || array.pitch <= array.wanted;
+    return !array.wanted || array.pitch <= array.wanted || fail("the rows of " + name_of(array) + " were longer than its grid");
 }
 
 // Moves the pointer down to the lowest element that may be used, or up to it if it points before its array.
-void move_to_origin(mdd_array &array) {
-    const char *const host = static_cast<const char *>(array.host);
-    const long long before = room_around(host).before / array.size;
+void move_to_origin(mdd_array &array, const Room &room) {
+    const long long before = room.before / array.size;
     if (array.flags & MDD_ANYWHERE) {
-        array.origin = std::max(before, 0LL);
+        array.origin = before;
     } else if (array.low < 0) {
-        array.origin = array.flags & MDD_CERTAIN ? -array.low : std::min(-array.low, std::max(before, 0LL));
-    } else if (room_around(host).after <= array.low * array.size) {
+        array.origin = array.flags & MDD_CERTAIN ? -array.low : std::min(-array.low, before);
+    } else if (room.before < 0 || room.after <= array.low * array.size) {
         array.origin = -array.low;
     }
-    array.host = host - array.origin * array.size;
+    array.host = static_cast<const char *>(array.host) - array.origin * array.size;
     array.low += array.origin;
     array.high += array.origin;
     array.flags &= ~MDD_BELOW;
 }
 
 // The host memory that a routine gets, as pieces, and the length that each is to have.
-bool locate(mdd_array &array, std::vector<Piece> &pieces) {
-    if (!(array.flags & (MDD_ROWS | MDD_CERTAIN)) && may_mean_another(array, array.host)) return false;
-    if ((array.flags & MDD_BELOW) && !(array.flags & MDD_ROWS)) move_to_origin(array);
-    char *const host = static_cast<char *>(const_cast<void *>(array.host));
-    if (array.flags & MDD_VALUE) return pieces.push_back({host, static_cast<size_t>(array.size)}), true;
+bool locate(mdd_array &array, std::vector<Part> &pieces) {
+    if (array.flags & MDD_VALUE) return pieces.push_back({piece_at(array.host, array.size)}), true;
     if (array.flags & MDD_ROWS) return locate_rows(array, pieces);
-    long long length = reach(array, host, array.known);
-    if (length < 0) return false;
+    const std::optional<Piece> found = array.known ? piece_at(array.host, array.known) : object_for(array.host, items_of(array));
+    if (!found && !(array.flags & MDD_CERTAIN)) return is_in_doubt(array);
+    const Piece object = found.value_or(Piece{});
+    if (array.flags & MDD_BELOW) move_to_origin(array, room_in(object, array.host));
+    const Room room = room_in(object, array.host);
+    long long length = reach(array, room);
+    if (length < 0 && room.is_known) return fail("an index of " + name_of(array) + " might be negative");
+    if (length < 0) return has_no_ends(array);
     if (array.wanted) length = std::min(length, array.wanted);
-    if (array.wanted * array.size <= (array.known ? array.known : room_around(host).after))
-        length = std::max(length, array.wanted);
+    if (room.is_known && array.wanted * array.size <= room.after) length = std::max(length, array.wanted);
     array.length = array.pitch = std::max(length, array.wanted);
-    return pieces.push_back({host, static_cast<size_t>(length * array.size)}), true;
+    return pieces.push_back(part_at(array.host, length * array.size, found ? -room.before : array.low * array.size)), true;
 }
 
 bool is_short(const mdd_array &array, const Piece &piece) {
     return !(array.flags & MDD_VALUE) && piece.bytes < static_cast<size_t>(array.length * array.size);
 }
 
-bool needs_pack(const mdd_array &array, const std::vector<Piece> &pieces) {
+// A grid is taken whole, and an edited kernel may use anything.
+bool is_taken_whole(const mdd_array &array) { return array.wanted || !(array.flags & MDD_AS_IMPORTED); }
+
+bool needs_pack(const mdd_array &array, const std::vector<Part> &pieces) {
     const uintptr_t alignment = std::min(array.size & -array.size, 16LL);
     const bool is_misaligned = (array.flags & MDD_ALIGNED) && reinterpret_cast<uintptr_t>(array.host) % alignment;
-    return (array.flags & MDD_ROWS) || is_misaligned || (!has_own_memory && is_short(array, pieces[0]));
+    return (array.flags & MDD_ROWS) || is_misaligned || (pieces[0].foreign && is_taken_whole(array)) ||
+           (!has_own_memory && is_short(array, pieces[0]));
 }
 
 // For the loop that is running, a longer array in the place of one that is shorter than its grid. The two are
@@ -296,19 +384,20 @@ void end_padding() {
 }
 
 // Whether a pack from an earlier loop has all of these pieces.
-bool serves(const Pack &pack, const mdd_array &array, const std::vector<Piece> &pieces) {
+bool serves(const Pack &pack, const mdd_array &array, const std::vector<Part> &pieces) {
     const size_t pitch = array.pitch * array.size;
     if ((array.wanted ? pack.pitch != pitch : pack.pitch < pitch) || pack.pieces.size() < pieces.size() ||
         pack.data.size() < static_cast<size_t>(array.length * array.size)) {
         return false;
     }
     return std::equal(pieces.begin(), pieces.end(), pack.pieces.begin(),
-                      [](const Piece &a, const Piece &b) { return a.start == b.start && a.bytes <= b.bytes; });
+                      [](const Part &a, const Part &b) { return a.start == b.start && a.bytes <= b.bytes && a.foreign >= b.foreign; });
 }
 
 // Arrays that one loop only reads may overlap, and their memory is then in several places.
 bool has_other_copies(const Pack &pack) {
-    return std::any_of(pack.pieces.begin(), pack.pieces.end(), [&](const Piece &piece) {
+    return std::any_of(pack.pieces.begin(), pack.pieces.end(), [&](const Part &part) {
+        const Piece piece = part.own();
         const auto holds_it = [&](const auto &other) { return &other.second != &pack && !other.second.places.within(piece).empty(); };
         return is_resident(piece.start, piece.bytes) || std::any_of(packs.begin(), packs.end(), holds_it);
     });
@@ -320,15 +409,16 @@ struct Span {
     bool is_written;
 };
 
+// The owners of two that overlap and clash.
 template <typename Clash>
-bool any_clash(std::vector<Span> spans, Clash clash) {
+std::optional<std::pair<int, int>> find_clash(std::vector<Span> spans, Clash clash) {
     std::sort(spans.begin(), spans.end(), [](const Span &a, const Span &b) { return a.piece.start < b.piece.start; });
     for (size_t a = 0; a < spans.size(); ++a) {
         for (size_t b = a + 1; b < spans.size() && spans[b].piece.start < spans[a].piece.start + spans[a].piece.bytes; ++b) {
-            if (overlap(spans[a].piece, spans[b].piece) && clash(spans[a], spans[b])) return true;
+            if (overlap(spans[a].piece, spans[b].piece) && clash(spans[a], spans[b])) return std::minmax(spans[a].owner, spans[b].owner);
         }
     }
-    return false;
+    return std::nullopt;
 }
 
 // Large pages are quicker to touch for the first time, and to walk through.
@@ -339,21 +429,22 @@ void prefer_large_pages([[maybe_unused]] const Piece &piece) {
 #endif
 }
 
-// The bytes at its start that a loop does not use. A grid is taken whole.
-size_t unused_bytes(const mdd_array &array, const Piece &piece) {
-    const bool is_exact = (array.flags & MDD_AS_IMPORTED) && !(array.flags & (MDD_ANYWHERE | MDD_ROWS | MDD_VALUE));
-    return is_exact && !array.wanted && array.low > 0 ? std::min<size_t>(array.low * array.size, piece.bytes) : 0;
+// The bytes at its start that a loop does not use.
+size_t unused_bytes(const mdd_array &array, const Part &piece) {
+    const bool is_exact = !is_taken_whole(array) && !(array.flags & (MDD_ANYWHERE | MDD_ROWS | MDD_VALUE));
+    return std::clamp<size_t>(is_exact && array.low > 0 ? array.low * array.size : 0, piece.foreign, piece.bytes);
 }
 
-Piece used_of(const mdd_array &array, const Piece &piece) {
+Piece used_of(const mdd_array &array, const Part &piece) {
     const size_t unused = unused_bytes(array, piece);
     return {piece.start + unused, piece.bytes - unused};
 }
 
-Moves moves_of(const mdd_array &array, const std::vector<Piece> &pieces) {
+Moves moves_of(const mdd_array &array, const std::vector<Part> &pieces) {
     const bool is_written = array.flags & MDD_WRITTEN, is_packed = needs_pack(array, pieces);
     const char *const host = static_cast<const char *>(array.host);
-    Moves moves = {host - std::max(room_around(host).before, 0LL), used_of(array, pieces[0]), is_written, {}, {}};
+    const Piece used = used_of(array, pieces[0]), object = objects().around(array.flags & MDD_ROWS ? host : used.start);
+    Moves moves = {object.start ? object.start : host, used, is_written, {}, {}};
     const size_t bytes = is_packed ? array.length * array.size : moves.used.bytes;
     Presence presence = {0, 0};
     if (!is_packed) {
@@ -370,14 +461,18 @@ Moves moves_of(const mdd_array &array, const std::vector<Piece> &pieces) {
 }
 
 bool prepare(mdd_array *arrays, int count) {
-    std::vector<std::vector<Piece>> pieces(count);
+    std::vector<std::vector<Part>> pieces(count);
     std::vector<Span> spans, kept;
     for (int n = 0; n < count; ++n) {
         if (!locate(arrays[n], pieces[n])) return false;
         const bool is_written = arrays[n].flags & MDD_WRITTEN;
-        for (const Piece &each : pieces[n]) spans.push_back({used_of(arrays[n], each), n, is_written});
+        for (const Part &each : pieces[n]) spans.push_back({used_of(arrays[n], each), n, is_written});
     }
-    if (any_clash(spans, [](const Span &a, const Span &b) { return a.is_written || b.is_written; })) return false;
+    if (const auto clash = find_clash(spans, [](const Span &a, const Span &b) { return a.is_written || b.is_written; })) {
+        const auto [first, second] = *clash;
+        if (first == second) return fail("rows of " + name_of(arrays[first]) + " overlapped");
+        return fail(name_of(arrays[first]) + " overlapped " + name_of(arrays[second]));
+    }
 
     // No memory may be in a pack and also somewhere else.
     bool is_stale = false;
@@ -390,15 +485,15 @@ bool prepare(mdd_array *arrays, int count) {
             is_stale |= !serves(pack, arrays[n], pieces[n]) || (is_first_write && has_other_copies(pack));
             continue;
         }
-        for (const Piece &each : pieces[n]) {
-            kept.push_back({each, n, false});
-            is_stale |= is_packed && is_resident(each.start, each.bytes);
+        for (const Part &each : pieces[n]) {
+            kept.push_back({each.own(), n, false});
+            is_stale |= is_packed && is_resident(each.own().start, each.own().bytes);
         }
     }
     for (const auto &each : packs) {
-        for (const Piece &piece : each.second.pieces) kept.push_back({piece, -1, false});
+        for (const Part &piece : each.second.pieces) kept.push_back({piece.own(), -1, false});
     }
-    if (is_stale || any_clash(kept, [](const Span &a, const Span &b) { return (a.owner < 0) != (b.owner < 0); }))
+    if (is_stale || find_clash(kept, [](const Span &a, const Span &b) { return (a.owner < 0) != (b.owner < 0); }))
         bring_back();
 
     for (int n = 0; n < count; ++n) {
@@ -415,11 +510,12 @@ bool prepare(mdd_array *arrays, int count) {
             pack = {pieces[n], static_cast<size_t>(array.pitch * array.size),
                     std::vector<char>(array.length * array.size), false};
             for (size_t row = 0; row < pack.pieces.size(); ++row) {
-                std::copy_n(pack.pieces[row].start, pack.pieces[row].bytes, pack.data.data() + row * pack.pitch);
-                pack.places.add(pack.pieces[row]);
+                const Piece own = pack.pieces[row].own();
+                std::copy_n(own.start, own.bytes, pack.data.data() + row * pack.pitch + pack.pieces[row].foreign);
+                pack.places.add(own);
             }
-        } else if (!serves(pack, array, pieces[n])) {  // two names for one table, of which different parts are used
-            return false;
+        } else if (!serves(pack, array, pieces[n])) {
+            return fail(name_of(array) + " was a second name for a table, of which it used another part");
         }
         pack.is_written |= (array.flags & MDD_WRITTEN) != 0;
         array.data = pack.data.data();
@@ -470,8 +566,8 @@ bool bound_by_indices(mdd_array *arrays, int count) {
     for (mdd_array *array = arrays; array != arrays + count; ++array) {
         if (!array->indices || !(array->flags & MDD_ANYWHERE) || !(array->flags & MDD_AS_IMPORTED)) continue;
         mdd_array indices = arrays[array->indices - 1];
-        std::vector<Piece> pieces;
-        if ((indices.flags & MDD_ANYWHERE) || !locate(indices, pieces) || !locate(*array, pieces)) continue;
+        std::vector<Part> pieces;
+        if ((indices.flags & MDD_ANYWHERE) || !locate(indices, pieces)) continue;
         indices.wanted = 0;
         const Piece used = used_of(indices, pieces[0]);
         hand_over(used, false);
@@ -490,15 +586,48 @@ void end_snapshots() {
     snapshots.clear();
 }
 
+std::atomic<bool> has_told = false;  // whether any mdd_told has the present age
+
+void outdate_told() {
+    if (has_told.load(std::memory_order_relaxed) && has_told.exchange(false)) mdd_age = mdd_age + 1;
+}
+
 void *noted(void *block, size_t bytes) {
     if (block) objects().note(block, bytes);
+    outdate_told();
     return block;
+}
+
+void forget(const void *start, bool lives_on) {
+    objects().forget(start);
+    strays().forget(start, lives_on);
+    outdate_told();
+}
+
+// Returns the moves, from any address of the first piece to any of the second, that would now change nothing.
+std::pair<Piece, Piece> note_move(const char *from, const char *to) {
+    const unsigned changes = strays().changes;
+    const Piece around = objects().around(from);
+    auto [owners, has_unknown] = strays().owners_of(from);
+    if (around.start) owners.push_back(around);
+    std::optional<Piece> reached;
+    const auto limit_to = [&](const Piece &piece) { reached = common_part(reached.value_or(piece), piece); };
+    for (const Piece &object : owners) limit_to(strays().note(object, to));
+    const bool is_unknown = !around.start && !object_for(from, {0, 0, 1, true}).value_or(Piece{}).start;
+    if (has_unknown || (is_unknown && (to < from || objects().around(to).start))) {
+        strays().note_unknown(from, to);
+        limit_to(piece_at(to, 1));
+    } else if (is_unknown) {
+        limit_to(objects().gap_from(from));
+    }
+    if (strays().changes != changes) outdate_told();
+    return {strays().has_any() ? piece_at(from, 1) : *reached, *reached};
 }
 
 }  // namespace
 
 bool find_moves(mdd_array *arrays, int count, std::vector<Moves> &moves) {
-    std::vector<Piece> pieces;
+    std::vector<Part> pieces;
     for (mdd_array *array = arrays; array != arrays + count; ++array, pieces.clear()) {
         if (!locate(*array, pieces)) return false;
         if ((array->flags & MDD_VALUE) || pieces.empty()) continue;
@@ -517,10 +646,10 @@ bool find_moves(mdd_array *arrays, int count, std::vector<Moves> &moves) {
 
 void hand_over_arrays(mdd_array *arrays, int count) {
     guarded([&] {
-        std::vector<Piece> pieces;
+        std::vector<Part> pieces;
         for (mdd_array *array = arrays; array != arrays + count; ++array, pieces.clear()) {
             if (!locate(*array, pieces)) return bring_back();
-            for (const Piece &piece : pieces) hand_over(used_of(*array, piece), array->flags & MDD_WRITTEN);
+            for (const Part &piece : pieces) hand_over(used_of(*array, piece), array->flags & MDD_WRITTEN);
         }
     });
 }
@@ -578,12 +707,17 @@ int mdd_on_host(void) {
     return 0;
 }
 
-int mdd_decline(const char *place) { return ++mdd::declined[place], mdd_on_host(); }
+int mdd_refuse(const char *place, const char *cause) { return ++mdd::declined[{place, cause}], mdd_on_host(); }
+
+int mdd_decline(const char *place) {
+    const std::string cause = std::exchange(mdd::obstacle, {});  // calls of format 1 also come here from their own tests
+    return mdd_refuse(place, cause.empty() ? "a test of its sizes in mdd_loops.c failed" : cause.c_str());
+}
 
 void mdd_hand_over(const void *place, long long bytes, int writes) {
     if (!place) return;
     const std::vector<mdd::Piece> pieces =
-        bytes == MDD_ALL ? mdd::objects_near(place) : std::vector<mdd::Piece>{mdd::piece_at(place, bytes)};
+        bytes == MDD_ALL ? mdd::objects_behind(place) : std::vector<mdd::Piece>{mdd::piece_at(place, bytes)};
     if (pieces.empty()) mdd_on_host();
     const std::lock_guard<std::recursive_mutex> lock(mdd::team_mutex);
     for (const mdd::Piece &piece : pieces) {
@@ -596,8 +730,8 @@ void mdd_to_host(const void *value, long long bytes) { mdd_host_writes(value, by
 
 void mdd_discard(const void *place, long long bytes) {
     if (bytes == MDD_ALL) {
-        const mdd::Room room = mdd::room_around(place);
-        return room.before == 0 ? mdd_discard(place, room.after) : mdd_hand_over(place, MDD_ALL, 1);
+        const mdd::Piece object = mdd::objects().around(place);
+        return place && object.start == place ? mdd_discard(place, object.bytes) : mdd_hand_over(place, MDD_ALL, 1);
     }
     const std::lock_guard<std::recursive_mutex> lock(mdd::team_mutex);
     const mdd::Piece piece = mdd::piece_at(place, bytes);
@@ -629,6 +763,7 @@ int mdd_start(mdd_array *arrays, int count) {
     });
     mdd::update_watching();
     if (!is_ready) return mdd::skip_nothing(), mdd_on_host();
+    mdd::obstacle.clear();
     mdd_keep();
     mdd::depth_of_the_loop = mdd::depth;
     return 1;
@@ -648,13 +783,25 @@ void *mdd_memcpy(void *to, const void *from, size_t bytes) {
 
 const void *mdd_know(const void *array, size_t bytes) { return mdd::noted(const_cast<void *>(array), bytes); }
 
-void mdd_forget(const void **array) { mdd::objects().forget(*array); }
+void mdd_forget(const void **array) { mdd::forget(*array, true); }
+
+volatile mdd_address mdd_age = 0;
+
+void mdd_note_move(mdd_told *told, mdd_address from, mdd_address to) {
+    if (!from) return;
+    const mdd_address age = mdd_age;
+    mdd::has_told = true;
+    const auto [froms, tos] = mdd::note_move(reinterpret_cast<const char *>(from), reinterpret_cast<const char *>(to));
+    *told = {reinterpret_cast<mdd_address>(froms.start), froms.bytes, reinterpret_cast<mdd_address>(tos.start), tos.bytes, age};
+}
+
+void mdd_lose_track(void) { mdd::strays().is_lost = true; }
 
 void *mdd_malloc(size_t bytes) { return mdd::noted(std::malloc(bytes), bytes); }
 void *mdd_calloc(size_t count, size_t size) { return mdd::noted(std::calloc(count, size), count * size); }
 
 void *mdd_realloc(void *old, size_t bytes) {
-    mdd_forget(const_cast<const void **>(&old));
+    mdd::forget(old, false);
     return mdd::noted(std::realloc(old, bytes), bytes);
 }
 
@@ -669,7 +816,7 @@ int mdd_posix_memalign(void **to, size_t alignment, size_t bytes) {
 #endif
 
 void mdd_free(void *old) {
-    mdd_forget(const_cast<const void **>(&old));
+    mdd::forget(old, false);
     std::free(old);
 }
 

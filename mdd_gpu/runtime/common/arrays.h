@@ -10,7 +10,9 @@ extern "C" {
 void mdd_keep(void);
 void mdd_release(void);
 int mdd_on_host(void);  // returns 0
-int mdd_decline(const char *place);  // the same, and the statistics count that this loop ran on the host
+// The same, and the statistics count that this loop ran on the host: for this cause, or that which mdd_start found.
+int mdd_refuse(const char *place, const char *cause);
+int mdd_decline(const char *place);
 void mdd_to_host(const void *value, long long bytes);  // as mdd_host_writes
 // Ends the program with an error, unless the kernels for the loop at this place have left the line at 0.
 void mdd_check_assertions(int *line, const char *place);
@@ -26,7 +28,6 @@ enum {
     MDD_AS_IMPORTED = 128,  // no kernel uses more of it than the loop did
     MDD_UP_TO = 256,        // the greatest of its `indices` is only an end
     MDD_ALIGNED = 512,  // it holds complex numbers, which a kernel wants aligned more strictly than C does
-    MDD_ASTRAY = 1024,  // its pointers may point before their arrays, and so into others
 };
 
 // Which pointers a loop follows of the tables that another table points to.
@@ -49,6 +50,7 @@ typedef struct {
     mdd_table tables[3];
     int may_be;  // the output, counted from 1, that this input may be the very same array as
     int indices;  // the array, counted from 1, whose elements are its indices, if there are no other bounds
+    const char *name;
     // For the routine
     void *data;
     long long length, pitch;

@@ -51,6 +51,14 @@ public:
         return {};
     }
 
+    // The bytes from here to the next that is not small.
+    Piece gap_from(const void *address) {
+        const char *const place = static_cast<const char *>(address);
+        const std::lock_guard<std::mutex> lock(mutex_);
+        const auto next = others_.upper_bound(place);
+        return piece_at(place, next == others_.end() ? ptrdiff_t{1} << 30 : next->first - place);
+    }
+
 private:
     using Size = std::atomic<unsigned char>;
     static constexpr size_t largest_small = 255, grain = 16, sheet_bytes = 64 << 20, sheet_count = 1 << 12;

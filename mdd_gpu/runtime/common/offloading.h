@@ -74,6 +74,46 @@ static inline void mdd_host_wrote(const void *place, long long bytes) {
     if (mdd_is_watching) mdd_discard(place, bytes);
 }
 
+typedef unsigned long long mdd_address;
+
+// The moves at one place of a program that the run need not be told again, while `age` is mdd_age.
+typedef struct {
+    mdd_address least_from, from_count, least_to, to_count, age;
+} mdd_told;
+extern volatile mdd_address mdd_age;
+void mdd_note_move(mdd_told *told, mdd_address from, mdd_address to);
+
+static inline void mdd_tell_move(mdd_told *told, mdd_address from, mdd_address to) {
+    if (from - told->least_from >= told->from_count || to - told->least_to >= told->to_count || told->age != mdd_age)
+        mdd_note_move(told, from, to);
+}
+
+#ifdef __cplusplus
+#define MDD_AUTO auto
+#else
+#define MDD_AUTO __auto_type
+#endif
+
+// The value of its second argument: a pointer that is made from the first, and may have left its array. Where
+// the first cannot be worked out twice it is 0, and MDD_FROM marks it inside the second.
+#define MDD_MOVED(from, ...)                                      \
+    (__extension__({                                              \
+        static __thread mdd_told mdd_site;                        \
+        mdd_address mdd_from = (mdd_address)(from);               \
+        MDD_AUTO mdd_to = (__VA_ARGS__);                          \
+        mdd_tell_move(&mdd_site, mdd_from, (mdd_address)mdd_to);  \
+        mdd_to;                                                   \
+    }))
+#define MDD_FROM(...)                                             \
+    (__extension__({                                              \
+        MDD_AUTO mdd_first = (__VA_ARGS__);                       \
+        mdd_from = (mdd_address)mdd_first;                        \
+        mdd_first;                                                \
+    }))
+
+// The program also makes such pointers without telling.
+void mdd_lose_track(void);
+
 // Returns when all kernels are done, so that a clock can be read.
 void mdd_wait(void);
 

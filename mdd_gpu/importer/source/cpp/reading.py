@@ -42,7 +42,7 @@ from mdd_gpu.importer.source.cpp.nodes import (
 from mdd_gpu.importer.source.cpp.range_for import range_for
 from mdd_gpu.importer.source.cpp.unread import skim, with_hidden_start
 from mdd_gpu.importer.source.files import File
-from mdd_gpu.importer.source.reading import Reader, Symbols, as_const, parts_of
+from mdd_gpu.importer.source.reading import Reader, Symbols, as_const, parts_of, with_span
 from mdd_gpu.importer.source.syntax import BOOL, INT, VOID, CType, Function, Node, Variable, root_of
 from mdd_gpu.ir.types import SCALARS
 
@@ -284,9 +284,9 @@ class CppReader(Reader):
 
     def node(self, syntax: Syntax) -> Node:
         if syntax.kind in CASTS:
-            return self.cast(syntax)
+            return with_span(self.cast(syntax), syntax)
         if read := getattr(self, f"read_{syntax.kind.lower()}", None):
-            node: Node = read(syntax)
+            node: Node = with_span(read(syntax), syntax)
         else:
             node = super().node(syntax)
         if node.kind == "other" and not node.name:

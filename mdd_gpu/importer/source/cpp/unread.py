@@ -21,7 +21,10 @@ def skim(reader: CppReader, syntax: Syntax, obstacle: str, *, lists_loops: bool 
     at = reader.blank(syntax, VOID)
     text = at.file.text[at.start : syntax.end.offset]
     reader.symbols.named_in_templates.update(re.findall(r"(?:\.|->|::)\s*(?:template\s+)?(\w+)\s*[(<]", text))
-    inner = _Skimmer(reader, lists_loops=lists_loops).node(syntax)
+    skimmer = _Skimmer(reader, lists_loops=lists_loops)
+    inner = skimmer.node(syntax)
+    if lists_loops and skimmer.passes_pointers:  # else its instances are read
+        reader.symbols.unread_moves += skimmer.moves
     body = made("block", VOID, at, inner, hidden_call(at), operator="implied")
     function = Function("unnamed", VOID, [], body, reader.source, at.start, False, True, obstacle)
     reader.symbols.functions[reader.source, f"#{len(reader.symbols.functions)}"] = function
@@ -51,11 +54,25 @@ def with_hidden_start(reader: CppReader, switch: Node) -> Node:
 class _Skimmer:
     def __init__(self, reader: CppReader, *, lists_loops: bool) -> None:
         self.reader, self.lists_loops = reader, lists_loops
+        self.moves: list[Node] = []
+        self.passes_pointers = False
+
+    def note_pointers(self, syntax: Syntax) -> None:
+        kind, parts = syntax.kind, syntax.children
+        is_own_call = kind == "CALL_EXPR" and not (syntax.target and syntax.target.is_in_system_header)
+        if is_own_call or kind == "RETURN_STMT":
+            self.passes_pointers |= any(part.type.category == "pointer" for part in parts)
+        elif kind.endswith(("ARY_OPERATOR", "ASSIGNMENT_OPERATOR")) and syntax.type.category == "pointer":
+            self.passes_pointers |= syntax.sign in ("=", "+=", "-=", "--")
+            is_element = syntax.sign == "address" and parts[0].bare.kind != "DECL_REF_EXPR"
+            if is_element or syntax.sign in ("+", "-", "+=", "-=", "--"):
+                self.moves.append(self.reader.blank(syntax))
 
     def node(self, syntax: Syntax) -> Node:
         reader, node = self.reader, self.reader.blank(syntax, VOID)
         parts, symbols = syntax.children, reader.symbols
         target = syntax.target if syntax.kind in ("DECL_REF_EXPR", "CALL_EXPR", "VARIABLE_REF") else None
+        self.note_pointers(syntax)
         symbols.catches |= syntax.kind == "CXX_TRY_STMT"
         if syntax.kind == "OVERLOADED_DECL_REF":
             symbols.named_in_templates.add(syntax.literal)

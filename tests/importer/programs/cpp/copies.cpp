@@ -40,6 +40,12 @@ double both(const double &first, double second) { return first + second; }
 const double &same(const double &value) { return value; }
 int next(int &k) { return k++; }
 Point point(double x) { return {x, 2}; }
+int first_of(int &one, int &other) { return Span{next(one), next(other)}.from; }
+int shifted(int &one, const int &other) { return other << next(one); }
+int apart(int &one, int &other) { return next(one) << next(other); }
+int tallies[n];
+int take(int i) { return tallies[i]++; }
+int peek(int i) { return tallies[i]; }
 }
 
 int main() {
@@ -106,6 +112,21 @@ int main() {
     for (int i = 0; i < n; i++) { int k = 0; Span s{next(k), next(k)}; out[i] += s.from; } /* host */
     for (int i = 0; i < n; i++) { int k = 0, two[2] = {}; two[k] = k++ + 5; out[i] += two[1]; } /* host */
     for (int i = 0; i < n; i++) { int k = 1; out[i] += next(k) << next(k); } /* host */
+    show();
+
+    // Two names for one variable
+    for (int i = 0; i < n; i++) { int k = 0, &r = k; Span s{next(k), next(r)}; out[i] += s.from; } /* host */
+    for (int i = 0; i < n; i++) { int k = 0, &r = k, &t = r; Span s{t++, r++}; out[i] += s.from; } /* host */
+    for (int i = 0; i < n; i++) { int k = 0, *at = &k; Span s{k++, *at}; out[i] += s.to; } /* host */
+    for (int i = 0; i < n; i++) { int k = 0, j = 0, *at = &j; at = &k; Span s{k, ++*at}; out[i] += s.from; } /* host */
+    for (int i = 0; i < n; i++) { int k = 0, j = 0; Span s{next(*(i % 2 ? &j : &k)), k}; out[i] += s.to; } /* host */
+    for (int i = 0; i < n; i++) { int k = 3; out[i] += first_of(k, k); } /* host */
+    for (int i = 0; i < n; i++) { int k = 3; out[i] += shifted(k, k); } /* host */
+    for (int i = 0; i < n; i++) { double &r = a[i]; out[i] += both(a[i], raise(r)); } /* host */
+    for (double &each : a) each += both(each, raise(each)); /* host */
+    for (int i = 0; i < n; i++) { Span s{take(i), peek(i)}; out[i] += s.to; } /* host */
+    for (int i = 0; i < n; i++) { int k = 3, j = 1; out[i] += apart(k, j); } /* kernel */
+    for (int i = 0; i < n; i++) { int k = 0, j = 5, &r = j; Span s{next(k), next(r)}; out[i] += s.to; } /* kernel */
     show();
     return 0;
 }
