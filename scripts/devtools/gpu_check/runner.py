@@ -32,8 +32,12 @@ def _passes(machine: Machine, check: Check) -> bool:
     return verdict == "ok"
 
 
-def run_all(machine: Machine, only: str = "") -> int:
-    """Returns the exit status. `only` leaves out the checks that do not have it in their name."""
+def run_all(machine: Machine, *only: str) -> int:
+    """Returns the exit status. With `only`, a check must have one of those texts in its name."""
+
+    def is_wanted(name: str) -> bool:
+        return not only or any(text in name for text in only)
+
     try:
         machine.say(machine.find_gpu())
     except CheckError as error:
@@ -42,10 +46,12 @@ def run_all(machine: Machine, only: str = "") -> int:
     everything = [
         check for part in (commands, projects, embedding, conformance) for check in part.checks(machine)
     ]
-    checks = [check for check in everything if only in check.name]
+    checks = [check for check in everything if is_wanted(check.name)]
     machine.seconds_allowed = BUDGET_SECONDS - _TIMING_SECONDS
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
-        timed = {name: pool.submit(build, machine) for name, (build, _) in _TIMINGS.items() if only in name}
+        timed = {
+            name: pool.submit(build, machine) for name, (build, _) in _TIMINGS.items() if is_wanted(name)
+        }
         try:
             outcomes = list(pool.map(lambda check: _passes(machine, check), checks))
         except KeyboardInterrupt:
@@ -62,21 +68,20 @@ def run_all(machine: Machine, only: str = "") -> int:
     failed = [check.name for check, passed in zip(checks, outcomes, strict=True) if not passed]
     machine.say(f"\n{sum(outcomes)} of {len(checks)} checks passed, in {machine.seconds:.0f} s")
     if only:
-        machine.say(
-            f"not run: the {len(everything) + len(_TIMINGS) - len(checks)} without '{only}' in their name"
-        )
+        left_out, texts = len(everything) + len(_TIMINGS) - len(checks), " or ".join(map(repr, only))
+        machine.say(f"not run: the {left_out} without {texts} in their name")
     if failed:
         machine.say(f"FAILED: {'; '.join(failed)}")
     return int(bool(failed) or not checks)
 
 
-def main(bundle: str, work: str, log_path: str, only: str) -> int:
+def main(bundle: str, work: str, log_path: str, *only: str) -> int:
     try:
         log = Path(log_path).open("w", encoding="utf-8")  # noqa: SIM115
     except OSError as error:
         sys.exit(f"error: cannot write {log_path}: {error.strerror}")
     with log:
-        status = run_all(Machine(Path(bundle), Path(work), log), only)
+        status = run_all(Machine(Path(bundle), Path(work), log), *only)
     print(f"{log_path} has every command and what it printed")
     return status
 

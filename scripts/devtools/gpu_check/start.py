@@ -25,7 +25,9 @@ def unpack(bundle: Path, packages: Path) -> list[Path]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--log", default="gpu-check.log", metavar="FILE", help="default: %(default)s")
-    parser.add_argument("--only", default="", metavar="TEXT", help="only the checks with this in their name")
+    parser.add_argument(
+        "--only", action="append", default=[], metavar="TEXT", help="a part of a check's name"
+    )
     options = parser.parse_args()
     bundle = Path(__file__).resolve().parent
     wanted, found = (bundle / "python.txt").read_text(), sysconfig.get_config_var("SOABI")
@@ -35,7 +37,7 @@ def main() -> int:
         folders = unpack(bundle, Path(work, "packages"))
         command = [sys.executable, "-P", "-m", "devtools.gpu_check.runner"]
         return subprocess.run(
-            [*command, bundle, work, options.log, options.only],
+            [*command, bundle, work, options.log, *options.only],
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, folders))},
             check=False,
         ).returncode
