@@ -162,6 +162,7 @@ class Built:
     gpu: tools.Gpu | None
     watch: Watch
     where: str  # such as "the emulator"
+    is_emulated: bool
 
     def with_variables(self, variables: Mapping[str, str]) -> Built:
         environment = {**self.command.environment, **variables}
@@ -290,7 +291,8 @@ def build_model(
         raise os_failure("write", error.filename or folder, error) from None
     cache.prune()
     command.environment.update(device_settings(base, request.device))
-    return Built(command, blame, gpu, request.watch, gpu.name if gpu else where.partition(" (")[0])
+    is_emulated = gpu is None and load_target(base).platform.needs_nvcc
+    return Built(command, blame, gpu, request.watch, "the emulator" if is_emulated else where, is_emulated)
 
 
 def run_built(
@@ -349,7 +351,7 @@ def run_program(built: Built, folder: Path, request: Request, output: Path | Non
     """Runs a model's own C program. What it prints goes to `output`, if that is given."""
     words = [*built.command.words, *request.program_arguments]
     environment = {**os.environ, **built.command.environment, "MDD_STATS": str(folder / "stats.json")}
-    if built.where == "the emulator":  # it needs the cores on which an OpenMP team would spin for its kernel
+    if built.is_emulated:  # it needs the cores on which an OpenMP team would spin for its kernel
         environment.setdefault("OMP_WAIT_POLICY", "passive")
     if built.watch.sanitize:
         environment |= ALWAYS_OFFLOAD
@@ -379,7 +381,7 @@ def _result(
     measure = profiles.timed if built.gpu else profiles.counted
     profile = measure(records, built.blame) if built.watch.profile else None
     # A program that has launched nothing has not started its device.
-    device = statistics.pop("device", "emulator" if built.where == "the emulator" else built.where)
+    device = statistics.pop("device", "emulator" if built.is_emulated else built.where)
     findings += declined_loops(statistics.pop("declined", []))
     timeline = timeline_of(records, device) if built.watch.trace else None
     unpaid = tuple(UnpaidLoop(*entry) for entry in statistics.pop("on_host", ()))

@@ -5,24 +5,17 @@ Never make the archive again. A change of format comes with a migration that pas
 
 import json
 import shutil
-import tarfile
-from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 
 from devtools.references import CASES, difference
-from mdd_gpu.checks import check
 from mdd_gpu.cli import main
-from mdd_gpu.importer import report
 from mdd_gpu.model import layout
 from mdd_gpu.model.examples import example_paths
 from mdd_gpu.model.loading import load
-from mdd_gpu.model.saving import dumps
 from mdd_gpu.model.tree import keys
-from mdd_gpu.support.diagnostics import has_errors
+from support.frozen import assert_opens_whole, assert_report_opens_whole, unpack
 from support.models import merged
 from support.running import Runner, run_model
 from support.tools import mdd_gpu, shell, slow
@@ -30,31 +23,14 @@ from support.tools import mdd_gpu, shell, slow
 
 @pytest.fixture(scope="module")
 def frozen(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("format-1")
-    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
-    return folder
-
-
-def facts(element, place=""):
-    """Each element, attribute and text of a model file, with its place. This uses none of our own reading."""
-    found = Counter([(place, "text", (element.text or "").strip())])
-    found.update((place, name, value) for name, value in element.attrib.items())
-    seen = Counter()
-    for child in element:
-        seen[child.tag] += 1
-        found += facts(child, f"{place}/{child.tag}[{seen[child.tag]}]")
-    return found
+    return unpack(1, tmp_path_factory.mktemp("format-1"))
 
 
 def test_every_model_opens_whole_and_has_no_error(frozen):
     paths = sorted(frozen.rglob("*.mddgpu"))
     assert len(paths) == 27
     for path in paths:
-        document = load(path)
-        saved_again = ElementTree.fromstring(dumps(document.application))
-        assert not facts(ElementTree.parse(path).getroot()) - facts(saved_again), path.name
-        assert not has_errors(check(document).diagnostics), path.name
+        assert_opens_whole(path)
 
 
 @pytest.mark.parametrize("any_target", ["cpu", *slow(("cuda",))], indirect=True)
@@ -99,13 +75,7 @@ def test_a_generated_project_gives_its_edits_back_and_is_generated_over(frozen, 
 
 @pytest.mark.parametrize("name", ["plate_heat", "power_method"])
 def test_a_porting_report_opens_whole(frozen, name):
-    path = frozen / f"imported/{name}/{name}.report.json"
-    saved, opened = json.loads(path.read_text()), report.load(path)
-    assert opened.sources == saved["sources"]
-    for loop, entry in zip(opened.loops, saved["loops"], strict=True):
-        found, worth = asdict(loop), entry.pop("worth")
-        assert {field: found[field] for field in entry} == entry
-        assert (found["worth"] and {field: found["worth"][field] for field in worth}) == worth
+    assert_report_opens_whole(frozen / f"imported/{name}/{name}.report.json")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tarfile
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -24,9 +23,10 @@ from mdd_gpu.ui.diagram.findings import FUSED
 from mdd_gpu.ui.diagram.geometry import Card, Choices, Geometry
 from mdd_gpu.ui.diagram.readings import Readings
 from mdd_gpu.ui.diagram.statements import listing
+from support.frozen import unpack
 from support.models import model
 from support.random_models import Generator
-from support.tools import ROOT, mdd_gpu
+from support.tools import mdd_gpu
 
 pytestmark = pytest.mark.usefixtures("qapp")
 
@@ -127,8 +127,7 @@ def test_the_first_release_s_layout_keeps_its_order_and_offsets():
 
 
 def test_an_imported_routine_stands_in_its_host_code(user, tmp_path):
-    with tarfile.open(ROOT / "tests/frozen/format-1.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack(1, tmp_path)
     user.window.filing.open(tmp_path / "imported/power_method/power_method.mddgpu")
     row = next(row for row in user.diagram.host_rows if row.routine == "main_line34")
     user.double_click(row.box.center())
