@@ -5,11 +5,15 @@ The program itself decides by `runtime/common/weighing.cpp`, which also knows th
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from mdd_gpu.importer.analysis.dependence import flat_index
 from mdd_gpu.importer.analysis.terms import Term, spelled
 from mdd_gpu.importer.emit.kernels import thread_order
 from mdd_gpu.importer.emit.offloads import Offload
-from mdd_gpu.importer.emit.weighing import has_inner_loops, has_team, is_coalesced
+from mdd_gpu.importer.emit.weighing import has_inner_loops, has_team, is_scattered, uncoalesced
 from mdd_gpu.importer.emit.work import Estimator, Work
+from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.report import Worth
 from mdd_gpu.platforms.cuda import CUDA
 from mdd_gpu.support.durations import duration
@@ -29,7 +33,7 @@ class _Times:
         self.host_operation = costs.host_operation / (min(_HOST_CORES, parallel) if is_shared else 1)
         self.device_start = costs.launch * len(offload.made[0].kernels)
         self.device_start += costs.wait if nest.scalars.reductions else 0
-        busy = costs.device_threads / (1 if is_coalesced(nest) else costs.scattered)
+        busy = costs.device_threads / (costs.scattered if is_scattered(nest) else 1)
         self.device_operation = costs.device_operation / min(parallel, busy)
 
     @property
@@ -57,6 +61,21 @@ def _in_words(work: Work) -> str:
     return work.spelled(count, "x") if work.constant is None else f"{float(f'{work.constant:.2g}'):,.0f}"
 
 
+def _strides(nest: Nest) -> Iterator[str]:
+    """Advice on the accesses that are not coalesced."""
+    arrays: dict[bool, dict[str, None]] = {True: {}, False: {}}  # by whether the index is known
+    for access in uncoalesced(nest):
+        arrays[flat_index(nest.names, access).is_known][f"'{access.array.spelled}'"] = None
+    if arrays[True]:
+        yield (
+            f"neighbouring values of {thread_order(nest)[-1].variable.name} are far apart in "
+            f"{', '.join(arrays[True])}; "
+            "nest the loops, or lay out the array, so that the parallel one walks along the last axis"
+        )
+    if arrays[False]:
+        yield f"the data decides how close neighbouring threads are in {', '.join(arrays[False])}"
+
+
 def worth_of(offload: Offload) -> tuple[Worth, list[str]]:
     """With advice."""
     nest, times, work = offload.busiest, _Times(offload), Estimator(offload.nest).operations()
@@ -70,14 +89,9 @@ def worth_of(offload: Offload) -> tuple[Worth, list[str]]:
     advice = [f"{loses} (assumed costs), unless its arrays are there already"] if loses else []
     if intensity is not None and intensity < _LITTLE_WORK and not loses:
         advice.append("it does little for each byte, so it pays only while its arrays stay on the device")
-    if not is_coalesced(nest):
-        advice.append(
-            f"neighbouring values of {thread_order(nest)[-1].variable.name} are far apart in memory; "
-            "nest the loops so that the parallel one walks along the last axis"
-        )
+    strides = list(dict.fromkeys(text for piece in offload.pieces or [nest] for text in _strides(piece)))
+    advice += strides
     if nest.scalars.regrouped or any(each.regroups for each in nest.scalars.reductions):
         advice.append("a floating-point sum or product is regrouped, which changes its rounding")
-    worth = Worth(
-        nest.parallel_size, intensity, is_coalesced(nest), _in_words(work), times.break_even, not loses
-    )
+    worth = Worth(nest.parallel_size, intensity, not strides, _in_words(work), times.break_even, not loses)
     return worth, advice

@@ -138,6 +138,26 @@ def test_threads_follow_the_contiguous_axis_whichever_loop_is_inside(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("value", "advice"),
+    [
+        ("x[i][k] * y[k][j]", ""),
+        ("x[i][k] * y[j][k]", "values of j are far apart in 'y';"),
+        ("x[i][k] * y[(j + 1) % n][k]", "values of j are far apart in 'y';"),
+        ("x[i][k] * y[k][at[j]]", "the data decides how close neighbouring threads are in 'y'"),
+    ],
+)
+def test_one_access_that_jumps_is_enough_for_a_kernel_not_to_be_coalesced(tmp_path, value, advice):
+    text = f"""double c[99][99], x[99][99], y[99][99]; int at[99];
+    void work(int n) {{
+        for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)
+            for (int k = 0; k < n; k++) c[i][j] += {value};
+    }}"""
+    loop = imported(tmp_path, text).loops[0]
+    assert loop.worth.is_coalesced == (not advice)
+    assert advice in " ".join(loop.advice)
+
+
+@pytest.mark.parametrize(
     ("pragma", "options", "verdict"),
     [
         ("", {}, "kernel"),

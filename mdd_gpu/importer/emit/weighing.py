@@ -9,10 +9,11 @@ from mdd_gpu import metamodel as mm
 from mdd_gpu.importer.analysis.dependence import flat_index
 from mdd_gpu.importer.analysis.loop_heads import Head
 from mdd_gpu.importer.analysis.terms import Term, spelled
+from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.emit.kernels import thread_order
 from mdd_gpu.importer.emit.places import plain_name
 from mdd_gpu.importer.emit.work import Estimator, Work
-from mdd_gpu.importer.recognize.nests import Nest, is_contiguous
+from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.syntax import LOOPS, Variable
 
 COSTS = "static const mdd_costs costs = {MDD_COSTS, .edited = MDD_EDITED};"
@@ -37,9 +38,33 @@ def has_inner_loops(nest: Nest) -> bool:
     return any(node.kind in LOOPS for nodes in bodies for node in nodes)
 
 
-def is_coalesced(nest: Nest) -> bool:
-    near, far = is_contiguous(nest, thread_order(nest)[-1])
-    return not far or near > far
+def _stride(nest: Nest, access: Access, axis: Head) -> int:
+    """Between neighbouring threads: 0, 1, or 2 for more, and for an index that comes from the data."""
+    index = flat_index(nest.names, access)
+    moving = (atom for atom in index.atoms if axis.counter in atom.leaves)  # also a clamp or a remainder
+    steps = [(index.factor_of(atom) * axis.step).constant for atom in moving]
+    return (
+        max((2 if step is None else min(abs(step), 2) for step in steps), default=0) if index.is_known else 2
+    )
+
+
+def uncoalesced(nest: Nest) -> list[Access]:
+    axis = thread_order(nest)[-1]
+    return [access for access in nest.run.accesses if _stride(nest, access, axis) > 1]
+
+
+def is_scattered(nest: Nest) -> bool:
+    """Whether at least half of the busiest accesses jump, apart from those that an inner loop stays on."""
+    axis, depth = thread_order(nest)[-1], max((len(each.counters) for each in nest.run.accesses), default=0)
+    deepest = [
+        (each, flat_index(nest.names, each)) for each in nest.run.accesses if len(each.counters) == depth
+    ]
+    strides = [
+        _stride(nest, access, axis)
+        for access, index in deepest
+        if index.is_known and (depth <= len(nest.heads) or index.factor_of(access.counters[-1]).constant != 0)
+    ]
+    return strides.count(2) >= max(strides.count(1), 1)
 
 
 def has_team(nest: Nest) -> bool:
@@ -106,7 +131,7 @@ class Weighing:
         traits = {
             "MDD_TEAM": has_team(busiest(self.pieces) if self.steps else nest),
             "MDD_RESULT": bool(nest.scalars.reductions),
-            "MDD_SCATTERED": not is_coalesced(busiest(self.pieces)),
+            "MDD_SCATTERED": is_scattered(busiest(self.pieces)),
             "MDD_FORCED": bool(nest.scalars.warnings),
             "MDD_SHORTCUT": bool(self.steps),
             "MDD_LIBRARY": self.has_product,
