@@ -15,6 +15,14 @@ def openmp_flags(project: Project) -> list[str]:
     return ["-fopenmp"] if project.model.program_uses_openmp and tools.has_openmp() else []
 
 
+def startup_flags(project: Project) -> list[str]:
+    """For the linker. Loading the C++ library would add half a millisecond to each run of a C program."""
+    if not (project.platform.runs_on_host and project.model.program_is_plain_c):
+        return []
+    has_archive = Path(tools.compiler_says("-print-file-name=libstdc++.a").stdout.strip()).is_absolute()
+    return ["-static-libstdc++", "-static-libgcc"] if has_archive else []
+
+
 def nvcc_flags(project: Project) -> list[str]:
     """Kernels round each product, as the loops that they stand for did."""
     return ["--fmad=false"] if project.model.program_sources and not project.model.fast_math else []

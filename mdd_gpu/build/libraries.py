@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes.util
 import importlib.util
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,18 +53,25 @@ def find_nvidia(name: str, header: str, nvcc: Path, *, is_header_only: bool = Fa
     return None
 
 
-def _find_blas() -> Flags | None:
+def _find_blas(*, on_demand: bool) -> Flags | None:
+    """An imported program loads it only for a product that pays."""
     package = importlib.util.find_spec("scipy_openblas32")
-    for folder in (package and package.submodule_search_locations) or ():
-        for file in Path(folder, "lib").glob("libscipy_openblas.*"):
-            return Flags(("-DMDD_BLAS_IS_SCIPYS",), _linking(file))
-    name = ctypes.util.find_library("openblas")
-    return Flags((), (name if "/" in name else f"-l:{name}",)) if name else None
+    folders = (package and package.submodule_search_locations) or ()
+    file = next(
+        (file for folder in folders for file in Path(folder, "lib").glob("libscipy_openblas.*")), None
+    )
+    name = str(file) if file else ctypes.util.find_library("openblas")
+    if not name:
+        return None
+    compiling = ("-DMDD_BLAS_IS_SCIPYS",) if file else ()
+    if on_demand:
+        return Flags((*compiling, f"-DMDD_BLAS_FILE={json.dumps(name, ensure_ascii=False)}"))
+    return Flags(compiling, _linking(file) if file else (name if "/" in name else f"-l:{name}",))
 
 
 def _find(library: Library, project: Project, gpu: tools.Gpu | None) -> Flags | None:
     if library is BLAS:
-        return _find_blas()
+        return _find_blas(on_demand=bool(project.model.program_sources))
     if library is POCKETFFT:
         return (
             Flags()

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from mdd_gpu import emulator
-from mdd_gpu.build.c_programs import openmp_flags, program_jobs
+from mdd_gpu.build.c_programs import openmp_flags, program_jobs, startup_flags
 from mdd_gpu.build.compiling import LINE_TABLES, CompileError, Job, build, execute, joined, with_includes
 from mdd_gpu.build.emulated import runtime_jobs
 from mdd_gpu.build.libraries import choose_libraries, flags_for, links_of
@@ -100,6 +100,5 @@ def build_native(project: Project, folder: Path, *, as_library: bool = False) ->
     if as_library:
         return build(jobs, cxx, ["-shared", *link_flags], ".so")
     jobs += program_jobs(project, folder)
-    return build(
-        [*jobs, *runtime_jobs(cxx, emulator.CRASH_SOURCES)], cxx, [*link_flags, *openmp_flags(project)]
-    )
+    link_flags += (*openmp_flags(project), *startup_flags(project))
+    return build([*jobs, *runtime_jobs(cxx, emulator.CRASH_SOURCES)], cxx, link_flags)

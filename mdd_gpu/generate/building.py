@@ -118,6 +118,8 @@ def build_context(
                 "/".join([HOST_SOURCES_FOLDER, *each.name.split("/")[:-1][:1]]) for each in own_files
             )
         ),
+        program_is_plain_c=not program.own.links
+        and all(each.name.endswith(".c") for each in program.program_sources),
         program_uses_openmp=any(_OPENMP.search(each.content()) for each in own_files),
         offload_costs=asdict(symbols.platform.offload_costs),
         edited_loops=program.edited_loops,

@@ -848,6 +848,7 @@ class Model:
     program_sources: tuple[str, ...]  # of a C program that has its own main
     program_folders: tuple[str, ...]  # with its headers
     program_uses_openmp: bool
+    program_is_plain_c: bool  # and the model links no library of its own choice
     offload_costs: Mapping[str, float]  # by which that program chooses where a loop runs
     edited_loops: tuple[str, ...]  # of that program, which always run as kernels
     definitions: tuple[Definition, ...]  # its named constants

@@ -30,7 +30,7 @@ def test_the_environment_forces_either_and_a_compiled_routine_says_which(monkeyp
     assert taken() == {"blas": False}
     monkeypatch.setenv("MDD_WITH_BLAS", "ON")
     assert taken() == {"blas": True}
-    monkeypatch.setattr("mdd_gpu.build.libraries._find_blas", lambda: None)
+    monkeypatch.setattr("mdd_gpu.build.libraries._find_blas", lambda **_: None)
     with pytest.raises(MddError, match=r"MDD_WITH_BLAS asks for BLAS, which is not there; pip install"):
         taken()
     monkeypatch.setenv("MDD_WITH_BLAS", "perhaps")

@@ -1,6 +1,7 @@
 """Restructured nests and time loops: their kernels, and that they print the same bits as gcc's build."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from mdd_gpu.importer.source.sources import Options, read_program
 from support.importing import PROGRAMS, Ported, as_one_program, imported
 from support.random_nests import nest_program
 from support.random_time_loops import time_loop_program
-from support.tools import slow
+from support.tools import shell, slow
 
 SPLIT = PROGRAMS / "restructured/split_nests.c"
 TIME_LOOPS = PROGRAMS / "restructured/time_loops.c"
@@ -70,6 +71,8 @@ def test_products_print_what_the_original_prints(tmp_path, any_target):
     found, wanted, result = program.run()
     assert found == wanted
     assert not result.findings
+    if any_target == "cpu" and sys.platform == "linux":  # each would slow the start of a run that needs none
+        assert not re.search(r"blas|libstdc", shell("ldd", *program.built.command.words).stdout)
 
 
 def test_nests_with_clamped_indices_are_stencils():

@@ -621,7 +621,7 @@ std::pair<Piece, Piece> note_move(const char *from, const char *to) {
         limit_to(objects().gap_from(from));
     }
     if (strays().changes != changes) outdate_told();
-    return {strays().has_any() ? piece_at(from, 1) : *reached, *reached};
+    return {strays().has_any() || is_unknown ? piece_at(from, 1) : *reached, *reached};
 }
 
 }  // namespace

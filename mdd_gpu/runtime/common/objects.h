@@ -11,13 +11,13 @@
 MDD_BEGIN_NAMESPACE
 
 // Any thread may use it. A program may allocate millions of small blocks, so these take no lock and no search:
-// a chart of the memory has a byte for each place where one can start, which holds its size.
+// a chart of the memory has a number for each place where one can start, which is its size.
 class Objects {
 public:
     void note(const void *start, size_t bytes) {
         const bool is_small = bytes > 0 && bytes <= largest_small;
         Size *const size = size_at(start, is_small);
-        if (size) size->store(is_small ? static_cast<unsigned char>(bytes) : 0, std::memory_order_relaxed);
+        if (size) size->store(is_small ? static_cast<uint16_t>(bytes) : 0, std::memory_order_relaxed);
         if (size && is_small) return;
         const std::lock_guard<std::mutex> lock(mutex_);
         others_[static_cast<const char *>(start)] = bytes;
@@ -33,6 +33,8 @@ public:
     // The one that holds this byte. Its start is null if there is none.
     Piece around(const void *address) {
         const char *const place = static_cast<const char *>(address);
+        const Size *const own = size_at(place, false);
+        if (const size_t bytes = own ? own->load(std::memory_order_relaxed) : 0) return piece_at(place, bytes);
         {
             const std::lock_guard<std::mutex> lock(mutex_);
             const auto next = others_.upper_bound(place);
@@ -60,8 +62,8 @@ public:
     }
 
 private:
-    using Size = std::atomic<unsigned char>;
-    static constexpr size_t largest_small = 255, grain = 16, sheet_bytes = 64 << 20, sheet_count = 1 << 12;
+    using Size = std::atomic<uint16_t>;
+    static constexpr size_t largest_small = 1024, grain = 16, sheet_bytes = 64 << 20, sheet_count = 1 << 12;
 
     struct Sheet {
         uintptr_t number;

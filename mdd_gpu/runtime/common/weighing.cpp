@@ -106,18 +106,32 @@ Times estimate(const mdd_loop &loop, const mdd_work &work) {
     return times;
 }
 
+double rows_of(const mdd_array &array) {
+    double rows = array.flags & MDD_ROWS ? array.high_row + 1 : 0;
+    for (int level = 0; level < array.inner_tables; ++level) rows *= array.tables[level].high + 1;
+    return rows;
+}
+
 double time_for_rows(const mdd_array *arrays, int count) {
     double time = 0;
-    for (const mdd_array *array = arrays; array != arrays + count; ++array) {
-        double rows = array->flags & MDD_ROWS ? array->high_row + 1 : 0;
-        for (int level = 0; level < array->inner_tables; ++level) rows *= array->tables[level].high + 1;
-        time += rows * row_time;
-    }
+    for (const mdd_array *array = arrays; array != arrays + count; ++array) time += rows_of(*array) * row_time;
     return time;
 }
 
 double time_of(const mdd_costs &costs, const Moves::Traffic &traffic) {
     return traffic.bytes * costs.byte + traffic.copies * costs.wait;
+}
+
+// Without a look at any table, for the figures of a call that cannot gain.
+double rough_time_of_copies(const mdd_costs &costs, const mdd_array *arrays, int count) {
+    Moves::Traffic traffic;
+    for (const mdd_array *array = arrays; array != arrays + count; ++array) {
+        const double rows = array->flags & MDD_ROWS ? rows_of(*array) : costs.device_threads > 0;
+        const size_t bytes = static_cast<size_t>(std::max(rows * (array->high - array->low + 1) * array->size, 0.0));
+        traffic.add(array->flags & MDD_VALUE ? 0 : bytes);
+        traffic.add(array->flags & MDD_WRITTEN ? bytes : 0);
+    }
+    return time_of(costs, traffic);
 }
 
 double regret_of(const void *object) {
@@ -192,8 +206,10 @@ bool choose_device(mdd_loop &loop, const mdd_work &work, mdd_array *arrays, int 
     if (gain > 0 && !(loop.traits & MDD_SHORTCUT)) forgone += gain;
     const bool is_largest = work.operations > own.operations;
     const bool may_gain = times.host > times.device && asking <= (own.unasked + 1) * times.host * share_for_rows;
-    if (!(may_gain || is_largest || bytes_away() > 0 || (has_regrets() && asking == 0))) {
+    const bool is_worth_a_look = is_largest && (times.host > times.device || asking == 0);
+    if (!(may_gain || is_worth_a_look || bytes_away() > 0 || (has_regrets() && asking == 0))) {
         own.unasked += times.host > times.device;
+        if (is_largest) times.copies = rough_time_of_copies(*loop.costs, arrays, count);
     } else if (pays(own, times, arrays, count)) {
         return true;
     }

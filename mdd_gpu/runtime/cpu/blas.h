@@ -1,6 +1,10 @@
 // Matrix products by a BLAS, through its C interface with 32-bit sizes.
 #pragma once
 
+#ifdef MDD_BLAS_FILE
+#include <dlfcn.h>
+#endif
+
 #include <climits>
 
 #include "buffers.h"
@@ -22,6 +26,21 @@ void MDD_CBLAS(cgemm)(int, int, int, int, int, int, const void *, const void *, 
 void MDD_CBLAS(zgemm)(int, int, int, int, int, int, const void *, const void *, int, const void *, int, const void *, void *, int);
 }
 
+#ifdef MDD_BLAS_FILE
+// Loading a BLAS and starting its threads takes milliseconds, which an imported program may never need to spend.
+inline void *loaded_function(const char *name) {
+    static void *const library = dlopen(MDD_BLAS_FILE, RTLD_LAZY);
+    void *const function = library ? dlsym(library, name) : nullptr;
+    if (!function) throw std::runtime_error(std::string("cannot load ") + name + " from " MDD_BLAS_FILE "; build the program again");
+    return function;
+}
+#define MDD_QUOTED(name) #name
+#define MDD_LOADED(name) \
+    [] { static void *const found = loaded_function(MDD_QUOTED(name)); return reinterpret_cast<decltype(&name)>(found); }()
+#else
+#define MDD_LOADED(name) name
+#endif
+
 constexpr int row_major = 101;
 
 inline int operation(const char *form) { return *form == 'N' ? 111 : *form == 'T' ? 112 : 113; }
@@ -33,9 +52,10 @@ void gemm_one(const char *a_form, const char *b_form, int m, int n, int k, const
         function(row_major, operation(a_form), operation(b_form), m, n, k, alpha, a, a_row, b, b_row, beta, c, n);
     };
     const T one = 1, beta = adds ? 1 : 0;
-    if constexpr (std::is_same_v<T, float>) call(MDD_CBLAS(sgemm), one, beta);
-    else if constexpr (std::is_same_v<T, double>) call(MDD_CBLAS(dgemm), one, beta);
-    else call(sizeof(T) == 8 ? MDD_CBLAS(cgemm) : MDD_CBLAS(zgemm), &one, &beta);
+    if constexpr (std::is_same_v<T, float>) call(MDD_LOADED(MDD_CBLAS(sgemm)), one, beta);
+    else if constexpr (std::is_same_v<T, double>) call(MDD_LOADED(MDD_CBLAS(dgemm)), one, beta);
+    else if constexpr (sizeof(T) == 8) call(MDD_LOADED(MDD_CBLAS(cgemm)), &one, &beta);
+    else call(MDD_LOADED(MDD_CBLAS(zgemm)), &one, &beta);
 }
 
 template <typename T>

@@ -3,6 +3,7 @@
 include("${CMAKE_CURRENT_LIST_DIR}/libraries.cmake")
 
 # One with the C interface and 32-bit sizes. MDD_BLAS_LIBRARY names another file.
+# With ON_DEMAND, a shared one is loaded by the first product.
 function(mdd_use_blas target)
   set(roots "")
   if(NOT CMAKE_CROSSCOMPILING)
@@ -11,7 +12,12 @@ function(mdd_use_blas target)
   find_library(MDD_BLAS_LIBRARY NAMES openblas mkl_rt flexiblas Accelerate scipy_openblas HINTS ${roots} PATH_SUFFIXES lib)
   mdd_choose_library(is_taken ${target} blas "${MDD_BLAS_LIBRARY}")
   if(is_taken)
-    target_link_libraries(${target} PRIVATE "${MDD_BLAS_LIBRARY}")
+    if("ON_DEMAND" IN_LIST ARGN AND MDD_BLAS_LIBRARY MATCHES "\\.(so|dylib)$" AND NOT CMAKE_CROSSCOMPILING)
+      target_compile_definitions(${target} PRIVATE "MDD_BLAS_FILE=\"${MDD_BLAS_LIBRARY}\"")
+      target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+    else()
+      target_link_libraries(${target} PRIVATE "${MDD_BLAS_LIBRARY}")
+    endif()
     if(MDD_BLAS_LIBRARY MATCHES "scipy_openblas[^/]*$")
       target_compile_definitions(${target} PRIVATE MDD_BLAS_IS_SCIPYS)
     endif()
