@@ -53,6 +53,12 @@ def test_an_array_that_is_shorter_than_its_grid_stays_on_the_device_too(program)
     assert statistics["bytes_to_device"] < 2.1 * CELLS
 
 
+def test_arrays_stay_on_the_device_through_a_switch(program):
+    statistics, _ = figures(program, "switches", "always")
+    assert statistics["launches"] >= 12
+    assert statistics["bytes_to_device"] + statistics["bytes_to_host"] < 2.1 * 8 * 5000
+
+
 def test_it_never_pays_if_the_host_takes_the_array_in_every_step(program):
     assert figures(program, "choices", "auto", case="taken")[0]["launches"] == 0
 

@@ -14,6 +14,12 @@ static void mix(word *to, const word *from, int n) {
     for (int i = 0; i < n; i++) to[i] = 3 * to[i] + from[i];
 }
 static void tail(word *to, int first) { for (int i = first; i < N; i++) to[i] += i; }
+static int back = -1;
+static void shifted(word *to, int first) {
+    for (int i = first; i < first + N; i++) if (i % 3) to[i] += i;
+    for (int i = first + 1; i < first + 4; i++) to[i] += 2 * to[i - 1];
+    for (int i = first; i < first + N; i++) to[i] ^= 5;
+}
 static void turn(word *to, const word *from) {
     for (int i = 1; i < N - 1; i++) to[i] = from[i - 1] + from[i + 1];
 }
@@ -63,6 +69,7 @@ _LAUNCHES = """mix({x}, {y}, N);
 mix({x} + 8, {y} + 40, {k} % 50);
 mix(p, q, N);
 tail({x}, {k});
+shifted({x} + back * {k}, {k});
 turn({x}, {y});
 seen += total({x});
 {x}[{k}] = total({y});
@@ -102,7 +109,8 @@ _AROUND = """for (int step = 0; step < 3; step++) {{ {inner} }}
 for (int step = 0; step < 1 + {x}[{k}] % 3; step++) {{ {inner} }}
 {{ int left = 3; while (left-- > {x}[{k}] % 2) {{ {inner} }} }}
 if ({x}[{k}] % 2) {{ {inner} }} else {single}
-if (total({x}) % 2) {single} else {{ {inner} }}""".splitlines()
+if (total({x}) % 2) {single} else {{ {inner} }}
+switch ({x}[{k}] % 4) {{ case 0: {single} case 1: case 2: {inner} break; default: {single} }}""".splitlines()
 
 
 def _statement(chance, depth):

@@ -20,6 +20,8 @@ from mdd_gpu.importer.residency.touching import Touching, is_lent_temporary
 from mdd_gpu.importer.source.sources import Program
 from mdd_gpu.importer.source.syntax import LOOPS, Function, Node, callees, jump_target
 
+_LABELS = ("case", "default")
+
 
 @dataclass(frozen=True)
 class Insertion:
@@ -97,7 +99,9 @@ class ResidencyFinder:
         if node not in self._plans:
             self._plans[node] = None  # for a recursion
             try:
-                if self.touches(node):
+                if node.kind in _LABELS:  # a guard before one would be passed over
+                    self._plans[node] = self._of_labelled(node.children[-1])
+                elif self.touches(node):
                     self._plans[node] = (
                         self._around_launches(node) if self.launches(node) else self._on_host(node)
                     )
@@ -117,7 +121,7 @@ class ResidencyFinder:
         found: list[Insertion] = []
         is_home = False  # whether all has come back since the last launch
         for number, node in enumerate(statements):
-            is_home &= not self.launches(node)
+            is_home &= not self.launches(node) and node.kind not in _LABELS
             if not is_home:
                 found += self._needs(node)
                 is_home = not self.launches(node) and Insertion("before", node, EVERYTHING) in self._needs(
@@ -195,9 +199,35 @@ class ResidencyFinder:
             return self._by_parts(node)
         if node.kind in LOOPS:
             return self._of_loop(node)
-        if node.kind in ("block", "switch", "case", "default", "label"):
+        if node.kind == "switch":
+            return self._of_switch(node)
+        if node.kind in ("block", "label"):
             raise _UnguardableError
         return self._of_expression(node, statement=node)
+
+    def _of_switch(self, switch: Node) -> list[Insertion]:
+        test, body = switch.children[0], switch.children[-1]
+        labels = (node for node in body.walk() if node.kind in _LABELS and not _stays_in(node, body))
+        if not body.is_braced or any(
+            each.parent is not body and each.parent.kind not in _LABELS for each in labels if each.parent
+        ):
+            raise _UnguardableError
+        self._check_head(switch, [test])
+        inside = self._in_turn(body.children)
+        if any(
+            each.node.parent is body and each.node.kind == "declarations" and each.where == "after"
+            for each in inside
+        ):
+            raise _UnguardableError  # a later label would jump past its MDD_LOCAL
+        return [
+            *(self._of_expression(test) if self.launches(test) else self._before(switch, [test])),
+            *inside,
+        ]
+
+    def _of_labelled(self, statement: Node) -> list[Insertion]:
+        if statement.kind == "declarations" and self.touches(statement):  # which braces would end
+            raise _UnguardableError
+        return self._needs(statement)
 
     def _of_loop(self, loop: Node) -> list[Insertion]:
         body = loop.children[0 if loop.kind == "do" else -1]
