@@ -93,3 +93,12 @@ def test_the_generated_project_builds_by_itself(tmp_path, target):
         shell("gcc", "-fopenmp", *sources, "-o", tmp_path / "original", "-lm", "-lstdc++")
         for name in ("containers", "templates", "copies", "objects"):
             assert shell(build / "run_all", name).stdout == shell(tmp_path / "original", name).stdout
+
+
+@pytest.mark.slow
+def test_moves_of_pointers_are_told_from_constructors_methods_and_templates(tmp_path):
+    program = Ported([PROGRAMS / "cpp/shifts.cpp"], tmp_path, "cuda")
+    assert not any(b"mdd_lose_track" in content for content in program.imported.files.values())
+    found, wanted, result = program.run()
+    assert (found, result.findings) == (wanted, ())
+    assert program.run(offload="mixed")[0] == wanted

@@ -196,7 +196,8 @@ class MovedPointers:
         if not (span and self._can_wrap(top, span)):
             return None
         inner = _extent(source)
-        if not (inner and inner != span and _holds_only(inner, source, top)):
+        is_inside = inner and inner != span and span[0] <= inner[0] and inner[1] <= span[1]
+        if not (inner and is_inside and _holds_only(inner, source, top)):
             inner = None
         text = self._repeated(source, inner)
         if text and top.operator == "x--":
@@ -218,13 +219,16 @@ class MovedPointers:
             return ""
         if set(text) & set("\n,"):
             return ""
-        return f"&({text})[0]" if source.type.cpp in ("vector", "array") else text
+        is_container = source.type.cpp in ("vector", "array") and not text.endswith(".data()")
+        return f"&({text})[0]" if is_container else text
 
     def _can_wrap(self, top: Node, span: _Span) -> bool:
         """Whether that text is just this expression, in a place where code can run."""
         file, parent, path = top.file, top.parent, [top, *top.ancestors()]
         function = self.program.by_body.get(path[-1])
-        if not (parent and function and function.body.file is file) or "constexpr" in function.obstacle:
+        if not (parent and function and function.body.file is file):
+            return False
+        if "constexpr" in file.text[function.start : function.body.start]:
             return False
         for inner, outer in zip([top, *path], path, strict=False):
             is_in_head = outer.kind in LOOPS and inner is not outer.children[-1]
@@ -234,7 +238,8 @@ class MovedPointers:
                 return False
         texts = self.program.with_macros(file.text[span[0] : span[1]])
         return (
-            function.start <= parent.start < span[0]
+            function.start <= span[0] < file.statement_end(function.body.start)
+            and parent.start != span[0]
             and file.word(file.token_index(span[1])) in _FOLLOWERS
             and not any(";" in text for text in texts)
             and _holds_only(span, top, parent)
