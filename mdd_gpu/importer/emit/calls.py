@@ -52,6 +52,7 @@ class Glue:
         self.origins: set[Variable] = set()  # that its routine takes
         self.in_place: dict[Variable, Variable] = {}  # inputs, each with the output that it may be
         self.may_refuse = False
+        self.pinned: set[Variable] = set()  # whose place the indices tell, wherever the pointer came from
         self.source_line = f'"{plain_name(nest.loop.file.path.name)}:{nest.loop.line}"'
         self.decline = f"mdd_decline({self.source_line})"
         self.steps: Term | None = None  # how often a time loop runs all of its pieces
@@ -196,6 +197,9 @@ class Glue:
             if extent.certainty is not None and not is_named:
                 tests = self.tests(extent.certainty)
                 flags.append(f"({' && '.join(tests)} ? MDD_CERTAIN : 0)" if tests else "MDD_CERTAIN")
+                starts_there = Term() in extent.lows or (array in self.origins and not shape)
+                if starts_there and not (tests or has_row_pointers(array)):
+                    self.pinned.add(array)
         else:
             flags.append("MDD_ANYWHERE")
             if not shape and (indices := index_array_of(nest, array)):

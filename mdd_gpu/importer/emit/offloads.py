@@ -33,6 +33,7 @@ class Offload:
     may_refuse: bool = True  # for another reason than its cost
     conditions: list[str] = field(default_factory=list)  # that the call site tests first
     pieces: list[Nest] = field(default_factory=list)  # of its kernels, if `nest` is not that of the only one
+    pinned: set[Variable] = field(default_factory=set)  # see `Glue`
 
     @property
     def busiest(self) -> Nest:
@@ -95,4 +96,5 @@ def offload_for(
         glue.may_refuse or bool(conditions),
         conditions,
         list(pieces),
+        glue.pinned,
     )

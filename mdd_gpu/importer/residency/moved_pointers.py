@@ -109,7 +109,7 @@ def _holds_only(span: _Span, node: Node, around: Node) -> bool:
 class MovedPointers:
     def __init__(self, touching: Touching, offloads: Sequence[Offload]) -> None:
         self.program, self.touching = touching.program, touching
-        arrays = (array for offload in offloads for array in offload.nest.arrays)
+        arrays = (array for offload in offloads for array in offload.nest.arrays.keys() - offload.pinned)
         self.asked = {*touching.guarded_pointers, *(array.root or array for array in arrays)}
         self.mentions: dict[Variable, list[Node]] = {}
         self.calls: dict[Function, list[Node]] = {}

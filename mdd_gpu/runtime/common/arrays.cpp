@@ -328,7 +328,9 @@ bool locate(mdd_array &array, std::vector<Part> &pieces) {
     if (array.flags & MDD_ROWS) return locate_rows(array, pieces);
     const std::optional<Piece> found = array.known ? piece_at(array.host, array.known) : object_for(array.host, items_of(array));
     if (!found && !(array.flags & MDD_CERTAIN)) return is_in_doubt(array);
-    const Piece object = found.value_or(Piece{});
+    const bool is_certain = (array.flags & MDD_CERTAIN) && !array.known;  // and then its move may not have been told
+    const char *const first = static_cast<const char *>(array.host) + array.low * array.size;
+    const Piece object = is_certain ? objects().around(first) : *found;
     if (array.flags & MDD_BELOW) move_to_origin(array, room_in(object, array.host));
     const Room room = room_in(object, array.host);
     long long length = reach(array, room);
@@ -614,14 +616,14 @@ std::pair<Piece, Piece> note_move(const char *from, const char *to) {
     const auto limit_to = [&](const Piece &piece) { reached = common_part(reached.value_or(piece), piece); };
     for (const Piece &object : owners) limit_to(strays().note(object, to));
     const bool is_unknown = !around.start && !object_for(from, {0, 0, 1, true}).value_or(Piece{}).start;
-    if (has_unknown || (is_unknown && (to < from || objects().around(to).start))) {
+    if ((has_unknown && !strays().is_lost) || (is_unknown && (to < from || objects().around(to).start))) {
         strays().note_unknown(from, to);
         limit_to(piece_at(to, 1));
     } else if (is_unknown) {
         limit_to(objects().gap_from(from));
     }
     if (strays().changes != changes) outdate_told();
-    return {strays().has_any() || is_unknown ? piece_at(from, 1) : *reached, *reached};
+    return {around.start ? strays().undisputed(around, from) : piece_at(from, 1), *reached};
 }
 
 }  // namespace

@@ -34,13 +34,29 @@ public:
         return found;
     }
 
+    // The part of its object around a pointer in which none from another object can lie, or just that byte.
+    Piece undisputed(const Piece &own, const void *pointer) {
+        if (!has_any()) return own;
+        const std::lock_guard<std::mutex> lock(mutex_);
+        const uintptr_t place = number(pointer);
+        uintptr_t first = number(own.start), end = number(own.end());
+        const auto leave_out = [&](uintptr_t lowest, uintptr_t highest) {
+            if (highest < place) first = std::max(first, highest + 1);
+            else end = std::min(end, lowest);
+        };
+        auto each = ranges_.lower_bound(first - std::min(first, farthest_after_));
+        for (; each != ranges_.end() && each->first - std::min(each->first, farthest_before_) < end; ++each) {
+            if (each->second.object.start != own.start) leave_out(each->second.lowest, each->second.highest);
+        }
+        for (const Piece &part : of_unknown_.within(own)) leave_out(number(part.start), number(part.end()) - 1);
+        return place < end ? piece_from(first, end - 1) : piece_at(pointer, 1);
+    }
+
     bool has_lost_any(const Piece &object) {
         if (!has_any()) return false;
         const std::lock_guard<std::mutex> lock(mutex_);
         return ranges_.count(number(object.start));
     }
-
-    bool has_any() const { return has_any_.load(std::memory_order_relaxed); }
 
     // Returns the addresses that the object's pointers can now have.
     Piece note(const Piece &object, const void *pointer) {
@@ -85,6 +101,8 @@ private:
         Piece object;
         uintptr_t lowest, highest;
     };
+
+    bool has_any() const { return has_any_.load(std::memory_order_relaxed); }
 
     static uintptr_t number(const void *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 

@@ -30,6 +30,11 @@ static void gather(double *to, const double *a, int first) {
     printf("%g\n", to[9]);
 }
 
+/* It uses all of its elements, which tells where they are. */
+static void all(double *a, int first) {
+    for (int i = first; i < first + N; i++) a[i] = a[i] / 4 + 3; /* kernel */
+}
+
 static double *vector(int first, int last) {
     return (double *)calloc(last - first + 1, sizeof(double)) - first;
 }
@@ -79,6 +84,7 @@ int main(int argc, char **argv) {
         work(lower + shift, -shift);
         work((double *)((char *)z + 8 * shift), -shift);
         work((double *)((uintptr_t)x + 8 * shift), -shift);
+        all(z + shift, -shift), all(lower + shift, -shift);
         by_steps(y, shift);
         gather(out, y + shift, -shift);
         printf("%g %g %g %g %g\n", x[5], y[5], z[5], lower[N - 1], upper[N - 1]);
