@@ -1,4 +1,4 @@
-// Finds out where a C program's arrays end, and whether they overlap.
+// Readies a C program's arrays for a routine, if they do not overlap, and hands them back to the host.
 #include "arrays.h"
 
 #ifdef __linux__
@@ -12,101 +12,14 @@
 #include <mutex>
 #include <optional>
 
-#include "objects.h"
+#include "locating.h"
 #include "resident.h"
-#include "strays.h"
 #include "weighing.h"
 
 MDD_BEGIN_NAMESPACE
+using namespace locating;
+
 namespace {
-
-Objects &objects() {
-    static Objects &all = *new Objects;
-    return all;
-}
-
-Strays &strays() {
-    static Strays &all = *new Strays;
-    return all;
-}
-
-std::string &obstacle = *new std::string;  // why the last loop could not start
-
-std::string name_of(const mdd_array &array) { return array.name ? '\'' + std::string(array.name) + '\'' : "an array"; }
-
-// For a function to return.
-bool fail(std::string cause) {
-    obstacle = std::move(cause);
-    return false;
-}
-
-bool has_no_ends(const mdd_array &array) { return fail("it was not known where " + name_of(array) + " ends"); }
-bool is_in_doubt(const mdd_array &array) {
-    return fail("the program moves pointers out of their arrays, and it was not known which " + name_of(array) + " is for");
-}
-
-// In bytes, between a pointer and the ends of its object. One is negative if the pointer lies outside.
-struct Room {
-    bool is_known = false;
-    long long before = 0, after = 0;
-};
-
-Room room_in(const Piece &object, const void *pointer) {
-    const char *const place = static_cast<const char *>(pointer);
-    return object.start ? Room{true, place - object.start, object.end() - place} : Room{};
-}
-
-// What a loop may use through a pointer.
-struct Items {
-    long long low, high, size;
-    bool is_anywhere;
-};
-
-Items items_of(const mdd_array &array) { return {array.low, array.high, array.size, (array.flags & MDD_ANYWHERE) != 0}; }
-
-// The object that a pointer is for, with a null start if that is not known. Nothing if it may be any of several.
-std::optional<Piece> object_for(const void *pointer, const Items &items) {
-    const char *const place = static_cast<const char *>(pointer);
-    const Piece around = objects().around(place);
-    auto [candidates, has_unknown] = strays().owners_of(place);
-    if (candidates.empty() && !has_unknown) return around;
-    if (around.start) candidates.push_back(around);
-    if (!items.is_anywhere) {
-        if (items.high < items.low) return around;
-        const Piece used = piece_at(place + items.low * items.size, (items.high - items.low + 1) * items.size);
-        if (const Piece first = objects().around(used.start); first.start && used.end() <= first.end()) return first;
-        const auto is_apart = [&](const Piece &object) { return !overlap(object, used); };
-        candidates.erase(std::remove_if(candidates.begin(), candidates.end(), is_apart), candidates.end());
-    }
-    if (has_unknown || candidates.size() != 1) return std::nullopt;
-    // What no known object holds may be an array that is not known, unless it is just the gap before the next.
-    const long long distance = candidates[0].start - place;
-    return around.start || (0 < distance && distance < 16) ? std::optional(candidates[0]) : std::nullopt;
-}
-
-// Those of which the host may use any through this pointer. None if it may also be one that is not known.
-std::vector<Piece> objects_behind(const void *pointer) {
-    const char *const place = static_cast<const char *>(pointer);
-    auto [found, has_unknown] = strays().owners_of(place);
-    const Piece around = objects().around(place);
-    if (has_unknown) return {};
-    if (!around.start) return object_for(place, {0, 0, 1, true}).value_or(Piece{}).start ? found : std::vector<Piece>();
-    found.push_back(around);
-    // Steps of one element are not told, and can take a pointer just behind its array.
-    if (const Piece last = objects().around(place - 1); last.start && last.start != around.start) found.push_back(last);
-    return found;
-}
-
-// What a routine gets of the host's memory, for an array or a row.
-struct Part : Piece {
-    size_t foreign = 0;  // the bytes at its start that lie before the array
-
-    Piece own() const { return {start + foreign, bytes - foreign}; }
-};
-
-Part part_at(const void *start, size_t bytes, long long foreign) {
-    return {piece_at(start, bytes), std::min<size_t>(std::max(foreign, 0LL), bytes)};
-}
 
 // One array for a routine, made of rows that lie anywhere, or on the CPU of an array that is shorter than it wants.
 struct Pack {
@@ -201,147 +114,6 @@ void hand_over(const Piece &piece, bool writes) {
     if (writes) outdate(piece);
 }
 
-// How many elements from the pointer on are used and exist. Negative if that is not known, or some before it are used.
-long long reach(const mdd_array &array, const Room &room) {
-    const bool is_anywhere = array.flags & MDD_ANYWHERE;
-    if ((array.flags & MDD_CERTAIN) && !array.known) return array.low < 0 ? -1 : std::max(array.high + 1, 0LL);
-    if (!room.is_known || ((is_anywhere || array.low < 0) && room.before > 0)) return -1;
-    const long long there = std::max(room.after / array.size, 0LL);
-    return is_anywhere ? there : std::clamp(array.high + 1, 0LL, there);
-}
-
-// A pointer in a table. One that the loop does not follow may hold anything.
-struct Entry {
-    char *address;
-    bool is_used;
-    Piece object = {};
-
-    Room room() const { return room_in(object, address); }
-};
-
-// Returns false if that is in doubt for one that is used.
-bool find_objects(std::vector<Entry> &entries, const Items &items) {
-    for (Entry &entry : entries) {
-        const std::optional<Piece> object = entry.address ? object_for(entry.address, items) : Piece{};
-        if (!object && entry.is_used) return false;
-        entry.object = object.value_or(Piece{});
-    }
-    return true;
-}
-
-// How many items of this size all of the pointers have before them, as far as those are wanted.
-long long items_before(const std::vector<Entry> &entries, long long size, long long wanted) {
-    for (const Entry &entry : entries) {
-        if (entry.address && entry.is_used) wanted = std::min(wanted, entry.room().before / size);
-    }
-    return wanted == LLONG_MAX ? 0 : std::max(wanted, 0LL);
-}
-
-// Replaces tables with what they hold, as many for each. Returns how many of those lie below its pointer, or -1.
-long long follow(std::vector<Entry> &entries, mdd_table &range, const mdd_array &array, bool is_first) {
-    const long long size = sizeof(char *);
-    if (!find_objects(entries, {range.low, range.high, size, range.is_anywhere != 0})) return is_in_doubt(array), -1;
-    const long long wanted_below = range.is_anywhere ? LLONG_MAX : -range.low;
-    const long long below = array.flags & MDD_BELOW ? items_before(entries, size, wanted_below) : 0;
-    long long count = std::max(range.high + 1, 0LL), shortest = LLONG_MAX;
-    std::vector<long long> slots;
-    for (const Entry &entry : entries) {
-        const Room room = entry.address ? entry.room() : Room{true};
-        const bool is_sure = is_first && (array.flags & MDD_CERTAIN) && !range.is_anywhere && range.low >= 0;
-        const bool is_cut_off = (range.is_anywhere || range.low < -below) && room.before > below * size;
-        if (entry.is_used && ((!room.is_known && !is_sure) || is_cut_off)) return has_no_ends(array), -1;
-        slots.push_back(room.is_known ? room.after / size : is_sure ? count : 0);
-        if (range.is_anywhere) count = std::max(count, slots.back());
-        const bool is_a_block = room.is_known && room.before == 0;
-        if (entry.address && entry.is_used) shortest = std::min(shortest, is_a_block ? slots.back() : 0);
-    }
-    // Inner tables that are blocks of their own are taken whole, so that the next loop finds the same layout.
-    if (!is_first && !range.is_exact && entries.size() > 1 && shortest != LLONG_MAX) count = std::max(count, shortest);
-    std::vector<Entry> held;
-    for (size_t table = 0; table < entries.size(); ++table) {
-        const Entry &entry = entries[table];
-        const long long first = -entry.room().before / size;
-        for (long long slot = -below; slot < count; ++slot) {
-            const bool exists = entry.address && first <= slot && slot < slots[table] && (slot >= 0 || entry.is_used);
-            held.push_back({exists ? reinterpret_cast<char *const *>(entry.address)[slot] : nullptr,
-                            entry.is_used && (range.is_anywhere || (range.low <= slot && slot <= range.high))});
-        }
-    }
-    range.pitch = below + count;
-    entries = std::move(held);
-    return below;
-}
-
-// The rows behind tables of pointers, in the order of a dense array with as many axes.
-bool locate_rows(mdd_array &array, std::vector<Part> &pieces) {
-    std::vector<Entry> rows = {{static_cast<char *>(const_cast<void *>(array.host)), true}};
-    mdd_table first = {array.low_row, array.high_row, (array.flags & MDD_ANY_ROW) != 0, 0, 0};
-    array.origin_row = 0;
-    for (int level = 0; level <= array.inner_tables; ++level) {
-        mdd_table &range = level ? array.tables[level - 1] : first;
-        const long long below = follow(rows, range, array, level == 0);
-        if (below < 0) return false;
-        array.origin_row = array.origin_row * range.pitch + below;
-    }
-    if (!find_objects(rows, items_of(array))) return is_in_doubt(array);
-    const long long wanted_below = array.flags & MDD_ANYWHERE ? LLONG_MAX : -array.low;
-    array.origin = array.flags & MDD_BELOW ? items_before(rows, array.size, wanted_below) : 0;
-    array.pitch = std::max({array.high + 1, array.wanted, 0LL}) + array.origin;
-    mdd_array row = array;
-    row.low += array.origin;
-    row.high = array.pitch - 1;
-    row.flags &= ~MDD_CERTAIN;  // a row may be one that is not used, and need not exist
-    for (const Entry &entry : rows) {
-        char *const start = entry.address ? entry.address - array.origin * array.size : nullptr;
-        const Room room = room_in(entry.object, start);
-        const long long length = start ? reach(row, room) : 0;
-        if (entry.is_used && length < 0) return has_no_ends(array);
-        // Where the first row points before its block, each of the others points into the row before it.
-        const bool is_shifted = !(array.flags & MDD_ANYWHERE) && strays().has_lost_any(entry.object);
-        const long long foreign = std::max(-room.before, is_shifted ? row.low * array.size : 0);
-        pieces.push_back(part_at(start, std::max(length, 0LL) * array.size, foreign));
-        array.pitch = std::max(array.pitch, length);
-    }
-    array.length = static_cast<long long>(rows.size()) * array.pitch;
-    return !array.wanted || array.pitch <= array.wanted || fail("the rows of " + name_of(array) + " were longer than its grid");
-}
-
-// Moves the pointer down to the lowest element that may be used, or up to it if it points before its array.
-void move_to_origin(mdd_array &array, const Room &room) {
-    const long long before = room.before / array.size;
-    if (array.flags & MDD_ANYWHERE) {
-        array.origin = before;
-    } else if (array.low < 0) {
-        array.origin = array.flags & MDD_CERTAIN ? -array.low : std::min(-array.low, before);
-    } else if (room.before < 0 || room.after <= array.low * array.size) {
-        array.origin = -array.low;
-    }
-    array.host = static_cast<const char *>(array.host) - array.origin * array.size;
-    array.low += array.origin;
-    array.high += array.origin;
-    array.flags &= ~MDD_BELOW;
-}
-
-// The host memory that a routine gets, as pieces, and the length that each is to have.
-bool locate(mdd_array &array, std::vector<Part> &pieces) {
-    if (array.flags & MDD_VALUE) return pieces.push_back({piece_at(array.host, array.size)}), true;
-    if (array.flags & MDD_ROWS) return locate_rows(array, pieces);
-    const std::optional<Piece> found = array.known ? piece_at(array.host, array.known) : object_for(array.host, items_of(array));
-    if (!found && !(array.flags & MDD_CERTAIN)) return is_in_doubt(array);
-    const bool is_certain = (array.flags & MDD_CERTAIN) && !array.known;  // and then its move may not have been told
-    const char *const first = static_cast<const char *>(array.host) + array.low * array.size;
-    const Piece object = is_certain ? objects().around(first) : *found;
-    if (array.flags & MDD_BELOW) move_to_origin(array, room_in(object, array.host));
-    const Room room = room_in(object, array.host);
-    long long length = reach(array, room);
-    if (length < 0 && room.is_known) return fail("an index of " + name_of(array) + " might be negative");
-    if (length < 0) return has_no_ends(array);
-    if (array.wanted) length = std::min(length, array.wanted);
-    if (room.is_known && array.wanted * array.size <= room.after) length = std::max(length, array.wanted);
-    array.length = array.pitch = std::max(length, array.wanted);
-    return pieces.push_back(part_at(array.host, length * array.size, found ? -room.before : array.low * array.size)), true;
-}
-
 bool is_short(const mdd_array &array, const Piece &piece) {
     return !(array.flags & MDD_VALUE) && piece.bytes < static_cast<size_t>(array.length * array.size);
 }
@@ -392,8 +164,9 @@ bool serves(const Pack &pack, const mdd_array &array, const std::vector<Part> &p
         pack.data.size() < static_cast<size_t>(array.length * array.size)) {
         return false;
     }
-    return std::equal(pieces.begin(), pieces.end(), pack.pieces.begin(),
-                      [](const Part &a, const Part &b) { return a.start == b.start && a.bytes <= b.bytes && a.foreign >= b.foreign; });
+    return std::equal(pieces.begin(), pieces.end(), pack.pieces.begin(), [](const Part &a, const Part &b) {
+        return a.start == b.start && a.bytes <= b.bytes && a.foreign >= b.foreign;
+    });
 }
 
 // Arrays that one loop only reads may overlap, and their memory is then in several places.
@@ -417,7 +190,8 @@ std::optional<std::pair<int, int>> find_clash(std::vector<Span> spans, Clash cla
     std::sort(spans.begin(), spans.end(), [](const Span &a, const Span &b) { return a.piece.start < b.piece.start; });
     for (size_t a = 0; a < spans.size(); ++a) {
         for (size_t b = a + 1; b < spans.size() && spans[b].piece.start < spans[a].piece.start + spans[a].piece.bytes; ++b) {
-            if (overlap(spans[a].piece, spans[b].piece) && clash(spans[a], spans[b])) return std::minmax(spans[a].owner, spans[b].owner);
+            if (overlap(spans[a].piece, spans[b].piece) && clash(spans[a], spans[b]))
+                return std::minmax(spans[a].owner, spans[b].owner);
         }
     }
     return std::nullopt;
@@ -472,8 +246,8 @@ bool prepare(mdd_array *arrays, int count) {
     }
     if (const auto clash = find_clash(spans, [](const Span &a, const Span &b) { return a.is_written || b.is_written; })) {
         const auto [first, second] = *clash;
-        if (first == second) return fail("rows of " + name_of(arrays[first]) + " overlapped");
-        return fail(name_of(arrays[first]) + " overlapped " + name_of(arrays[second]));
+        if (first == second) return cannot_start("rows of " + name_of(arrays[first]) + " overlapped");
+        return cannot_start(name_of(arrays[first]) + " overlapped " + name_of(arrays[second]));
     }
 
     // No memory may be in a pack and also somewhere else.
@@ -517,7 +291,7 @@ bool prepare(mdd_array *arrays, int count) {
                 pack.places.add(own);
             }
         } else if (!serves(pack, array, pieces[n])) {
-            return fail(name_of(array) + " was a second name for a table, of which it used another part");
+            return cannot_start(name_of(array) + " was a second name for a table, of which it used another part");
         }
         pack.is_written |= (array.flags & MDD_WRITTEN) != 0;
         array.data = pack.data.data();
@@ -586,44 +360,6 @@ bool bound_by_indices(mdd_array *arrays, int count) {
 void end_snapshots() {
     for (const std::vector<char> &snapshot : snapshots) outdate(piece_at(snapshot.data(), snapshot.size()));
     snapshots.clear();
-}
-
-std::atomic<bool> has_told = false;  // whether any mdd_told has the present age
-
-void outdate_told() {
-    if (has_told.load(std::memory_order_relaxed) && has_told.exchange(false)) mdd_age = mdd_age + 1;
-}
-
-void *noted(void *block, size_t bytes) {
-    if (block) objects().note(block, bytes);
-    outdate_told();
-    return block;
-}
-
-void forget(const void *start, bool lives_on) {
-    objects().forget(start);
-    strays().forget(start, lives_on);
-    outdate_told();
-}
-
-// Returns the moves, from any address of the first piece to any of the second, that would now change nothing.
-std::pair<Piece, Piece> note_move(const char *from, const char *to) {
-    const unsigned changes = strays().changes;
-    const Piece around = objects().around(from);
-    auto [owners, has_unknown] = strays().owners_of(from);
-    if (around.start) owners.push_back(around);
-    std::optional<Piece> reached;
-    const auto limit_to = [&](const Piece &piece) { reached = common_part(reached.value_or(piece), piece); };
-    for (const Piece &object : owners) limit_to(strays().note(object, to));
-    const bool is_unknown = !around.start && !object_for(from, {0, 0, 1, true}).value_or(Piece{}).start;
-    if ((has_unknown && !strays().is_lost) || (is_unknown && (to < from || objects().around(to).start))) {
-        strays().note_unknown(from, to);
-        limit_to(piece_at(to, 1));
-    } else if (is_unknown) {
-        limit_to(objects().gap_from(from));
-    }
-    if (strays().changes != changes) outdate_told();
-    return {around.start ? strays().undisputed(around, from) : piece_at(from, 1), *reached};
 }
 
 }  // namespace
@@ -783,9 +519,9 @@ void *mdd_memcpy(void *to, const void *from, size_t bytes) {
     return is_done ? to : std::memcpy(to, from, bytes);
 }
 
-const void *mdd_know(const void *array, size_t bytes) { return mdd::noted(const_cast<void *>(array), bytes); }
+const void *mdd_know(const void *array, size_t bytes) { return mdd::note_object(const_cast<void *>(array), bytes); }
 
-void mdd_forget(const void **array) { mdd::forget(*array, true); }
+void mdd_forget(const void **array) { mdd::forget_object(*array, true); }
 
 volatile mdd_address mdd_age = 0;
 
@@ -794,31 +530,32 @@ void mdd_note_move(mdd_told *told, mdd_address from, mdd_address to) {
     const mdd_address age = mdd_age;
     mdd::has_told = true;
     const auto [froms, tos] = mdd::note_move(reinterpret_cast<const char *>(from), reinterpret_cast<const char *>(to));
-    *told = {reinterpret_cast<mdd_address>(froms.start), froms.bytes, reinterpret_cast<mdd_address>(tos.start), tos.bytes, age};
+    *told = {reinterpret_cast<mdd_address>(froms.start), froms.bytes,
+             reinterpret_cast<mdd_address>(tos.start), tos.bytes, age};
 }
 
 void mdd_lose_track(void) { mdd::strays().is_lost = true; }
 
-void *mdd_malloc(size_t bytes) { return mdd::noted(std::malloc(bytes), bytes); }
-void *mdd_calloc(size_t count, size_t size) { return mdd::noted(std::calloc(count, size), count * size); }
+void *mdd_malloc(size_t bytes) { return mdd::note_object(std::malloc(bytes), bytes); }
+void *mdd_calloc(size_t count, size_t size) { return mdd::note_object(std::calloc(count, size), count * size); }
 
 void *mdd_realloc(void *old, size_t bytes) {
-    mdd::forget(old, false);
-    return mdd::noted(std::realloc(old, bytes), bytes);
+    mdd::forget_object(old, false);
+    return mdd::note_object(std::realloc(old, bytes), bytes);
 }
 
 #ifndef _WIN32  // which has neither of them
-void *mdd_aligned_alloc(size_t alignment, size_t bytes) { return mdd::noted(aligned_alloc(alignment, bytes), bytes); }
+void *mdd_aligned_alloc(size_t alignment, size_t bytes) { return mdd::note_object(aligned_alloc(alignment, bytes), bytes); }
 
 int mdd_posix_memalign(void **to, size_t alignment, size_t bytes) {
     const int error = posix_memalign(to, alignment, bytes);
-    if (!error) mdd::noted(*to, bytes);
+    if (!error) mdd::note_object(*to, bytes);
     return error;
 }
 #endif
 
 void mdd_free(void *old) {
-    mdd::forget(old, false);
+    mdd::forget_object(old, false);
     std::free(old);
 }
 

@@ -31,8 +31,8 @@ void MDD_CBLAS(zgemm)(int, int, int, int, int, int, const void *, const void *, 
 inline void *loaded_function(const char *name) {
     static void *const library = dlopen(MDD_BLAS_FILE, RTLD_LAZY);
     void *const function = library ? dlsym(library, name) : nullptr;
-    if (!function) throw std::runtime_error(std::string("cannot load ") + name + " from " MDD_BLAS_FILE "; build the program again");
-    return function;
+    if (function) return function;
+    throw std::runtime_error(std::string("cannot load ") + name + " from " MDD_BLAS_FILE "; build the program again");
 }
 #define MDD_QUOTED(name) #name
 #define MDD_LOADED(name) \
