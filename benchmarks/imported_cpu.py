@@ -49,8 +49,10 @@ def compare(program: str, folder: Path, options: argparse.Namespace) -> float:
     subprocess.run([*compiler, *sources, "-o", folder / "original", "-lm", "-lstdc++"], check=True)
     document = load(model := next((folder / "model").glob("*.mddgpu")))
     built = build_model(document, check(document).require_ok(), Request("cpu"), folder / "source")
-    environment = {**os.environ, **built.command.environment, "MDD_STATS": str(folder / "stats.json")}
+    environment = {**os.environ, **built.command.environment}
     commands = [[*built.command.words, *arguments], [str(folder / "original"), *arguments]]
+    timed(commands[0], {**environment, "MDD_STATS": str(folder / "stats.json")})  # both are now in the cache
+    timed(commands[1], environment)
     pairs = []
     for turn in range(options.runs):
         order = 1 if turn % 2 else -1
@@ -59,7 +61,7 @@ def compare(program: str, folder: Path, options: argparse.Namespace) -> float:
     seconds = statistics.median(theirs[0] for _, theirs in pairs)
     launches = json.loads((folder / "stats.json").read_text())["launches"]
     mark = "  too slow" if elapsed > LIMIT else ""
-    print(f"{model.stem:18} {seconds:8.3f} {elapsed:8.2f} {busy:9.2f} {launches:9,}{mark}", flush=True)
+    print(f"{model.stem:18} {seconds:8.4f} {elapsed:8.2f} {busy:9.2f} {launches:9,}{mark}", flush=True)
     return elapsed
 
 
