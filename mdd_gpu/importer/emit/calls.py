@@ -360,7 +360,7 @@ class Glue:
             ),
         )
         record = listed(f"mdd_loop {weighing.record} = {{", weighing.description(), "};")
-        prototype = f"extern mdd_loop {weighing.record};\n{head};\n{gate}\n"
+        prototype = f"extern mdd_loop {weighing.record};\nMDD_RARE\n{head};\n{gate}\n"
         return prototype, f"{record}\n{_defined(head, lines)}", arguments
 
     def as_given(self, variable: Variable) -> str:

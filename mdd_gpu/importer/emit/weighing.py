@@ -24,6 +24,7 @@ OPERATIONS = "mdd_operations"
 _BLOCKED, _EVEN, _UNEVEN = (0.5, 32768), (1.0, 32768), (1.1, 512)
 _THREAD_BY_THREAD, _LONG_THREADS, _ATOMIC = (3.0, 1024), (1.1, 1024), (20.0, 1024)
 _WITH_STEPS = {mm.ReduceByIndex: 35.0, mm.Scan: 6.0, mm.Histogram: 4.0, mm.Select: 3.0}  # the slowest first
+_IF_LARGE = (1.0, 1 << 18)  # for grids whose edges cost too much while their rows are short
 _PRODUCT = (0.3, 32768)
 _JUMP = 4  # how much longer it takes a core to walk across rows than along them
 
@@ -110,7 +111,7 @@ class Weighing:
         piece = busiest(self.pieces)
         is_custom = any(isinstance(kernel, mm.CustomKernel) for kernel in self.kernels)
         if self.steps:  # in three dimensions, or with several stencils, blocking does not always gain
-            return _BLOCKED if len(self.kernels) == 1 and len(piece.heads) < 3 else _EVEN
+            return _BLOCKED if len(self.kernels) == 1 and len(piece.heads) < 3 else _IF_LARGE
         if self.has_product:
             return _PRODUCT
         if piece.atomics or any(each.length for each in piece.scalars.reductions):
@@ -118,7 +119,9 @@ class Weighing:
         for kind, time in _WITH_STEPS.items():
             if any(isinstance(kernel, kind) for kernel in self.kernels):
                 return time, _EVEN[1]
-        if not has_inner_loops(piece) or isinstance(self.kernels[0], mm.Stencil):
+        if isinstance(self.kernels[0], mm.Stencil) and len(piece.heads) == 3:
+            time, least = _IF_LARGE
+        elif not has_inner_loops(piece) or isinstance(self.kernels[0], mm.Stencil):
             time, least = _THREAD_BY_THREAD if is_custom else _EVEN
         else:
             time, least = _LONG_THREADS if is_custom else _UNEVEN

@@ -52,6 +52,9 @@ static inline int mdd_is_small(mdd_loop *loop, double operations) {
     return 1;
 }
 
+// So that a compiler gives its registers to the loop behind the call, as it did before there was one.
+#define MDD_RARE __attribute__((cold))
+
 // Whether the loops that a running OpenMP team shares out can get to the device at all.
 int mdd_may_offload(const mdd_costs *costs);
 
