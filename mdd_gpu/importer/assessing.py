@@ -27,7 +27,8 @@ def loops_of(finder: Finder) -> list[Loop]:
         reason = verdict.reason + ", if a check at run time finds its arrays apart" * bool(
             offload and offload.may_refuse
         )
-        reason += f" (for {node.file.instance.arguments})" if node.file.instance else ""
+        arguments = node.file.instance and node.file.instance.arguments
+        reason += f" (for {arguments})" if arguments else ""
         loop = Loop(
             node.file.label,
             node.line,

@@ -127,7 +127,8 @@ class _Editor:
                 body = text[start : len(text) - (len(self.file.text) - end)]
                 bodies.setdefault((start, end), []).append((editor.file, body))
         for (start, end), edited in bodies.items():
-            self.replace(start, end, bodies_by_instance(edited, self.file.text[start:end]))
+            line = self.file.line_of(start) if "__LINE__" in self.file.text else None
+            self.replace(start, end, bodies_by_instance(edited, self.file.text[start:end], line))
 
     def result(self) -> bytes:
         file, pieces, position = self.file, [], 0

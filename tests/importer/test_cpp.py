@@ -43,6 +43,16 @@ def test_hidden_calls_and_exceptions_see_what_the_loops_left(tmp_path, any_targe
     assert declined == {number for number, line in lines if "/* declines */" in line}
 
 
+@pytest.mark.parametrize("any_target", ["cuda", *slow(["opencl"], ["cpu"])], indirect=True)
+def test_promotions_constructors_and_captures_mean_what_they_did(tmp_path, any_target):
+    path = PROGRAMS / "cpp/implied.cpp"
+    program = Ported([path], tmp_path, any_target)
+    assert wrong_verdicts(path, program.imported.loops) == []
+    assert not any(loop.warnings for loop in program.imported.loops)
+    found, wanted, _ = program.run()
+    assert found == wanted
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("seeds", [range(16), range(16, 80)], ids=["few", "many"])
 def test_random_programs_print_what_gcc_makes_of_them_and_never_race(tmp_path, seeds):

@@ -55,7 +55,7 @@ def check_objects(names: Names) -> None:
             raise PassedOverError(f"each thread has its own '{root.name}'")
         if not _can_be_passed(variable.type):
             raise RefusedError(
-                f"'{variable.spelled}' holds vectors, and is no std::vector of vectors of numbers or structs"
+                f"'{variable.spelled}' leads to vectors, and is no vector of vectors of numbers or structs"
             )
         if holder := variable.container:
             if holder in names.inner or (holder in names.changes and holder.type.kind == "pointer"):

@@ -177,6 +177,10 @@ class Names:
                 root.storage not in ("expression", "pitch")
                 and self.program.visible(root.name, self.root) is not root
             ):
+                if any(node.variable is root for node in self.own_nodes):  # as C++ allows
+                    raise RefusedError(
+                        f"it uses '{root.spelled}', whose plain name does not tell which it is"
+                    )
                 raise RefusedError(
                     f"a function that it calls uses '{root.name}', which cannot be named at the loop"
                 )

@@ -170,8 +170,14 @@ def _lendings(program: Program, needing: Collection[Function]) -> Iterator[tuple
                 )
 
 
-def bodies_by_instance(bodies: Sequence[tuple[File, str]], plain: str) -> str:
-    """The body of a template, with the edited copy for each instance, and the plain one for any other."""
-    arms = [f"if constexpr ({file.instance.test}) {body}" for file, body in bodies if file.instance]
-    chain = " else ".join([*arms, plain]).replace("\r\n", "\n")
+def bodies_by_instance(bodies: Sequence[tuple[File, str]], plain: str, line: int | None) -> str:
+    """The body of a template, with the edited copy for each instance, and the plain one for any other.
+
+    `line` is the number that each is to start with, if that matters.
+    """
+    space = f"\n#line {line}\n" if line else " "
+    arms = [
+        f"if constexpr ({file.instance.test}){space}{body} else" for file, body in bodies if file.instance
+    ]
+    chain = f"{' '.join(arms)}{space}{plain}".replace("\r\n", "\n")
     return "{\n" + (chain if "\\\n" in chain or 'R"' in chain else textwrap.indent(chain, "    ")) + "\n}"

@@ -58,8 +58,14 @@ def is_lent_temporary(node: Node) -> bool:
 
 
 def _conversions(program: Program) -> Iterator[set[str]]:
-    """The kinds on both sides, wherever the program itself takes a pointer for one of another type."""
+    """The kinds on both sides, wherever the program itself takes memory for that of another type."""
+    for pun in program.symbols.puns:
+        if len({each.leaf.name for each in pun}) > 1:
+            yield {kind for each in pun for kind in _kinds(each.leaf)}
+    unions: dict[str, set[str]] = {}
     for node in program.nodes():
+        if node.kind == "member" and node.children[0].type.kind == "other":
+            unions.setdefault(node.children[0].type.name, set()).update(_kinds(node.type))
         user = node.parent
         is_lent = (
             user and user.kind == "call" and not user.function and user.name and not user.type.is_address
@@ -75,6 +81,7 @@ def _conversions(program: Program) -> Iterator[set[str]]:
             types.append(user.type)
         if len({each.leaf.name for each in types}) > 1:
             yield {kind for each in types for kind in _kinds(each.leaf)}
+    yield from unions.values()
 
 
 class Touching:

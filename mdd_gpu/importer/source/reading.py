@@ -51,6 +51,7 @@ class Symbols:
     makers: list[Function] = field(default_factory=list)  # constructors and destructors
     obstacles: dict[Node, str] = field(default_factory=dict)  # why the loops in a statement stay on the host
     unread_moves: list[Node] = field(default_factory=list)  # pointers that a lambda moves, and may pass on
+    puns: list[tuple[CType, CType]] = field(default_factory=list)  # conversions that the tree does not show
     catches: bool = False  # whether the program can go on after an exception
 
 

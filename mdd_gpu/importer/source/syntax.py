@@ -28,6 +28,7 @@ class CType:
     # What C++ has in its stead: a "vector" or a "reference" to a pointer for a pointer, an "array" of std's
     # for an array or a pointer, an "enum" for an integer, or an "object" whose end runs code.
     cpp: str = ""
+    is_constructed: bool = False  # a struct of C++ that starts with values of its own
     # For a struct: each member's name, type and offset in bits. A bit field has the offset -1.
     read_members: Callable[[], list[tuple[str, CType, int]]] = list
 

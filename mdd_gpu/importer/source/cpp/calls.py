@@ -113,7 +113,8 @@ class Call:
         values = [*objects, *self.values()]
         if "#" not in target.signature and target.kind == "FUNCTION_DECL":
             return made("call", at.type, at, *values, name=target.name)
-        if lowered := reader.library.lowered(name, at, values):
+        may_compare = self.syntax.type.category == "enum" and not objects  # by an operator of the program
+        if not may_compare and (lowered := reader.library.lowered(name, at, values)):
             return lowered
         if STARTS_THREADS.fullmatch(name) or any("::execution::" in a.type.spelling for a in self.arguments):
             reader.symbols.implied_calls.add("pthread_create")

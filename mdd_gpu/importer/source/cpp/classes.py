@@ -83,6 +83,19 @@ class Classes:
             return is_own or any(map(self.has_own_code, self.root.type_arguments(of)))
         return of.category == "function" or "::*" in of.spelling
 
+    def has_destructor(self, of: types.CType) -> bool:
+        """Whether its end can run code of the program, which then sees what it holds."""
+        if of.category == "array" and of.target:
+            return self.has_destructor(of.target)
+        if of.category != "record" or of.is_plain_old_data:
+            return False
+        if self.root.declaration_of(of).is_in_system_header:
+            return self.has_own_code(of) and not all(map(self.is_plain, self.root.type_arguments(of)[:1]))
+        return any(
+            member.kind == "CXX_BASE_SPECIFIER" or (member.kind == "DESTRUCTOR" and not member.is_defaulted)
+            for member in self.members(of)
+        ) or any(self.has_destructor(member.type) for member in self.root.fields_of(of))
+
 
 def _is_special(member: Syntax) -> bool:
     if member.kind == "CXX_BASE_SPECIFIER" or (member.kind in METHODS and member.is_virtual):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from mdd_gpu.importer.source.cpp.nodes import (
     places_in,
 )
 from mdd_gpu.importer.source.cpp.sizes import Sizes
+from mdd_gpu.importer.source.pragmas import Pragma
 from mdd_gpu.importer.source.syntax import INT, VOID, Function, Node, Variable, callees, root_of
 
 if TYPE_CHECKING:
@@ -177,21 +179,48 @@ def _keep_early_loops(program: Program) -> None:
 
 
 def _keep_copying_constructs(program: Program) -> None:
-    """OpenMP copies all of a vector, and what a reference refers to, where the tree has only a pointer."""
     for node in (node for function in program.functions for node in function.nodes if node.pragmas):
         for pragma in node.pragmas:
-            for variable in filter(None, (program.visible(name, node) for name in pragma.names(*_COPYING))):
-                of = variable.type
-                is_reduced = variable.name in pragma.names("reduction") and pragma.has("for")
-                if variable.is_reference and is_reduced and pragma.starts_threads and of.layers[1].is_number:
-                    continue
-                is_lent_array = of.kind == "pointer" and of.length is not None
-                if (
-                    variable.is_reference
-                    or is_lent_array
-                    or {"vector", "reference", "object"} & {layer.cpp for layer in of.layers}
-                ):
-                    reason = f"the pragma at line {pragma.line} gives each thread a copy of '{variable.name}'"
-                    program.symbols.obstacles[node] = reason
-                    for function in callees(node):
-                        function.obstacle = function.obstacle or reason
+            if copied := next(_unusual_copies(program, node, pragma), None):
+                reason = f"the pragma at line {pragma.line} gives each thread {copied}"
+                program.symbols.obstacles[node] = reason
+                for function in callees(node):
+                    function.obstacle = function.obstacle or reason
+
+
+def _unusual_copies(program: Program, node: Node, pragma: Pragma) -> Iterator[str]:
+    """OpenMP copies all of a vector, and what a reference refers to, where the tree has only a pointer."""
+    symbols = program.symbols
+    for name in re.findall(r"\w*::[\w:]+", " ".join(pragma.arguments(*_COPYING))):
+        yield f"a copy of '{name}'"
+    is_method = any("this" in given.text for given in program.function_of(node).parameters[:1])
+    for name in sorted(pragma.names(*_COPYING)):
+        variable = program.visible(name, node)
+        if is_method and name in symbols.member_names and (not variable or variable.storage == "global"):
+            yield f"a copy of the member '{name}'"
+        if not variable:
+            yield from [f"a copy of '{name}'"] * (name in symbols.namesakes)
+            continue
+        of = variable.type
+        is_reduced = name in pragma.names("reduction") and pragma.has("for")
+        if variable.is_reference and is_reduced and pragma.starts_threads and of.layers[1].is_number:
+            continue
+        is_lent_array = of.kind == "pointer" and of.length is not None
+        kinds = {layer.cpp for layer in of.layers}
+        if variable.is_reference or is_lent_array or kinds & {"vector", "reference", "object"}:
+            yield f"a copy of '{name}'"
+        is_new = name in pragma.names("private", "lastprivate") and of.kind != "pointer"
+        if is_new and of.leaf.is_constructed and not _is_assigned_first(variable, node, pragma):
+            yield f"its own '{name}', which a constructor makes"
+
+
+def _is_assigned_first(variable: Variable, construct: Node, pragma: Pragma) -> bool:
+    """As a whole, so that nothing shows of what it started with."""
+    mentions = [node for node in construct.walk() if node.variable is variable]
+    first = mentions[0].parent if mentions else None
+    if not (first and first.parent and variable.name in pragma.names("private")):
+        return not mentions and variable.name in pragma.names("private")
+    is_assigned = first.operator == "=" and first.children[0] is mentions[0] and first.parent.kind == "block"
+    return is_assigned and all(
+        use.is_within(first.parent) and not use.is_within(first) for use in mentions[1:]
+    )

@@ -131,14 +131,14 @@ def places_in(value: Node) -> list[Node]:
     return [place for part in found for place in places_in(part)]
 
 
-def hidden_call(at: Node) -> Node:
-    return made("call", VOID, at)
+def hidden_call(at: Node, *given: Node) -> Node:
+    return made("call", VOID, at, *given)
 
 
 def other(what: str, at: Node, *children: Node, runs_code: bool = True) -> Node:
     """Something that no kernel can have. `what` completes "it has"."""
     given = [address_of(child) if is_bound(child) else child for child in children]
-    return made("other", at.type, at, *given, *([hidden_call(at)] if runs_code else []), name=what)
+    return made("other", at.type, at, *([hidden_call(at, *given)] if runs_code else given), name=what)
 
 
 def forget_nodes(function: Function) -> None:

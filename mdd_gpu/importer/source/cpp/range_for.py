@@ -41,7 +41,7 @@ def range_for(reader: CppReader, syntax: Syntax) -> Node:
     else:
         problem = _problem(whole, body, own, is_reference=is_reference)
     if problem:
-        head = [made("empty", VOID, at), other(problem, at, whole), made("empty", VOID, at)]
+        head = [made("empty", VOID, at), other(problem, at, whole), other(problem, at)]
         value = other(problem, place)
     else:
         counter = Variable(reader.fresh(f"{variable.name}_at"), SIZE)

@@ -189,7 +189,11 @@ class CppReader(Reader):
         if "constexpr" in re.findall(r"\w+", self.file.text[start : declared.location.offset]):
             function.obstacle = "its function is constexpr"
         elif self.file.instance and self.file.is_included and not self.file.instance.original.is_included:
-            function.obstacle = "its template has arguments that are not plain numbers"
+            function.obstacle = (
+                "its template's body has a label, or comes from a macro"
+                if self.file.instance.test
+                else "its template has parameters or arguments by which its instances cannot be told apart"
+            )
         if declared.kind in ("CONSTRUCTOR", "DESTRUCTOR"):
             self.symbols.makers.append(function)
         self.symbols.functions[self.key(declared)] = function
@@ -264,6 +268,7 @@ class CppReader(Reader):
         if is_struct and (of.is_plain_old_data or not declared.is_in_system_header):
             found.kind, found.read_members = "struct", partial(self.fields, of)
         found.cpp = "" if self.classes.is_plain(of) else "object"
+        found.is_constructed = not of.is_plain_old_data
         return found
 
     def fields(self, of: types.CType) -> list[tuple[str, CType, int]]:
@@ -333,7 +338,7 @@ class CppReader(Reader):
     def read_unexposed_expr(self, syntax: Syntax) -> Node:
         parts, at = parts_of(syntax), self.blank(syntax)
         if len(parts) == 1 and (at.type is not VOID or (parts[0].type is types.VOID and parts[0].is_code)):
-            node = self.node(parts[0])
+            node = _promoted(self.node(parts[0]), at.type)
             if node.kind != "block":
                 node.converted = at.type
             return node
@@ -363,8 +368,9 @@ class CppReader(Reader):
         return made("call", VOID, at, *given, name="operator delete")
 
     def read_lambda_expr(self, syntax: Syntax) -> Node:
-        skim(self, syntax, "it stands in a lambda")
-        return other("a lambda", self.blank(syntax))
+        at, captured = self.blank(syntax), skim(self, syntax, "it stands in a lambda")
+        held = [self.dereferenced(self.this(at))] if self.object else []
+        return other("a lambda", at, *held, *(mention(variable, at) for variable in captured))
 
     def read_decl_ref_expr(self, syntax: Syntax) -> Node:
         at, target = self.blank(syntax), syntax.target
@@ -422,9 +428,9 @@ class CppReader(Reader):
             return made("cast", at.type, at, node) if node.type.name != at.type.name else node
         if at.type.cpp == "array" and len(values) == 1 and values[0].type.length == at.type.length:
             return values[0]
-        is_data = at.type.kind == "array" or (at.type.kind == "struct" and syntax.type.is_plain_old_data)
+        is_data = syntax.type.is_plain_old_data or _is_complete(at.type, values)
         wanted = {of.name for of in (at.type.leaf, *(member.leaf for _, member, _ in at.type.leaf.members))}
-        if (is_data or (at.type.kind == "struct" and len(values) == len(at.type.members))) and (
+        if (is_data and at.type.kind in ("array", "struct")) and (
             self.classes.is_plain(syntax.type)
             and all(v.type.kind not in ("struct", "other") or v.type.name in wanted for v in values)
         ):
@@ -444,6 +450,7 @@ class CppReader(Reader):
             if value.type.kind == "other" and at.type.kind == "float" and syntax.constant is not None:
                 return number(syntax.constant, at.type, at)  # as gcc spells DBL_MAX
             return node
+        self.symbols.puns.append((value.type, at.type))
         return other(f"a cast to {at.type.name} or a reference", at, value)
 
     # Statements
@@ -453,7 +460,9 @@ class CppReader(Reader):
         assert node.variable
         of = node.variable.type
         value = syntax.initializer
-        if value and value.kind == "CALL_EXPR" and not value.children and syntax.type.is_plain_old_data:
+        # The call of a default constructor spans just the name, unless it is `{}`, which also zeroes.
+        is_implied = value and node.file.text[value.start.offset : value.end.offset] == syntax.name
+        if value and is_implied and not value.children and syntax.type.is_plain_old_data:
             node.children = []
         elif node.children:
             node.children = [self.given(node.children[0], syntax.type)]
@@ -466,16 +475,18 @@ class CppReader(Reader):
         if not self.classes.is_plain(held) and (keeps_a_temporary or not is_reference):
             node.operator = "object"
             if self.classes.has_own_code(syntax.type):
-                node.children = [other(f"an object of {of.leaf.name}", node, *node.children)]
+                ended = [mention(node.variable, node)] if self.classes.has_destructor(held) else []
+                node.children = [other(f"an object of {of.leaf.name}", node, *node.children, *ended)]
 
     def finish_declarations(self, node: Node, syntax: Syntax) -> None:
         super().finish_declarations(node, syntax)
         file = self.file
         for declared in syntax.children:
-            if declared.kind in (*RECORDS, "UNEXPOSED_DECL"):
+            if declared.kind in RECORDS:
                 self.declared(declared)
-            if declared.kind == "UNEXPOSED_DECL":
-                node.children.append(other("a structured binding", node))
+            elif declared.kind == "UNEXPOSED_DECL":
+                bound = (mention(each, node) for each in skim(self, declared, "it stands in an initialiser"))
+                node.children.append(other("a structured binding", node, *bound))
         self.file = file
 
     def finish_return(self, node: Node, _syntax: Syntax) -> None:
@@ -534,6 +545,27 @@ def _is_always_the_same(part: Node) -> bool:
     if part.kind == "name" and part.variable:
         return part.type.is_const and part.type.is_number and part.variable.is_lasting
     return part.kind != "call" or part.name in ON_BOTH_SIDES
+
+
+def _promoted(value: Node, to: CType) -> Node:
+    """An enum with no negative value is stored as an unsigned integer, and yet calculates as a signed one."""
+    of = value.type
+    if not (of.cpp == "enum" and of.is_unsigned and to.kind == "int" and of.name == f"u{to.name}"):
+        return value
+    value.converted = None
+    if value.kind == "number" and 0 <= (value.value or 0) < 1 << (8 * to.size - 1):
+        value.type = to
+        return value
+    return made("cast", to, value, value)
+
+
+def _is_complete(of: CType, values: list[Node]) -> bool:
+    """Whether a list has a value for each element or member, and so leaves nothing to a constructor."""
+    parts = [of.target] * (of.length or 0) if of.target else [member for _, member, _ in of.members]
+    return len(parts) == len(values) and all(
+        part.name == value.type.name or (part.is_number and value.type.is_number) or value.kind == "list"
+        for part, value in zip(parts, values, strict=True)
+    )
 
 
 def _is_place(value: Node) -> bool:

@@ -54,12 +54,15 @@ def _tests(function: Syntax) -> tuple[list[str], str]:
         return [f"mdd_same<decltype(this), {'const ' * function.is_const_method}::{spelled} *>"], spelled
     parameters = [part for part in (pattern.definition or pattern).children if part.kind in _PARAMETERS]
     pairs = list(zip(parameters, function.template_values, strict=False))
-    words = ", ".join(f"{parameter.name} = {value}" for parameter, value in pairs)
+    pairs = [(p, str(value != "0").lower() if p.type.category == "bool" else value) for p, value in pairs]
+    words = ", ".join(f"{p.name} = {value}" for p, value in pairs if p.name and value)
     if len(pairs) < len(parameters) or not all(p.name and _KNOWN.fullmatch(value) for p, value in pairs):
+        return [], words
+    if any("auto" in re.findall(r"\w+", p.written_type) for p in parameters):  # 50 would pass for 50u
         return [], words
     return [
         f"mdd_same<{parameter.name}, {value}>"
         if parameter.kind == _PARAMETERS[0]
-        else f"(long long){parameter.name} == {value}"
+        else f"{parameter.name} == (decltype({parameter.name})){value}"
         for parameter, value in pairs
     ], words

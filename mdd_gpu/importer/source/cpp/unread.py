@@ -5,19 +5,22 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from mdd_gpu.cfront.syntax import VARIABLES, Syntax
+from mdd_gpu.cfront.syntax import CASTS, VARIABLES, Syntax
 from mdd_gpu.importer.source.cpp.calls import function_name
 from mdd_gpu.importer.source.cpp.classes import FUNCTIONS, qualified_name
 from mdd_gpu.importer.source.cpp.library import STARTS_THREADS
 from mdd_gpu.importer.source.cpp.nodes import adopt, hidden_call, made, mention, other, pointer_to
-from mdd_gpu.importer.source.syntax import VOID, Function, Node
+from mdd_gpu.importer.source.syntax import VOID, Function, Node, Variable
 
 if TYPE_CHECKING:
     from mdd_gpu.importer.source.cpp.reading import CppReader
 
 
-def skim(reader: CppReader, syntax: Syntax, obstacle: str, *, lists_loops: bool = True) -> None:
-    """Adds a function that anything may call, and that may change each variable that it names."""
+def skim(reader: CppReader, syntax: Syntax, obstacle: str, *, lists_loops: bool = True) -> list[Variable]:
+    """Adds a function that anything may call, and that may change each variable that it names.
+
+    Gives the local variables among those, for the place where it is written to lend them.
+    """
     at = reader.blank(syntax, VOID)
     text = at.file.text[at.start : syntax.end.offset]
     reader.symbols.named_in_templates.update(re.findall(r"(?:\.|->|::)\s*(?:template\s+)?(\w+)\s*[(<]", text))
@@ -28,6 +31,7 @@ def skim(reader: CppReader, syntax: Syntax, obstacle: str, *, lists_loops: bool 
     body = made("block", VOID, at, inner, hidden_call(at), operator="implied")
     function = Function("unnamed", VOID, [], body, reader.source, at.start, False, True, obstacle)
     reader.symbols.functions[reader.source, f"#{len(reader.symbols.functions)}"] = function
+    return list(skimmer.locals)
 
 
 def with_hidden_start(reader: CppReader, switch: Node) -> Node:
@@ -56,6 +60,17 @@ class _Skimmer:
         self.reader, self.lists_loops = reader, lists_loops
         self.moves: list[Node] = []
         self.passes_pointers = False
+        self.locals: dict[Variable, None] = {}
+
+    def note_conversion(self, syntax: Syntax) -> None:
+        """Of a pointer or a reference, by which memory comes to be used as another type."""
+        to, of = syntax.type, syntax.children[-1].type
+        is_erased = to.category == "pointer" and to.target and to.target.category == "void"
+        is_cast = syntax.kind in CASTS and (
+            to.category in ("pointer", "record") or "REINTERPRET" in syntax.kind
+        )
+        if is_cast or (syntax.kind == "UNEXPOSED_EXPR" and is_erased):
+            self.reader.symbols.puns.append((self.reader.type(of), self.reader.type(to)))
 
     def note_pointers(self, syntax: Syntax) -> None:
         kind, parts = syntax.kind, syntax.children
@@ -73,6 +88,8 @@ class _Skimmer:
         parts, symbols = syntax.children, reader.symbols
         target = syntax.target if syntax.kind in ("DECL_REF_EXPR", "CALL_EXPR", "VARIABLE_REF") else None
         self.note_pointers(syntax)
+        if parts and self.lists_loops:
+            self.note_conversion(syntax)
         symbols.catches |= syntax.kind == "CXX_TRY_STMT"
         if syntax.kind == "OVERLOADED_DECL_REF":
             symbols.named_in_templates.add(syntax.literal)
@@ -92,11 +109,11 @@ class _Skimmer:
             variable = reader.variable(target)
             if variable.type.is_const and variable.type.is_number:
                 return adopt(node, [mention(variable, node)])
+            if not variable.is_lasting:
+                self.locals[variable] = None
             return adopt(node, [made("address", pointer_to(variable.type), node, mention(variable, node))])
         inner = [self.node(part) for part in parts]
         if syntax.kind in ("FOR_STMT", "CXX_FOR_RANGE_STMT") and self.lists_loops:
-            head = made("other", VOID, node, *inner[:-1])
-            return made(
-                "for", VOID, node, made("empty", VOID, node), head, made("empty", VOID, node), inner[-1]
-            )
+            head, step = made("other", VOID, node, *inner[:-1]), made("other", VOID, node)
+            return made("for", VOID, node, made("empty", VOID, node), head, step, inner[-1])
         return adopt(node, inner)
