@@ -73,6 +73,8 @@ def read_clauses(program: Program, loop: Node, teams: Teams) -> Clauses:
             )
         if other := next((name for name, _ in pragma.clauses if name not in _HARMLESS.split()), None):
             raise RefusedError(f"the clause {other} is left to OpenMP")
+        if pragma.copies_by_default:
+            raise RefusedError(f"the clause default({pragma.arguments('default')[0]}) is left to OpenMP")
         if any(":" in text for text in pragma.arguments("lastprivate")):
             raise RefusedError("a conditional lastprivate is left to OpenMP")
         found.is_annotated = True

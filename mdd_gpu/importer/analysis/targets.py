@@ -75,7 +75,8 @@ def _can_be_dissolved(program: Program, block: Node) -> bool:
     for node in block.walk():
         for pragma in node.pragmas:
             limits = (program.with_macros(text)[-1] for text in pragma.arguments("thread_limit"))
-            if pragma.has("unknown") or any(not limit.isdecimal() or limit == "1" for limit in limits):
+            is_unclear = pragma.has("unknown") or pragma.copies_by_default
+            if is_unclear or any(not limit.isdecimal() or limit == "1" for limit in limits):
                 return False
             if pragma.has("teams") and not (pragma.shares_out_a_loop or _only_shares_out(node)):
                 return False

@@ -44,7 +44,8 @@ _ALIKE = PURE | _ALLOCATING | {"free", "memset", "memcpy", "omp_get_num_threads"
 def region_pragma(node: Node) -> Pragma | None:
     """That of a plain `omp parallel` whose loops have pragmas of their own."""
     own = [pragma for pragma in node.pragmas if pragma.family == "omp"]
-    return own[0] if len(own) == 1 and own[0].words == ("parallel",) else None
+    is_plain = len(own) == 1 and own[0].words == ("parallel",) and not own[0].copies_by_default
+    return own[0] if is_plain else None
 
 
 def is_shared_out(node: Node) -> bool:
@@ -142,7 +143,7 @@ class Team:
         size = -1
         while size < (size := sum(map(len, self.groups.values()))):
             for targets, value in copies:
-                self._copy_pointer(self._holders(targets) if isinstance(targets, Node) else {targets}, value)
+                self._copy_pointer(self.holders(targets) if isinstance(targets, Node) else {targets}, value)
         self._mixed |= self.escaped
 
     def _pointer_copies(self) -> Iterator[tuple[Node | Variable, Node]]:
@@ -173,9 +174,9 @@ class Team:
     def _pointees(self, value: Node) -> set[Variable]:
         """The variables that stand for a thread's memory that the value can point to."""
         if value.kind == "address":
-            return self._holders(value.children[0])
+            return self.holders(value.children[0])
         if value.kind in ("name", "index", "member"):
-            holders = self._holders(value)
+            holders = self.holders(value)
             if value.type.kind == "array":
                 return holders
             return holders & self.groups.keys() if holds_pointers(value.type) else set()
@@ -188,8 +189,8 @@ class Team:
             }
         return found
 
-    def _holders(self, place: Node) -> set[Variable]:
-        """The same for a place. A shared one has none."""
+    def holders(self, place: Node) -> set[Variable]:
+        """The variables that stand for a thread's memory in which a place lies. A shared one has none."""
         root = root_of(place)
         if root.variable:
             return {root.variable} & self.own
@@ -214,7 +215,7 @@ class Team:
         return summed, len(self._mixed), len(self._uneven)
 
     def _store(self, place: Node, state: set[Variable], *, differs: bool) -> None:
-        holders = self._holders(place)
+        holders = self.holders(place)
         if not differs:
             state -= holders if place.kind == "name" else set()
         elif (variable := root_of(place).variable) and not _is_memory(variable):
@@ -249,6 +250,8 @@ class Team:
                 (self._mixed if _is_memory(node.variable) else state).add(node.variable)
         elif node.kind == "call":
             return self._call(node, state, differs=differs)
+        elif node.kind == "cast" and node.type.is_number:  # an address, as for a seed
+            differs |= bool(self._pointees(node.children[0]))
         elif node.kind in ("break", "continue"):
             self._at_jumps |= state
         elif node.kind == "return" and (summary := self._summaries.get(self.program.function_of(node))):
@@ -260,7 +263,7 @@ class Team:
     def _reads_mixed(self, place: Node) -> bool:
         if place.variable and not _is_memory(place.variable):
             return False
-        return any(map(self.memory_differs, self._holders(place)))
+        return any(map(self.memory_differs, self.holders(place)))
 
     def _construct(self, node: Node, state: set[Variable]) -> None:
         before = set(state)

@@ -6,7 +6,7 @@ import itertools
 import re
 from dataclasses import dataclass, field
 
-from mdd_gpu.importer.analysis.clauses import Clauses, owner_of
+from mdd_gpu.importer.analysis.clauses import Clauses, collapsed, owner_of
 from mdd_gpu.importer.analysis.dependence import Conflict, Dependences, flat_index
 from mdd_gpu.importer.analysis.execution import Execution
 from mdd_gpu.importer.analysis.extents import count_of
@@ -19,8 +19,10 @@ from mdd_gpu.importer.analysis.uses import Names, check_calls, device_problem
 from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.recognize.element_results import element_result
 from mdd_gpu.importer.recognize.fixed_elements import take_fixed_elements
+from mdd_gpu.importer.recognize.gathering import check_gathering
 from mdd_gpu.importer.recognize.host_values import host_head
 from mdd_gpu.importer.recognize.imperfect_nests import sunk_into
+from mdd_gpu.importer.recognize.inner_pragmas import with_inner_copies
 from mdd_gpu.importer.recognize.scalars import Classifier, Reduction, Scalars, is_protected
 from mdd_gpu.importer.recognize.scratch import Scratch, find_scratch
 from mdd_gpu.importer.recognize.updates import Update, comparison, fits, update_of
@@ -66,15 +68,20 @@ class Nest:
     def live_counters(self) -> list[Head]:
         """Those whose last value the program needs."""
         clauses = self.clauses
+
+        def is_a_copy(counter: Variable, level: int) -> bool:
+            if level < clauses.depth:
+                return not clauses.keeps_counters
+            is_of_simd = any(level < collapsed(pragma) for pragma in self.loop.pragmas)
+            return not (clauses.mapped is None or counter in clauses.mapped or is_of_simd)
+
         return [
             head
             for level, head in enumerate(self.heads)
             if head.variable not in self.names.inner
             and (
                 head.variable in clauses.last
-                or not (
-                    (level < clauses.depth and not clauses.keeps_counters) or head.variable in clauses.private
-                )
+                or not (is_a_copy(head.variable, level) or head.variable in clauses.private)
             )
             and is_live_after(self.names.program, head.variable, self.loop)
         ]
@@ -107,13 +114,13 @@ def _checked_names(program: Program, loop: Node) -> Names:
 def analyse_in_order(program: Program, loop: Node, clauses: Clauses) -> Nest:
     """What a loop uses, with a `Recording` of it. Nothing is proved of its iterations."""
     names = _checked_names(program, loop)
-    return _InOrder(names, clauses, [_parallel_head(names, loop)]).nest()
+    return _InOrder(names, with_inner_copies(names, clauses), [_parallel_head(names, loop)]).nest()
 
 
 def analyse(program: Program, loop: Node, clauses: Clauses, kind: type[Analysis] | None = None) -> Nest:
     """As many loops of the nest as are independent become parallel."""
     names = _checked_names(program, loop)
-    heads = [_parallel_head(names, loop)]
+    clauses, heads = with_inner_copies(names, clauses), [_parallel_head(names, loop)]
     while len(heads) < _MOST_AXES and (inner := heads[-1].body.statements[-1:]) and inner[0].kind == "for":
         try:
             _check_control(names, inner[0])
@@ -161,9 +168,8 @@ def _check_control(names: Names, loop: Node) -> None:
             ):
                 kind = " capture" * bool(pragma.arguments("capture"))
                 raise RefusedError(f"it contains '{pragma}{kind}'", node)
-            if pragma.arguments("firstprivate", "linear") or (
-                pragma.words[0] == "for" and node not in names.own_nodes
-            ):
+            has_other_copies = pragma.arguments("firstprivate", "linear") or pragma.copies_by_default
+            if has_other_copies or (pragma.words[0] == "for" and node not in names.own_nodes):
                 raise RefusedError(f"it contains '{pragma}'", node)
 
 
@@ -196,6 +202,7 @@ class Analysis:
         for array, (operator, section) in self.clauses.reductions.items():
             if not array.type.is_address or array not in self.names.mentions:
                 continue
+            check_gathering(self.names.nodes, array, operator, is_exact=not self.clauses.shares_scalars)
             updates = [self.update_at(each) for each in self.names.mentions[array]]
             if all(each and each.operator == operator and has_atomic(each) for each in updates):
                 continue

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from mdd_gpu.importer.analysis.clauses import Clauses, owner_of
 from mdd_gpu.importer.analysis.liveness import Flow, is_live_after
 from mdd_gpu.importer.analysis.uses import Names
+from mdd_gpu.importer.recognize.gathering import check_gathering
 from mdd_gpu.importer.recognize.updates import Pick, comparison, conjuncts, fits, may_fail, update_of
 from mdd_gpu.importer.source.syntax import Node, RefusedError, Variable
 
@@ -113,10 +114,9 @@ class Classifier:
             and owner not in clauses.private | clauses.last | clauses.first | clauses.of_thread
             and not clauses.is_of_thread(variable)
         )
-        if owner in clauses.reductions and variable.type.is_number:
-            declared, seen = Reduction(clauses.reductions[owner][0], (variable,)), self.recognise(variable)
-            self.found.reductions.append(declared)
-            self.found.is_proved &= bool(seen and seen.operator.removeprefix("f") == declared.operator)
+        is_reduced = owner in clauses.reductions and variable.type.is_number
+        if is_reduced and (clauses.shares_scalars or exposed):
+            self.found.reductions.append(self.declared_reduction(variable))
             return
         if variable in names.addressed and not is_declared:
             return  # it is treated as an array
@@ -170,6 +170,29 @@ class Classifier:
             self.found.reductions.append(
                 Reduction("last", (variable,), tuple(each for each in changes if each.operator == "="))
             )
+
+    def declared_reduction(self, variable: Variable) -> Reduction:
+        """Where the host runs the loop in order, the clause only frees the order of what the body does."""
+        clauses, owner, seen = self.clauses, owner_of(variable), self.recognise(variable)
+        operator, is_in_order = clauses.reductions[owner][0], not clauses.shares_scalars
+        is_as_declared = bool(seen and seen.operator.removeprefix("f") == operator)
+        if seen and seen.operator == "select":
+            copied = {
+                *clauses.private,
+                *clauses.first,
+                *clauses.last,
+                *clauses.reductions,
+                *clauses.of_thread,
+            }
+            has_shared_place = copied & set(map(owner_of, seen.variables)) == {owner}
+            if has_shared_place and seen.variables[0] is variable and Pick(seen.sign).operator == operator:
+                return seen
+        elif seen and is_in_order and not (is_as_declared or seen.regroups):
+            return seen
+        if not is_as_declared:
+            check_gathering(self.names.nodes, owner, operator, is_exact=is_in_order)
+            self.found.is_proved = False
+        return Reduction(operator, (variable,))
 
     def recognise(self, variable: Variable) -> Reduction | None:
         if not variable.type.is_number:

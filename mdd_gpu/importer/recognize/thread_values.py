@@ -147,13 +147,36 @@ class _Part:
             raise PassedOverError(f"it changes '{name}' in another way than the reduction of its region says")
         is_lasting = any(member.storage == "thread" for member in self.group)
         inside = {*self.loop.walk()}
-        for node in team.program.nodes() if is_lasting else team.nodes:
-            is_mention = node.kind == "name" and node.variable in self.group and node not in inside
-            if is_mention and self._sees_it(node) and not self._merges_it(_place_of(node)):
+        in_lengths = [inner for node in team.nodes for length in node.lengths for inner in length.walk()]
+        for node in team.program.nodes() if is_lasting else (*team.nodes, *in_lengths):
+            if node.kind != "name" or node.variable not in self.group or node in inside:
+                continue
+            is_seen = node in in_lengths or (self._sees_it(node) and not self._merges_it(_place_of(node)))
+            if is_seen or self._is_reset_by_some(node):
+                fate = "is read by itself" if is_seen else "only some threads overwrite"
                 raise PassedOverError(
-                    f"each thread's own '{name}' gets a part of its result, which is read by itself",
-                    node,
+                    f"each thread's own '{name}' gets a part of its result, which {fate}", node
                 )
+
+    def _is_reset_by_some(self, mention: Node) -> bool:
+        """That would drop the whole, or nothing, in place of some parts."""
+        place, team = _place_of(mention), self.team
+        store = place.parent
+        if not (store and store.operator == "=" and store.children[0] is place and place.type.is_number):
+            return False
+        if self.operator in ("", "last") or store not in team.nodes or self._is_alike_for_all(store):
+            return False
+        around = {self.loop, *self.loop.ancestors()}
+        for outer in mention.ancestors():
+            if outer in around:
+                return self._may_follow(mention, outer)
+            if mention.variable in named_in(team.program, outer, "private"):
+                return False
+        return True
+
+    def _may_follow(self, mention: Node, around_both: Node) -> bool:
+        repeats = (node for node in (around_both, *around_both.ancestors()) if node.kind in LOOPS)
+        return mention.start > self.loop.start or any(map(self._is_kept_through, repeats))
 
     def _operator_of_region(self, variable: Variable | None) -> str:
         listed = (reduction for pragma in self.team.region.pragmas for reduction in pragma.reductions)
@@ -176,8 +199,7 @@ class _Part:
         around = {self.loop, *self.loop.ancestors()}
         for outer in mention.ancestors():
             if outer in around:
-                repeats = (node for node in (outer, *outer.ancestors()) if node.kind in LOOPS)
-                return mention.start > self.loop.start or any(self._is_kept_through(node) for node in repeats)
+                return self._may_follow(mention, outer)
             is_assigned_first = place is mention and variable not in Flow(_variable_of, outer).exposed
             if is_assigned_first or variable in named_in(self.team.program, outer, "private"):
                 return False
@@ -202,7 +224,8 @@ class _Part:
         whole = [statement, *locked][-1]
         if whole.kind == "if" and not whole.pragmas:  # a test that is made again under the lock
             return True
-        if whole not in team.differing:
+        is_for_some = any(pragma.has("master", "masked", "single", "task") for pragma in whole.pragmas)
+        if is_for_some or whole not in team.differing:
             return False
         differing = team.differing[whole] - self._from_loops
         called = (node for function in callees(whole) for node in function.nodes)
@@ -238,7 +261,7 @@ class _Part:
             return False
         target = next((node.variable for node in update.target.walk() if node.variable), None)
         is_reduced = self._operator_of_region(target) == self.operator
-        if not (target in self.group or is_reduced or is_protected(update.statement)):
+        if target not in self.group and not self._is_a_total(update.target, is_reduced=is_reduced):
             return False
         if self.operator in ("+", "*") and place not in update.uses and _is_narrower(place, update):
             raise PassedOverError(
@@ -251,6 +274,16 @@ class _Part:
             raise PassedOverError(
                 f"the total of each thread's own '{self.root.name}' is read as it grows", read
             )
+        return True
+
+    def _is_a_total(self, place: Node, *, is_reduced: bool) -> bool:
+        """Whether it gets the parts of all threads before any code reads it."""
+        if not is_reduced:
+            return is_protected(place) and not self.team.holders(place)
+        if self._operator_of_region(self.root):
+            return False
+        for total in self.team.holders(place):
+            _Part(self.team, self.loop, total, self.operator).check()
         return True
 
     def _is_share(self, place: Node, operand: Node | None) -> bool:
@@ -272,7 +305,10 @@ class _Part:
         while test.operator in ("||", "&&"):
             test = test.children[test.operator == "&&" and test.children[1].operator != "=="]
         changes = [node for node in choice.walk() if node.is_change or node.kind == "call"]
-        is_stored = all(node.operator == "=" and is_protected(node) for node in changes)
+        is_stored = all(
+            node.operator == "=" and is_protected(node) and not self.team.holders(node.children[0])
+            for node in changes
+        )
         found = comparison(
             test, lambda side: any(side.equals(node.children[0]) for node in changes if node.is_change)
         )

@@ -50,7 +50,7 @@ def update_of(node: Node) -> Update | None:
     value = node.children[1]
     if node.operator != "=":
         found = node.operator[:-1].replace("-", "+"), [(-1 if node.operator == "-=" else 1, value)], [target]
-    elif chosen := _extreme(target, value):
+    elif chosen := extreme_of(target, value):
         return Update(node, target, chosen[0].operator, ((1, chosen[1]),), (target, *chosen[2]), chosen[0])
     else:
         operator = (
@@ -129,7 +129,7 @@ def comparison(test: Node, is_target: Callable[[Node], bool]) -> tuple[str, Node
     return (_FLIPPED[test.operator], right, left) if is_target(left) else None
 
 
-def _extreme(target: Node, value: Node) -> tuple[Pick, Node, list[Node]] | None:
+def extreme_of(target: Node, value: Node) -> tuple[Pick, Node, list[Node]] | None:
     """`value` picks the lesser or the greater of the target and something else."""
     if value.kind == "call" and value.function and len(value.children) == 2:
         function, own = value.function, [each.equals(target) for each in value.children]
@@ -137,11 +137,11 @@ def _extreme(target: Node, value: Node) -> tuple[Pick, Node, list[Node]] | None:
         parts = _selection(function.body.statements)
         if parts and own.count(True) == 1 and types == {target.type.name}:
             mine, other = (function.parameters[own.index(each)] for each in (True, False))
-            found = _picked(*parts, lambda node: node.variable is mine)
+            found = picked(*parts, lambda node: node.variable is mine)
             if found and found[1].variable is other:
                 return found[0], value.children[own.index(False)], [value.children[own.index(True)]]
     if value.kind == "choice" and (
-        found := _picked(value.children[0], value.children[1], value.children[2], target.equals)
+        found := picked(value.children[0], value.children[1], value.children[2], target.equals)
     ):
         is_monotonic = fits(found[1].type, target.type) or found[1].type.kind == target.type.kind == "float"
         return found if is_monotonic else None
@@ -161,7 +161,7 @@ def _selection(statements: list[Node]) -> tuple[Node, Node, Node] | None:
     return statements[0].children[0], arms[0].children[0], arms[1].children[0]
 
 
-def _picked(
+def picked(
     test: Node, first: Node, second: Node, is_target: Callable[[Node], bool]
 ) -> tuple[Pick, Node, list[Node]] | None:
     if not (found := comparison(test, is_target)) or found[1].has_effects():

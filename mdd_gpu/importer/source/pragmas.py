@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mdd_gpu.importer.source.files import File
 
@@ -28,6 +28,7 @@ _ALONE = {
     "scan",
 }
 _LISTS = {"private", "lastprivate", "shared", "reduction", "default"}  # clauses that read only array sections
+_COPYING = ("private", "firstprivate", "lastprivate", "reduction", "linear", "map")
 _FOR_LOOPS = ("GCC", "clang", "acc", "unroll", "nounroll", "ivdep", "vector", "simd", "loop", "omp", "mdd")
 
 
@@ -68,6 +69,11 @@ class Pragma:
                 yield from re.findall(r"\[([^]]*)\]", text)
             else:
                 yield text
+
+    @property
+    def copies_by_default(self) -> bool:
+        """Whether variables that no clause names are private."""
+        return self.family == "omp" and any("private" in text for text in self.arguments("default"))
 
     @property
     def shares_out_a_loop(self) -> bool:
@@ -115,10 +121,18 @@ def _parsed(family: str, text: str, start: int, line: int) -> Pragma:
     return Pragma("omp" if is_borrowed else family, tuple(words), tuple(clauses), start, line, is_borrowed)
 
 
-def pragmas_of(file: File, hiding: Collection[str]) -> list[Pragma]:
-    """`hiding` are the words that stand for a pragma, whose meaning is then not known."""
+def _unless_hidden(pragma: Pragma, macros: Collection[str]) -> Pragma:
+    """The compiler expands macros in it, which can stand for a directive, a clause or a variable."""
+    words = {*pragma.words, *(name for name, _ in pragma.clauses), *pragma.names(*_COPYING)}
+    if pragma.family != "omp" or pragma.stands_alone or pragma.is_borrowed or words.isdisjoint(macros):
+        return pragma
+    return replace(pragma, words=("unknown",), clauses=(("text", pragma.text),))
+
+
+def pragmas_of(file: File, hiding: Collection[str], macros: Collection[str]) -> list[Pragma]:
+    """`hiding` are the macros that stand for a pragma, whose meaning is then not known."""
     found = [
-        _parsed(match[1], match[2], each.start, file.line_of(each.start))
+        _unless_hidden(_parsed(match[1], match[2], each.start, file.line_of(each.start)), macros)
         for each in file.directives
         if (match := _PRAGMA.match(each.text))
     ]

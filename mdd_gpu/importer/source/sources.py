@@ -260,14 +260,16 @@ def _attach_pragmas(program: Program) -> None:
     hiding = {"_Pragma"}
     while more := {name for name in words if hiding & words[name]} - hiding:
         hiding |= more
-    program.pragmas = {file: pragmas_of(file, hiding) for file in program.files.values()}
+    macros = words.keys() - {node.variable.name for node in program.nodes() if node.variable}
+    program.pragmas = {file: pragmas_of(file, hiding, macros) for file in program.files.values()}
     statements: dict[tuple[File, int], Node] = {}
     for function in program.functions:
         for node in function.nodes:
             statements.setdefault((node.file, node.start), node)
     for file, pragmas in program.pragmas.items():
         for pragma in pragmas:
-            for name in pragma.names("threadprivate"):
+            listed = " ".join(program.with_macros(" ".join(pragma.names("threadprivate"))))
+            for name in re.findall(r"[\w:]+", listed):
                 for variable in _lasting_variables(program, file, pragma.start, name):
                     variable.storage = "thread"
             following = file.tokens[file.token_index(pragma.start) :][: 200 if pragma.has("unknown") else 1]
@@ -291,7 +293,7 @@ def _lasting_variables(program: Program, file: File, position: int, name: str) -
 def _note_reads(program: Program, file: File, pragma: Pragma) -> None:
     """By name, in the function where it stands."""
     texts = list(pragma.expressions)
-    if pragma.has("unknown"):
+    if pragma.has("unknown") and not texts:
         end = file.tokens[file.after_brackets(file.token_index(pragma.start) + 1) - 1].end
         texts = [file.text[pragma.start : end]]
     words = set(re.findall(r"\w+", " ".join(program.with_macros(" ".join(texts)))))
