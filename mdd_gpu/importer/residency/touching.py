@@ -93,6 +93,7 @@ class Touching:
             "pointer" for each in arrays if has_row_pointers(each)
         }
         self.open_members = {each.spelled.replace(">", ".").rpartition(".")[2] for each in arrays}
+        self.open_members |= program.symbols.lent_members
         self.escaped: set[Variable | None] = set()  # arrays that a pointer may reach
         for node in program.nodes():
             user = node.parent.kind if node.parent else ""

@@ -40,7 +40,7 @@ from mdd_gpu.importer.source.cpp.nodes import (
     pointer_to,
 )
 from mdd_gpu.importer.source.cpp.range_for import range_for
-from mdd_gpu.importer.source.cpp.unread import skim, with_hidden_start
+from mdd_gpu.importer.source.cpp.unread import skim, takes_member_address, with_hidden_start
 from mdd_gpu.importer.source.files import File
 from mdd_gpu.importer.source.reading import Reader, Symbols, as_const, parts_of, with_span
 from mdd_gpu.importer.source.syntax import BOOL, INT, VOID, CType, Function, Node, Variable, root_of
@@ -142,7 +142,8 @@ class CppReader(Reader):
     def skim_value(self, declared: Syntax) -> None:
         """A default value, which is worked out where the text shows nothing of it."""
         values = [child for child in declared.children if child.is_code]
-        if any(part.kind == "DECL_REF_EXPR" for value in values for part in value.walk()):
+        parts = (part for value in values for part in value.walk())
+        if any(part.kind == "DECL_REF_EXPR" or takes_member_address(part) for part in parts):
             skim(self, declared, "it stands in an initialiser")
 
     def instance(self, function: Syntax) -> None:
@@ -230,6 +231,7 @@ class CppReader(Reader):
         elif self.type(of).cpp == "array":
             variable.type = self.type(of)
         variable.is_changed |= variable.type.cpp in ("vector", "reference")
+        variable.is_addressed |= _may_point_to_itself(variable.type)
         return variable
 
     # Types
@@ -469,6 +471,8 @@ class CppReader(Reader):
         if node.variable.storage == "static" and not all(map(_is_always_the_same, node.walk())):
             what = f"a static '{node.variable.name}' that keeps what its first call worked out"
             node.children = [other(what, node, *node.children, runs_code=False)]
+        is_made = node.children and node.children[0].kind == "other" and _held_struct(of)
+        node.variable.is_addressed |= bool(is_made)  # by a constructor, which can keep its `this`
         is_reference = syntax.type.category == "reference"
         held = syntax.type.target if is_reference and syntax.type.target else syntax.type
         keeps_a_temporary = any(part.kind in ("literal", "call", "other") for part in node.walk())
@@ -545,6 +549,23 @@ def _is_always_the_same(part: Node) -> bool:
     if part.kind == "name" and part.variable:
         return part.type.is_const and part.type.is_number and part.variable.is_lasting
     return part.kind != "call" or part.name in ON_BOTH_SIDES
+
+
+def _held_struct(of: CType) -> CType | None:
+    """The struct that a variable is, or is an array of."""
+    is_held = of.leaf.kind == "struct" and all(layer.kind == "array" for layer in of.layers[:-1])
+    return of.leaf if is_held else None
+
+
+def _may_point_to_itself(of: CType) -> bool:
+    """As after `Field() : cells(storage + 1)`, though nothing in sight takes the object's address."""
+
+    def has_pointers(part: CType) -> bool:
+        is_pointer = any(layer.kind == "pointer" and layer.cpp != "vector" for layer in part.layers)
+        held = _held_struct(part)
+        return is_pointer or bool(held and any(has_pointers(member) for _, member, _ in held.members))
+
+    return bool((held := _held_struct(of)) and held.is_constructed and has_pointers(held))
 
 
 def _promoted(value: Node, to: CType) -> Node:

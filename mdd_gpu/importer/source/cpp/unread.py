@@ -55,6 +55,11 @@ def with_hidden_start(reader: CppReader, switch: Node) -> Node:
     return other("a declaration in a condition", test, *lent, test)
 
 
+def takes_member_address(syntax: Syntax) -> bool:
+    is_address = syntax.kind == "UNARY_OPERATOR" and syntax.sign == "address"
+    return is_address and syntax.children[0].bare.kind == "MEMBER_REF_EXPR"
+
+
 class _Skimmer:
     def __init__(self, reader: CppReader, *, lists_loops: bool) -> None:
         self.reader, self.lists_loops = reader, lists_loops
@@ -88,6 +93,8 @@ class _Skimmer:
         parts, symbols = syntax.children, reader.symbols
         target = syntax.target if syntax.kind in ("DECL_REF_EXPR", "CALL_EXPR", "VARIABLE_REF") else None
         self.note_pointers(syntax)
+        if takes_member_address(syntax):
+            symbols.lent_members.add(parts[0].bare.name)
         if parts and self.lists_loops:
             self.note_conversion(syntax)
         symbols.catches |= syntax.kind == "CXX_TRY_STMT"

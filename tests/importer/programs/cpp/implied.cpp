@@ -152,6 +152,35 @@ void other_types() {
     show("types", read_between(both.cells, couple, &reinterpret_cast<Duo &>(both.cells[4]), both.twins + 3));
 }
 
+struct Padded {
+    float storage[n + 1] = {};
+    float *cells = storage + 1;
+    float edge = 1, *edges = &edge;
+};
+struct Known {
+    static inline Known *latest;
+    float total;
+    Known() : total(0) { latest = this; }
+};
+
+void widen(float *cells, int count) {
+    for (int i = 0; i < count; i++) cells[i] *= 2; /* kernel */
+}
+
+void own_addresses() {
+    Padded padded;
+    float sum = 0;
+    for (int t = 0; t < 3; t++) {
+        advance(padded.cells);
+        sum += padded.storage[9];
+        widen(padded.edges, 1);
+        sum += padded.edge;
+    }
+    Known known;
+    for (int i = 0; i < n; i++) known.total = i, out[i] = known.total;
+    show("addresses", sum + Known::latest->total);
+}
+
 long shares[2];
 struct Share {
     long sum = 0;
@@ -191,5 +220,6 @@ int main() {
     Solver().run();
     later_reads();
     other_types();
+    own_addresses();
     threads();
 }
