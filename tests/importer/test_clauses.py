@@ -7,7 +7,9 @@ from support.importing import Ported, imported, wrong_verdicts
 START = """#include <math.h>
 #include <omp.h>
 #include <stdio.h>
+#include <string.h>
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define BOTH 2
 #define LISTED t
 #define CLAUSE private(t)
 int x[99], y[99], bins[9];
@@ -46,7 +48,8 @@ NOT_GATHERING = [
     ("+:s", "s += x[i] * 0.5;"),
     ("+:s", "if (x[i]) s = 1;"),
     ("+:s", "if (x[i] > s) s = x[i];"),
-    ("+:s", "{ s++; put(&s, x[i]); }"),
+    ("+:s", "put(&s, x[i]);"),
+    ("max:s", "add(&s, x[i]);"),
     ("+:d", "d = d / 2 + x[i];"),
     ("+:d", "d = x[i] - d;"),
     ("max:s", "s += x[i];"),
@@ -104,6 +107,7 @@ SUM = ("{ int part = 0;", "omp for", f"{ALL} part += x[i];")
             ["omp parallel", *SUM, "omp master", "part = 0;", "omp atomic", "s += part; }"],
             "only some threads",
         ),
+        (["omp parallel", *SUM, "omp master", "memset(&part, 0, 4);", "}"], "only some threads"),
         (["omp parallel", *SUM, "omp master", "omp atomic", "s += part; }"], "read by itself"),
         (["omp parallel firstprivate(s)", *SUM, "omp atomic", "s += part; }"], "read by itself"),
         (
@@ -123,7 +127,7 @@ def test_a_loop_whose_result_depends_on_the_copies_of_threads_stays_on_the_host(
 
 KEEPS_ITS_ORIGINALS = """
 int main(void) {
-    int n = 9, i = -1, j = -2, t = -3, at = -4, best = 0, last = 5, sum = 1;
+    int n = 9, i = -1, j = -2, t = -3, at = -4, best = 0, last = 5, sum = 1, any = 7;
     for (int k = 0; k < 99; k++) x[k] = k * 37 % 101;
 #pragma acc parallel loop reduction(max:best)
     for (int k = 0; k < 99; k++) if (x[k] > best) { best = x[k]; at = k; } /* kernel */
@@ -131,7 +135,9 @@ int main(void) {
     for (int k = 0; k < 99; k++) if (x[k] > 50) last = 1; /* kernel */
 #pragma acc parallel loop reduction(max:sum)
     for (int k = 0; k < 99; k++) sum += x[k]; /* kernel */
-#pragma omp parallel for collapse(2)
+#pragma acc parallel loop reduction(||:any)
+    for (int k = 0; k < 99; k++) if (x[k] < 0) any = any || y[k]; /* kernel */
+#pragma omp parallel for collapse(BOTH)
     for (i = 0; i < n; i++) for (j = i; j < n; j++) y[i * n + j] += 1; /* kernel */
 #pragma omp target teams distribute parallel for
     for (i = 0; i < n; i++) for (j = 0; j < 1; j++) y[i] += 2; /* kernel */
@@ -140,7 +146,7 @@ int main(void) {
 #pragma omp parallel for private(t)
         for (j = 0; j < n; j++) { t = i - j; y[i * n + j] += t; }
     }
-    printf("%d %d %d %d %d %d %d %d %d\\n", i, j, t, at, best, last, sum, y[1], y[9]);
+    printf("%d %d %d %d %d %d %d %d %d %d\\n", i, j, t, at, best, last, sum, any, y[1], y[9]);
 }
 """
 

@@ -249,6 +249,8 @@ class Team:
             if differs:
                 (self._mixed if _is_memory(node.variable) else state).add(node.variable)
         elif node.kind == "call":
+            if node.fills_memory:
+                self.differing.setdefault(node, set()).update(state)
             return self._call(node, state, differs=differs)
         elif node.kind == "cast" and node.type.is_number:  # an address, as for a seed
             differs |= bool(self._pointees(node.children[0]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mdd_gpu.importer.analysis.clauses import Clauses, collapsed
+from mdd_gpu.importer.analysis.clauses import Clauses
 from mdd_gpu.importer.analysis.liveness import is_live_after
 from mdd_gpu.importer.analysis.teams import named_in
 from mdd_gpu.importer.analysis.uses import Names
@@ -43,7 +43,11 @@ def _private_counters(program: Program, loop: Node) -> Iterator[Variable]:
     if not sharing or any(pragma.has("simd", "loop") for pragma in loop.pragmas):
         return
     kept = named_in(program, loop, "lastprivate")
-    nested = [node for node in loop.walk() if node.kind == "for"][: max(map(collapsed, sharing))]
+    counts = [program.with_macros(text)[-1] for pragma in sharing for text in pragma.arguments("collapse")]
+    if not all(count.strip("() ").isdecimal() for count in counts):
+        raise PassedOverError("the count in a collapse clause is no plain number", loop)
+    depth = max((int(count.strip("() ")) for count in counts), default=1)
+    nested = [node for node in loop.walk() if node.kind == "for"][:depth]
     for step in (inner.children[2] for inner in nested):
         if step.is_change and (counter := step.children[0].variable) and counter not in kept:
             yield counter

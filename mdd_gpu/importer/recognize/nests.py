@@ -200,9 +200,11 @@ class Analysis:
         """Short arrays get a copy for each iteration, unless atomic operations will do."""
         found = []
         for array, (operator, section) in self.clauses.reductions.items():
-            if not array.type.is_address or array not in self.names.mentions:
+            is_section = array.type.is_address and array in self.names.mentions
+            if is_section or array in self.names.addressed:
+                check_gathering(self.names.nodes, array, operator, is_exact=not self.clauses.shares_scalars)
+            if not is_section:
                 continue
-            check_gathering(self.names.nodes, array, operator, is_exact=not self.clauses.shares_scalars)
             updates = [self.update_at(each) for each in self.names.mentions[array]]
             if all(each and each.operator == operator and has_atomic(each) for each in updates):
                 continue

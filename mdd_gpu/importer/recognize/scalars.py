@@ -187,7 +187,7 @@ class Classifier:
             has_shared_place = copied & set(map(owner_of, seen.variables)) == {owner}
             if has_shared_place and seen.variables[0] is variable and Pick(seen.sign).operator == operator:
                 return seen
-        elif seen and is_in_order and not (is_as_declared or seen.regroups):
+        elif seen and is_in_order and (seen.sites or not (is_as_declared or seen.regroups)):
             return seen
         if not is_as_declared:
             check_gathering(self.names.nodes, owner, operator, is_exact=is_in_order)

@@ -163,6 +163,9 @@ class _Part:
         place, team = _place_of(mention), self.team
         store = place.parent
         if not (store and store.operator == "=" and store.children[0] is place and place.type.is_number):
+            fills = (outer for outer in place.ancestors() if outer.fills_memory)
+            store = next((fill for fill in fills if place.is_within(fill.children[0])), None)
+        if not store:
             return False
         if self.operator in ("", "last") or store not in team.nodes or self._is_alike_for_all(store):
             return False
