@@ -19,7 +19,7 @@ one group, which differs everywhere if it does anywhere.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from mdd_gpu.importer.analysis.uses import PURE
@@ -121,6 +121,11 @@ class Team:
 
     def memory_differs(self, variable: Variable) -> bool:
         return bool(self.group_of(variable) & self._mixed)
+
+    def size_differs(self, size: Variable, differing: Collection[Variable]) -> bool:
+        """That of a `std::vector` is a variable which nothing assigns."""
+        holder = size.container
+        return bool(holder and (holder in differing or self.memory_differs(holder)))
 
     def _own_variables(self) -> set[Variable]:
         declared = {node.variable for node in self.nodes if node.kind == "declare" and node.variable}
@@ -260,6 +265,7 @@ class Team:
             summary.result_differs |= differs
         elif node.kind in ("name", "index", "member") and node.type.kind != "array":
             differs |= node.variable in state or self._reads_mixed(node)
+            differs |= bool(node.variable and self.size_differs(node.variable, state))
         return differs or node.kind == "other"
 
     def _reads_mixed(self, place: Node) -> bool:

@@ -38,7 +38,8 @@ def check_entry(names: Names, clauses: Clauses, teams: Sequence[Team]) -> None:
     """Before the iterations are looked at, where `part[me] += x[i]` would seem to be a race."""
     loop, program = names.root, names.program
     changed = (*names.changes, *names.inner, *clauses.private)
-    assigned = {owner_of(variable) for variable in changed}
+    # What is assigned through a reference leaves that as it is, in each thread.
+    assigned = {own for own in map(owner_of, changed) if not own.is_reference}
     used = [variable.root or variable for variable in names.mentions]
     if wait := next((node for node in names.nodes if _spins(program, node, "flush")), None):
         raise PassedOverError("its iterations wait for each other", wait)
@@ -50,6 +51,8 @@ def check_entry(names: Names, clauses: Clauses, teams: Sequence[Team]) -> None:
         for variable in used:
             if variable in team.differing.get(loop, ()) and variable not in assigned:
                 raise _differs(variable)
+            if team.size_differs(variable, team.differing.get(loop, ())):
+                raise _differs(variable.container or variable)
     if any(pragma.starts_threads for pragma in loop.pragmas):
         copied = named_in(program, loop, "copyin")
         for variable in (variable for variable in used if variable.storage == "thread"):

@@ -299,6 +299,8 @@ class CppReader(Reader):
         if node.kind == "other" and not node.name:
             what = _WORDS.get(syntax.kind, "C++ that the importer does not translate")
             return other(what, node, *node.children, runs_code=bool(node.children))
+        if node.kind == "binary" and not node.operator:  # .* or ->*
+            return other("a pointer to a member", node, *node.children)
         return self.as_in_c(node)
 
     def as_in_c(self, node: Node) -> Node:
@@ -396,6 +398,8 @@ class CppReader(Reader):
         )
         if is_member and at.type.is_const and at.type.is_number and syntax.constant is not None:
             return number(syntax.constant, at.type, at)
+        if target.kind == "FIELD_DECL":  # for a pointer to it
+            self.symbols.lent_members.add(target.name)
         if target.kind not in VARIABLES:
             return other(f"'{target.name}', which is no plain variable", at, runs_code=False)
         node = mention(self.variable(target), at)

@@ -157,6 +157,9 @@ struct Padded {
     float *cells = storage + 1;
     float edge = 1, *edges = &edge;
 };
+struct Range {
+    float low, high;
+};
 struct Known {
     static inline Known *latest;
     float total;
@@ -169,12 +172,16 @@ void widen(float *cells, int count) {
 
 void own_addresses() {
     Padded padded;
+    Range range{1, 2};
+    float *const high = &(range.*&Range::high);
     float sum = 0;
     for (int t = 0; t < 3; t++) {
         advance(padded.cells);
         sum += padded.storage[9];
         widen(padded.edges, 1);
         sum += padded.edge;
+        widen(high, 1);
+        sum += range.high;
     }
     Known known;
     for (int i = 0; i < n; i++) known.total = i, out[i] = known.total;
@@ -186,12 +193,26 @@ struct Share {
     long sum = 0;
     ~Share() { shares[omp_get_thread_num()] += sum; }
 };
+struct Worker {
+    long sum;
+    void gather() {
+#pragma omp for schedule(static)
+        for (int i = 0; i < n; i++) sum += i; /* host */
+    }
+};
+void add_sizes(const std::vector<int> &common) {
+#pragma omp for
+    for (std::size_t i = 0; i < common.size(); i++) out[i] += common[i]; /* kernel */
+}
 struct Numbering {
     virtual void set(int &number) const { number = omp_get_thread_num(); }
 };
 
 void threads() {
     const Numbering numbering;
+    long slots[2] = {};
+    Worker workers[2] = {};
+    const std::vector<int> common(n, 1);
 #pragma omp parallel num_threads(2)
     {
         int captured = 0, lent = 0;
@@ -209,8 +230,19 @@ void threads() {
         Share share;
 #pragma omp for schedule(static)
         for (int i = 0; i < n; i++) share.sum += i; /* host */
+        long &slot = slots[omp_get_thread_num()];
+#pragma omp for schedule(static)
+        for (int i = 0; i < n; i++) slot += i; /* host */
+        workers[omp_get_thread_num()].gather();
+        std::vector<int> uneven(omp_get_thread_num() + 1);
+#pragma omp for schedule(static)
+        for (int i = 0; i < n; i++) out[i] += 4 * uneven.size(); /* host */
+        const int count = uneven.size();
+#pragma omp for schedule(static)
+        for (int i = 0; i < n; i++) out[i] += 8 * count; /* host */
+        add_sizes(common);
     }
-    show("threads", shares[0] + 3 * shares[1]);
+    show("threads", shares[0] + 3 * shares[1] + 5 * slots[1] + 7 * workers[1].sum);
 }
 }  // namespace
 
