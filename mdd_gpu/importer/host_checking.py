@@ -23,7 +23,7 @@ _LINE_DIRECTIVE = re.compile(rb"^#line .*", re.MULTILINE)
 
 
 def rejected_calls(files: Mapping[Path, bytes], offloads: Sequence[Offload]) -> dict[Offload, str]:
-    """The loops whose calls do not compile, each with the compiler's first message."""
+    """The loops whose calls do not compile, each with the compiler's first message about it."""
     by_function = {offload.function: offload for offload in offloads}
     sources = [place for place in files if place.suffix in CPP_SUFFIXES and _calls(files[place], by_function)]
     rejected: dict[Offload, str] = {}
@@ -36,14 +36,18 @@ def rejected_calls(files: Mapping[Path, bytes], offloads: Sequence[Offload]) -> 
         for place in sources:
             if not (said := _complaints(place, folder)):
                 continue
-            message = said.partition("error: ")[2].partition("\n")[0] or said
+            message = _first_error(said) or said
             lines = files[place].splitlines(keepends=True)
-            for number in re.findall(rf"^{re.escape(str(place))}:(\d+):\d+: +(?:error|required)", said, re.M):
-                if offload := _nearest(lines, int(number), by_function):
-                    rejected.setdefault(offload, message)
+            for found in re.finditer(rf"^{re.escape(str(place))}:(\d+):\d+: +(?:error|required)", said, re.M):
+                if offload := _nearest(lines, int(found[1]), by_function):
+                    rejected.setdefault(offload, _first_error(said[found.start() :]) or message)
             if not rejected:
                 raise failure("c", f"the imported file would not compile: {message}", place.name)
     return rejected
+
+
+def _first_error(said: str) -> str:
+    return said.partition("error: ")[2].partition("\n")[0]
 
 
 def _complaints(place: Path, folder: str) -> str:

@@ -67,16 +67,28 @@ def test_random_programs_print_what_gcc_makes_of_them_and_never_race(tmp_path, s
 
 def test_a_call_that_would_name_a_private_member_is_not_written(tmp_path):
     (tmp_path / "safe.cc").write_text(
-        """class Safe { int code = 7; friend int scaled(int); } *safe;
+        """class Safe { int code = 7, key = 2; friend int scaled(int), keyed(int); } *safe;
+        int keyed(int k) { return k * safe->key; }
         int scaled(int k) { return k * safe->code; }
         void fill(int *to) {
             for (int i = 0; i < 99; i++) to[i] = scaled(i);
             for (int i = 0; i < 99; i++) to[i] += i;
+            for (int i = 0; i < 99; i++) to[i] += keyed(i);
         }"""
     )
-    first, second = import_program([tmp_path / "safe.cc"], Options()).loops
+    first, second, third = import_program([tmp_path / "safe.cc"], Options()).loops
     assert (first.verdict, second.verdict) == ("host", "kernel")
-    assert "private" in first.reason
+    assert "code' is private" in first.reason
+    assert "key' is private" in third.reason
+
+
+@pytest.mark.parametrize(("parameters", "verdict"), [("", "host"), ("int mask", "kernel")])
+def test_a_program_with_its_own_address_operator_stays_on_the_host(tmp_path, parameters, verdict):
+    (tmp_path / "odd.cpp").write_text(
+        f"""struct Odd {{ int value; void *operator&({parameters}); }};
+        void fill(Odd *to) {{ for (int i = 0; i < 99; i++) to[i].value = i; }}"""
+    )
+    assert [loop.verdict for loop in import_program([tmp_path / "odd.cpp"], Options()).loops] == [verdict]
 
 
 def test_a_program_with_vectors_and_no_kernel_compiles(tmp_path):

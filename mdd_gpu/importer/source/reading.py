@@ -55,6 +55,7 @@ class Symbols:
     obstacles: dict[Node, str] = field(default_factory=dict)  # why the loops in a statement stay on the host
     unread_moves: list[Node] = field(default_factory=list)  # pointers that a lambda moves, and may pass on
     puns: list[tuple[CType, CType]] = field(default_factory=list)  # conversions that the tree does not show
+    overloads_address: bool = False  # whether it has a unary operator&
     catches: bool = False  # whether the program can go on after an exception
 
 

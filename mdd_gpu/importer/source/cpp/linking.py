@@ -156,6 +156,8 @@ def finish_linking(program: Program) -> None:
                 variable.is_addressed = variable.is_changed = True
     for function in program.functions:
         function.is_addressed |= function.name in symbols.named_in_templates
+        if symbols.overloads_address:  # by which the calls and guards in host code would find their arrays
+            function.obstacle = "the program overloads the unary operator &"
     for (_, name), variable in symbols.variables.items():
         if name in symbols.member_names or name in symbols.namesakes:  # which can hide it
             if all(source.is_cpp for source in variable.declared_at):

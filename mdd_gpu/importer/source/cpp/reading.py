@@ -116,6 +116,8 @@ class CppReader(Reader):
             return
         self.file, kind, owner = self.own[start.file], declared.kind, declared.owner
         is_generic |= bool(owner and owner.kind in CLASS_TEMPLATES)
+        if declared.name == "operator&" and len(declared.parameters) + (kind == "CXX_METHOD") == 1:
+            self.symbols.overloads_address = True
         if kind == "FIELD_DECL":
             self.symbols.member_names.add(declared.name)
         if kind == "UNEXPOSED_DECL" and declared.name.startswith("["):  # a structured binding
