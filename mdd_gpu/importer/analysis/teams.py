@@ -23,6 +23,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from mdd_gpu.importer.analysis.uses import PURE
+from mdd_gpu.importer.source.cpp.nodes import places_in
 from mdd_gpu.importer.source.pragmas import Pragma
 from mdd_gpu.importer.source.sources import Program
 from mdd_gpu.importer.source.syntax import (
@@ -199,6 +200,8 @@ class Team:
         root = root_of(place)
         if root.variable:
             return {root.variable} & self.own
+        if root.kind != "index" and root.file.is_cpp:  # as in `(c ? a : b) = 1`
+            return {variable for each in places_in(root) for variable in self.holders(each)}
         return self._pointees(root.children[0]) if root.kind == "index" else set()
 
     # Which values differ
@@ -265,7 +268,8 @@ class Team:
             summary.result_differs |= differs
         elif node.kind in ("name", "index", "member") and node.type.kind != "array":
             differs |= node.variable in state or self._reads_mixed(node)
-            differs |= bool(node.variable and self.size_differs(node.variable, state))
+            if (size := node.variable) and size.container:  # of a row, the tree does not show which
+                differs |= size.is_row_length or self.size_differs(size, state)
         return differs or node.kind == "other"
 
     def _reads_mixed(self, place: Node) -> bool:

@@ -88,6 +88,7 @@ class Variable:
     derived: dict[str, Variable] = field(default_factory=dict)
     is_reference: bool = False  # of C++, or `this`: a pointer that is never null, and never changes
     container: Variable | None = None  # that holds the std::vector whose size it is
+    is_row_length: bool = False  # and so the size of any of that vector's rows
     condition: str = ""  # that the host has to test before it works the variable out
 
     @property

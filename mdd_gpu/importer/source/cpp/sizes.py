@@ -70,7 +70,7 @@ class Sizes:
             while name in self.words:
                 name += "_"
             size = root.derive(name, SIZE, "expression", spelled)
-            size.container = root
+            size.container, size.is_row_length = root, is_row
             size.condition = " && ".join(
                 [root.spelled] * root.may_be_null + [f"mdd_is_even({text})"] * is_row
             )

@@ -213,6 +213,7 @@ void threads() {
     long slots[2] = {};
     Worker workers[2] = {};
     const std::vector<int> common(n, 1);
+    const std::vector<std::vector<int>> rows{{1}, {2, 3}};
 #pragma omp parallel num_threads(2)
     {
         int captured = 0, lent = 0;
@@ -240,6 +241,13 @@ void threads() {
         const int count = uneven.size();
 #pragma omp for schedule(static)
         for (int i = 0; i < n; i++) out[i] += 8 * count; /* host */
+        const int me = omp_get_thread_num(), length = rows[me].size();
+#pragma omp for schedule(static)
+        for (int i = 0; i < n; i++) out[i] += 16 * length; /* host */
+        int odd = 0, even = 0;
+        (me ? odd : even) = 1;
+#pragma omp for schedule(static)
+        for (int i = 0; i < n; i++) out[i] += 32 * odd; /* host */
         add_sizes(common);
     }
     show("threads", shares[0] + 3 * shares[1] + 5 * slots[1] + 7 * workers[1].sum);
