@@ -146,6 +146,12 @@ int main(void) {
 #pragma omp parallel for private(t)
         for (j = 0; j < n; j++) { t = i - j; y[i * n + j] += t; }
     }
+    int truth = 5, *total = bins;
+#pragma omp parallel for reduction(||:truth)
+    for (int k = 0; k < x[0]; k++) truth = truth || y[k]; /* kernel */
+#pragma omp parallel for reduction(+:total[:1])
+    for (int k = 0; k < 99; k++) *total += x[k]; /* kernel */
+    printf("%d %d\\n", truth, *total);
     printf("%d %d %d %d %d %d %d %d %d %d\\n", i, j, t, at, best, last, sum, any, y[1], y[9]);
 }
 """

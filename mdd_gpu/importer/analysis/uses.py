@@ -94,7 +94,7 @@ class Names:
 
     def _settle(self, variable: Variable, mentions: list[Node]) -> None:
         steps = list(map(self._step, mentions))
-        if variable in self.inner or not all(steps):
+        if variable in self.inner or not all(steps) or self._is_reduced_as_array(variable):
             self.mentions[variable] = mentions
             return
         if variable.root and variable.may_be_null:
@@ -110,6 +110,13 @@ class Names:
             by_path.setdefault(path, []).append(node)
         for path, nodes in by_path.items():
             self._settle(path, nodes)
+
+    def _is_reduced_as_array(self, variable: Variable) -> bool:
+        """Under `reduction(+: c[:1])`, `*c` is an element of the section."""
+        pragmas = (pragma for node in (self.root, *self.root.ancestors()) for pragma in node.pragmas)
+        return any(
+            name == variable.name and section for pragma in pragmas for _, name, section in pragma.reductions
+        )
 
     def _step(self, node: Node) -> Node | None:
         """The longer path that a mention is part of."""

@@ -372,12 +372,10 @@ class Glue:
         of_heads = self.tests(need for head in nest.heads for need in head.needs)
         before = self.refusal(dict.fromkeys(of_heads, "a counter might wrap or miss its limit"))
         if running := self.tests(count_of(head.counter) - 1 for head in nest.heads):
-            before += [
-                f"if (!({' && '.join(running)})) {{",
-                *(f"    {line}" for line in self.counters()),
-                "    return 1;",
-                "}",
-            ]
+            when_empty = [*self.counters(), "return 1;"]
+            if any(operator in ("&&", "||") for operator, _ in nest.clauses.reductions.values()):
+                when_empty = ["return 0;  /* OpenMP makes a logical result 0 or 1 even so */"]
+            before += [f"if (!({' && '.join(running)})) {{", *(f"    {line}" for line in when_empty), "}"]
         self.origins = made.origins
         tests, entries = self.preparation(made.shapes, filter(nest.is_written, nest.arrays))
         work = [*(each.declaration() for each in made.partials), self.call(made), "mdd_release();"]
