@@ -152,11 +152,14 @@ inline bool locate_rows(mdd_array &array, std::vector<Part> &pieces) {
         const Room room = room_in(entry.object, start);
         const long long length = start ? reach(row, room) : 0;
         if (entry.is_used && length < 0) return has_no_ends(array);
-        // Where the first row points before its block, each of the others points into the row before it.
-        const bool is_shifted = !(array.flags & MDD_ANYWHERE) && strays().has_lost_any(entry.object);
-        const long long foreign = std::max(-room.before, is_shifted ? row.low * array.size : 0);
-        pieces.push_back(part_at(start, std::max(length, 0LL) * array.size, foreign));
+        pieces.push_back(part_at(start, std::max(length, 0LL) * array.size, -room.before));
         array.pitch = std::max(array.pitch, length);
+    }
+    // Rows of one block whose indices start at 1 each point into the row before them.
+    const bool are_shifted = row.low > 0 && !(array.flags & MDD_ANYWHERE) &&
+                             std::adjacent_find(pieces.begin(), pieces.end(), overlap) != pieces.end();
+    for (Part &piece : pieces) {
+        if (are_shifted) piece.foreign = std::clamp<size_t>(row.low * array.size, piece.foreign, piece.bytes);
     }
     array.length = static_cast<long long>(rows.size()) * array.pitch;
     if (!array.wanted || array.pitch <= array.wanted) return true;

@@ -52,12 +52,6 @@ public:
         return place < end ? piece_from(first, end - 1) : piece_at(pointer, 1);
     }
 
-    bool has_lost_any(const Piece &object) {
-        if (!has_any()) return false;
-        const std::lock_guard<std::mutex> lock(mutex_);
-        return ranges_.count(number(object.start));
-    }
-
     // Returns the addresses that the object's pointers can now have.
     Piece note(const Piece &object, const void *pointer) {
         const uintptr_t start = number(object.start), place = number(pointer);

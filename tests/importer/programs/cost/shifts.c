@@ -49,6 +49,20 @@ static double **matrix(int first, int last) {
     return rows;
 }
 
+/* With a spare element in front, no pointer leaves its block, but each lies in the row before its own. */
+static void with_spare(int n) {
+    double **m = malloc((n + 1) * sizeof *m);
+    m[1] = calloc(n * n + 1, sizeof(double));
+    for (int i = 2; i <= n; i++) m[i] = m[i - 1] + n;
+    for (int t = 0; t < 2; t++) {
+        for (int i = 1; i <= n; i++) /* kernel */
+            for (int j = 1; j <= n; j++) m[i][j] += i * n + j;
+        for (int i = 2; i < n; i++) /* kernel */
+            for (int j = 2; j < n; j++) m[i][j] *= 2;
+        printf("%g %g %g\n", m[2][1], m[2][n], m[3][3]);
+    }
+}
+
 static void one_based(int one) {
     double *small = malloc(200), *u = vector(one, N), *v = vector(one, N), **m = matrix(one, 20);
     for (int i = 1; i <= N; i++) u[i] = i % 7;
@@ -90,5 +104,6 @@ int main(int argc, char **argv) {
         printf("%g %g %g %g %g\n", x[5], y[5], z[5], lower[N - 1], upper[N - 1]);
     }
     one_based(argc);
+    with_spare(20 * argc);
     return 0;
 }
