@@ -1,6 +1,7 @@
 """The runtime's files by themselves, and how they get into a project."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from mdd_gpu import __version__, emulator, runtime
 from mdd_gpu.build import mpi
 from mdd_gpu.cli import main
+from mdd_gpu.emulator.rewrite import WATCHED_WORDS
 from mdd_gpu.generate.manifest import MANIFEST, file_digest
 from mdd_gpu.model.examples import example_path
 from mdd_gpu.model.loading import load
@@ -129,3 +131,10 @@ int main() {
     for order in (["first.o", "second.o"], ["second.o", "first.o"]):  # unoptimised, so they share inlines
         shell(*require_cxx(), "main.o", *order, "-lOpenCL", cwd=tmp_path)
         assert shell(tmp_path / "a.out").stdout == "61"
+
+
+def test_no_file_makes_the_emulator_build_a_whole_program_as_watched():
+    """That is many times slower. look_back.cuh hides its word from the emulator."""
+    word = re.compile(rf"^(?:(?!//).)*\b(?:{'|'.join(WATCHED_WORDS)})\b", re.MULTILINE)
+    paths = (path for part in ("common", "cuda") for path in (runtime.FOLDER / part).rglob("*.*"))
+    assert [path.name for path in paths if word.search(path.read_text())] == ["look_back.cuh"]

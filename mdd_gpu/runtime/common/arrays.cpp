@@ -523,11 +523,11 @@ const void *mdd_know(const void *array, size_t bytes) { return mdd::note_object(
 
 void mdd_forget(const void **array) { mdd::forget_object(*array, true); }
 
-volatile mdd_address mdd_age = 0;
+mdd_address mdd_age = 0;
 
 void mdd_note_move(mdd_told *told, mdd_address from, mdd_address to) {
     if (!from) return;
-    const mdd_address age = mdd_age;
+    const mdd_address age = __atomic_load_n(&mdd_age, __ATOMIC_RELAXED);
     mdd::has_told = true;
     const auto [froms, tos] = mdd::note_move(reinterpret_cast<const char *>(from), reinterpret_cast<const char *>(to));
     *told = {reinterpret_cast<mdd_address>(froms.start), froms.bytes,

@@ -83,11 +83,12 @@ typedef unsigned long long mdd_address;
 typedef struct {
     mdd_address least_from, from_count, least_to, to_count, age;
 } mdd_told;
-extern volatile mdd_address mdd_age;
+extern mdd_address mdd_age;  // every access is atomic
 void mdd_note_move(mdd_told *told, mdd_address from, mdd_address to);
 
 static inline void mdd_tell_move(mdd_told *told, mdd_address from, mdd_address to) {
-    if (from - told->least_from >= told->from_count || to - told->least_to >= told->to_count || told->age != mdd_age)
+    const mdd_address age = __atomic_load_n(&mdd_age, __ATOMIC_RELAXED);
+    if (from - told->least_from >= told->from_count || to - told->least_to >= told->to_count || told->age != age)
         mdd_note_move(told, from, to);
 }
 

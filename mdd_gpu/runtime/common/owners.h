@@ -62,7 +62,7 @@ inline std::vector<Piece> objects_behind(const void *pointer) {
 inline std::atomic<bool> has_told = false;  // whether any mdd_told has the present age
 
 inline void outdate_told() {
-    if (has_told.load(std::memory_order_relaxed) && has_told.exchange(false)) mdd_age = mdd_age + 1;
+    if (has_told.load(std::memory_order_relaxed) && has_told.exchange(false)) __atomic_fetch_add(&mdd_age, 1, __ATOMIC_RELAXED);
 }
 
 inline void *note_object(void *block, size_t bytes) {
