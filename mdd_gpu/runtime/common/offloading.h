@@ -10,7 +10,7 @@ extern "C" {
 typedef struct {
     double host_operation;    // on one core
     double team;              // to start OpenMP's threads
-    double first_launch;      // to start the threads and libraries of kernels
+    double first_launch;      // to start the threads of kernels
     double launch;
     double wait;              // for a result or a copy, however small
     double device_operation;  // in one thread

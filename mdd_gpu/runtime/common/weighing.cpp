@@ -73,6 +73,9 @@ double time_spent_asking = 0;  // since the last launch
 
 // What kernels would have gained so far. The first has to wait until that covers the start.
 double forgone = 0;
+// The same for a library, whose own threads first contend with those of the kernels.
+double forgone_by_library = 0;
+constexpr double starts_for_a_library = 3;
 
 // To look up one row of a table. Calls in a row that stay on the host spend at most this share of their time so.
 constexpr double row_time = 150, share_for_rows = 0.01;
@@ -204,6 +207,10 @@ bool choose_device(mdd_loop &loop, const mdd_work &work, mdd_array *arrays, int 
     const double gain = times.host - times.device;
     times.device += std::max(loop.costs->first_launch - forgone, 0.0);
     if (gain > 0 && !(loop.traits & MDD_SHORTCUT)) forgone += gain;
+    if (loop.traits & MDD_LIBRARY) {
+        times.device += std::max(starts_for_a_library * loop.costs->first_launch - forgone_by_library, 0.0);
+        forgone_by_library += std::max(gain, 0.0);
+    }
     const bool is_largest = work.operations > own.operations;
     const bool may_gain = times.host > times.device && asking <= (own.unasked + 1) * times.host * share_for_rows;
     const bool is_worth_a_look = is_largest && (times.host > times.device || asking == 0);
@@ -258,6 +265,7 @@ int mdd_pays(mdd_loop *loop, mdd_work work, mdd_array *arrays, int count) {
     if (mdd::choose_device(*loop, work, arrays, count)) {
         mdd::time_spent_asking = 0;
         mdd::forgone = HUGE_VAL;
+        if (loop->traits & MDD_LIBRARY) mdd::forgone_by_library = HUGE_VAL;
         return 1;
     }
     ++loop->on_host;
