@@ -195,6 +195,10 @@ class MovedPointers:
         file, span = top.file, _extent(top)
         if not (span and self._can_wrap(top, span)):
             return None
+        if file.instance and span[0] < file.instance.start:  # all instances share a member's initialiser
+            if "*" in file.instance.arguments:  # where another may have an iterator
+                return None
+            file = file.instance.original
         inner = _extent(source)
         is_inside = inner and inner != span and span[0] <= inner[0] and inner[1] <= span[1]
         if not (inner and is_inside and _holds_only(inner, source, top)):
