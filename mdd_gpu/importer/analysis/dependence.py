@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 from mdd_gpu.importer.analysis.extents import extent_of
 from mdd_gpu.importer.analysis.sets import Check, Question
-from mdd_gpu.importer.analysis.terms import Atom, Term, parameter, split, within
+from mdd_gpu.importer.analysis.terms import Atom, Term, operation, parameter, split, within
 from mdd_gpu.importer.analysis.uses import Names
 from mdd_gpu.importer.analysis.values import Access
 from mdd_gpu.importer.source.syntax import Variable
@@ -176,14 +176,18 @@ class Dependences:
         """isl cannot multiply a counter by a parameter, so `i * n + j` becomes (i, j), if 0 <= j < n."""
         last = {each: subscripts[-1] for each, subscripts in self.subscripts.items()}
         origin = _common_origin(list(last.values()), strides)
-        last = {access: term - origin for access, term in last.items()}
-        first = _first_column([(access, split(term, strides)[-1]) for access, term in last.items()])
-        last = {access: term - first for access, term in last.items()}
+        cells = {access: split(term - origin, strides) for access, term in last.items()}
         pairs = [a.divided(b) for a, b in itertools.pairwise(strides)]
-        extents, checks = [*(quotient for quotient, _ in pairs), strides[-1]], list[Check]()
-        parts = {}
-        for access, term in last.items():
-            subscripts = split(term, strides)
+        extents = [*(quotient for quotient, _ in pairs), strides[-1]]
+        starts = [Term(), *(_row_start(cells, axis) for axis in range(1, len(strides) + 1))]
+        moved = {access: [a - b for a, b in zip(cell, starts, strict=True)] for access, cell in cells.items()}
+        return self._take_cells(moved, extents) or (moved != cells and self._take_cells(cells, extents))
+
+    def _take_cells(self, cells: Mapping[Access, Sequence[Term]], extents: Sequence[Term]) -> bool:
+        """As the last subscripts, if all but the first of each can be checked to lie within the extents."""
+        parts, checks = {}, list[Check]()
+        for access, cell in cells.items():
+            subscripts = list(cell)
             for axis in reversed(range(1, len(subscripts))):
                 extent = extents[axis - 1]
                 for shift in (0, 1, -1):  # as in n - 1 - j
@@ -268,10 +272,28 @@ def _common_origin(indices: Sequence[Term], strides: Sequence[Term]) -> Term:
     )
 
 
-def _first_column(columns: Sequence[tuple[Access, Term]]) -> int:
-    """Rows that are counted from 1, as in code that comes from Fortran, also end one further on."""
-    lows = [low.constant for low in extent_of(columns, ()).lows]
-    return int(lows == [1])
+def _row_start(cells: Mapping[Access, Sequence[Term]], axis: int) -> Term:
+    """Below 0 for rows with ghost cells, and 1 for those of code that comes from Fortran.
+
+    It is a guess. Any start that all accesses share leaves the same ones meeting.
+    """
+    rows: dict[tuple[Term, ...], list[tuple[Access, Term]]] = {}
+    for access, cell in cells.items():
+        rows.setdefault(tuple(cell[:axis]), []).append((access, cell[axis]))
+    lows = extent_of(itertools.chain(*rows.values()), ()).lows
+    # A row that has only negative columns is the end of the one before it, as in `i * n + n - 1 - j`.
+    has_ghosts = any(
+        any(low.sign < 0 for low in extent.lows) and any(high.sign >= 0 for high in extent.highs)
+        for extent in (extent_of(row, ()) for row in rows.values())
+    )
+    if has_ghosts and (negative := [low for low in lows if low.sign < 0]):
+        return reduce(lambda a, b: operation("choice", a, b, condition=("ge", b - a)), negative)
+    start = Term.of(1)
+    if start not in lows or any(low.sign <= 0 for low in lows):
+        return Term()
+    for low in lows:
+        start = operation("choice", start, Term(), condition=("ge", low - 1))
+    return start
 
 
 def _primitive(stride: Term) -> Term:
