@@ -16,6 +16,7 @@ from mdd_gpu.importer.analysis.uses import Names, check_environment
 from mdd_gpu.importer.emit.definitions import Definitions, free_name
 from mdd_gpu.importer.emit.library_steps import make_steps, steps_in_words
 from mdd_gpu.importer.emit.offloads import Offload, make_offload
+from mdd_gpu.importer.emit.origins import checked_grid
 from mdd_gpu.importer.emit.sequences import make_sequence
 from mdd_gpu.importer.emit.time_loops import make_time_loop, repeats_a_stencil
 from mdd_gpu.importer.recognize.grids import find_grid
@@ -322,7 +323,9 @@ class Finder:
         try:
             self._check_setback(loop, as_stencil=True)
             offload = make_steps(nest, self.definitions, name)
-            offload = offload or make_offload(nest, find_grid(nest), self.definitions, name)
+            offload = offload or make_offload(
+                nest, checked_grid(nest, find_grid(nest)), self.definitions, name
+            )
         except RefusedError as refusal:
             if isinstance(nest, CarryingNest) and (nest.split or nest.packings):
                 raise

@@ -8,9 +8,10 @@ from mdd_gpu.importer.analysis.dependence import extent_term, flat_index, has_ro
 from mdd_gpu.importer.analysis.extents import extent_of
 from mdd_gpu.importer.analysis.terms import Term, parameter
 from mdd_gpu.importer.analysis.uses import Names
+from mdd_gpu.importer.recognize.grids import Grid
 from mdd_gpu.importer.recognize.nests import Nest
 from mdd_gpu.importer.source.sources import Program
-from mdd_gpu.importer.source.syntax import LONG, Node, Variable
+from mdd_gpu.importer.source.syntax import LONG, Node, RefusedError, Variable
 
 _moved = WeakKeyDictionary[Program, dict[str, bool]]()
 
@@ -19,6 +20,22 @@ def may_point_inside(names: Names, array: Variable) -> bool:
     """Whether the program makes such pointers at all. If not, its kernels stay plain."""
     is_pointer = array.type.kind == "pointer" or has_row_pointers(array)
     return is_pointer and array.type.leaf.name in _moved_pointers(names.program)
+
+
+def checked_grid(nest: Nest, grid: Grid) -> Grid:
+    """A stencil takes its whole grid, from the pointers on. Cells that it skips may be another array's."""
+    moved, slowest = _moved_pointers(nest.names.program), grid.axes[0]
+    is_anywhere = any(axis.first.constant is None for axis in grid.axes)
+    # The starts of a sparse matrix's rows make the grid one cell longer than the result.
+    neighbours = (access for access, offsets in grid.offsets.items() if any(each.parts for each in offsets))
+    is_sparse = all(access.array.type.leaf.kind == "int" for access in neighbours) and any(
+        not subscript.is_known for access in nest.run.accesses for subscript in access.subscripts
+    )
+    for array in (each for each in grid.fields if may_point_inside(nest.names, each)):
+        starts_late = is_anywhere or (slowest.first.offset > slowest.below and not has_row_pointers(array))
+        if (starts_late and moved[array.type.leaf.name]) or (is_sparse and nest.is_written(array)):
+            raise RefusedError(f"its grid might reach beyond '{array.spelled}', into another array")
+    return grid
 
 
 def may_reach_below(nest: Nest, array: Variable) -> bool:
