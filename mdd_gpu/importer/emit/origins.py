@@ -25,14 +25,13 @@ def may_point_inside(names: Names, array: Variable) -> bool:
 def checked_grid(nest: Nest, grid: Grid) -> Grid:
     """A stencil takes its whole grid, from the pointers on. Cells that it skips may be another array's."""
     moved, slowest = _moved_pointers(nest.names.program), grid.axes[0]
-    is_anywhere = any(axis.first.constant is None for axis in grid.axes)
+    starts_late = slowest.first.offset > slowest.below or any(a.first.constant is None for a in grid.axes)
     # The starts of a sparse matrix's rows make the grid one cell longer than the result.
     neighbours = (access for access, offsets in grid.offsets.items() if any(each.parts for each in offsets))
     is_sparse = all(access.array.type.leaf.kind == "int" for access in neighbours) and any(
         not subscript.is_known for access in nest.run.accesses for subscript in access.subscripts
     )
     for array in (each for each in grid.fields if may_point_inside(nest.names, each)):
-        starts_late = is_anywhere or (slowest.first.offset > slowest.below and not has_row_pointers(array))
         if (starts_late and moved[array.type.leaf.name]) or (is_sparse and nest.is_written(array)):
             raise RefusedError(f"its grid might reach beyond '{array.spelled}', into another array")
     return grid

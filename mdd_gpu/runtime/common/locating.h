@@ -116,7 +116,11 @@ inline long long follow(std::vector<Entry> &entries, mdd_table &range, const mdd
     std::vector<Entry> held;
     for (size_t table = 0; table < entries.size(); ++table) {
         const Entry &entry = entries[table];
-        const long long first = -entry.room().before / size;
+        long long first = -entry.room().before / size;
+        // Tables of one block whose indices start at 1 each point into the table before them.
+        const uintptr_t gap = table ? uintptr_t(entry.address) - uintptr_t(entries[table - 1].address) : 0;
+        if (gap > 0 && gap < uintptr_t(count * size) && !range.is_anywhere)
+            first = std::max(first, std::min<long long>(range.low, count - gap / size));
         for (long long slot = -below; slot < count; ++slot) {
             const bool exists = entry.address && first <= slot && slot < slots[table] && (slot >= 0 || entry.is_used);
             held.push_back({exists ? reinterpret_cast<char *const *>(entry.address)[slot] : nullptr,

@@ -54,6 +54,35 @@ static void product(int n, const int *starts, const int *columns, const double *
     }
 }
 
+/* All indices start at 1. Each level is one block, with a spare item before it. */
+static float ***tensor(int n) {
+    float ***planes = malloc((n + 1) * sizeof *planes), **rows = malloc((n * n + 1) * sizeof *rows);
+    float *cells = calloc(n * n * n + 1, sizeof *cells);
+    planes[0] = NULL, rows[0] = NULL;
+    for (int z = 1; z <= n; z++) {
+        planes[z] = rows + z * n - n;
+        for (int y = 1; y <= n; y++) planes[z][y] = cells + ((z - 1) * n + y) * n - n;
+    }
+    return planes;
+}
+
+static void on_tensors(int n) {
+    float ***u = tensor(n), ***v = tensor(n);
+    for (int z = 1; z <= n; z++) /* kernel */
+        for (int y = 1; y <= n; y++)
+            for (int x = 1; x <= n; x++) u[z][y][x] = x * x + y * z;
+    for (int step = 0; step < 3; step++) {
+        for (int z = 2; z < n; z++) /* kernel */
+            for (int y = 2; y < n; y++)
+                for (int x = 2; x < n; x++) v[z][y][x] = u[z - 1][y][x] + u[z][y + 1][x] - u[z][y][x - 1];
+        for (int z = 1; z <= n; z++) /* kernel */
+            for (int y = 1; y <= n; y++)
+                for (int x = 1; x <= n; x++) u[z][y][x] += v[z][y][x];
+        u[1][n][n] += u[2][n - 1][2];
+        printf("%g %g %g %g\n", u[1][n][n], u[2][1][1], u[n - 1][2][n - 1], u[n][n][n]);
+    }
+}
+
 static void show(const double *block, int count) {
     double sum = 0;
     while (count--) sum += block[count] * (count % 11 + 1);
@@ -82,5 +111,6 @@ int main(int argc, char **argv) {
     smooth(40, block, block + 40);
     product(40, starts, columns, block + 40, block);
     show(block, count);
+    on_tensors(8 + argc);
     return 0;
 }
