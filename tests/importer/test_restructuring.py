@@ -108,6 +108,7 @@ def test_the_report_tells_which_loops_became_axes(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("any_target", ["cuda", "opencl", "cpu"], indirect=True)
 def test_they_print_the_same_bits(tmp_path, any_target):
     paths = [SPLIT, CLAMPS, TIME_LOOPS]
     program = Ported(as_one_program(paths, tmp_path), tmp_path, any_target, sanitize=any_target == "cuda")
