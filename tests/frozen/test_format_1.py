@@ -4,18 +4,15 @@ Never make the archive again. A change of format comes with a migration that pas
 """
 
 import json
-import shutil
-from pathlib import Path
 
 import pytest
 
 from devtools.references import CASES, difference
-from mdd_gpu.cli import main
 from mdd_gpu.model import layout
 from mdd_gpu.model.examples import example_paths
 from mdd_gpu.model.loading import load
 from mdd_gpu.model.tree import keys
-from support.frozen import assert_opens_whole, assert_report_opens_whole, unpack
+from support.frozen import assert_opens_whole, assert_report_opens_whole, sync_an_edit, unpack
 from support.models import merged
 from support.running import Runner, run_model
 from support.tools import mdd_gpu, shell, slow
@@ -59,17 +56,10 @@ def test_the_layout_keeps_every_place(frozen):
 
 
 def test_a_generated_project_gives_its_edits_back_and_is_generated_over(frozen, tmp_path):
-    model = shutil.copy(frozen / "examples/custom_saxpy.mddgpu", tmp_path)
-    project = shutil.copytree(frozen / "generated", tmp_path / "project")
-    kernels = project / "kernels.cu"
-    kernels.write_text(kernels.read_text().replace("a * x[i] + y[i]", "a * x[i] - y[i]"))
-    assert main(["generate", model, "-o", str(project)]) == 1  # it would lose the edit
-    assert main(["sync", model, str(project)]) == 0
-    assert main(["generate", model, "-o", str(project)]) == 0
-    assert main(["generate", model, "-o", str(project), "--check"]) == 0
+    model, project = sync_an_edit(frozen, "examples/custom_saxpy.mddgpu", tmp_path)
     assert not list(project.rglob("*.bak"))
     given = next(CASES["custom_saxpy"]()).inputs
-    outcome = run_model(load(Path(model)), "cpu", a=2, **given)
+    outcome = run_model(load(model), "cpu", a=2, **given)
     assert difference(outcome["z"], 2 * given["x"] - given["y"], 0) == ""
 
 

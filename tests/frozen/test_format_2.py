@@ -4,17 +4,15 @@ Never make the archive again. A change of format comes with a migration that pas
 """
 
 import json
-import shutil
 
 import numpy as np
 import pytest
 
 from devtools.references import CASES, difference
-from mdd_gpu.cli import main
 from mdd_gpu.model import layout
 from mdd_gpu.model.loading import load
 from mdd_gpu.model.tree import keys
-from support.frozen import assert_opens_whole, assert_report_opens_whole, unpack
+from support.frozen import assert_opens_whole, assert_report_opens_whole, sync_an_edit, unpack
 from support.running import run_model
 from support.tools import mdd_gpu, need, slow
 
@@ -53,15 +51,8 @@ def test_the_layout_keeps_its_places_and_folds(frozen):
 
 
 def test_a_generated_project_gives_its_edits_back_and_is_generated_over(frozen, tmp_path):
-    model = shutil.copy(frozen / "models/custom_saxpy.mdd", tmp_path)
-    project = shutil.copytree(frozen / "generated", tmp_path / "project")
-    kernels = project / "kernels.cu"
-    kernels.write_text(kernels.read_text().replace("a * x[i] + y[i]", "a * x[i] - y[i]"))
-    assert main(["generate", model, "-o", str(project)]) == 1  # it would lose the edit
-    assert main(["sync", model, str(project)]) == 0
-    assert "a * x[i] - y[i]" in (tmp_path / "custom_saxpy.mdd").read_text()
-    assert main(["generate", model, "-o", str(project)]) == 0
-    assert main(["generate", model, "-o", str(project), "--check"]) == 0
+    model, _ = sync_an_edit(frozen, "models/custom_saxpy.mdd", tmp_path)
+    assert "a * x[i] - y[i]" in model.read_text()
 
 
 def test_every_porting_report_opens_whole(frozen):

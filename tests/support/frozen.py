@@ -1,12 +1,14 @@
 """What the tests of each release's files share."""
 
 import json
+import shutil
 import tarfile
 from collections import Counter
 from dataclasses import asdict
 from xml.etree import ElementTree
 
 from mdd_gpu.checks import check
+from mdd_gpu.cli import main
 from mdd_gpu.importer import report
 from mdd_gpu.model.loading import load
 from mdd_gpu.model.saving import dumps
@@ -46,3 +48,16 @@ def assert_report_opens_whole(path):
         found, worth = json.loads(json.dumps(asdict(loop))), entry.pop("worth")
         assert {field: found[field] for field in entry} == entry
         assert (found["worth"] and {field: found["worth"][field] for field in worth}) == worth
+
+
+def sync_an_edit(frozen, saxpy, folder):
+    """Makes the generated project's sum a difference. Returns the copies of the model and project."""
+    model = shutil.copy(frozen / saxpy, folder)
+    project = shutil.copytree(frozen / "generated", folder / "project")
+    kernels = project / "kernels.cu"
+    kernels.write_text(kernels.read_text().replace("a * x[i] + y[i]", "a * x[i] - y[i]"))
+    assert main(["generate", model, "-o", str(project)]) == 1  # it would lose the edit
+    assert main(["sync", model, str(project)]) == 0
+    assert main(["generate", model, "-o", str(project)]) == 0
+    assert main(["generate", model, "-o", str(project), "--check"]) == 0
+    return folder / (frozen / saxpy).name, project

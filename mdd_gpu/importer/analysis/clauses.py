@@ -40,6 +40,11 @@ class Clauses:
     keeps_counters: bool = False  # as simd does, which leaves them their last values
     mapped: set[Variable] | None = None  # on a target, the scalars whose values come back
 
+    @property
+    def copied(self) -> set[Variable]:
+        """Those of which each thread has its own."""
+        return {*self.private, *self.first, *self.last, *self.reductions, *self.of_thread}
+
     def is_of_thread(self, variable: Variable) -> bool:
         """Whether each thread of a region has its own. Of a pointer, that is asked of what it points to."""
         root = variable.root or variable

@@ -36,16 +36,8 @@ class OperandOrder:
         """`nodes` are those of a loop and of the functions that it calls."""
         self.sources: dict[Variable, list[Variable]] = {}  # of what a reference or a pointer is given
         for node in nodes:
-            pairs: Iterable[tuple[Variable | None, Node]] = ()
-            if node.kind == "declare" and node.children:
-                pairs = [(node.variable, node.children[0])]
-            elif node.kind == "call" and node.function:
-                pairs = zip(node.function.parameters, node.children, strict=False)
-            elif node.operator == "=":
-                pairs = [(node.children[0].variable, node.children[1])]
-            for variable, value in pairs:
-                if variable and variable.type.kind == "pointer":
-                    self.sources.setdefault(variable, []).extend(_bases(value))
+            for variable, value in node.given_pointers():
+                self.sources.setdefault(variable, []).extend(_bases(value))
 
     def check(self, node: Node, where: str) -> None:
         is_ordered = node.kind in ("call", "assign", "index") or node.operator in ("<<", ">>")

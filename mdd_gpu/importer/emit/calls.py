@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from mdd_gpu import metamodel as mm
 from mdd_gpu.checks.imported_calls import labels_of
+from mdd_gpu.generate.filters import quoted
 from mdd_gpu.importer.analysis.dependence import flat_index, has_row_pointers
 from mdd_gpu.importer.analysis.extents import Extent, count_of, extent_of
 from mdd_gpu.importer.analysis.sets import Check
@@ -139,7 +139,7 @@ class Glue:
         if not array.type.is_address:
             self.may_refuse |= bool(array.root and array.root.type.is_address)
             size, joined = array.type.size, " | ".join([*flags, "MDD_CERTAIN"])
-            rest = f".size = {size}, .known = {size}, .flags = {joined}, .name = {_quoted(array)}"
+            rest = f".size = {size}, .known = {size}, .flags = {joined}, .name = {quoted(array.spelled)}"
             return f"{{{self.address(array)}, {rest}}}"
         extent = extent_of(
             (
@@ -211,7 +211,7 @@ class Glue:
         fields |= {"flags": " | ".join(flags)} if flags else {}
         if array in self.in_place:
             fields["may_be"] = str(self.arrays.index(self.in_place[array]) + 1)
-        fields["name"] = _quoted(array)
+        fields["name"] = quoted(array.spelled)
         return listed(
             "{",
             [self.name(array), *(f".{name} = {value}" for name, value in fields.items() if value != "0")],
@@ -269,7 +269,7 @@ class Glue:
     def refusal(self, tests: Mapping[str, str]) -> list[str]:
         self.may_refuse |= bool(tests)
         return [
-            listed("MDD_NEED(", [self.source_line, test, _c_string(cause)], ");", 4)
+            listed("MDD_NEED(", [self.source_line, test, quoted(cause)], ");", 4)
             for test, cause in tests.items()
         ]
 
@@ -309,9 +309,8 @@ class Glue:
                 f"mdd_host_{'writes' if is_result else 'reads'}({self.address(variable)}, {size});"
             )
             flags = "MDD_VALUE" + " | MDD_WRITTEN" * is_result
-            entries.append(
-                f"{{{self.address(variable)}, .size = {size}, .flags = {flags}, .name = {_quoted(variable)}}}"
-            )
+            rest = f".size = {size}, .flags = {flags}, .name = {quoted(variable.spelled)}"
+            entries.append(f"{{{self.address(variable)}, {rest}}}")
             self.may_refuse |= variable in sections or bool(variable.root)
         declared, arguments, results = [], [], {}
         for variable in dict.fromkeys([*self.taken, *self._addresses]):
@@ -391,14 +390,6 @@ class Glue:
 
 def _defined(head: str, lines: Iterable[str]) -> str:
     return "\n".join([f"{head} {{", *(f"    {line}" for line in lines), "}"])
-
-
-def _c_string(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
-
-
-def _quoted(variable: Variable) -> str:
-    return _c_string(variable.spelled)
 
 
 def _holds_complex(of: CType) -> bool:

@@ -122,11 +122,10 @@ def _split(program: Program, loop: Node, plain: Nest | None) -> Restructured:
     _check_form(loop, plain)
     clauses = plain.clauses if plain else Clauses()
     whole = analyse_in_order(program, loop, clauses)
-    copied = {*clauses.private, *clauses.first, *clauses.last, *clauses.reductions, *clauses.of_thread}
     if whole.scalars.reductions or whole.names.preamble or clauses.reductions:
         raise RefusedError("it has a result that is no array")
     if any(
-        owner_of(array) in copied and (array.type.kind != "pointer" or array.declaration)
+        owner_of(array) in clauses.copied and (array.type.kind != "pointer" or array.declaration)
         for array in whole.arrays
     ):
         raise RefusedError("its threads have arrays of their own")

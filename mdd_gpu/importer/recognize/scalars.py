@@ -177,14 +177,7 @@ class Classifier:
         operator, is_in_order = clauses.reductions[owner][0], not clauses.shares_scalars
         is_as_declared = bool(seen and seen.operator.removeprefix("f") == operator)
         if seen and seen.operator == "select":
-            copied = {
-                *clauses.private,
-                *clauses.first,
-                *clauses.last,
-                *clauses.reductions,
-                *clauses.of_thread,
-            }
-            has_shared_place = copied & set(map(owner_of, seen.variables)) == {owner}
+            has_shared_place = clauses.copied & set(map(owner_of, seen.variables)) == {owner}
             if has_shared_place and seen.variables[0] is variable and Pick(seen.sign).operator == operator:
                 return seen
         elif seen and is_in_order and (seen.sites or not (is_as_declared or seen.regroups)):

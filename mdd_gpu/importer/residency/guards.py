@@ -53,12 +53,9 @@ class Guards:
             self._note_values(node)
 
     def _note_values(self, node: Node) -> None:
-        pairs: Iterable[tuple[Variable | None, Node]] = ()
-        if node.kind == "declare" and node.children:
-            pairs = [(node.variable, node.children[0])]
-        elif node.kind == "call" and node.function:
-            pairs = zip(node.function.parameters, node.children, strict=False)
-        elif node.kind == "call":
+        for variable, value in node.given_pointers():
+            self.values.setdefault(variable, []).append(value)
+        if node.kind == "call" and not node.function:
             lent = (
                 each.type for each in node.children if each.type.is_address and not each.used_as.leaf.is_const
             )
@@ -67,12 +64,8 @@ class Guards:
             )
         elif node.is_change:
             target = node.children[0]
-            pairs = [(target.variable, node.children[1])] if node.operator == "=" else ()
             is_plain = target.kind == "name" and target.type.kind == "pointer"
             self.stores_pointers |= not (target.type.is_number or is_plain)
-        for variable, value in pairs:
-            if variable and variable.type.kind == "pointer":
-                self.values.setdefault(variable, []).append(value)
 
     def before(self, parts: Sequence[Node]) -> list[str]:
         """The calls, in C."""

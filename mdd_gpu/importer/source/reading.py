@@ -46,9 +46,7 @@ class Symbols:
     instances: list[File] = field(default_factory=list)  # see `files.Instance`
     namesakes: dict[str, list[Variable]] = field(default_factory=dict)  # that need `::`, by their last name
     member_names: set[str] = field(default_factory=set)
-    lent_members: set[str] = field(
-        default_factory=set
-    )  # whose address is taken where the tree does not show it
+    lent_members: set[str] = field(default_factory=set)  # whose address is taken unseen by the tree
     named_in_templates: set[str] = field(default_factory=set)  # whose overload the arguments decide
     implied_calls: set[str] = field(default_factory=set)  # of the C library, by that of C++
     makers: list[Function] = field(default_factory=list)  # constructors and destructors

@@ -233,6 +233,19 @@ class Node:
             for each in self.walk()
         )
 
+    def given_pointers(self) -> list[tuple[Variable, Node]]:
+        """The pointer variables that this declaration, call or assignment sets, each with its value."""
+        pairs: list[tuple[Variable | None, Node]] = []
+        if self.kind == "declare" and self.children:
+            pairs = [(self.variable, self.children[0])]
+        elif self.kind == "call" and self.function:
+            pairs = list(zip(self.function.parameters, self.children, strict=False))
+        elif self.operator == "=":
+            pairs = [(self.children[0].variable, self.children[1])]
+        return [
+            (variable, value) for variable, value in pairs if variable and variable.type.kind == "pointer"
+        ]
+
     def equals(self, other: Node) -> bool:
         own, theirs = (
             (n.kind, n.operator, n.name, n.value, n.variable, n.type.name, len(n.children))
